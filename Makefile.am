@@ -1,0 +1,33 @@
+ACLOCAL_AMFLAGS = -I m4
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -ffp-contract=off \
+	-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wmissing-prototypes
+
+# A Check suite links with these.
+TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/src -I$(srcdir)/test $(CHECK_CFLAGS)
+TEST_LIBS = libtestsupport.la libcore.la $(CHECK_LIBS)
+
+bin_PROGRAMS =
+check_LTLIBRARIES =
+check_PROGRAMS =
+dist_check_SCRIPTS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES = libcore.la
+CLEANFILES =
+EXTRA_DIST =
+TESTS =
+
+libcore_la_SOURCES =
+libcore_la_LIBADD = -lm
+
+include src/base/local.am
+include src/model/local.am
+include src/shape/local.am
+include src/route/local.am
+include src/check/local.am
+include src/io/local.am
+include src/state/local.am
+include src/opensm/local.am
+include src/cli/local.am
+include test/support/local.am
+include test/sim/local.am

@@ -1,0 +1,60 @@
+/* The shape of a fabric, learnt from local geometry. */
+#ifndef GL_SHAPE_SHAPE_H
+#define GL_SHAPE_SHAPE_H
+
+#include "shape/hops.h"
+
+enum gl_shape_kind { GL_SHAPE_IRREGULAR, GL_SHAPE_GRID, GL_SHAPE_TREE };
+
+/* How the switches along one axis are cabled. */
+enum gl_axis_kind {
+    GL_AXIS_LINE,     /* Also any axis of size 2.  A ring of 4 is two such. */
+    GL_AXIS_RING,     /* Size 3, or 5 and more. */
+    GL_AXIS_COMPLETE, /* All to all, as in a HyperX; size 4 and more. */
+};
+
+/* More axes than this would take more switches than a subnet has LIDs. */
+enum { GL_MAX_AXES = 16 };
+
+struct gl_axis {
+    uint16_t size;
+    enum gl_axis_kind kind;
+};
+
+struct gl_missing_link {
+    gl_switch_id between[2];
+};
+
+struct gl_shape {
+    enum gl_shape_kind kind;
+
+    /* Grids.  A position is a number whose digits are the coordinates, with
+     * axis 0 as the lowest digit. */
+    unsigned n_axes;
+    struct gl_axis axes[GL_MAX_AXES];
+    uint32_t n_positions, n_missing_switches;
+    uint16_t *coordinates;    /* [switch * n_axes + axis] */
+    gl_switch_id *switch_at;  /* By position; GL_NONE where one is missing. */
+    uint8_t *axis_of_channel; /* GL_NO_AXIS for a cable outside the grid. */
+
+    /* Trees: leaves are on level 0. */
+    unsigned n_levels;
+    uint8_t *level;
+
+    /* Neighbours by the shape, both present, with no cable between them. */
+    uint32_t n_missing_links;
+    struct gl_missing_link *missing_links;
+
+    struct gl_arena memory;
+};
+
+/* Returns a shape for gl_shape_free(); NULL only if memory runs out. */
+struct gl_shape *gl_shape_find(const struct gl_fabric *fabric,
+                               const struct gl_hops *hops,
+                               struct gl_error *err);
+void gl_shape_free(struct gl_shape *shape);
+
+/* Writes a phrase such as "6x6x6 torus, 2 cables missing". */
+void gl_shape_describe(const struct gl_shape *shape, char *text, size_t size);
+
+#endif

@@ -1,0 +1,47 @@
+#include "base/arena.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* One block per allocation, so that sanitizers see every array's bounds. */
+struct gl_arena_block {
+    struct gl_arena_block *next;
+    max_align_t data[];
+};
+
+void *gl_arena_alloc(struct gl_arena *arena, size_t count, size_t size)
+{
+    struct gl_arena_block *block = NULL;
+    size_t bytes;
+
+    if (!__builtin_mul_overflow(count, size, &bytes) &&
+        !__builtin_add_overflow(bytes, sizeof(*block), &bytes))
+        block = calloc(1, bytes);
+    if (!block) {
+        arena->failed = true;
+        return NULL;
+    }
+    block->next = arena->blocks;
+    arena->blocks = block;
+    return block->data;
+}
+
+void *gl_arena_alloc_unset(struct gl_arena *arena, size_t count, size_t size)
+{
+    void *memory = gl_arena_alloc(arena, count, size);
+
+    return memory ? memset(memory, 0xff, count * size) : NULL;
+}
+
+void gl_arena_release(struct gl_arena *arena)
+{
+    struct gl_arena_block *block = arena->blocks;
+
+    *arena = (struct gl_arena){0};
+    while (block) {
+        struct gl_arena_block *next = block->next;
+
+        free(block);
+        block = next;
+    }
+}

@@ -1,0 +1,33 @@
+#include "model/routing.h"
+
+struct gl_routing *gl_routing_create(const struct gl_fabric *fabric,
+                                     struct gl_error *err)
+{
+    size_t n = fabric->n_switches;
+    struct gl_arena memory = {0};
+    struct gl_routing *routing = GL_NEW(&memory, 1, struct gl_routing);
+    struct gl_routing empty = {
+        .n_switches = fabric->n_switches,
+        .ports = GL_NEW_UNSET(&memory, n * fabric->n_rows, uint8_t),
+        .sls = GL_NEW(&memory, n * n, uint8_t),
+        .n_classes = 1,
+        .n_vls = GL_MAX_VLS,
+        .sl2vl = GL_SL2VL_IDENTITY,
+        .multicast_parent = GL_NEW_UNSET(&memory, n, gl_channel_id),
+    };
+
+    if (!routing || memory.failed) {
+        gl_arena_release(&memory);
+        gl_fail_memory(err, "the forwarding tables");
+        return NULL;
+    }
+    *routing = empty;
+    routing->memory = memory;
+    return routing;
+}
+
+void gl_routing_free(struct gl_routing *routing)
+{
+    if (routing)
+        gl_arena_release(&routing->memory);
+}
