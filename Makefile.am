@@ -22,6 +22,7 @@ libcore_la_LIBADD = -lm
 
 include src/base/local.am
 include src/model/local.am
+include src/model/generate.am
 include src/shape/local.am
 include src/route/local.am
 include src/check/local.am

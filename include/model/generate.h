@@ -5,7 +5,23 @@
 #include "model/fabric.h"
 
 /* Returns the fabric that 'spec' describes, such as
- * "torus:8x8x8,hosts=4,cut=10,seed=1", with 2^lmc LIDs for each host. */
+ * "torus:8x8x8,hosts=4,cut=10,seed=1", with 2^lmc LIDs for each host.
+ *
+ *   torus:8x8x8    6mx6 leaves a dimension open
+ *   mesh:4x4       hypercube:7       hyperx:12x8       slimfly:5
+ *   dragonfly:8x4  switches a group x global links a switch
+ *   fattree:8x3    arity x levels; only the leaves have hosts
+ *   random:256x8   switches x most links a switch
+ *
+ *   hosts=2    hosts a switch       trunk=1    cables a link
+ *   cut=0      cables removed       dead=0     switches removed
+ *   slow=0     cables at 1x SDR     shuffle=0  1 mixes GUIDs and ports
+ *   seed=1     for all of the random choices
+ *
+ * The fabric is connected, and its links are 4x SDR unless slow.  Unshuffled,
+ * hosts take the first ports, and switches are in the order of their
+ * coordinates, the last changing fastest.  The GUID before each host port's is
+ * left free for its node. */
 struct gl_fabric *gl_generate(const char *spec, unsigned lmc,
                               struct gl_error *err);
 
