@@ -14,7 +14,7 @@ enum gl_axis_kind {
 };
 
 /* More axes than this would take more switches than a subnet has LIDs. */
-enum { GL_MAX_AXES = 16 };
+enum { GL_MAX_AXES = 16, GL_NO_AXIS = 0xff };
 
 struct gl_axis {
     uint16_t size;
@@ -25,25 +25,36 @@ struct gl_missing_link {
     gl_switch_id between[2];
 };
 
+/* Neighbours with fewer parallel cables than most such neighbours have. */
+struct gl_thin_trunk {
+    gl_switch_id between[2];
+    uint8_t n_cables, n_usual;
+};
+
 struct gl_shape {
     enum gl_shape_kind kind;
 
     /* Grids.  A position is a number whose digits are the coordinates, with
-     * axis 0 as the lowest digit. */
+     * axis 0 as the lowest digit.  Every switch has a position of its own, and
+     * a channel with an axis joins neighbours on it.  Longer axes come first.
+     */
     unsigned n_axes;
     struct gl_axis axes[GL_MAX_AXES];
     uint32_t n_positions, n_missing_switches;
     uint16_t *coordinates;    /* [switch * n_axes + axis] */
     gl_switch_id *switch_at;  /* By position; GL_NONE where one is missing. */
     uint8_t *axis_of_channel; /* GL_NO_AXIS for a cable outside the grid. */
+    uint32_t n_odd_cables;    /* Those outside the grid. */
 
-    /* Trees: leaves are on level 0. */
+    /* Trees: leaves are on level 0.  A few cables may stay within a level. */
     unsigned n_levels;
     uint8_t *level;
 
     /* Neighbours by the shape, both present, with no cable between them. */
     uint32_t n_missing_links;
     struct gl_missing_link *missing_links;
+    uint32_t n_thin_trunks;
+    struct gl_thin_trunk *thin_trunks;
 
     struct gl_arena memory;
 };
@@ -53,6 +64,34 @@ struct gl_shape *gl_shape_find(const struct gl_fabric *fabric,
                                const struct gl_hops *hops,
                                struct gl_error *err);
 void gl_shape_free(struct gl_shape *shape);
+
+/* A grid's dimension as people count them: one axis, or two axes of size 2
+ * that read better as a ring of 4, as in an 8x4 torus. */
+struct gl_dimension {
+    uint16_t size;
+    enum gl_axis_kind kind;
+    unsigned first_axis, n_axes;
+};
+
+/* Fills 'dimensions', longest first, and returns how many there are. */
+unsigned gl_shape_dimensions(const struct gl_shape *shape,
+                             struct gl_dimension dimensions[GL_MAX_AXES]);
+
+/* Where a position, with or without a switch, lies along 'dimension'. */
+unsigned gl_dimension_coordinate(const struct gl_shape *shape,
+                                 const struct gl_dimension *dimension,
+                                 uint32_t position);
+
+static inline uint32_t gl_shape_position(const struct gl_shape *shape,
+                                         gl_switch_id sw)
+{
+    uint32_t position = 0;
+
+    for (unsigned axis = shape->n_axes; axis-- > 0;)
+        position = position * shape->axes[axis].size +
+                   shape->coordinates[(size_t)sw * shape->n_axes + axis];
+    return position;
+}
 
 /* Writes a phrase such as "6x6x6 torus, 2 cables missing". */
 void gl_shape_describe(const struct gl_shape *shape, char *text, size_t size);
