@@ -1,0 +1,22 @@
+/* geolash's share of opensm.conf's event_plugin_options. */
+#ifndef GL_STATE_OPTIONS_H
+#define GL_STATE_OPTIONS_H
+
+/* Zero means the default in every field. */
+struct gl_options {
+    unsigned sls;     /* The most SLs for each class, 1 to 16. */
+    unsigned classes; /* 1 to 4. */
+    unsigned threads; /* 1 to GL_MAX_THREADS. */
+    unsigned detours; /* 0 or 1. */
+};
+
+/* Receives one sentence with a cause and a remedy. */
+typedef void gl_complaint(void *context, const char *message);
+
+/* Reads words such as "geolash.sls=1" from 'text', which may be NULL, and skips
+ * those of other plugins.  A word that is unknown or malformed draws one
+ * complaint and changes nothing.  Never allocates. */
+struct gl_options gl_options_parse(const char *text, gl_complaint *complain,
+                                   void *context);
+
+#endif
