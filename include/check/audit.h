@@ -22,7 +22,8 @@ struct gl_audit_input {
     const struct gl_fabric *fabric;
 
     /* Only 'ports' (any values), 'n_vls', 'sl2vl' and 'folded_sl2vl' are read,
-     * and 'sls' (not necessarily symmetric) if 'path_sls' is NULL. */
+     * and 'sls' (not necessarily symmetric) if 'path_sls' is NULL.  Adapters'
+     * own SL2VL tables are not judged. */
     const struct gl_routing *routing;
 
     /* NULL, or [row * n_ends + end]: the SL on which that end port sends to the

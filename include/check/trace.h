@@ -30,7 +30,13 @@ struct gl_trace gl_trace(const struct gl_fabric *fabric,
                          const struct gl_routing *routing, gl_end_id from,
                          unsigned dlid, unsigned sl, struct gl_hop *hops);
 
-/* Completes "the route ...", as in "goes round in a circle". */
+/* The same for a packet that enters switch 'sw' at port 'in'. */
+struct gl_trace gl_trace_from(const struct gl_fabric *fabric,
+                              const struct gl_routing *routing, gl_switch_id sw,
+                              unsigned in, unsigned dlid, unsigned sl,
+                              struct gl_hop *hops);
+
+/* Completes "the route ... at switch 'last'", as in "meets no entry". */
 const char *gl_fate_text(enum gl_fate fate);
 
 #endif

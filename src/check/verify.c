@@ -1,0 +1,311 @@
+#include "check/verify.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/util.h"
+#include "waits.h"
+
+#define GUID "0x%016" PRIx64
+
+enum { ALL_SLS = 0xffff, HOPS_NAMED = 6 };
+
+struct proof {
+    const struct gl_fabric *fabric;
+    const struct gl_routing *routing;
+    struct gl_error *err;
+    uint16_t pair_sls; /* With their classes. */
+    struct gl_demand demand;
+    struct gl_group multicast;
+    struct gl_waits waits;
+};
+
+/* No input excuses an unsafe routing, so the remedy is always the same. */
+__attribute__((format(printf, 2, 3))) static bool
+reject(const struct proof *proof, const char *format, ...)
+{
+    char cause[sizeof(proof->err->message)];
+    va_list arguments;
+
+    va_start(arguments, format);
+    (void)vsnprintf(cause, sizeof(cause), format, arguments);
+    va_end(arguments);
+    return gl_fail(proof->err, GL_UNSAFE,
+                   "the verifier rejects the routes: %s; report this as a bug "
+                   "in geolash, with the output of ibnetdiscover",
+                   cause);
+}
+
+static bool lack_memory(const struct proof *proof)
+{
+    return gl_fail_memory(proof->err, "verifying the routes");
+}
+
+static uint64_t guid_of(const struct proof *proof, gl_switch_id sw)
+{
+    return proof->fabric->switches[sw].guid;
+}
+
+static bool check_sizes(const struct proof *proof)
+{
+    const struct gl_routing *routing = proof->routing;
+
+    if (routing->n_switches != proof->fabric->n_switches)
+        return reject(proof, "they are for %u switches, not %u",
+                      routing->n_switches, proof->fabric->n_switches);
+    if (routing->n_vls < 1 || routing->n_vls > GL_MAX_VLS)
+        return reject(proof, "they assume %u data VLs", routing->n_vls);
+    if (routing->n_classes < 1 || routing->n_classes > GL_N_SLS)
+        return reject(proof, "they have %u classes", routing->n_classes);
+    if (routing->fold == GL_FOLD_BY_AXIS && !routing->axis_of_channel)
+        return reject(proof, "they fold SLs by axis but name no axes");
+    return true;
+}
+
+static bool check_pair_sls(struct proof *proof)
+{
+    const struct gl_routing *routing = proof->routing;
+    struct gl_sl_survey survey = gl_survey_sls(routing);
+    uint32_t sls = 0;
+
+    if (survey.invalid[0] != GL_NONE)
+        return reject(proof, "switches " GUID " and " GUID " have no valid SL",
+                      guid_of(proof, survey.invalid[0]),
+                      guid_of(proof, survey.invalid[1]));
+    if (survey.uneven[0] != GL_NONE)
+        return reject(
+            proof,
+            "switches " GUID " and " GUID " have a different SL each way",
+            guid_of(proof, survey.uneven[0]), guid_of(proof, survey.uneven[1]));
+    for (unsigned offset = 0; offset < routing->n_classes; offset++)
+        sls |= (uint32_t)survey.sls << offset;
+    if (sls > ALL_SLS)
+        return reject(proof, "%u classes take some pair past SL 15",
+                      routing->n_classes);
+    proof->pair_sls = (uint16_t)sls;
+    return true;
+}
+
+static bool check_end_port_table(const struct proof *proof)
+{
+    const struct gl_routing *routing = proof->routing;
+    unsigned used = routing->safe_on_any_sl
+                        ? ALL_SLS
+                        : proof->pair_sls | routing->multicast_sls;
+
+    GL_FOR_EACH_BIT (sl, used) {
+        unsigned vl = gl_vl_of(routing->sl2vl, sl);
+
+        if (!gl_is_data_vl(routing, vl))
+            return reject(proof,
+                          "end ports map SL %u to VL %u, which the links lack",
+                          sl, vl);
+        if (routing->fold == GL_FOLD_NONE && proof->pair_sls >> sl & 1 &&
+            vl != sl)
+            return reject(proof, "they are not folded, yet map SL %u to VL %u",
+                          sl, vl);
+    }
+    return true;
+}
+
+static bool follow_unicast(struct proof *proof, unsigned threads)
+{
+    const struct gl_routing *routing = proof->routing;
+    struct gl_demand *demand = &proof->demand;
+    unsigned sls = proof->pair_sls | 1U;
+
+    *demand =
+        (struct gl_demand){.traffic = GL_TRAFFIC_SWITCHES, .symmetric = true};
+    proof->multicast.sls = routing->multicast_sls;
+    if (!routing->safe_on_any_sl) {
+        demand->classes = (uint16_t)((1U << routing->n_classes) - 1);
+        demand->fixed = proof->pair_sls != 1;
+    } else if (routing->folded_sl2vl) {
+        sls = demand->everyone = ALL_SLS;
+    } else {
+        /* Each VL gets all routes and no packet changes its VL, so one that
+         * carries multicast too stands for them all. */
+        sls = demand->everyone = 1;
+        proof->multicast.sls = routing->multicast_sls != 0;
+    }
+    return (gl_waits_init(&proof->waits, proof->fabric, routing,
+                          sls | proof->multicast.sls) &&
+            gl_waits_add_unicast(&proof->waits, demand, threads)) ||
+           lack_memory(proof);
+}
+
+static bool check_arrivals(const struct proof *proof)
+{
+    struct gl_lost_route lost;
+    uint32_t found;
+
+    if (!gl_waits_lost_routes(&proof->waits, &lost, 1, &found))
+        return lack_memory(proof);
+    return !found ||
+           reject(proof,
+                  "the route from switch " GUID " to LID %u %s at switch " GUID,
+                  guid_of(proof, lost.from), lost.lid, gl_fate_text(lost.fate),
+                  guid_of(proof, lost.last));
+}
+
+/* Such an entry leads nowhere at best, and round in a circle at worst. */
+static bool check_other_islands(const struct proof *proof)
+{
+    const struct gl_fabric *fabric = proof->fabric;
+    const struct gl_atlas *atlas = &proof->waits.atlas;
+
+    if (atlas->n_islands < 2)
+        return true;
+    for (gl_end_id id = 0; id < fabric->n_ends; id++) {
+        const struct gl_end *to = &fabric->ends[id];
+        gl_switch_id island = atlas->island[to->sw];
+
+        for (unsigned i = 0; i < to->n_lids; i++) {
+            const uint8_t *ports =
+                gl_ports_to(proof->routing, to->first_row + i);
+
+            for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
+                if (atlas->island[sw] != island && ports[sw] != GL_NO_PORT)
+                    return reject(proof,
+                                  "switch " GUID " forwards LID %u, which is "
+                                  "on another island",
+                                  guid_of(proof, sw), to->lid + i);
+        }
+    }
+    return true;
+}
+
+/* With one root for each island and no circle, the forest spans them all. */
+static bool check_forest(struct proof *proof)
+{
+    const struct gl_fabric *fabric = proof->fabric;
+    const gl_channel_id *parent = proof->routing->multicast_parent;
+    uint32_t n = fabric->n_switches, n_roots = 0;
+    gl_switch_id *first_visitor =
+        GL_NEW_UNSET(&proof->waits.memory, n, gl_switch_id);
+
+    if (!first_visitor)
+        return lack_memory(proof);
+    for (gl_switch_id sw = 0; sw < n; sw++) {
+        if (parent[sw] == GL_NONE)
+            n_roots++;
+        else if (parent[sw] < fabric->first_out[sw] ||
+                 parent[sw] >= fabric->first_out[sw + 1])
+            return reject(proof,
+                          "the multicast parent of switch " GUID
+                          " is on none of its links",
+                          guid_of(proof, sw));
+    }
+    for (gl_switch_id sw = 0; sw < n; sw++) {
+        gl_switch_id at = sw;
+
+        while (parent[at] != GL_NONE && first_visitor[at] == GL_NONE) {
+            first_visitor[at] = sw;
+            at = fabric->channels[parent[at]].to;
+        }
+        if (first_visitor[at] == sw)
+            return reject(
+                proof, "the multicast tree has a circle through switch " GUID,
+                guid_of(proof, at));
+    }
+    return n_roots == proof->waits.atlas.n_islands ||
+           reject(proof, "the multicast tree is in %u pieces, not %u", n_roots,
+                  proof->waits.atlas.n_islands);
+}
+
+/* A group that everyone joins takes every turn that any group can. */
+static bool follow_multicast(struct proof *proof)
+{
+    const struct gl_fabric *fabric = proof->fabric;
+    struct gl_group *group = &proof->multicast;
+    struct gl_group_port *ports = GL_NEW(
+        &proof->waits.memory, fabric->n_ends + 2 * (size_t)fabric->n_switches,
+        struct gl_group_port);
+
+    if (!ports)
+        return lack_memory(proof);
+    group->ports = ports;
+    for (gl_end_id id = 0; id < fabric->n_ends; id++)
+        ports[group->n_ports++] =
+            (struct gl_group_port){fabric->ends[id].sw, fabric->ends[id].port};
+    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
+        gl_channel_id up = proof->routing->multicast_parent[sw];
+
+        if (up == GL_NONE)
+            continue;
+        ports[group->n_ports++] =
+            (struct gl_group_port){sw, fabric->channels[up].from_port};
+        ports[group->n_ports++] = (struct gl_group_port){
+            fabric->channels[up].to, fabric->channels[up].to_port};
+    }
+    return gl_waits_add_groups(&proof->waits, group, 1) || lack_memory(proof);
+}
+
+static bool check_drops(const struct proof *proof, gl_flows *dropped)
+{
+    struct gl_drop drop;
+
+    return !gl_waits_drops(&proof->waits, &drop, 1, dropped) ||
+           reject(proof,
+                  "switch " GUID " maps SL %u from port %u to port %u onto VL "
+                  "%u, which the links lack",
+                  guid_of(proof, drop.sw), drop.sl, drop.in, drop.out, drop.vl);
+}
+
+static bool check_loops(struct proof *proof)
+{
+    char names[HOPS_NAMED * sizeof(", 0x0123456789abcdef port 254 VL 14")];
+    struct gl_loop loop;
+    size_t used = 0;
+
+    if (!gl_waits_find_loop(&proof->waits, GL_GIVEN_FLOWS, &loop,
+                            &proof->waits.memory))
+        return lack_memory(proof);
+    for (uint32_t i = 0; i < GL_MIN(loop.n_hops, HOPS_NAMED); i++) {
+        const struct gl_channel *channel =
+            &proof->fabric->channels[loop.hops[i].channel];
+
+        used += (size_t)snprintf(names + used, sizeof(names) - used,
+                                 "%s" GUID " port %u VL %u", i ? ", " : "",
+                                 guid_of(proof, channel->from),
+                                 channel->from_port, loop.hops[i].vl);
+    }
+    return !loop.n_hops ||
+           reject(proof, "a credit loop of %u hops runs through %s",
+                  loop.n_hops, names);
+}
+
+/* Without a fixed SL to try, hosts on SL 0 are part of what was proved. */
+static bool give_verdict(const struct proof *proof, gl_flows dropped,
+                         struct gl_verdict *verdict)
+{
+    struct gl_loop loop = {0};
+
+    if (proof->demand.fixed &&
+        !gl_waits_find_loop(&proof->waits, GL_FIXED_FLOWS(1), &loop, NULL))
+        return lack_memory(proof);
+    *verdict = (struct gl_verdict){
+        .safe_on_sl0 =
+            !loop.n_hops && !dropped &&
+            gl_is_data_vl(proof->routing, gl_vl_of(proof->routing->sl2vl, 0)),
+        .longest_path = proof->waits.longest_path};
+    return true;
+}
+
+bool gl_verify(const struct gl_fabric *fabric, const struct gl_routing *routing,
+               unsigned threads, struct gl_verdict *verdict,
+               struct gl_error *err)
+{
+    struct proof proof = {.fabric = fabric, .routing = routing, .err = err};
+    gl_flows dropped = 0;
+    bool safe = check_sizes(&proof) && check_pair_sls(&proof) &&
+                check_end_port_table(&proof) &&
+                follow_unicast(&proof, threads) && check_arrivals(&proof) &&
+                check_other_islands(&proof) && check_forest(&proof) &&
+                follow_multicast(&proof) && check_drops(&proof, &dropped) &&
+                check_loops(&proof) && give_verdict(&proof, dropped, verdict);
+
+    gl_arena_release(&proof.waits.memory);
+    return safe;
+}

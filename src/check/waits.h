@@ -1,0 +1,181 @@
+/* Which (channel, VL) waits for which, under some traffic.
+ *
+ * Traffic is recorded as the SLs that take each turn, a turn being a channel
+ * into a switch and one out of it.  The SL2VL tables then give both VLs,
+ * unless the VL on the first channel depends on where the packet came from
+ * before: in that case each turn has one record for each such VL. */
+#ifndef GL_CHECK_WAITS_H
+#define GL_CHECK_WAITS_H
+
+#include <stdatomic.h>
+
+#include "check/audit.h"
+#include "walk.h"
+
+/* Two sets of SLs, so that one pass answers two questions.  The low half is
+ * for traffic on the SLs that it was given.  In the high half, each bit is a
+ * world of its own in which all hosts use that SL. */
+typedef uint32_t gl_flows;
+#define GL_GIVEN_FLOWS UINT32_C(0xffff)
+#define GL_FIXED_FLOWS(SLS) ((gl_flows)(SLS) << GL_N_SLS)
+
+/* A turn's number is the 'first' of its way out plus the 'rank' of its way in.
+ */
+struct gl_turn_key {
+    uint32_t first, rank;
+};
+
+struct gl_waits {
+    struct gl_atlas atlas;
+
+    /* By channel; then by switch, for leaving the switches there. */
+    struct gl_turn_key *keys;
+    unsigned n_records; /* For each turn. */
+    _Atomic gl_flows *taken;
+
+    /* What the SL2VL tables do to the SLs that the traffic may use. */
+    bool vl_follows_in_port;
+    bool *senders_alike; /* By channel: all end ports get the same VLs. */
+    uint16_t sls_on_vl[GL_N_SLS]; /* Anywhere. */
+    _Atomic gl_flows *dropped;    /* By gl_port_pair; NULL if none can be. */
+
+    /* From the latest gl_waits_add_unicast(), over the LIDs it went to. */
+    uint64_t n_lost;
+    bool *row_is_lost;
+    unsigned longest_path;
+
+    struct gl_arena memory;
+};
+
+/* Who sends on which SLs. */
+struct gl_demand {
+    enum gl_traffic traffic;
+    const uint8_t *path_sls; /* As in gl_audit_input. */
+    bool symmetric;          /* The routing's 'sls' are known to be. */
+    uint16_t classes;        /* Shifted left by a pair's SL, gives its SLs. */
+    uint16_t everyone;       /* SLs that every pair uses besides. */
+    uint16_t fixed;          /* SLs to try as the one SL of all hosts. */
+};
+
+/* What a table of SLs holds. */
+struct gl_sl_survey {
+    uint16_t sls;
+    gl_switch_id invalid[2]; /* A pair with no valid SL, or GL_NONE. */
+    gl_switch_id uneven[2];  /* A pair with another SL each way, or GL_NONE. */
+};
+
+struct gl_sl_survey gl_survey_sls(const struct gl_routing *routing);
+
+/* Starts with no traffic; all that is added must keep to 'sls'.  Release
+ * 'memory' afterwards, whatever the result.  Like those below, returns false
+ * only for want of memory. */
+bool gl_waits_init(struct gl_waits *waits, const struct gl_fabric *fabric,
+                   const struct gl_routing *routing, unsigned sls);
+
+/* Routes that do not arrive add nothing. */
+bool gl_waits_add_unicast(struct gl_waits *waits,
+                          const struct gl_demand *demand, unsigned threads);
+bool gl_waits_add_groups(struct gl_waits *waits, const struct gl_group *groups,
+                         uint32_t n_groups);
+
+/* Looks for a credit loop among the flows in 'scope'.  The hops of one that it
+ * finds come from 'memory'; if that is NULL, only 'n_hops' is set, to 1. */
+bool gl_waits_find_loop(const struct gl_waits *waits, gl_flows scope,
+                        struct gl_loop *loop, struct gl_arena *memory);
+
+/* The VLs on 'in' of the flows in 'scope' that go on to 'out', an index into
+ * 'keys'. */
+unsigned gl_turn_vls(const struct gl_waits *waits, gl_channel_id in,
+                     gl_channel_id out, gl_flows scope);
+
+/* The VLs that given flows use between switches. */
+uint16_t gl_waits_vls(const struct gl_waits *waits);
+
+/* Counts the SL2VL entries that drop given flows and lists the first 'room'.
+ * Also returns all flows that meet a drop. */
+uint64_t gl_waits_drops(const struct gl_waits *waits, struct gl_drop *drops,
+                        unsigned room, gl_flows *flows);
+
+/* Lists one route that does not arrive for each of the first 'room' LIDs that
+ * have one. */
+bool gl_waits_lost_routes(const struct gl_waits *waits,
+                          struct gl_lost_route *lost, uint32_t room,
+                          uint32_t *found);
+
+/* The SLs that 'table' maps to 'vl'. */
+static inline unsigned gl_sls_on(gl_sl2vl table, unsigned vl)
+{
+    const uint64_t ones = 0x1111111111111111U;
+    uint64_t bits = table ^ (vl * ones);
+
+    bits |= bits >> 1;
+    bits = ~(bits | bits >> 2) & ones;
+    bits = (bits | bits >> 3) & 0x0303030303030303U;
+    bits = (bits | bits >> 6) & 0x000f000f000f000fU;
+    bits = (bits | bits >> 12) & 0x000000ff000000ffU;
+    return (unsigned)(bits | bits >> 24) & 0xffff;
+}
+
+static inline unsigned gl_sls_of(gl_flows flows)
+{
+    return (flows | flows >> GL_N_SLS) & GL_GIVEN_FLOWS;
+}
+
+static inline gl_flows gl_flows_on(unsigned sls)
+{
+    return sls | GL_FIXED_FLOWS(sls);
+}
+
+static inline bool gl_is_data_vl(const struct gl_routing *routing, unsigned vl)
+{
+    return vl < routing->n_vls && vl != GL_DROP_VL;
+}
+
+static inline gl_flows gl_read_flows(const _Atomic gl_flows *record)
+{
+    return atomic_load_explicit(record, memory_order_relaxed);
+}
+
+/* Most flows are recorded already, and reading keeps the cache line shared. */
+static inline void gl_record_flows(_Atomic gl_flows *record, gl_flows flows)
+{
+    if (flows & ~gl_read_flows(record))
+        atomic_fetch_or_explicit(record, flows, memory_order_relaxed);
+}
+
+/* The first of the turn's records. */
+static inline _Atomic gl_flows *gl_turn(const struct gl_waits *waits,
+                                        gl_channel_id in, gl_channel_id out)
+{
+    size_t turn = (size_t)waits->keys[out].first + waits->keys[in].rank;
+
+    return &waits->taken[turn * waits->n_records];
+}
+
+/* Takes 'flows' across a switch, and records them in 'turn', the next that they
+ * take, unless that is NULL.  Returns those that are not dropped. */
+static inline gl_flows gl_cross_switch(const struct gl_waits *waits,
+                                       gl_switch_id sw, unsigned in,
+                                       unsigned out, gl_flows flows,
+                                       _Atomic gl_flows *turn)
+{
+    const struct gl_atlas *atlas = &waits->atlas;
+    gl_sl2vl table = gl_sl2vl_at(atlas->fabric, atlas->routing, sw, in, out);
+
+    for (gl_flows left = flows, same; left; left &= ~same) {
+        unsigned vl = gl_vl_of(table, (unsigned)__builtin_ctz(left) % GL_N_SLS);
+
+        same = left & gl_flows_on(gl_sls_on(table, vl));
+        if (!gl_is_data_vl(atlas->routing, vl)) {
+            gl_record_flows(
+                &waits->dropped[gl_port_pair(atlas->fabric, sw, in, out)],
+                same);
+            flows &= ~same;
+        } else if (turn) {
+            gl_record_flows(&turn[waits->vl_follows_in_port ? vl : 0], same);
+        }
+    }
+    return flows;
+}
+
+#endif

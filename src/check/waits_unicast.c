@@ -1,0 +1,303 @@
+/* Carries sets of SLs down each LID's tree of routes. */
+#include <string.h>
+
+#include "base/parallel.h"
+#include "base/util.h"
+#include "waits.h"
+
+enum { ROWS_REMEMBERED = 8 };
+
+struct worker {
+    struct gl_walk walk;
+    gl_flows *sent;    /* By switch: from its own end ports. */
+    gl_flows *carried; /* By switch: all that leaves it. */
+    uint64_t n_lost;
+    unsigned longest_path;
+};
+
+struct job {
+    struct gl_waits *waits;
+    const struct gl_demand *demand;
+    gl_flows flows_of_sl[UINT8_MAX + 1];
+    /* [whether to a host][switch]: the flows that its end ports can send. */
+    gl_flows *may_send[2];
+    struct worker *workers;
+};
+
+static bool has_replies(const struct job *job)
+{
+    return job->demand->traffic >= GL_TRAFFIC_REPLIES;
+}
+
+static gl_flows may_send(const struct job *job, bool from_host, bool to_host)
+{
+    if (from_host && to_host)
+        return gl_flows_on(GL_GIVEN_FLOWS);
+    return job->demand->traffic >= GL_TRAFFIC_SWITCHES ? GL_GIVEN_FLOWS : 0;
+}
+
+static gl_flows flows_between(const struct job *job, gl_switch_id from,
+                              gl_switch_id to)
+{
+    const struct gl_routing *routing = job->waits->atlas.routing;
+    gl_flows flows = job->flows_of_sl[gl_pair_sl(routing, from, to)];
+
+    if (has_replies(job))
+        flows |= job->flows_of_sl[gl_pair_sl(routing, to, from)];
+    return flows;
+}
+
+/* What one end port sends to one LID of another. */
+static gl_flows flows_of_end(const struct job *job, gl_end_id from_id,
+                             const struct gl_end *to, uint32_t row)
+{
+    const struct gl_fabric *fabric = job->waits->atlas.fabric;
+    const struct gl_end *from = &fabric->ends[from_id];
+    const uint8_t *path_sls = job->demand->path_sls;
+    gl_flows allowed = from == to ? 0 : may_send(job, from->port, to->port);
+    size_t n_ends = fabric->n_ends, to_id = (size_t)(to - fabric->ends);
+
+    if (!path_sls)
+        return flows_between(job, from->sw, to->sw) & allowed;
+
+    gl_flows flows = job->flows_of_sl[path_sls[row * n_ends + from_id]];
+
+    for (uint32_t i = 0; has_replies(job) && i < from->n_lids; i++)
+        flows |=
+            job->flows_of_sl[path_sls[(from->first_row + i) * n_ends + to_id]];
+    return flows & allowed;
+}
+
+static void gather_senders(const struct job *job, const struct gl_end *to,
+                           uint32_t row, gl_flows *restrict sent)
+{
+    const struct gl_fabric *fabric = job->waits->atlas.fabric;
+    const gl_flows *allowed = job->may_send[to->port != 0];
+    uint32_t n = fabric->n_switches;
+
+    if (job->demand->path_sls) {
+        memset(sent, 0, n * sizeof(*sent));
+        for (gl_end_id end = 0; end < fabric->n_ends; end++)
+            sent[fabric->ends[end].sw] |= flows_of_end(job, end, to, row);
+    } else if (job->demand->symmetric) {
+        const uint8_t *sls =
+            job->waits->atlas.routing->sls + (size_t)to->sw * n;
+
+        for (gl_switch_id sw = 0; sw < n; sw++)
+            sent[sw] = job->flows_of_sl[sls[sw]] & allowed[sw];
+    } else {
+        for (gl_switch_id sw = 0; sw < n; sw++)
+            sent[sw] = flows_between(job, sw, to->sw) & allowed[sw];
+    }
+}
+
+/* For tables that drop nothing and ignore the in port: the usual case. */
+static void carry_plainly(const struct gl_waits *waits, struct worker *worker)
+{
+    const struct gl_walk walk = worker->walk;
+    const struct gl_turn_key *keys = waits->keys;
+    _Atomic gl_flows *taken = waits->taken;
+    gl_flows *carried = worker->carried;
+
+    memcpy(carried, worker->sent,
+           waits->atlas.fabric->n_switches * sizeof(*carried));
+    for (uint32_t i = 0; i < walk.n_senders; i++) {
+        gl_switch_id sw = walk.order[i];
+        struct gl_step step = walk.steps[sw];
+        gl_flows flows = carried[sw];
+
+        carried[step.to] |= flows;
+        gl_record_flows(&taken[keys[walk.steps[step.to].channel].first +
+                               keys[step.channel].rank],
+                        flows);
+    }
+}
+
+/* Lets the end ports of 'sw' send out of port 'out'. */
+static gl_flows inject_each(const struct job *job, gl_switch_id sw,
+                            unsigned out, const struct gl_end *to, uint32_t row,
+                            _Atomic gl_flows *turn)
+{
+    const struct gl_fabric *fabric = job->waits->atlas.fabric;
+    gl_flows flows = 0;
+
+    GL_FOR_EACH_END (end, fabric, sw)
+        flows |= gl_cross_switch(job->waits, sw, fabric->ends[end].port, out,
+                                 flows_of_end(job, end, to, row), turn);
+    return flows;
+}
+
+/* The turn that packets take at the end of their hop from 'sw'. */
+static _Atomic gl_flows *turn_after(const struct gl_waits *waits,
+                                    const struct gl_walk *walk, gl_switch_id sw)
+{
+    struct gl_step step = walk->steps[sw];
+
+    return gl_turn(waits, step.channel, walk->steps[step.to].channel);
+}
+
+/* Looks up the SL2VL table at every hop. */
+static void carry_by_table(const struct job *job, struct worker *worker,
+                           const struct gl_end *to, uint32_t row)
+{
+    const struct gl_waits *waits = job->waits;
+    const struct gl_fabric *fabric = waits->atlas.fabric;
+    const struct gl_walk *walk = &worker->walk;
+    const uint8_t *ports = gl_ports_to(waits->atlas.routing, row);
+    bool check_last_hop = waits->dropped && to->port;
+    gl_flows *carried = worker->carried;
+
+    memset(carried, 0, fabric->n_switches * sizeof(*carried));
+    for (uint32_t i = 0; i < walk->n_senders; i++) {
+        gl_switch_id sw = walk->order[i], next = walk->steps[sw].to;
+        gl_channel_id ch = walk->steps[sw].channel;
+        unsigned in = fabric->channels[ch].to_port;
+        _Atomic gl_flows *turn = turn_after(waits, walk, sw);
+        gl_flows flows = carried[sw];
+
+        if (waits->senders_alike[ch] && !waits->dropped)
+            flows |= gl_cross_switch(waits, sw, 0, ports[sw], worker->sent[sw],
+                                     turn);
+        else
+            flows |= inject_each(job, sw, ports[sw], to, row, turn);
+        if (next != walk->root)
+            carried[next] |=
+                gl_cross_switch(waits, next, in, ports[next], flows,
+                                turn_after(waits, walk, next));
+        else if (check_last_hop)
+            gl_cross_switch(waits, next, in, to->port, flows, NULL);
+    }
+    if (check_last_hop)
+        inject_each(job, to->sw, to->port, to, row, NULL);
+}
+
+/* Returns whether the whole island reaches the LID. */
+static bool add_row(const struct job *job, struct worker *worker,
+                    const struct gl_end *to, uint32_t row)
+{
+    struct gl_waits *waits = job->waits;
+    struct gl_walk *walk = &worker->walk;
+
+    gl_walk_to(walk, &waits->atlas, to, row);
+    worker->n_lost += walk->n_lost;
+    worker->longest_path = GL_MAX(worker->longest_path, walk->longest);
+    waits->row_is_lost[row] = walk->n_lost > 0;
+    if (walk->root == GL_NONE)
+        return false;
+    walk->steps[walk->root].channel =
+        waits->atlas.fabric->n_channels + walk->root;
+    if (waits->vl_follows_in_port || waits->dropped)
+        carry_by_table(job, worker, to, row);
+    else
+        carry_plainly(waits, worker);
+    return !walk->n_lost;
+}
+
+/* The rows lately walked for one switch. */
+struct recent_rows {
+    const uint8_t *ports[ROWS_REMEMBERED];
+    unsigned count;
+};
+
+/* Whether 'ports' differs from one of them only in a correct last hop. */
+static bool repeats(const struct recent_rows *recent, const uint8_t *ports,
+                    const struct gl_end *to, uint32_t n_switches)
+{
+    uint32_t after = to->sw + 1;
+
+    if (ports[to->sw] != to->port)
+        return false;
+    for (unsigned i = 0; i < GL_MIN(recent->count, ROWS_REMEMBERED); i++) {
+        const uint8_t *known = recent->ports[i];
+
+        if (memcmp(known, ports, to->sw) == 0 &&
+            memcmp(known + after, ports + after, n_switches - after) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Port 0 comes last: a host receives all that it does, and may repeat it. */
+static void add_switch(void *context, unsigned number, size_t sw)
+{
+    const struct job *job = context;
+    struct worker *worker = &job->workers[number];
+    const struct gl_atlas *atlas = &job->waits->atlas;
+    const struct gl_fabric *fabric = atlas->fabric;
+    bool by_lid = job->demand->path_sls, gathered = false;
+    bool may_share = !by_lid && !job->waits->dropped;
+    struct recent_rows recent = {.count = 0};
+
+    for (gl_end_id id = fabric->first_end[sw + 1];
+         id-- > fabric->first_end[sw];) {
+        const struct gl_end *to = &fabric->ends[id];
+
+        if (!to->port && job->demand->traffic < GL_TRAFFIC_SWITCHES)
+            break;
+        gathered &= to->port != 0;
+        for (uint32_t i = 0, row = to->first_row; i < to->n_lids; i++, row++) {
+            const uint8_t *ports = gl_ports_to(atlas->routing, row);
+
+            if (repeats(&recent, ports, to, fabric->n_switches))
+                continue;
+            if (by_lid || !gathered)
+                gather_senders(job, to, row, worker->sent);
+            gathered = true;
+            if (add_row(job, worker, to, row) && may_share)
+                recent.ports[recent.count++ % ROWS_REMEMBERED] = ports;
+        }
+    }
+}
+
+static bool prepare(struct job *job, unsigned threads, struct gl_arena *scratch)
+{
+    const struct gl_fabric *fabric = job->waits->atlas.fabric;
+    const struct gl_demand *demand = job->demand;
+    uint32_t n = fabric->n_switches;
+
+    job->may_send[0] = GL_NEW(scratch, n, gl_flows);
+    job->may_send[1] = GL_NEW(scratch, n, gl_flows);
+    job->workers = GL_NEW(scratch, threads, struct worker);
+    for (unsigned i = 0; i < threads && !scratch->failed; i++) {
+        gl_walk_init(&job->workers[i].walk, fabric, scratch);
+        job->workers[i].sent = GL_NEW(scratch, n, gl_flows);
+        job->workers[i].carried = GL_NEW(scratch, n, gl_flows);
+    }
+    if (scratch->failed)
+        return false;
+    for (gl_end_id id = 0; id < fabric->n_ends; id++)
+        for (int to_host = 0; to_host < 2; to_host++)
+            job->may_send[to_host][fabric->ends[id].sw] |=
+                may_send(job, fabric->ends[id].port, to_host);
+    for (unsigned sl = 0; sl <= UINT8_MAX; sl++) {
+        gl_flows given = sl < GL_N_SLS ? (gl_flows)demand->classes << sl : 0;
+
+        job->flows_of_sl[sl] = (given & GL_GIVEN_FLOWS) | demand->everyone |
+                               GL_FIXED_FLOWS(demand->fixed);
+    }
+    return true;
+}
+
+bool gl_waits_add_unicast(struct gl_waits *waits,
+                          const struct gl_demand *demand, unsigned threads)
+{
+    const struct gl_fabric *fabric = waits->atlas.fabric;
+    struct job job = {.waits = waits, .demand = demand};
+    struct gl_arena scratch = {0};
+
+    threads = gl_threads_worth(fabric, threads);
+
+    bool ready = prepare(&job, threads, &scratch);
+
+    if (ready) {
+        gl_parallel_for(threads, fabric->n_switches, add_switch, &job);
+        waits->n_lost = waits->longest_path = 0;
+        for (unsigned i = 0; i < threads; i++) {
+            waits->n_lost += job.workers[i].n_lost;
+            waits->longest_path =
+                GL_MAX(waits->longest_path, job.workers[i].longest_path);
+        }
+    }
+    gl_arena_release(&scratch);
+    return ready;
+}

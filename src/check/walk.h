@@ -1,0 +1,61 @@
+/* Follows the tables from all switches to one LID at once. */
+#ifndef GL_CHECK_WALK_H
+#define GL_CHECK_WALK_H
+
+#include "model/routing.h"
+
+/* Where a port leads.  Anything but another switch is switch n_switches. */
+struct gl_step {
+    gl_switch_id to;
+    gl_channel_id channel;
+};
+
+/* What the walks over one set of tables share. */
+struct gl_atlas {
+    const struct gl_fabric *fabric;
+    const struct gl_routing *routing;
+    struct gl_step *step_of_port; /* Like channel_of_port. */
+    gl_switch_id *island;         /* By switch: its island's first switch. */
+    uint32_t *island_size;        /* By that first switch. */
+    uint32_t n_islands, n_ports;
+};
+
+/* The routes to one LID.  Each thread needs its own. */
+struct gl_walk {
+    gl_switch_id root;   /* GL_NONE if even its own switch misses the LID. */
+    uint32_t n_senders;  /* Switches that reach the LID, the root aside. */
+    gl_switch_id *order; /* Those, each before the next on its route. */
+    struct gl_step *steps;
+    uint32_t longest; /* In hops. */
+    uint32_t n_lost;  /* Switches of the root's island that do not reach it. */
+    uint32_t *counts; /* Scratch space. */
+};
+
+/* Failure shows in 'memory'. */
+void gl_atlas_init(struct gl_atlas *atlas, const struct gl_fabric *fabric,
+                   const struct gl_routing *routing, struct gl_arena *memory);
+void gl_walk_init(struct gl_walk *walk, const struct gl_fabric *fabric,
+                  struct gl_arena *memory);
+
+/* 'row' is one of those of 'to'. */
+void gl_walk_to(struct gl_walk *walk, const struct gl_atlas *atlas,
+                const struct gl_end *to, uint32_t row);
+
+/* By switch, the length of its route, or GL_NONE.  Valid until the next walk.
+ */
+const uint32_t *gl_walk_lengths(struct gl_walk *walk,
+                                const struct gl_atlas *atlas);
+
+/* 'threads', within range, and fewer if the tables are too small to pay. */
+unsigned gl_threads_worth(const struct gl_fabric *fabric, unsigned threads);
+
+static inline struct gl_step gl_step_at(const struct gl_fabric *fabric,
+                                        const struct gl_step *step_of_port,
+                                        gl_switch_id sw, unsigned port)
+{
+    const struct gl_switch *at = &fabric->switches[sw];
+
+    return step_of_port[at->first_port + (port <= at->n_ports ? port : 0)];
+}
+
+#endif
