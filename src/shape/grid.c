@@ -1,0 +1,199 @@
+/* Grows a grid from one frame after another, and keeps the best fit. */
+#include <stdlib.h>
+
+#include "base/util.h"
+#include "find.h"
+#include "grow.h"
+
+enum {
+    MAX_PRUNINGS = 2,
+    ODD_CABLE_COST = 4, /* In missing cables, which are far more common. */
+
+    /* The work allowed, in passes over the fabric, and for the smallest. */
+    PASSES_PER_ATTEMPT = 24,
+    PASSES_IN_ALL = 64,
+    LEAST_WORK_PER_ATTEMPT = 20000,
+    LEAST_WORK_IN_ALL = 200000,
+};
+
+struct fit {
+    bool plausible;
+    bool beyond_doubt; /* Another attempt would not do better. */
+    uint64_t cost;
+};
+
+struct contest {
+    struct gl_growth growth;
+    struct gl_layout entry, best;
+    struct fit best_fit;
+    unsigned n_confirmations; /* Attempts that ended at the best cost. */
+};
+
+unsigned gl_layout_axis(const struct gl_layout *layout, gl_switch_id a,
+                        gl_switch_id b)
+{
+    const uint16_t *from = &layout->coordinates[(size_t)a * layout->n_axes];
+    const uint16_t *to = &layout->coordinates[(size_t)b * layout->n_axes];
+    unsigned found = GL_NO_AXIS;
+
+    for (unsigned axis = 0; axis < layout->n_axes; axis++) {
+        const struct gl_axis *along = &layout->axes[axis];
+        int apart = abs(from[axis] - to[axis]);
+
+        if (apart == 0)
+            continue;
+        if (found != GL_NO_AXIS ||
+            !(apart == 1 || along->kind == GL_AXIS_COMPLETE ||
+              (along->kind == GL_AXIS_RING && apart == along->size - 1)))
+            return GL_NO_AXIS;
+        found = axis;
+    }
+    return found;
+}
+
+static struct gl_axis axis_of(const struct gl_lattice *lattice, unsigned axis)
+{
+    const struct gl_lattice_axis *range = &lattice->axes[axis];
+    int32_t size = range->high - range->low + 1;
+    enum gl_axis_kind kind = GL_AXIS_LINE;
+
+    if (axis < lattice->n_complete && size >= 3)
+        kind = size == 3 ? GL_AXIS_RING : GL_AXIS_COMPLETE;
+    else if (size == range->period)
+        kind = GL_AXIS_RING;
+    return (struct gl_axis){(uint16_t)size, kind};
+}
+
+static void copy_layout(const struct gl_lattice *lattice,
+                        struct gl_layout *layout)
+{
+    layout->n_axes = lattice->n_axes;
+    for (unsigned axis = 0; axis < lattice->n_axes; axis++)
+        layout->axes[axis] = axis_of(lattice, axis);
+    for (gl_switch_id sw = 0; sw < lattice->n_placed; sw++)
+        for (unsigned axis = 0; axis < lattice->n_axes; axis++)
+            layout->coordinates[(size_t)sw * layout->n_axes + axis] =
+                (uint16_t)(gl_lattice_point(lattice, sw)[axis] -
+                           lattice->axes[axis].low);
+}
+
+static uint64_t links_along(const struct gl_axis *axis)
+{
+    uint64_t size = axis->size;
+
+    if (axis->kind == GL_AXIS_COMPLETE)
+        return size * (size - 1) / 2;
+    return axis->kind == GL_AXIS_RING ? size : size - 1;
+}
+
+static uint64_t count_odd_links(const struct gl_neighbours *graph,
+                                const struct gl_layout *layout)
+{
+    uint64_t count = 0;
+
+    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
+        GL_FOR_EACH_ARC (arc, graph, sw)
+            count += graph->to[arc] > sw &&
+                     gl_layout_axis(layout, sw, graph->to[arc]) == GL_NO_AXIS;
+    return count;
+}
+
+static struct fit measure_fit(const struct gl_neighbours *graph,
+                              const struct gl_layout *layout)
+{
+    uint64_t n_positions = 1, n_expected = 0, smallest_slice = UINT64_MAX;
+
+    for (unsigned axis = 0; axis < layout->n_axes; axis++) {
+        n_positions *= layout->axes[axis].size;
+        if (4 * n_positions > 5 * (uint64_t)graph->n_switches)
+            return (struct fit){0};
+    }
+    for (unsigned axis = 0; axis < layout->n_axes; axis++) {
+        uint64_t slice = n_positions / layout->axes[axis].size;
+
+        n_expected += slice * links_along(&layout->axes[axis]);
+        smallest_slice = GL_MIN(smallest_slice, slice);
+    }
+
+    uint64_t n_odd = count_odd_links(graph, layout);
+    uint64_t n_present = graph->n_arcs / 2 - n_odd;
+    uint64_t n_holes = n_positions - graph->n_switches;
+
+    /* Odd cables for most of a slice are a design, such as a twisted torus. */
+    return (struct fit){
+        .plausible = 10 * n_present >= 7 * n_expected &&
+                     16 * n_odd <= n_present && 2 * n_odd <= smallest_slice,
+        .beyond_doubt = n_odd == 0 && 2 * n_holes < smallest_slice,
+        .cost = n_expected - n_present + ODD_CABLE_COST * n_odd};
+}
+
+/* Enters the lattice, which holds every switch, and returns how it fits. */
+static struct fit enter(struct contest *contest)
+{
+    struct gl_lattice *lattice = &contest->growth.lattice;
+    const struct gl_neighbours *graph = &lattice->geometry->graph;
+
+    copy_layout(lattice, &contest->entry);
+    lattice->work += graph->n_arcs / 2;
+
+    struct fit fit = measure_fit(graph, &contest->entry);
+
+    if (fit.plausible &&
+        (!contest->best_fit.plausible || fit.cost < contest->best_fit.cost)) {
+        struct gl_layout beaten = contest->best;
+
+        contest->best = contest->entry;
+        contest->entry = beaten;
+        contest->best_fit = fit;
+        contest->n_confirmations = 0;
+    }
+    return fit;
+}
+
+static void attempt(struct contest *contest, const struct gl_frame *frame)
+{
+    struct gl_lattice *lattice = &contest->growth.lattice;
+    const struct gl_neighbours *graph = &lattice->geometry->graph;
+    uint64_t limit = lattice->work + LEAST_WORK_PER_ATTEMPT +
+                     (uint64_t)PASSES_PER_ATTEMPT * graph->n_arcs;
+    struct fit fit = {0};
+
+    gl_lattice_start(lattice, frame);
+    for (unsigned round = 0;; round++) {
+        if (gl_grow(&contest->growth, limit))
+            fit = enter(contest);
+        if (contest->best_fit.beyond_doubt || round == MAX_PRUNINGS ||
+            lattice->work >= limit || 2 * lattice->n_placed < graph->n_switches)
+            break;
+        gl_prune(&contest->growth);
+    }
+    contest->n_confirmations +=
+        fit.plausible && fit.cost == contest->best_fit.cost;
+}
+
+bool gl_find_grid(struct gl_finder *finder, struct gl_layout *layout)
+{
+    struct gl_arena *scratch = &finder->scratch;
+    const struct gl_neighbours *graph = &finder->geometry.graph;
+    size_t n_coordinates = (size_t)graph->n_switches * GL_MAX_AXES;
+    uint64_t limit =
+        LEAST_WORK_IN_ALL + (uint64_t)PASSES_IN_ALL * graph->n_arcs;
+    struct gl_frame *frames = GL_NEW(scratch, GL_MAX_FRAMES, struct gl_frame);
+    unsigned n_frames = frames ? gl_find_frames(&finder->geometry, frames) : 0;
+    struct contest contest = {0};
+
+    if (n_frames == 0)
+        return false;
+    contest.entry.coordinates = GL_NEW(scratch, n_coordinates, uint16_t);
+    contest.best.coordinates = GL_NEW(scratch, n_coordinates, uint16_t);
+    if (!contest.entry.coordinates || !contest.best.coordinates ||
+        !gl_growth_init(&contest.growth, &finder->geometry, scratch))
+        return false;
+    for (unsigned i = 0;
+         i < n_frames && !contest.best_fit.beyond_doubt &&
+         contest.n_confirmations < 4 && contest.growth.lattice.work < limit;
+         i++)
+        attempt(&contest, &frames[i]);
+    *layout = contest.best;
+    return contest.best_fit.plausible;
+}

@@ -1,0 +1,27 @@
+/* Where a switch belongs, judging by its neighbours on the lattice. */
+#ifndef GL_SHAPE_LOCATE_H
+#define GL_SHAPE_LOCATE_H
+
+#include "lattice.h"
+
+enum gl_certainty {
+    GL_NOWHERE,
+    GL_GUESSED, /* Other points suit it as well. */
+    GL_FORCED,  /* The only free point, but perhaps along an odd cable. */
+    GL_CERTAIN, /* The only free point, and a square confirms the cable. */
+};
+
+/* A free point next to 'anchor', in the terms of gl_lattice_place(). */
+struct gl_location {
+    enum gl_certainty certainty;
+    gl_switch_id anchor;
+    unsigned axis;
+    int32_t coordinate;
+    unsigned support;  /* Cables of the switch that the point explains. */
+    unsigned n_equal;  /* Points with as much support, itself included. */
+    unsigned n_inside; /* Those of them that would not enlarge the grid. */
+};
+
+struct gl_location gl_locate(struct gl_lattice *lattice, gl_switch_id sw);
+
+#endif
