@@ -23,6 +23,7 @@ struct gl_axis {
 
 struct gl_missing_link {
     gl_switch_id between[2];
+    uint8_t n_usual; /* Parallel cables that most such neighbours have. */
 };
 
 /* Neighbours with fewer parallel cables than most such neighbours have. */

@@ -130,7 +130,7 @@ static void name_grid(const struct phrase *phrase, const struct gl_shape *shape)
 void gl_shape_describe(const struct gl_shape *shape, char *text, size_t size)
 {
     const struct phrase phrase = {text, size};
-    uint32_t n_cables = shape->n_missing_links;
+    uint32_t n_cables = 0;
 
     if (size == 0)
         return;
@@ -143,6 +143,8 @@ void gl_shape_describe(const struct gl_shape *shape, char *text, size_t size)
         append(&phrase, "single switch");
     else
         append(&phrase, "%u-level tree", shape->n_levels);
+    for (uint32_t i = 0; i < shape->n_missing_links; i++)
+        n_cables += shape->missing_links[i].n_usual;
     for (uint32_t i = 0; i < shape->n_thin_trunks; i++)
         n_cables += (uint32_t)(shape->thin_trunks[i].n_usual -
                                shape->thin_trunks[i].n_cables);

@@ -49,6 +49,22 @@ static void gather_arm(struct survey *survey, unsigned first)
     survey->n_arms++;
 }
 
+/* Whether the newest arm is all-to-all, give or take its faults. */
+static bool is_dense(const struct survey *survey)
+{
+    const struct arm *arm = &survey->arms[survey->n_arms - 1];
+    unsigned n_asked = GL_MIN(arm->n_members, MEMBERS_ASKED), n_links = 0;
+
+    for (unsigned i = 0; i < n_asked; i++) {
+        const uint8_t *hops =
+            gl_hops_to(survey->geometry->hops, arm->members[i]);
+
+        for (unsigned j = 0; j < survey->degree; j++)
+            n_links += hops[survey->neighbours[j]] == 1;
+    }
+    return 2 * n_links >= n_asked * (arm->n_members - 1);
+}
+
 static bool find_arms(struct survey *survey)
 {
     for (unsigned i = 0; i < survey->degree; i++)
@@ -59,6 +75,8 @@ static bool find_arms(struct survey *survey)
         if (survey->n_arms == MAX_ARMS)
             return false;
         gather_arm(survey, i);
+        if (!is_dense(survey))
+            return false;
     }
     return survey->n_arms > 0;
 }

@@ -6,7 +6,9 @@
 #include "grow.h"
 
 enum {
-    MAX_PRUNINGS = 2,
+    MAX_PRUNINGS = 3,
+    ENOUGH_CONFIRMATIONS = 4,
+    ENOUGH_FAILURES = 6,
     ODD_CABLE_COST = 4, /* In missing cables, which are far more common. */
 
     /* The work allowed, in passes over the fabric, and for the smallest. */
@@ -17,6 +19,7 @@ enum {
 };
 
 struct fit {
+
     bool plausible;
     bool beyond_doubt; /* Another attempt would not do better. */
     uint64_t cost;
@@ -27,6 +30,7 @@ struct contest {
     struct gl_layout entry, best;
     struct fit best_fit;
     unsigned n_confirmations; /* Attempts that ended at the best cost. */
+    unsigned n_failures;      /* Attempts that left switches without a point. */
 };
 
 unsigned gl_layout_axis(const struct gl_layout *layout, gl_switch_id a,
@@ -64,17 +68,39 @@ static struct gl_axis axis_of(const struct gl_lattice *lattice, unsigned axis)
     return (struct gl_axis){(uint16_t)size, kind};
 }
 
-static void copy_layout(const struct gl_lattice *lattice,
+/* A ring of 4, which faults hid from the frame, becomes two axes of size 2. */
+static bool copy_layout(const struct gl_lattice *lattice,
                         struct gl_layout *layout)
 {
-    layout->n_axes = lattice->n_axes;
-    for (unsigned axis = 0; axis < lattice->n_axes; axis++)
-        layout->axes[axis] = axis_of(lattice, axis);
-    for (gl_switch_id sw = 0; sw < lattice->n_placed; sw++)
-        for (unsigned axis = 0; axis < lattice->n_axes; axis++)
-            layout->coordinates[(size_t)sw * layout->n_axes + axis] =
-                (uint16_t)(gl_lattice_point(lattice, sw)[axis] -
-                           lattice->axes[axis].low);
+    uint32_t split = 0;
+    uint16_t *next = layout->coordinates;
+
+    layout->n_axes = 0;
+    for (unsigned axis = 0; axis < lattice->n_axes; axis++) {
+        struct gl_axis along = axis_of(lattice, axis);
+        unsigned halves = along.size == 4 && along.kind == GL_AXIS_RING;
+
+        if (layout->n_axes + halves >= GL_MAX_AXES)
+            return false;
+        if (halves)
+            along = layout->axes[layout->n_axes++] =
+                (struct gl_axis){2, GL_AXIS_LINE};
+        layout->axes[layout->n_axes++] = along;
+        split |= halves << axis;
+    }
+    for (gl_switch_id sw = 0; sw < lattice->n_placed; sw++) {
+        for (unsigned axis = 0; axis < lattice->n_axes; axis++) {
+            int32_t at =
+                gl_lattice_point(lattice, sw)[axis] - lattice->axes[axis].low;
+
+            if (split >> axis & 1) {
+                *next++ = at == 1 || at == 2;
+                at /= 2;
+            }
+            *next++ = (uint16_t)at;
+        }
+    }
+    return true;
 }
 
 static uint64_t links_along(const struct gl_axis *axis)
@@ -133,7 +159,8 @@ static struct fit enter(struct contest *contest)
     struct gl_lattice *lattice = &contest->growth.lattice;
     const struct gl_neighbours *graph = &lattice->geometry->graph;
 
-    copy_layout(lattice, &contest->entry);
+    if (!copy_layout(lattice, &contest->entry))
+        return (struct fit){0};
     lattice->work += graph->n_arcs / 2;
 
     struct fit fit = measure_fit(graph, &contest->entry);
@@ -157,18 +184,36 @@ static void attempt(struct contest *contest, const struct gl_frame *frame)
     uint64_t limit = lattice->work + LEAST_WORK_PER_ATTEMPT +
                      (uint64_t)PASSES_PER_ATTEMPT * graph->n_arcs;
     struct fit fit = {0};
+    bool complete = false;
 
     gl_lattice_start(lattice, frame);
     for (unsigned round = 0;; round++) {
-        if (gl_grow(&contest->growth, limit))
+        if (gl_grow(&contest->growth, limit)) {
             fit = enter(contest);
+            complete = true;
+        }
         if (contest->best_fit.beyond_doubt || round == MAX_PRUNINGS ||
             lattice->work >= limit || 2 * lattice->n_placed < graph->n_switches)
             break;
-        gl_prune(&contest->growth);
+        gl_prune(&contest->growth, round % 2);
     }
+    contest->n_failures += !complete;
     contest->n_confirmations +=
         fit.plausible && fit.cost == contest->best_fit.cost;
+}
+
+static bool is_decided(const struct contest *contest, unsigned n_attempts)
+{
+    const struct gl_lattice *lattice = &contest->growth.lattice;
+    uint64_t n_arcs = lattice->geometry->graph.n_arcs;
+
+    return contest->best_fit.beyond_doubt ||
+           (contest->n_confirmations >= ENOUGH_CONFIRMATIONS &&
+            lattice->work >= LEAST_WORK_PER_ATTEMPT) ||
+           (!contest->best_fit.plausible &&
+            contest->n_failures >= ENOUGH_FAILURES &&
+            4 * contest->n_failures > 3 * n_attempts) ||
+           lattice->work >= LEAST_WORK_IN_ALL + PASSES_IN_ALL * n_arcs;
 }
 
 bool gl_find_grid(struct gl_finder *finder, struct gl_layout *layout)
@@ -176,8 +221,7 @@ bool gl_find_grid(struct gl_finder *finder, struct gl_layout *layout)
     struct gl_arena *scratch = &finder->scratch;
     const struct gl_neighbours *graph = &finder->geometry.graph;
     size_t n_coordinates = (size_t)graph->n_switches * GL_MAX_AXES;
-    uint64_t limit =
-        LEAST_WORK_IN_ALL + (uint64_t)PASSES_IN_ALL * graph->n_arcs;
+
     struct gl_frame *frames = GL_NEW(scratch, GL_MAX_FRAMES, struct gl_frame);
     unsigned n_frames = frames ? gl_find_frames(&finder->geometry, frames) : 0;
     struct contest contest = {0};
@@ -189,11 +233,8 @@ bool gl_find_grid(struct gl_finder *finder, struct gl_layout *layout)
     if (!contest.entry.coordinates || !contest.best.coordinates ||
         !gl_growth_init(&contest.growth, &finder->geometry, scratch))
         return false;
-    for (unsigned i = 0;
-         i < n_frames && !contest.best_fit.beyond_doubt &&
-         contest.n_confirmations < 4 && contest.growth.lattice.work < limit;
-         i++)
-        attempt(&contest, &frames[i]);
+    for (unsigned i = 0; i < GL_MAX_FRAMES && !is_decided(&contest, i); i++)
+        attempt(&contest, &frames[i % n_frames]);
     *layout = contest.best;
     return contest.best_fit.plausible;
 }

@@ -45,6 +45,8 @@ static void place(struct gl_growth *growth, gl_switch_id sw,
 {
     gl_lattice_place(&growth->lattice, sw, at->anchor, at->axis,
                      at->coordinate);
+    growth->n_explained += at->support;
+    growth->n_unexplained += at->n_unexplained;
     extend_frontier(growth, sw);
 }
 
@@ -56,7 +58,8 @@ static bool is_safer(const struct gl_location *a, const struct gl_location *b)
         return a->support > b->support;
     if ((a->n_inside == 1) != (b->n_inside == 1))
         return a->n_inside == 1;
-    return a->n_equal < b->n_equal;
+    return a->n_equal != b->n_equal ? a->n_equal < b->n_equal
+                                    : a->rank < b->rank;
 }
 
 /* Places every switch whose point is certain.  If that is none, returns the
@@ -95,13 +98,19 @@ bool gl_grow(struct gl_growth *growth, uint64_t work_limit)
     struct gl_lattice *lattice = &growth->lattice;
     uint32_t n_switches = lattice->geometry->graph.n_switches;
     uint32_t placed_at_check = 0, n_guesses = 0;
+    uint32_t n_placed_before = lattice->n_placed;
 
+    growth->n_explained = growth->n_unexplained = 0;
     find_frontier(growth);
     while (lattice->work < work_limit) {
         uint32_t n_placed = lattice->n_placed;
         struct gl_location safest;
         gl_switch_id sw = sweep(growth, &safest);
 
+        /* Even the seams of the shortest rings leave fewer than this. */
+        if (2 * growth->n_unexplained >
+            growth->n_explained + 2 * n_placed_before)
+            return false;
         if (lattice->n_placed > n_placed)
             continue;
 
@@ -118,6 +127,8 @@ bool gl_grow(struct gl_growth *growth, uint64_t work_limit)
         n_guesses += safest.certainty == GL_GUESSED;
         if (sw == GL_NONE || n_guesses > 4 + n_placed / 8)
             break;
+        if (safest.certainty == GL_GUESSED)
+            gl_guess(lattice, sw, &safest);
         place(growth, sw, &safest);
     }
     return lattice->n_placed == n_switches;
@@ -157,7 +168,7 @@ static void mark_if_sparse(struct gl_growth *growth, unsigned axis,
         growth->marked[sw] |= gl_lattice_point(lattice, sw)[axis] == coordinate;
 }
 
-void gl_prune(struct gl_growth *growth)
+void gl_prune(struct gl_growth *growth, bool widely)
 {
     struct gl_lattice *lattice = &growth->lattice;
     const struct gl_neighbours *graph = &lattice->geometry->graph;
@@ -168,8 +179,14 @@ void gl_prune(struct gl_growth *growth)
         mark_if_sparse(growth, axis, lattice->axes[axis].low);
         mark_if_sparse(growth, axis, lattice->axes[axis].high);
     }
-    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
-        lattice->placed[sw] = !growth->marked[sw];
+    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
+        if (!growth->marked[sw])
+            continue;
+        lattice->placed[sw] = false;
+        if (widely)
+            GL_FOR_EACH_ARC (arc, graph, sw)
+                lattice->placed[graph->to[arc]] = false;
+    }
     gl_lattice_refresh(lattice);
     lattice->work += graph->n_arcs;
 }

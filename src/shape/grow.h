@@ -9,6 +9,7 @@ struct gl_growth {
     gl_switch_id *frontier; /* Unplaced switches with a placed neighbour. */
     uint32_t n_frontier;
     bool *marked;
+    uint32_t n_explained, n_unexplained; /* Cables, since gl_grow() began. */
 };
 
 /* Fills 'growth' from 'memory'.  False if that runs out. */
@@ -20,7 +21,8 @@ bool gl_growth_init(struct gl_growth *growth, struct gl_geometry *geometry,
 bool gl_grow(struct gl_growth *growth, uint64_t work_limit);
 
 /* Takes off the switches that an odd cable or a guess may have misplaced, so
- * that they grow again with all their surroundings known. */
-void gl_prune(struct gl_growth *growth);
+ * that they grow again with all their surroundings known.  'widely' takes their
+ * neighbours too. */
+void gl_prune(struct gl_growth *growth, bool widely);
 
 #endif

@@ -96,6 +96,7 @@ void gl_lattice_start(struct gl_lattice *lattice, const struct gl_frame *frame)
     const struct gl_neighbours *graph = &lattice->geometry->graph;
     const gl_switch_id *neighbours = &graph->to[graph->first[frame->origin]];
 
+    lattice->n_starts++;
     lattice->n_axes = frame->n_axes;
     lattice->n_complete = frame->n_complete;
     memset(lattice->axes, 0, sizeof(lattice->axes));
@@ -129,6 +130,32 @@ void gl_lattice_place(struct gl_lattice *lattice, gl_switch_id sw,
     enter(lattice, sw);
 }
 
+/* The shorter way round, on a closed axis. */
+static int32_t difference(const struct gl_lattice *lattice, unsigned axis,
+                          int32_t from, int32_t to)
+{
+    int32_t by = to - from, period = lattice->axes[axis].period;
+
+    if (2 * abs(by) <= period)
+        return by;
+    return by > 0 ? by - period : by + period;
+}
+
+uint32_t gl_lattice_distance(const struct gl_lattice *lattice,
+                             gl_switch_id from, gl_switch_id to)
+{
+    const int32_t *a = gl_lattice_point(lattice, from);
+    const int32_t *b = gl_lattice_point(lattice, to);
+    uint32_t distance = 0;
+
+    for (unsigned axis = 0; axis < lattice->n_axes; axis++)
+        distance +=
+            axis < lattice->n_complete
+                ? a[axis] != b[axis]
+                : (uint32_t)abs(difference(lattice, axis, a[axis], b[axis]));
+    return distance;
+}
+
 struct gl_offset gl_lattice_offset(const struct gl_lattice *lattice,
                                    gl_switch_id from, gl_switch_id to)
 {
@@ -137,16 +164,13 @@ struct gl_offset gl_lattice_offset(const struct gl_lattice *lattice,
     struct gl_offset offset = {0};
 
     for (unsigned axis = 0; axis < lattice->n_axes; axis++) {
-        int32_t by = b[axis] - a[axis], period = lattice->axes[axis].period;
-
-        if (by == 0)
+        if (a[axis] == b[axis])
             continue;
         if (offset.n_axes++ == 2)
             break;
-        if (2 * abs(by) > period)
-            by += by > 0 ? -period : period;
         offset.axis[offset.n_axes - 1] = axis;
-        offset.by[offset.n_axes - 1] = by;
+        offset.by[offset.n_axes - 1] =
+            difference(lattice, axis, a[axis], b[axis]);
     }
     return offset;
 }
@@ -219,8 +243,7 @@ static bool close_ring(struct gl_lattice *lattice, unsigned axis)
         return false;
     count_periods(lattice, axis, votes);
 
-    /* A ring of 4 is two axes of size 2, which another frame will show. */
-    for (int32_t other = 5; other <= longest; other++)
+    for (int32_t other = 4; other <= longest; other++)
         if (votes[other] >= votes[period])
             period = (uint32_t)other;
 

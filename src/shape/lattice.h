@@ -21,6 +21,8 @@ struct gl_lattice {
     uint64_t *taken; /* A hash set of the points' keys. */
     size_t n_slots;
     uint64_t work; /* Arcs examined, over all uses. */
+    uint64_t lots; /* A seeded random stream, for ties. */
+    unsigned n_starts;
 };
 
 /* The axes on which two points differ, and by how much. */
@@ -45,6 +47,10 @@ void gl_lattice_place(struct gl_lattice *lattice, gl_switch_id sw,
 
 struct gl_offset gl_lattice_offset(const struct gl_lattice *lattice,
                                    gl_switch_id from, gl_switch_id to);
+
+/* Hops between two switches' points in a grid without faults. */
+uint32_t gl_lattice_distance(const struct gl_lattice *lattice,
+                             gl_switch_id from, gl_switch_id to);
 
 /* Whether a cable with this offset belongs to the grid. */
 bool gl_lattice_is_step(const struct gl_lattice *lattice,

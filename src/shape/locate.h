@@ -17,11 +17,18 @@ struct gl_location {
     gl_switch_id anchor;
     unsigned axis;
     int32_t coordinate;
-    unsigned support;  /* Cables of the switch that the point explains. */
-    unsigned n_equal;  /* Points with as much support, itself included. */
-    unsigned n_inside; /* Those of them that would not enlarge the grid. */
+    unsigned support;       /* Cables of the switch that the point explains. */
+    unsigned n_equal;       /* Points with as much support, itself included. */
+    unsigned n_inside;      /* Those of them that would not enlarge the grid. */
+    unsigned n_unexplained; /* Its other cables to placed switches. */
+    uint64_t rank;          /* Breaks ties: lowest first. */
 };
 
 struct gl_location gl_locate(struct gl_lattice *lattice, gl_switch_id sw);
+
+/* Moves 'location' to the best of its equal points, at the cost of a pass over
+ * the switches for each. */
+void gl_guess(struct gl_lattice *lattice, gl_switch_id sw,
+              struct gl_location *location);
 
 #endif

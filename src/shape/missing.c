@@ -9,6 +9,7 @@ struct census {
     const struct gl_neighbours *graph;
     const struct gl_hops *hops;
     struct gl_shape *shape;
+    unsigned trunked; /* If 1, half the uplinks may be twice as wide. */
     gl_switch_id *pod;
     bool *in_pod;
     uint8_t *n_uplinks;
@@ -24,7 +25,7 @@ static void expect_link(const struct census *census, gl_switch_id a,
         return;
     if (shape->missing_links)
         shape->missing_links[shape->n_missing_links] =
-            (struct gl_missing_link){{GL_MIN(a, b), GL_MAX(a, b)}};
+            (struct gl_missing_link){{GL_MIN(a, b), GL_MAX(a, b)}, 1};
     shape->n_missing_links++;
 }
 
@@ -78,7 +79,7 @@ static uint32_t gather_pod(const struct census *census, gl_switch_id model)
 
         census->tally[sw] = 0;
         if (2 * n_shared > census->n_uplinks[sw] &&
-            2 * n_shared >= census->n_uplinks[model]) {
+            2 * n_shared >= census->n_uplinks[model] + census->trunked) {
             census->in_pod[sw] = true;
             census->pod[n_members++] = sw;
         }
@@ -152,6 +153,8 @@ void gl_find_missing_links(struct gl_finder *finder, struct gl_shape *shape)
     struct census census = {.graph = &finder->geometry.graph,
                             .hops = finder->geometry.hops,
                             .shape = shape,
+                            .trunked = finder->fabric->n_channels >
+                                       finder->geometry.graph.n_arcs,
                             .pod = GL_NEW(scratch, n_switches, gl_switch_id),
                             .in_pod = GL_NEW(scratch, n_switches, bool),
                             .n_uplinks = GL_NEW(scratch, n_switches, uint8_t),

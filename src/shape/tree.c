@@ -14,7 +14,7 @@ struct climb {
     uint8_t *level;
     uint8_t *height;     /* Hops from the nearest sure leaf. */
     gl_switch_id *queue; /* Ends up holding every switch. */
-    uint8_t *count;
+    uint8_t *count;      /* Scratch, by switch. */
 };
 
 /* Without a cycle the hosts do not matter: strips the tips, round by round. */
@@ -48,6 +48,15 @@ static bool is_at(const struct climb *climb, gl_switch_id sw, unsigned level)
     return climb->level[sw] == level && climb->height[sw] == level;
 }
 
+static unsigned count_uplinks(const struct climb *climb, gl_switch_id sw)
+{
+    unsigned count = 0;
+
+    GL_FOR_EACH_ARC (arc, climb->graph, sw)
+        count += is_at(climb, climb->graph->to[arc], climb->level[sw] + 1U);
+    return count;
+}
+
 /* Whether 'peer' is cabled to nearly all of 'below', and that is no accident
  * of a large switch reaching a small part of the tree. */
 static bool is_cabled_like(const struct climb *climb, gl_switch_id sw,
@@ -64,7 +73,7 @@ static bool is_cabled_like(const struct climb *climb, gl_switch_id sw,
     unsigned n_shared = n_below - n_lacking;
 
     return 2 * n_shared > gl_degree(climb->graph, sw) ||
-           (n_shared > 1 && 2 * n_shared > climb->count[peer]);
+           (n_shared > 1 && 3 * n_shared > 2 * count_uplinks(climb, peer));
 }
 
 static bool has_peer_below(const struct climb *climb, gl_switch_id sw,
@@ -104,7 +113,6 @@ static unsigned choose_level(const struct climb *climb, gl_switch_id sw)
     return has_peer_below(climb, sw, below, n_below) ? height - 2 : height;
 }
 
-/* Leaves each switch's number of neighbours further up in 'count'. */
 static void measure_heights(struct climb *climb)
 {
     const struct gl_neighbours *graph = climb->graph;
@@ -124,8 +132,6 @@ static void measure_heights(struct climb *climb)
                 climb->height[next] = climb->height[sw] + 1;
                 climb->queue[n_queued++] = next;
             }
-            if (climb->height[next] > climb->height[sw])
-                climb->count[sw]++;
         }
     }
 }

@@ -10,16 +10,20 @@ struct trunk {
     uint8_t n_cables, group;
 };
 
-static unsigned group_of(const struct gl_fabric *fabric,
-                         const struct gl_shape *shape, gl_channel_id ch)
+/* For neighbours by the shape. */
+static unsigned group_of(const struct gl_shape *shape, gl_switch_id a,
+                         gl_switch_id b)
 {
-    if (shape->kind == GL_SHAPE_GRID)
-        return shape->axis_of_channel[ch];
+    unsigned axis = 0;
 
-    unsigned from = shape->level[fabric->channels[ch].from];
-    unsigned to = shape->level[fabric->channels[ch].to];
-
-    return from == to ? N_GROUPS : GL_MIN(from, to);
+    if (shape->kind == GL_SHAPE_TREE)
+        return shape->level[a] == shape->level[b]
+                   ? N_GROUPS
+                   : GL_MIN(shape->level[a], shape->level[b]);
+    while (shape->coordinates[a * shape->n_axes + axis] ==
+           shape->coordinates[b * shape->n_axes + axis])
+        axis++;
+    return axis;
 }
 
 static uint32_t list_trunks(const struct gl_fabric *fabric,
@@ -33,7 +37,9 @@ static uint32_t list_trunks(const struct gl_fabric *fabric,
             n_cables[fabric->channels[ch].to]++;
         GL_FOR_EACH_OUT_CHANNEL (ch, fabric, sw) {
             gl_switch_id far = fabric->channels[ch].to;
-            unsigned group = group_of(fabric, shape, ch);
+            unsigned group = shape->kind == GL_SHAPE_GRID
+                                 ? shape->axis_of_channel[ch]
+                                 : group_of(shape, sw, far);
 
             if (far > sw && n_cables[far] && group < N_GROUPS)
                 trunks[count++] =
@@ -62,6 +68,17 @@ static uint8_t usual_width(const struct trunk *trunks, uint32_t n_trunks,
     return 0;
 }
 
+static void widen_missing_links(struct gl_shape *shape, const uint8_t *usual)
+{
+    for (uint32_t i = 0; i < shape->n_missing_links; i++) {
+        struct gl_missing_link *link = &shape->missing_links[i];
+        unsigned group = group_of(shape, link->between[0], link->between[1]);
+
+        if (group < N_GROUPS && usual[group])
+            link->n_usual = usual[group];
+    }
+}
+
 void gl_find_thin_trunks(struct gl_finder *finder, struct gl_shape *shape)
 {
     const struct gl_fabric *fabric = finder->fabric;
@@ -82,6 +99,7 @@ void gl_find_thin_trunks(struct gl_finder *finder, struct gl_shape *shape)
 
     for (unsigned group = 0; group < n_groups; group++)
         usual[group] = usual_width(trunks, n_trunks, group);
+    widen_missing_links(shape, usual);
     for (uint32_t i = 0; i < n_trunks; i++)
         if (trunks[i].n_cables < usual[trunks[i].group])
             trunks[n_thin++] = trunks[i];
