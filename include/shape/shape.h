@@ -2,6 +2,7 @@
 #ifndef GL_SHAPE_SHAPE_H
 #define GL_SHAPE_SHAPE_H
 
+#include "model/routing.h"
 #include "shape/hops.h"
 
 enum gl_shape_kind { GL_SHAPE_IRREGULAR, GL_SHAPE_GRID, GL_SHAPE_TREE };
@@ -14,7 +15,7 @@ enum gl_axis_kind {
 };
 
 /* More axes than this would take more switches than a subnet has LIDs. */
-enum { GL_MAX_AXES = 16, GL_NO_AXIS = 0xff };
+enum { GL_MAX_AXES = 16 };
 
 struct gl_axis {
     uint16_t size;

@@ -45,8 +45,6 @@ static void place(struct gl_growth *growth, gl_switch_id sw,
 {
     gl_lattice_place(&growth->lattice, sw, at->anchor, at->axis,
                      at->coordinate);
-    growth->n_explained += at->support;
-    growth->n_unexplained += at->n_unexplained;
     extend_frontier(growth, sw);
 }
 
@@ -98,19 +96,13 @@ bool gl_grow(struct gl_growth *growth, uint64_t work_limit)
     struct gl_lattice *lattice = &growth->lattice;
     uint32_t n_switches = lattice->geometry->graph.n_switches;
     uint32_t placed_at_check = 0, n_guesses = 0;
-    uint32_t n_placed_before = lattice->n_placed;
 
-    growth->n_explained = growth->n_unexplained = 0;
     find_frontier(growth);
     while (lattice->work < work_limit) {
         uint32_t n_placed = lattice->n_placed;
         struct gl_location safest;
         gl_switch_id sw = sweep(growth, &safest);
 
-        /* Even the seams of the shortest rings leave fewer than this. */
-        if (2 * growth->n_unexplained >
-            growth->n_explained + 2 * n_placed_before)
-            return false;
         if (lattice->n_placed > n_placed)
             continue;
 

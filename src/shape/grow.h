@@ -9,7 +9,6 @@ struct gl_growth {
     gl_switch_id *frontier; /* Unplaced switches with a placed neighbour. */
     uint32_t n_frontier;
     bool *marked;
-    uint32_t n_explained, n_unexplained; /* Cables, since gl_grow() began. */
 };
 
 /* Fills 'growth' from 'memory'.  False if that runs out. */

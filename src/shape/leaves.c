@@ -4,7 +4,7 @@
 #include "base/util.h"
 #include "find.h"
 
-enum { MAX_REFERENCES = 7 };
+enum { MAX_REFERENCES = 7, MAX_TWINS_TRIED = 12 };
 
 /* 1 if nearly all switches have a host and some have more, since the lone ones
  * are then aggregation nodes; else 0. */
@@ -106,6 +106,8 @@ static bool has_twin(const struct gl_geometry *geometry, const uint8_t *level,
 
     /* Two neighbours are enough to meet a twin that lacks a cable. */
     for (uint32_t i = 0; i < GL_MIN(degree, 2); i++) {
+        unsigned n_tried = 0;
+
         GL_FOR_EACH_ARC (back, graph, graph->to[graph->first[sw] + i]) {
             gl_switch_id twin = graph->to[back];
             const uint8_t *to_twin = gl_hops_to(geometry->hops, twin);
@@ -113,6 +115,8 @@ static bool has_twin(const struct gl_geometry *geometry, const uint8_t *level,
 
             if (twin == sw || level[twin] != wanted)
                 continue;
+            if (n_tried++ == MAX_TWINS_TRIED)
+                break;
             GL_FOR_EACH_ARC (arc, graph, sw)
                 n_shared += to_twin[graph->to[arc]] == 1;
             if (2 * n_shared > degree)
@@ -152,9 +156,8 @@ bool gl_find_leaves(struct gl_finder *finder, uint8_t *level)
     if (n_busy == 0)
         return false;
     keep_one_side(finder, n_busy, level);
-    if (!gl_hosts_are_on_leaves(finder->fabric, level) &&
-        n_busy == finder->fabric->n_switches)
-        return false;
+    if (n_busy == finder->fabric->n_switches) /* So no core is idle. */
+        return gl_hosts_are_on_leaves(finder->fabric, level);
     for (gl_switch_id sw = 0; sw < finder->fabric->n_switches; sw++)
         if (level[sw] == 0 && is_core(&finder->geometry, level, sw))
             level[sw] = GL_NO_LEVEL;

@@ -232,7 +232,6 @@ struct gl_location gl_locate(struct gl_lattice *lattice, gl_switch_id sw)
         if (best.certainty == GL_CERTAIN && 2 * best.support > n_placed)
             break;
     }
-    best.n_unexplained = n_placed - best.support;
     best.rank = gl_random(&lattice->lots);
     return best;
 }

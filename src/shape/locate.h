@@ -17,11 +17,10 @@ struct gl_location {
     gl_switch_id anchor;
     unsigned axis;
     int32_t coordinate;
-    unsigned support;       /* Cables of the switch that the point explains. */
-    unsigned n_equal;       /* Points with as much support, itself included. */
-    unsigned n_inside;      /* Those of them that would not enlarge the grid. */
-    unsigned n_unexplained; /* Its other cables to placed switches. */
-    uint64_t rank;          /* Breaks ties: lowest first. */
+    unsigned support;  /* Cables of the switch that the point explains. */
+    unsigned n_equal;  /* Points with as much support, itself included. */
+    unsigned n_inside; /* Those of them that would not enlarge the grid. */
+    uint64_t rank;     /* Breaks ties: lowest first. */
 };
 
 struct gl_location gl_locate(struct gl_lattice *lattice, gl_switch_id sw);
