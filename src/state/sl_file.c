@@ -8,7 +8,7 @@
 
 #define MAGIC "GEOLASH\n"
 
-enum { VERSION = 1, SAFE_ON_ANY_SL = 1, KEEP_ANY_SL = 2, N_TABLES = 4 };
+enum { FORMAT = 1, SAFE_ON_ANY_SL = 1, KEEP_ANY_SL = 2, N_TABLES = 4 };
 
 /* As on disk, with big-endian numbers. */
 struct header {
@@ -66,7 +66,7 @@ static uint64_t emit_state(FILE *file, const struct gl_sl_state *state)
     struct tables tables = tables_of(history);
     struct sink sink = {file, UINT64_C(0xcbf29ce484222325)};
     struct header header = {
-        .version = htobe32(VERSION),
+        .version = htobe32(FORMAT),
         .n_switches = htobe32(history->n_switches),
         .fold = (uint8_t)history->fold,
         .n_classes = history->n_classes,
@@ -117,11 +117,11 @@ static bool read_header(FILE *file, struct header *header, struct gl_error *err)
     header->n_switches = be32toh(header->n_switches);
     if (memcmp(header->magic, MAGIC, sizeof(header->magic)) != 0)
         return gl_fail(err, GL_BAD_INPUT, "is not an SL file");
-    if (header->version > VERSION)
+    if (header->version > FORMAT)
         return gl_fail(err, GL_BAD_INPUT,
                        "is from a newer geolash (format %u; this one reads %u)",
-                       header->version, VERSION);
-    if (header->version != VERSION || header->n_switches > INT32_MAX ||
+                       header->version, FORMAT);
+    if (header->version != FORMAT || header->n_switches > INT32_MAX ||
         header->flags > (SAFE_ON_ANY_SL | KEEP_ANY_SL) || header->unused)
         return gl_fail(err, GL_BAD_INPUT, "is corrupt (bad header)");
     if (fstat(fileno(file), &facts) != 0)

@@ -1,0 +1,32 @@
+/* Lines for OpenSM's log.  Never allocates; for the sweeping thread only. */
+#ifndef GL_OPENSM_NOTES_H
+#define GL_OPENSM_NOTES_H
+
+#include "host.h"
+
+enum { GL_MAX_WARNINGS = 32, GL_NOTE_SIZE = 640 };
+
+struct gl_warnings {
+    unsigned count;
+    char text[GL_MAX_WARNINGS][GL_NOTE_SIZE];
+};
+
+struct gl_notes {
+    osm_log_t *log;
+    struct gl_warnings current, earlier; /* Of this routing and the last. */
+};
+
+/* Starts the warnings of another routing. */
+void gl_notes_turn_page(struct gl_notes *notes);
+
+void gl_inform(struct gl_notes *notes, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Lists a warning, and logs it unless the last routing gave it too. */
+void gl_warn(struct gl_notes *notes, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* gl_warn() as a gl_complaint. */
+void gl_warn_text(void *notes, const char *message);
+
+#endif

@@ -1,0 +1,95 @@
+#include <limits.h>
+#include <unistd.h>
+
+#include "engine.h"
+#include "state/replace.h"
+
+/* The SA can ask about LIDs that are newer than the plan.  They have no route
+ * yet, so any SL that has a VL will do. */
+static unsigned planned_sl(const struct gl_plan *plan, unsigned hint,
+                           unsigned slid, unsigned dlid)
+{
+    const struct gl_fabric *fabric = plan->fabric;
+    gl_end_id from = gl_end_of_lid(fabric, slid);
+    gl_end_id to = gl_end_of_lid(fabric, dlid);
+    unsigned sl = from == GL_NONE || to == GL_NONE
+                      ? gl_pair_sl(plan->routing, 0, 0)
+                      : gl_pair_sl(plan->routing, fabric->ends[from].sw,
+                                   fabric->ends[to].sw);
+
+    return hint ? sl + hint % plan->routing->n_classes : sl;
+}
+
+uint8_t gl_path_sl(void *context, uint8_t hint, ib_net16_t slid,
+                   ib_net16_t dlid)
+{
+    struct gl_engine *engine = context;
+    const struct gl_plan *plan = engine->plan;
+    unsigned planned;
+
+    hint %= GL_N_SLS;
+    if (!plan)
+        return hint;
+    planned = planned_sl(plan, hint, cl_ntoh16(slid), cl_ntoh16(dlid));
+    if (planned == hint || !(plan->granted_sls >> hint & 1))
+        return (uint8_t)planned;
+    atomic_store_explicit(&engine->keep_any_sl, true, memory_order_relaxed);
+    return hint;
+}
+
+static void dump_source(FILE *file, const struct gl_plan *plan,
+                        const osm_physp_t *port)
+{
+    const struct gl_fabric *fabric = plan->fabric;
+    unsigned slid = cl_ntoh16(osm_physp_get_base_lid(port));
+
+    if (gl_end_of_lid(fabric, slid) == GL_NONE)
+        return;
+    for (unsigned dlid = 1; dlid <= fabric->max_lid; dlid++)
+        if (gl_end_of_lid(fabric, dlid) != GL_NONE)
+            (void)fprintf(
+                file, "0x%016" PRIx64 " %u %u\n", gl_node_guid(port->p_node),
+                dlid,
+                plan->granted_sls & 1 ? 0 : planned_sl(plan, 0, slid, dlid));
+}
+
+static void dump_sources(FILE *file, const void *content)
+{
+    const struct gl_engine *engine = content;
+    osm_opensm_t *osm = engine->osm;
+
+    cl_plock_acquire(&osm->lock);
+    GL_FOR_EACH_IN_MAP (osm_node_t, node, &osm->subn.node_guid_tbl) {
+        unsigned n_ports = node->sw ? 1 : osm_node_get_num_physp(node);
+
+        for (unsigned number = 0; number < n_ports; number++) {
+            const osm_physp_t *port = node->sw ? osm_node_get_physp_ptr(node, 0)
+                                               : gl_cabled_port(node, number);
+
+            if (port)
+                dump_source(file, engine->plan, port);
+        }
+    }
+    cl_plock_release(&osm->lock);
+}
+
+void gl_dump_path_sls(struct gl_engine *engine)
+{
+    osm_opensm_t *osm = engine->osm;
+    struct gl_replacement target = {osm->subn.opt.dump_files_dir,
+                                    GL_PATH_SL_DUMP, gl_sm_port(engine),
+                                    .durable = false};
+    struct gl_error err;
+    char path[PATH_MAX];
+
+    if (!osm_log_is_active(&osm->log, OSM_LOG_ROUTING))
+        return;
+    if (engine->plan && gl_replace_file(&target, dump_sources, engine, &err))
+        return;
+    if (engine->plan)
+        gl_warn(&engine->notes, "%s; check dump_files_dir", err.message);
+
+    /* An old dump would pass for the SLs of the new tables. */
+    (void)snprintf(path, sizeof(path), "%s/%s", target.directory, target.name);
+    (void)unlink(path);
+}

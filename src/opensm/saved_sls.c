@@ -1,0 +1,57 @@
+/* When the SL file is read and written. */
+#include "engine.h"
+
+static void replace_history(struct gl_engine *engine,
+                            const struct gl_sl_state *state)
+{
+    gl_plan_free(engine->plan);
+    engine->plan = NULL;
+    gl_history_free(engine->history);
+    engine->history = state->history;
+    engine->keep_any_sl = state->keep_any_sl || engine->after_other_engine;
+}
+
+bool gl_recall_sls(struct gl_engine *engine, const struct gl_fabric *fabric,
+                   struct gl_error *err)
+{
+    struct gl_store *store = &engine->store;
+    bool known =
+        engine->history && gl_switches_in_common(engine->history, fabric) > 0;
+    uint64_t own_checksum = store->checksum;
+    struct gl_sl_state found;
+
+    /* Another master may have been at work while we stood by. */
+    if (known && !engine->osm->subn.coming_out_of_standby)
+        return true;
+    if (!gl_store_load(store, fabric, &found, err))
+        return false;
+
+    /* Memory is at least as new as a file that nobody else has written. */
+    if (known && (!found.history || store->checksum == own_checksum)) {
+        gl_history_free(found.history);
+        return true;
+    }
+    replace_history(engine, &found);
+    if (found.history)
+        gl_inform(&engine->notes, "keeping the SLs of %u switches from %s/%s",
+                  found.history->n_switches, store->directory, store->name);
+    else
+        gl_warn(&engine->notes,
+                "no saved SLs for this fabric in %s, as on a first start; jobs "
+                "that are already running may hold other SLs, so restart them",
+                store->directory);
+    return true;
+}
+
+void gl_save_sls(struct gl_engine *engine)
+{
+    struct gl_sl_state state = {engine->history, engine->keep_any_sl};
+    struct gl_error err;
+
+    if (state.history &&
+        !gl_store_save(&engine->store, &state, gl_sm_port(engine), &err))
+        gl_warn(&engine->notes,
+                "%s; a restart may change SLs, so make room there or make it "
+                "writable, then send OpenSM SIGHUP",
+                err.message);
+}
