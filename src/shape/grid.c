@@ -20,7 +20,6 @@ enum {
 
 struct fit {
 
-    bool near; /* Most cables fit, so more attempts are worth their time. */
     bool plausible;
     bool beyond_doubt; /* Another attempt would not do better. */
     uint64_t cost;
@@ -129,14 +128,11 @@ static struct fit measure_fit(const struct gl_neighbours *graph,
                               const struct gl_layout *layout)
 {
     uint64_t n_positions = 1, n_expected = 0, smallest_slice = UINT64_MAX;
-    uint64_t n_odd = count_odd_links(graph, layout);
-    uint64_t n_present = graph->n_arcs / 2 - n_odd;
-    bool near = 4 * n_odd <= n_present;
 
     for (unsigned axis = 0; axis < layout->n_axes; axis++) {
         n_positions *= layout->axes[axis].size;
         if (4 * n_positions > 5 * (uint64_t)graph->n_switches)
-            return (struct fit){.near = near};
+            return (struct fit){0};
     }
     for (unsigned axis = 0; axis < layout->n_axes; axis++) {
         uint64_t slice = n_positions / layout->axes[axis].size;
@@ -145,11 +141,12 @@ static struct fit measure_fit(const struct gl_neighbours *graph,
         smallest_slice = GL_MIN(smallest_slice, slice);
     }
 
+    uint64_t n_odd = count_odd_links(graph, layout);
+    uint64_t n_present = graph->n_arcs / 2 - n_odd;
     uint64_t n_holes = n_positions - graph->n_switches;
 
     /* Odd cables for most of a slice are a design, such as a twisted torus. */
     return (struct fit){
-        .near = near,
         .plausible = 10 * n_present >= 7 * n_expected &&
                      16 * n_odd <= n_present && 2 * n_odd <= smallest_slice,
         .beyond_doubt = n_odd == 0 && 2 * n_holes < smallest_slice,
@@ -187,20 +184,23 @@ static void attempt(struct contest *contest, const struct gl_frame *frame)
     uint64_t limit = lattice->work + LEAST_WORK_PER_ATTEMPT +
                      (uint64_t)PASSES_PER_ATTEMPT * graph->n_arcs;
     struct fit fit = {0};
-    bool near = false;
 
     gl_lattice_start(lattice, frame);
     for (unsigned round = 0;; round++) {
-        if (gl_grow(&contest->growth, limit)) {
+        if (gl_grow(&contest->growth, limit))
             fit = enter(contest);
-            near |= fit.near;
-        }
-        if (contest->best_fit.beyond_doubt || round == MAX_PRUNINGS ||
-            lattice->work >= limit || 2 * lattice->n_placed < graph->n_switches)
+        if (contest->best_fit.beyond_doubt || round == MAX_PRUNINGS)
             break;
         gl_prune(&contest->growth, round % 2);
+
+        /* In a fabric that is no grid, hardly a switch fits with every cable.
+         */
+        bool failed = round == 0 && 4 * lattice->n_placed < graph->n_switches;
+
+        contest->n_failures += failed;
+        if (failed || lattice->work >= limit)
+            break;
     }
-    contest->n_failures += !near;
     contest->n_confirmations +=
         fit.plausible && fit.cost == contest->best_fit.cost;
 }

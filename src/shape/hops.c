@@ -1,20 +1,22 @@
 /* Breadth-first search from a batch of switches at once, one bit for each. */
 #include "shape/hops.h"
 
-#include <endian.h>
 #include <string.h>
 
 #include "base/parallel.h"
 #include "base/util.h"
 #include "shape/neighbours.h"
 
-enum { WORDS = 4, BATCH = 64 * WORDS, COUNT_BITS = 8, MAX_HOPS = 253 };
+enum { BATCH = 256, COUNT_BITS = 8, MAX_HOPS = 253 };
 
 /* Starting a thread takes as long as searching this many channels. */
 enum { CHANNELS_PER_THREAD = 4096 };
 
+/* A bit for each switch of the batch.  Every 64-bit processor has registers
+ * for a half. */
+typedef uint64_t half __attribute__((vector_size(BATCH / 16), aligned(8)));
 struct sources {
-    uint64_t word[WORDS];
+    half low, high;
 };
 
 /* One worker's state.  Every array is by switch. */
@@ -31,20 +33,26 @@ struct job {
     struct search searches[GL_MAX_THREADS];
 };
 
-static uint64_t any(const struct sources *set)
+static bool any(struct sources set)
 {
-    uint64_t bits = 0;
+    half bits = set.low | set.high;
 
-    for (unsigned w = 0; w < WORDS; w++)
-        bits |= set->word[w];
-    return bits;
+    return (bits[0] | bits[1]) != 0;
 }
 
-static void unite(struct sources *restrict set,
-                  const struct sources *restrict other)
+static struct sources either(struct sources a, struct sources b)
 {
-    for (unsigned w = 0; w < WORDS; w++)
-        set->word[w] |= other->word[w];
+    return (struct sources){a.low | b.low, a.high | b.high};
+}
+
+static struct sources both(struct sources a, struct sources b)
+{
+    return (struct sources){a.low & b.low, a.high & b.high};
+}
+
+static struct sources without(struct sources a, struct sources b)
+{
+    return (struct sources){a.low & ~b.low, a.high & ~b.high};
 }
 
 static void start(struct search *search, size_t n_switches, gl_switch_id first,
@@ -54,42 +62,36 @@ static void start(struct search *search, size_t n_switches, gl_switch_id first,
 
     memset(search->frontier, 0, n_switches * sizeof(all));
     for (uint32_t i = 0; i < count; i++) {
-        search->frontier[first + i].word[i / 64] = UINT64_C(1) << i % 64;
-        unite(&all, &search->frontier[first + i]);
+        uint8_t *bytes = (uint8_t *)&search->frontier[first + i];
+
+        bytes[i / 8] = (uint8_t)(1U << i % 8);
+        all = either(all, search->frontier[first + i]);
     }
     for (gl_switch_id sw = 0; sw < n_switches; sw++)
-        for (unsigned w = 0; w < WORDS; w++)
-            search->unseen[sw].word[w] =
-                all.word[w] & ~search->frontier[sw].word[w];
+        search->unseen[sw] = without(all, search->frontier[sw]);
 }
 
 /* Moves every frontier on by one hop.  False if that reaches nothing new. */
 static bool advance(struct search *search, const struct gl_neighbours *graph)
 {
     struct sources *frontier = search->frontier, *next = search->next;
-    uint64_t progress = 0;
+    struct sources *unseen = search->unseen, progress = {0};
 
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
-        struct sources unseen = search->unseen[sw];
-        uint64_t a = 0, b = 0, c = 0, d = 0; /* An array would not stay in
-                                                registers. */
+        struct sources arriving = {0};
 
-        if (any(&unseen)) {
-            GL_FOR_EACH_ARC (arc, graph, sw) {
-                const uint64_t *word = frontier[graph->to[arc]].word;
-
-                a |= word[0], b |= word[1], c |= word[2], d |= word[3];
-            }
+        if (any(unseen[sw])) {
+            GL_FOR_EACH_ARC (arc, graph, sw)
+                arriving = either(arriving, frontier[graph->to[arc]]);
+            arriving = both(arriving, unseen[sw]);
+            unseen[sw] = without(unseen[sw], arriving);
+            progress = either(progress, arriving);
         }
-        next[sw] = (struct sources){{a & unseen.word[0], b & unseen.word[1],
-                                     c & unseen.word[2], d & unseen.word[3]}};
-        for (unsigned w = 0; w < WORDS; w++)
-            search->unseen[sw].word[w] ^= next[sw].word[w];
-        progress |= any(&next[sw]);
+        next[sw] = arriving;
     }
     search->frontier = next;
     search->next = frontier;
-    return progress != 0;
+    return any(progress);
 }
 
 static void record(struct search *search, size_t n_switches, unsigned hops)
@@ -101,20 +103,30 @@ static void record(struct search *search, size_t n_switches, unsigned hops)
             memcpy(plane, search->frontier, n_switches * sizeof(*plane));
         else
             for (gl_switch_id sw = 0; sw < n_switches; sw++)
-                unite(&plane[sw], &search->frontier[sw]);
+                plane[sw] = either(plane[sw], search->frontier[sw]);
     }
 }
 
-static void add_plane(const struct job *job, uint64_t *restrict bytes,
-                      const struct sources *plane, uint64_t weight)
+/* Turns 64 sources of one switch, from 'source' on, into a byte each. */
+static void write_counts(const struct job *job, const struct search *search,
+                         gl_switch_id sw, unsigned source, unsigned farthest,
+                         uint8_t *counts)
 {
-    for (unsigned w = 0; w < WORDS; w++) {
-        uint64_t bits = plane->word[w];
+    const uint8_t *bits = (const uint8_t *)&search->unseen[sw] + source / 8;
+    uint64_t bytes[8];
 
 #pragma GCC unroll 8
-        for (unsigned i = 0; i < 8; i++, bits >>= 8)
-            *bytes++ |= job->bytes_of[bits & 0xff] * weight;
+    for (unsigned i = 0; i < 8; i++)
+        bytes[i] = job->bytes_of[bits[i]] * GL_NO_HOPS;
+    for (size_t bit = 0; farthest >> bit; bit++) {
+        bits =
+            (const uint8_t *)&search->planes[bit * job->graph.n_switches + sw] +
+            source / 8;
+#pragma GCC unroll 8
+        for (unsigned i = 0; i < 8; i++)
+            bytes[i] |= job->bytes_of[bits[i]] << bit;
     }
+    memcpy(counts, bytes, sizeof(bytes));
 }
 
 /* The matrix is symmetric, so a batch fills a run of every row. */
@@ -124,14 +136,13 @@ static void write_columns(const struct job *job, const struct search *search,
     size_t n_switches = job->graph.n_switches;
 
     for (gl_switch_id sw = 0; sw < n_switches; sw++) {
-        uint64_t bytes[BATCH / 8] = {0};
+        uint8_t *run = &job->hops->matrix[sw * n_switches + first], last[64];
 
-        for (unsigned bit = 0; farthest >> bit; bit++)
-            add_plane(job, bytes, &search->planes[bit * n_switches + sw],
-                      1U << bit);
-        if (any(&search->unseen[sw]))
-            add_plane(job, bytes, &search->unseen[sw], GL_NO_HOPS);
-        memcpy(&job->hops->matrix[sw * n_switches + first], bytes, count);
+        for (unsigned source = 0; source < count; source += 64)
+            write_counts(job, search, sw, source, farthest,
+                         count - source < 64 ? last : run + source);
+        if (count % 64)
+            memcpy(run + count - count % 64, last, count % 64);
     }
 }
 
@@ -158,9 +169,9 @@ static bool prepare(struct job *job, const struct gl_fabric *fabric,
 {
     size_t n_switches = fabric->n_switches;
 
-    for (unsigned bits = 1; bits < GL_COUNT(job->bytes_of); bits++)
-        job->bytes_of[bits] = job->bytes_of[bits & (bits - 1)] |
-                              htole64(UINT64_C(1) << 8 * __builtin_ctz(bits));
+    for (unsigned bits = 0; bits < GL_COUNT(job->bytes_of); bits++)
+        GL_FOR_EACH_BIT (bit, bits)
+            ((uint8_t *)&job->bytes_of[bits])[bit] = 1;
     for (unsigned i = 0; i < threads; i++)
         job->searches[i] = (struct search){
             .unseen = GL_NEW(scratch, n_switches, struct sources),
