@@ -12,10 +12,10 @@ struct slice {
 };
 
 struct renumbering {
+    uint16_t *coordinate; /* New, by old. */
     struct gl_axis axis;
     unsigned old_axis;
-    uint16_t *coordinate; /* New, by old. */
-    gl_switch_id second;  /* The first switch of the new slice 1. */
+    gl_switch_id second; /* The first switch of the new slice 1. */
 };
 
 static int by_first_switch(const void *left, const void *right)

@@ -6,6 +6,8 @@
 
 enum { MAX_REFERENCES = 7, MAX_TWINS_TRIED = 12 };
 
+enum { OTHER_SIDE = 1 }; /* In place of a level, for a while. */
+
 /* 1 if nearly all switches have a host and some have more, since the lone ones
  * are then aggregation nodes; else 0. */
 static unsigned count_built_in_hosts(const struct gl_fabric *fabric)
@@ -94,7 +96,7 @@ static void keep_one_side(const struct gl_finder *finder, uint32_t n_busy,
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
         if (level[sw] == 0 && is_odd(hops, references, n_references, sw) !=
                                   (hosts_on[1] > hosts_on[0]))
-            level[sw] = GL_NO_LEVEL;
+            level[sw] = OTHER_SIDE;
 }
 
 /* Whether a switch on level 'wanted' has over half the neighbours of 'sw'. */
@@ -156,6 +158,13 @@ bool gl_find_leaves(struct gl_finder *finder, uint8_t *level)
     if (n_busy == 0)
         return false;
     keep_one_side(finder, n_busy, level);
+
+    /* A stray cable can put a leaf on the wrong side, but not its twins. */
+    for (gl_switch_id sw = 0; sw < finder->fabric->n_switches; sw++)
+        if (level[sw] == OTHER_SIDE)
+            level[sw] =
+                has_twin(&finder->geometry, level, sw, 0) ? 0 : GL_NO_LEVEL;
+
     if (n_busy == finder->fabric->n_switches) /* So no core is idle. */
         return gl_hosts_are_on_leaves(finder->fabric, level);
     for (gl_switch_id sw = 0; sw < finder->fabric->n_switches; sw++)
