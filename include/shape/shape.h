@@ -48,7 +48,8 @@ struct gl_shape {
     uint8_t *axis_of_channel; /* GL_NO_AXIS for a cable outside the grid. */
     uint32_t n_odd_cables;    /* Those outside the grid. */
 
-    /* Trees: leaves are on level 0.  A few cables may stay within a level. */
+    /* Trees: leaves are on level 0.  A few cables may stay within a level or
+     * skip one. */
     unsigned n_levels;
     uint8_t *level;
 

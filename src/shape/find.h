@@ -31,10 +31,15 @@ unsigned gl_layout_axis(const struct gl_layout *layout, gl_switch_id a,
 void gl_export_grid(struct gl_finder *finder, const struct gl_layout *layout,
                     struct gl_shape *shape);
 
+/* Returns 0 or 1 for each switch.  In a tree only stray cables join two
+ * switches of one side, and the others still hold the fabric together. */
+uint8_t *gl_find_sides(struct gl_finder *finder);
+
 /* Sets level 0 for the switches that their hosts show to be leaves, in an
  * array that is GL_NO_LEVEL throughout.  False if there are none. */
 enum { GL_NO_LEVEL = 0xff };
-bool gl_find_leaves(struct gl_finder *finder, uint8_t *level);
+bool gl_find_leaves(struct gl_finder *finder, const uint8_t *side,
+                    uint8_t *level);
 
 /* Whether level 0 holds most of the hosts that compute. */
 bool gl_hosts_are_on_leaves(const struct gl_fabric *fabric,

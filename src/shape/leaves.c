@@ -4,9 +4,7 @@
 #include "base/util.h"
 #include "find.h"
 
-enum { MAX_REFERENCES = 7, MAX_TWINS_TRIED = 12 };
-
-enum { OTHER_SIDE = 1 }; /* In place of a level, for a while. */
+enum { MAX_TWINS_TRIED = 12 };
 
 /* 1 if nearly all switches have a host and some have more, since the lone ones
  * are then aggregation nodes; else 0. */
@@ -60,43 +58,18 @@ static uint32_t mark_busy(const struct gl_fabric *fabric, uint8_t *level)
     return n_busy;
 }
 
-/* Whether 'sw' is an odd number of hops from the first reference.  The others
- * outvote a path through a cable within a level. */
-static bool is_odd(const struct gl_hops *hops, const gl_switch_id *references,
-                   unsigned n_references, gl_switch_id sw)
-{
-    unsigned votes = 0;
-
-    for (unsigned i = 0; i < n_references; i++) {
-        const uint8_t *from = gl_hops_to(hops, references[i]);
-
-        votes += (from[sw] ^ from[references[0]]) & 1U;
-    }
-    return 2 * votes > n_references;
-}
-
-/* Leaves are an even number of hops apart: keeps the side with more hosts. */
-static void keep_one_side(const struct gl_finder *finder, uint32_t n_busy,
+/* Keeps the side whose busy switches have more hosts. */
+static void keep_one_side(const struct gl_fabric *fabric, const uint8_t *side,
                           uint8_t *level)
 {
-    const struct gl_fabric *fabric = finder->fabric;
-    const struct gl_hops *hops = finder->geometry.hops;
-    gl_switch_id references[MAX_REFERENCES];
-    uint32_t stride = (n_busy + MAX_REFERENCES - 1) / MAX_REFERENCES;
-    uint32_t seen = 0, hosts_on[2] = {0};
-    unsigned n_references = 0;
+    uint32_t hosts_on[2] = {0};
 
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
-        if (level[sw] == 0 && seen++ % stride == 0)
-            references[n_references++] = sw;
-    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
         if (level[sw] == 0)
-            hosts_on[is_odd(hops, references, n_references, sw)] +=
-                fabric->switches[sw].n_hosts;
+            hosts_on[side[sw]] += fabric->switches[sw].n_hosts;
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
-        if (level[sw] == 0 && is_odd(hops, references, n_references, sw) !=
-                                  (hosts_on[1] > hosts_on[0]))
-            level[sw] = OTHER_SIDE;
+        if (side[sw] != (hosts_on[1] > hosts_on[0]))
+            level[sw] = GL_NO_LEVEL;
 }
 
 /* Whether a switch on level 'wanted' has over half the neighbours of 'sw'. */
@@ -151,20 +124,14 @@ static bool is_core(const struct gl_geometry *geometry, const uint8_t *level,
            has_twin(geometry, level, sw, GL_NO_LEVEL);
 }
 
-bool gl_find_leaves(struct gl_finder *finder, uint8_t *level)
+bool gl_find_leaves(struct gl_finder *finder, const uint8_t *side,
+                    uint8_t *level)
 {
     uint32_t n_busy = mark_busy(finder->fabric, level);
 
     if (n_busy == 0)
         return false;
-    keep_one_side(finder, n_busy, level);
-
-    /* A stray cable can put a leaf on the wrong side, but not its twins. */
-    for (gl_switch_id sw = 0; sw < finder->fabric->n_switches; sw++)
-        if (level[sw] == OTHER_SIDE)
-            level[sw] =
-                has_twin(&finder->geometry, level, sw, 0) ? 0 : GL_NO_LEVEL;
-
+    keep_one_side(finder->fabric, side, level);
     if (n_busy == finder->fabric->n_switches) /* So no core is idle. */
         return gl_hosts_are_on_leaves(finder->fabric, level);
     for (gl_switch_id sw = 0; sw < finder->fabric->n_switches; sw++)

@@ -11,8 +11,9 @@ enum { MAX_FAT_TREE_LEVELS = 6, LEAVES_SAMPLED = 16 };
 struct climb {
     const struct gl_neighbours *graph;
     const struct gl_hops *hops;
+    const uint8_t *side;
     uint8_t *level;
-    uint8_t *height;     /* Hops from the nearest sure leaf. */
+    uint8_t *height; /* Hops from the nearest sure leaf, by no stray cable. */
     gl_switch_id *queue; /* Ends up holding every switch. */
     uint8_t *count;      /* Scratch, by switch. */
 };
@@ -128,8 +129,10 @@ static void measure_heights(struct climb *climb)
         GL_FOR_EACH_ARC (arc, graph, sw) {
             gl_switch_id next = graph->to[arc];
 
-            if (climb->height[next] == GL_NO_LEVEL) {
-                climb->height[next] = climb->height[sw] + 1;
+            if (climb->height[next] == GL_NO_LEVEL &&
+                climb->side[next] != climb->side[sw]) {
+                climb->height[next] =
+                    (uint8_t)GL_MIN(climb->height[sw] + 1, GL_NO_LEVEL - 1);
                 climb->queue[n_queued++] = next;
             }
         }
@@ -222,11 +225,15 @@ uint8_t *gl_find_levels(struct gl_finder *finder)
 
     if (scratch->failed)
         return NULL;
-    if (graph->n_arcs / 2 + 1 == graph->n_switches)
+    if (graph->n_arcs / 2 + 1 == graph->n_switches) {
         peel(&climb);
-    else if (!gl_find_leaves(finder, climb.level) || !assign_levels(&climb) ||
-             !gl_hosts_are_on_leaves(finder->fabric, climb.level) ||
-             !links_change_level(&climb) || !paths_go_up_then_down(&climb))
+        return climb.level;
+    }
+    climb.side = gl_find_sides(finder);
+    if (!climb.side || !gl_find_leaves(finder, climb.side, climb.level) ||
+        !assign_levels(&climb) ||
+        !gl_hosts_are_on_leaves(finder->fabric, climb.level) ||
+        !links_change_level(&climb) || !paths_go_up_then_down(&climb))
         return NULL;
     return climb.level;
 }
