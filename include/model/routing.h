@@ -59,6 +59,9 @@ struct gl_routing {
     gl_channel_id *multicast_parent;
     uint16_t multicast_sls;
 
+    /* The busiest link's all-to-all load over its rate, for the next repair. */
+    double peak_load;
+
     struct gl_arena memory;
 };
 
