@@ -1,0 +1,267 @@
+/* The grid plan: dimension order, with a layer bit for each ring's dateline,
+ * which lies between its last position and its first. */
+#include <string.h>
+
+#include "base/parallel.h"
+#include "base/util.h"
+#include "run.h"
+
+struct grid {
+    struct gl_run *run;
+    const struct gl_shape *shape;
+    uint8_t dateline_bit[GL_MAX_AXES]; /* As a mask; 0 for none. */
+    unsigned n_dateline_layers;
+
+    /* LMC variants take the axes in reverse too.  Then a layer holds only
+     * paths whose directions along the axes are all the same or all opposite,
+     * and these cannot turn back. */
+    bool both_orders;
+
+    uint32_t first_slot[GL_MAX_AXES], n_slots;
+    uint8_t *exit_to; /* [switch * n_slots + first_slot[axis] + slot] */
+};
+
+/* The part of a path along one axis. */
+struct leg {
+    bool upwards, in_dateline_layer;
+};
+
+static bool needs_dateline(const struct gl_axis *axis)
+{
+    return axis->kind == GL_AXIS_RING && axis->size > 3;
+}
+
+unsigned gl_grid_layers(const struct gl_shape *shape)
+{
+    unsigned layers = 1;
+
+    for (unsigned axis = 0; axis < shape->n_axes; axis++)
+        layers <<= needs_dateline(&shape->axes[axis]);
+    return layers;
+}
+
+static const uint16_t *coordinates(const struct gl_shape *shape,
+                                   gl_switch_id sw)
+{
+    return shape->coordinates + (size_t)sw * shape->n_axes;
+}
+
+/* Half-way round a ring both arcs are shortest.  A pair normally takes the
+ * same arc both ways, which loads the ring unevenly.  But a layer only has to
+ * omit one turn in each direction, so a pair whose own switches sit at that
+ * turn can send both ways upwards, or both downwards. */
+static struct leg half_way_leg(const struct grid *grid, unsigned half,
+                               unsigned from, unsigned parity)
+{
+    unsigned low = from % half;
+    bool wraps = (low + parity) % 2;
+
+    if (!grid->both_orders && (low < 2 || low + 2 >= half)) {
+        bool either = half == 3 && low == 1;
+
+        return (struct leg){.upwards = either ? parity % 2 : low < 2,
+                            .in_dateline_layer = low != 0 && low != half - 1};
+    }
+    return (struct leg){.upwards = (from < half) != wraps,
+                        .in_dateline_layer = wraps};
+}
+
+static struct leg leg_between(const struct grid *grid, unsigned axis,
+                              unsigned from, unsigned to, unsigned parity)
+{
+    unsigned size = grid->shape->axes[axis].size;
+    unsigned direct = from < to ? to - from : from - to;
+
+    if (grid->shape->axes[axis].kind != GL_AXIS_RING || 2 * direct < size)
+        return (struct leg){.upwards = from < to};
+    if (2 * direct > size)
+        return (struct leg){.upwards = from > to, .in_dateline_layer = true};
+    return half_way_leg(grid, direct, from, parity);
+}
+
+/* Where a leg's exit is found: by direction, or on a complete axis by goal. */
+static uint32_t slot_of(const struct grid *grid, unsigned axis, unsigned to,
+                        bool upwards)
+{
+    bool complete = grid->shape->axes[axis].kind == GL_AXIS_COMPLETE;
+
+    return grid->first_slot[axis] + (complete ? to : upwards);
+}
+
+static void route_pair(const struct grid *grid, gl_switch_id sw,
+                       gl_switch_id root)
+{
+    const struct gl_shape *shape = grid->shape;
+    const uint16_t *from = coordinates(shape, sw);
+    const uint16_t *to = coordinates(shape, root);
+    const uint8_t *exit_to = grid->exit_to + (size_t)sw * grid->n_slots;
+    uint8_t first = GL_NO_EXIT, last = GL_NO_EXIT;
+    unsigned layer = 0, parity = 0, moving = 0, rising = 0;
+
+    /* Backwards, since a tie may only depend on the axes still to come. */
+    for (unsigned axis = shape->n_axes; axis-- > 0;) {
+        if (from[axis] == to[axis])
+            continue;
+
+        struct leg leg = leg_between(grid, axis, from[axis], to[axis], parity);
+
+        first = exit_to[slot_of(grid, axis, to[axis], leg.upwards)];
+        last = moving ? last : first;
+        layer |= leg.in_dateline_layer ? grid->dateline_bit[axis] : 0;
+        moving |= 1U << axis;
+        rising |= (unsigned)leg.upwards << axis;
+        if (!grid->both_orders)
+            parity += from[axis] + to[axis];
+    }
+    if (grid->both_orders) {
+        if (moving && rising >> (31 - __builtin_clz(moving)))
+            rising ^= moving;
+        layer += rising * grid->n_dateline_layers;
+        gl_base(grid->run, 1, root)->exits[sw] = last;
+    }
+    gl_base(grid->run, 0, root)->exits[sw] = first;
+    gl_layers_with(grid->run, root)[sw] = (uint8_t)layer;
+}
+
+static void route_to(void *context, unsigned worker, size_t item)
+{
+    const struct grid *grid = context;
+
+    (void)worker;
+    for (gl_switch_id sw = 0; sw < grid->run->graph->n_switches; sw++)
+        route_pair(grid, sw, (gl_switch_id)item);
+}
+
+static unsigned axis_of_arc(const struct gl_graph *graph, gl_arc_id arc)
+{
+    return graph->shape
+        ->axis_of_channel[graph->cables[graph->arcs[arc].first_cable]];
+}
+
+/* The comb: along each axis only where all later coordinates are 0. */
+static bool is_on_comb(const struct gl_shape *shape, unsigned axis,
+                       const uint16_t *from, const uint16_t *to)
+{
+    for (unsigned later = axis + 1; later < shape->n_axes; later++)
+        if (from[later])
+            return false;
+    if (shape->axes[axis].kind == GL_AXIS_COMPLETE)
+        return !from[axis] || !to[axis];
+    return from[axis] + 1 == to[axis] || to[axis] + 1 == from[axis];
+}
+
+static void survey_arc(struct grid *grid, gl_arc_id id)
+{
+    const struct gl_shape *shape = grid->shape;
+    const struct gl_arc *arc = &grid->run->graph->arcs[id];
+    unsigned axis = axis_of_arc(grid->run->graph, id);
+
+    if (axis == GL_NO_AXIS)
+        return;
+
+    const uint16_t *from = coordinates(shape, arc->from);
+    const uint16_t *to = coordinates(shape, arc->to);
+    bool upwards = leg_between(grid, axis, from[axis], to[axis], 0).upwards;
+
+    grid->exit_to[(size_t)arc->from * grid->n_slots +
+                  slot_of(grid, axis, to[axis], upwards)] = arc->exit;
+    grid->run->spans[id] = is_on_comb(shape, axis, from, to);
+    if (grid->run->layers->fold == GL_FOLD_BY_AXIS && grid->dateline_bit[axis])
+        grid->run->layers->axis[id] =
+            (uint8_t)__builtin_ctz(grid->dateline_bit[axis]);
+}
+
+/* Longer rings get their datelines first.  A ring of 3 needs one only if paths
+ * also take the axes in reverse. */
+static void place_datelines(struct grid *grid)
+{
+    const struct gl_shape *shape = grid->shape;
+
+    grid->n_dateline_layers = 1;
+    while (2 * grid->n_dateline_layers <= grid->run->n_layers) {
+        unsigned best = GL_NO_AXIS, longest = grid->both_orders ? 2 : 3;
+
+        for (unsigned axis = 0; axis < shape->n_axes; axis++) {
+            if (shape->axes[axis].kind == GL_AXIS_RING &&
+                !grid->dateline_bit[axis] && shape->axes[axis].size > longest) {
+                longest = shape->axes[axis].size;
+                best = axis;
+            }
+        }
+        if (best == GL_NO_AXIS)
+            return;
+        grid->dateline_bit[best] = (uint8_t)grid->n_dateline_layers;
+        grid->n_dateline_layers *= 2;
+    }
+}
+
+static bool has_room_for_both_orders(const struct gl_run *run)
+{
+    const struct gl_shape *shape = run->graph->shape;
+    uint64_t layers = 1;
+
+    for (unsigned axis = 0; axis < shape->n_axes; axis++)
+        layers <<= (axis > 0) + (shape->axes[axis].kind == GL_AXIS_RING);
+    return run->task->most_lids > 1 && shape->n_axes > 1 &&
+           run->layers->fold == GL_FOLD_NONE && layers <= run->n_layers;
+}
+
+/* A cable outside the grid can make dimension order the longer way. */
+static void unroute_detours(struct gl_run *run)
+{
+    for (uint32_t i = 0; i < run->bases.n_trees; i++) {
+        const struct gl_tree *tree = &run->bases.trees[i];
+        const uint8_t *hops = gl_hops_to(run->graph->hops, tree->root);
+
+        gl_view_open(&run->view, tree);
+        for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++)
+            if (run->view.length[sw] > hops[sw])
+                tree->exits[sw] = GL_NO_EXIT;
+    }
+}
+
+bool gl_wish_grid(struct gl_run *run)
+{
+    const struct gl_graph *graph = run->graph;
+    struct grid grid = {.run = run,
+                        .shape = graph->shape,
+                        .both_orders = has_room_for_both_orders(run)};
+    bool odd_cables = false;
+
+    for (unsigned axis = 0; axis < grid.shape->n_axes; axis++) {
+        const struct gl_axis *along = &grid.shape->axes[axis];
+
+        grid.first_slot[axis] = grid.n_slots;
+        grid.n_slots += along->kind == GL_AXIS_COMPLETE ? along->size : 2;
+    }
+    grid.exit_to = GL_NEW_UNSET(
+        &run->memory, (size_t)graph->n_switches * grid.n_slots, uint8_t);
+    if (!grid.exit_to)
+        return false;
+    place_datelines(&grid);
+    for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++) {
+        survey_arc(&grid, arc);
+        odd_cables |= axis_of_arc(graph, arc) == GL_NO_AXIS;
+    }
+    gl_run_add_variants(run, grid.both_orders ? 2 : 1);
+    gl_parallel_for(run->task->options.threads, graph->n_switches, route_to,
+                    &grid);
+    if (odd_cables)
+        unroute_detours(run);
+    return true;
+}
+
+void gl_grid_forbid_turning_back(struct gl_run *run)
+{
+    const struct gl_graph *graph = run->graph;
+
+    for (gl_arc_id in = 0; in < graph->n_arcs; in++) {
+        GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to) {
+            gl_turn_id turn = gl_turn(graph, in, out);
+
+            if (axis_of_arc(graph, out) < axis_of_arc(graph, in))
+                run->layers->refused[turn] =
+                    (gl_states)~run->layers->allowed[turn];
+        }
+    }
+}

@@ -1,0 +1,274 @@
+/* LMC diversity.  A switch of one variant moves to another exit when that gives
+ * more pairs two disjoint paths.  A pair that no longer fits its layer may take
+ * another that holds all its paths both ways. */
+#include "base/util.h"
+#include "cover.h"
+
+enum { PASSES = 3, MOST_MOVED = 96 };
+
+struct diversifier {
+    struct gl_run *run;
+    struct gl_cover cover;
+    bool may_lengthen;
+    int64_t effort; /* Paths that may still be compared. */
+};
+
+static void aim_at(struct gl_cover *cover, const struct gl_run *run,
+                   gl_switch_id root)
+{
+    cover->n_trees = 0;
+    for (unsigned variant = 0; variant < run->n_variants; variant++) {
+        const struct gl_tree *tree = gl_base(run, variant, root);
+
+        if (!variant || tree->exits != cover->trees[0].exits)
+            cover->trees[cover->n_trees++] = *tree;
+    }
+}
+
+static bool admit_from(const struct gl_run *run, const struct gl_tree *tree,
+                       gl_switch_id sw, unsigned layer)
+{
+    return gl_admit_path(run->layers, tree, gl_tree_arc(run->graph, tree, sw),
+                         gl_state_of_layer((uint8_t)layer));
+}
+
+/* Returns the layer that now holds the pair, or GL_NO_SL. */
+static uint8_t refit_pair(const struct gl_run *run, const struct gl_tree *moved,
+                          gl_switch_id sw)
+{
+    unsigned mark = run->layers->n_journal;
+    uint8_t current = gl_layers_with(run, moved->root)[sw];
+
+    if (admit_from(run, moved, sw, current))
+        return current;
+    for (uint8_t layer = 0; layer < run->n_layers; layer++) {
+        gl_layers_undo(run->layers, mark);
+
+        bool fits = layer != current && admit_from(run, moved, sw, layer);
+
+        for (unsigned variant = 0; fits && variant < run->n_variants; variant++)
+            fits =
+                admit_from(run, gl_base(run, variant, moved->root), sw,
+                           layer) &&
+                admit_from(run, gl_base(run, variant, sw), moved->root, layer);
+        if (fits)
+            return layer;
+    }
+    return GL_NO_SL;
+}
+
+static bool refit_subtree(struct diversifier *work, const struct gl_tree *tree)
+{
+    const struct gl_cover *cover = &work->cover;
+    uint8_t layers[MOST_MOVED];
+
+    for (uint32_t i = 0; i < cover->n_subtree; i++) {
+        layers[i] = refit_pair(work->run, tree, cover->subtree[i]);
+        if (layers[i] == GL_NO_SL) {
+            gl_layers_undo(work->run->layers, 0);
+            return false;
+        }
+    }
+    gl_layers_commit(work->run->layers);
+    for (uint32_t i = 0; i < cover->n_subtree; i++)
+        gl_set_layer(work->run, cover->subtree[i], tree->root, layers[i]);
+    return true;
+}
+
+/* GL_UNROUTED if the path passes 'avoided'. */
+static unsigned length_from(const struct gl_graph *graph,
+                            const struct gl_tree *tree, gl_switch_id sw,
+                            gl_switch_id avoided)
+{
+    unsigned length = 0;
+
+    GL_FOR_EACH_HOP (arc, graph, tree, sw) {
+        if (graph->arcs[arc].from == avoided)
+            return GL_UNROUTED;
+        length++;
+    }
+    return length;
+}
+
+/* A detour is only for switches that have no second path and no detour yet. */
+static bool subtree_may_lengthen(struct diversifier *work,
+                                 const struct gl_tree *tree, uint32_t n_covered)
+{
+    const struct gl_graph *graph = work->run->graph;
+    const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
+
+    for (uint32_t i = 0; i < work->cover.n_subtree; i++) {
+        gl_switch_id sw = work->cover.subtree[i];
+
+        if (length_from(graph, tree, sw, GL_NONE) != hops[sw] + 1U)
+            return false;
+    }
+    return !n_covered;
+}
+
+/* Tries to cover 'source' by moving the switch that 'arc' leaves. */
+static bool try_move(struct diversifier *work, const struct gl_tree *tree,
+                     gl_switch_id source, gl_arc_id arc, bool longer)
+{
+    const struct gl_arc *step = &work->run->graph->arcs[arc];
+    struct gl_cover *cover = &work->cover;
+    uint8_t *exit = &tree->exits[step->from], old = *exit;
+
+    *exit = step->exit;
+    work->effort--;
+    if (gl_is_covered(cover, source)) {
+        gl_cover_list_subtree(cover, tree, step->from);
+        work->effort -= cover->n_subtree;
+        if (cover->n_subtree <= MOST_MOVED) {
+            uint32_t after = gl_count_covered(cover);
+
+            *exit = old;
+
+            uint32_t before = gl_count_covered(cover);
+
+            *exit = step->exit;
+            if (after > before &&
+                (!longer || subtree_may_lengthen(work, tree, before)) &&
+                refit_subtree(work, tree))
+                return true;
+        }
+    }
+    *exit = old;
+    return false;
+}
+
+static bool has_children(const struct gl_graph *graph,
+                         const struct gl_tree *tree, gl_switch_id sw)
+{
+    GL_FOR_EACH_ARC (back, graph, sw)
+        if (tree->exits[graph->arcs[back].to] ==
+            graph->arcs[graph->arcs[back].reverse].exit)
+            return true;
+    return false;
+}
+
+/* A switch that others detour through cannot detour itself, so detours gather
+ * on switches that already carry some. */
+static bool try_exits(struct diversifier *work, const struct gl_tree *tree,
+                      gl_switch_id source, gl_switch_id sw)
+{
+    const struct gl_graph *graph = work->run->graph;
+    const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
+    unsigned length = length_from(graph, tree, sw, GL_NONE);
+    unsigned first = graph->first_arc[sw];
+    unsigned degree = graph->first_arc[sw + 1] - first;
+
+    for (unsigned i = 0; i < degree << work->may_lengthen; i++) {
+        gl_arc_id arc = first + (i + tree->root) % degree;
+        gl_switch_id next = graph->arcs[arc].to;
+
+        if (graph->arcs[arc].exit == tree->exits[sw] ||
+            hops[next] >= length + work->may_lengthen)
+            continue;
+
+        unsigned onward = length_from(graph, tree, next, sw);
+        bool longer = onward >= length;
+
+        if (longer && (!work->may_lengthen || onward > length ||
+                       has_children(graph, tree, next) != (i < degree)))
+            continue;
+        if (try_move(work, tree, source, arc, longer))
+            return true;
+    }
+    return false;
+}
+
+static bool cover_source(struct diversifier *work, gl_switch_id source)
+{
+    const struct gl_graph *graph = work->run->graph;
+    const struct gl_cover *cover = &work->cover;
+
+    for (unsigned depth = 0, tried = 1; tried; depth++) {
+        tried = 0;
+        for (unsigned variant = 1; variant < cover->n_trees; variant++) {
+            const struct gl_tree *tree = &cover->trees[variant];
+            gl_switch_id sw = source;
+
+            for (unsigned i = 0; i < depth && sw != tree->root; i++)
+                sw = graph->arcs[gl_tree_arc(graph, tree, sw)].to;
+            if (sw == tree->root)
+                continue;
+            if (try_exits(work, tree, source, sw))
+                return true;
+            tried++;
+        }
+    }
+    return false;
+}
+
+static bool is_host_pair(const struct gl_graph *graph, gl_switch_id a,
+                         gl_switch_id b)
+{
+    return a != b && graph->hosts[a] > 0 && graph->hosts[b] > 0 &&
+           gl_hops_to(graph->hops, a)[b] != GL_NO_HOPS;
+}
+
+/* Nearest pairs first, over all roots, so that no root hogs the layers. */
+static uint64_t cover_all(struct diversifier *work)
+{
+    const struct gl_graph *graph = work->run->graph;
+    uint64_t gained = 0;
+
+    for (unsigned distance = 1; distance <= graph->hops->diameter; distance++) {
+        for (gl_switch_id root = 0; root < graph->n_switches; root++) {
+            const uint8_t *hops = gl_hops_to(graph->hops, root);
+
+            aim_at(&work->cover, work->run, root);
+            for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
+                gained += hops[sw] == distance && work->effort > 0 &&
+                          is_host_pair(graph, root, sw) &&
+                          !gl_is_covered(&work->cover, sw) &&
+                          cover_source(work, sw);
+        }
+    }
+    return gained;
+}
+
+bool gl_diversify(struct gl_run *run)
+{
+    struct gl_arena scratch = {0};
+    int64_t n = run->graph->n_switches;
+    struct diversifier work = {.run = run, .effort = 20000000 + 2 * n * n};
+    bool ok = true;
+
+    gl_cover_init(&work.cover, run->graph, &scratch);
+    if (scratch.failed)
+        ok = false;
+    for (unsigned pass = 0; ok && pass < PASSES && cover_all(&work); pass++)
+        ok = gl_fit_forest(run, &run->bases, NULL); /* Drops unused turns. */
+    work.may_lengthen = true;
+    if (ok && run->task->options.detours)
+        cover_all(&work);
+    gl_arena_release(&scratch);
+    return ok;
+}
+
+double gl_diversity(struct gl_run *run)
+{
+    const struct gl_graph *graph = run->graph;
+    struct gl_arena scratch = {0};
+    struct gl_cover cover;
+    double pairs = 0, covered = 0;
+
+    gl_cover_init(&cover, graph, &scratch);
+    for (gl_switch_id root = 0; !scratch.failed && root < graph->n_switches;
+         root++) {
+        aim_at(&cover, run, root);
+        for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
+            if (is_host_pair(graph, root, sw)) {
+                pairs++;
+                covered += gl_is_covered(&cover, sw);
+            }
+        }
+    }
+
+    double share = scratch.failed ? -1 : covered / GL_MAX(pairs, 1);
+
+    gl_arena_release(&scratch);
+    return share;
+}

@@ -1,0 +1,29 @@
+/* Routes a fabric whose pairs keep the SLs that they have. */
+#ifndef GL_ROUTE_REPAIR_H
+#define GL_ROUTE_REPAIR_H
+
+#include "recall.h"
+
+struct gl_past {
+    const struct gl_history *history;
+    const uint32_t *numbers; /* See gl_recall_numbers(). */
+    enum gl_fold fold;
+    unsigned n_layers;
+    uint64_t n_reassigned; /* Set by a repair. */
+};
+
+/* Each returns a balanced run, or NULL if memory runs out. */
+
+/* Keeps every entry of the last routing that it can. */
+struct gl_run *gl_repair_last(const struct gl_task *task, struct gl_past *past,
+                              const struct gl_recall *recall, bool rebalance);
+
+/* Starts from the routes in the history. */
+struct gl_run *gl_repair_stored(const struct gl_task *task,
+                                struct gl_past *past);
+
+/* Starts from a fresh layout, whose layers new pairs take. */
+struct gl_run *gl_repair_fresh(const struct gl_task *task, struct gl_past *past,
+                               const struct gl_run *fresh);
+
+#endif

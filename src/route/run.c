@@ -1,0 +1,258 @@
+#include "run.h"
+
+#include <string.h>
+
+#include "base/util.h"
+
+/* Cycle searches get work in proportion to the tables' size, so that no fabric
+ * can stall the subnet manager. */
+static int64_t search_effort(const struct gl_graph *graph)
+{
+    return 100000000 + 128 * (int64_t)graph->n_switches * graph->n_switches;
+}
+
+static void plant_rows(struct gl_run *run)
+{
+    const struct gl_fabric *fabric = run->graph->fabric;
+
+    for (gl_end_id id = 0; id < fabric->n_ends; id++) {
+        const struct gl_end *end = &fabric->ends[id];
+
+        for (uint32_t row = end->first_row; row < end->first_row + end->n_lids;
+             row++)
+            run->rows.trees[row] = (struct gl_tree){
+                .root = end->sw,
+                .weight = end->port ? 1.0F / (float)end->n_lids : 0,
+                .exits = gl_ports_to(run->routing, row),
+                .offset = (uint8_t)(row - end->first_row),
+                .n_lids = (uint8_t)end->n_lids};
+    }
+    run->rows.n_trees = fabric->n_rows;
+}
+
+static void plant_bases(struct gl_run *run)
+{
+    const struct gl_fabric *fabric = run->graph->fabric;
+
+    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
+        struct gl_tree *base = &run->bases.trees[sw];
+
+        if (fabric->first_end[sw] < fabric->first_end[sw + 1]) {
+            *base =
+                run->rows.trees[fabric->ends[fabric->first_end[sw]].first_row];
+        } else { /* A switch without a LID still needs a tree for its pairs. */
+            *base = (struct gl_tree){
+                .root = sw,
+                .exits =
+                    GL_NEW_UNSET(&run->memory, fabric->n_switches, uint8_t)};
+            run->rows.trees[run->rows.n_trees++] = *base;
+        }
+        base->n_lids = 1;
+        base->weight = run->graph->hosts[sw];
+    }
+    run->bases.n_trees = fabric->n_switches;
+    run->n_variants = 1;
+}
+
+static struct gl_layers *create_layers(struct gl_run *run, enum gl_fold fold)
+{
+    unsigned n_states = run->n_layers, n_lanes = run->n_layers;
+    unsigned available = run->task->budget.n_lanes;
+
+    if (fold == GL_FOLD_BY_TURN)
+        n_states = n_lanes = available;
+    if (fold == GL_FOLD_BY_AXIS)
+        for (n_lanes = 1; 2 * n_lanes <= available;)
+            n_lanes *= 2;
+    return gl_layers_create(run->graph, fold, n_states, n_lanes, &run->memory);
+}
+
+static bool allocate(struct gl_run *run, enum gl_fold fold)
+{
+    const struct gl_graph *graph = run->graph;
+    struct gl_arena *memory = &run->memory;
+    size_t n = graph->n_switches;
+    struct gl_error err;
+
+    run->routing = gl_routing_create(graph->fabric, &err);
+    run->layers = create_layers(run, fold);
+    run->rows.trees = GL_NEW(memory, graph->fabric->n_rows + n, struct gl_tree);
+    run->bases.trees = GL_NEW(memory, GL_MAX_VARIANTS * n, struct gl_tree);
+    run->spans = GL_NEW(memory, graph->n_arcs, bool);
+    run->load = GL_NEW(memory, graph->n_arcs, double);
+    gl_view_init(&run->view, graph, memory);
+    if (!run->routing || memory->failed)
+        return false;
+    memset(run->routing->sls, GL_NO_SL, n * n);
+    run->layers->effort = run->rescue_effort = search_effort(graph);
+    plant_rows(run);
+    plant_bases(run);
+    return !memory->failed;
+}
+
+struct gl_run *gl_run_create(const struct gl_task *task, const char *plan,
+                             enum gl_fold fold, unsigned n_layers)
+{
+    struct gl_arena memory = {0};
+    struct gl_run *run = GL_NEW(&memory, 1, struct gl_run);
+
+    if (!run)
+        return NULL;
+    *run = (struct gl_run){.task = task,
+                           .graph = &task->graph,
+                           .plan = plan,
+                           .n_layers = n_layers,
+                           .span_layers = 1,
+                           .memory = memory};
+    if (allocate(run, fold))
+        return run;
+    gl_run_free(run);
+    return NULL;
+}
+
+void gl_run_free(struct gl_run *run)
+{
+    if (run) {
+        gl_routing_free(run->routing);
+        gl_arena_release(&run->memory);
+    }
+}
+
+/* The row of a host of 'sw' at an LMC offset, or GL_NONE. */
+static uint32_t row_at_offset(const struct gl_fabric *fabric, gl_switch_id sw,
+                              unsigned offset)
+{
+    GL_FOR_EACH_END (id, fabric, sw)
+        if (fabric->ends[id].port && offset < fabric->ends[id].n_lids)
+            return fabric->ends[id].first_row + offset;
+    return GL_NONE;
+}
+
+void gl_run_add_variants(struct gl_run *run, unsigned n_variants)
+{
+    uint32_t n = run->graph->n_switches;
+
+    for (; run->n_variants < n_variants; run->n_variants++) {
+        for (gl_switch_id sw = 0; sw < n; sw++) {
+            uint32_t row =
+                row_at_offset(run->graph->fabric, sw, run->n_variants);
+            struct gl_tree variant = *gl_base(run, 0, sw);
+
+            if (row != GL_NONE)
+                variant.exits = memcpy(
+                    run->rows.trees[row].exits,
+                    gl_base(run, run->n_variants > 1 ? run->n_variants % 2 : 0,
+                            sw)
+                        ->exits,
+                    n);
+            run->bases.trees[run->bases.n_trees++] = variant;
+        }
+    }
+}
+
+void gl_run_fill_layers(struct gl_run *run, unsigned layer)
+{
+    size_t n = run->graph->n_switches;
+    uint8_t *layers = run->routing->sls;
+
+    for (size_t pair = 0; pair < n * n; pair++)
+        layers[pair] = layers[pair] == GL_NO_SL ? (uint8_t)layer : layers[pair];
+}
+
+void gl_run_sum_loads(struct gl_run *run, const struct gl_forest *forest)
+{
+    memset(run->load, 0, run->graph->n_arcs * sizeof(*run->load));
+    gl_run_add_loads(run, forest);
+}
+
+void gl_run_add_loads(struct gl_run *run, const struct gl_forest *forest)
+{
+    for (uint32_t i = 0; i < forest->n_trees;) {
+        struct gl_tree alike = forest->trees[i];
+
+        while (++i < forest->n_trees &&
+               gl_trees_are_equal(run->graph, &alike, &forest->trees[i]))
+            alike.weight += forest->trees[i].weight;
+        if (alike.weight > 0) {
+            gl_view_open(&run->view, &alike);
+            gl_view_sum_flows(&run->view);
+            gl_view_add_load(&run->view, 1, run->load);
+        }
+    }
+}
+
+double gl_peak_load(const struct gl_graph *graph, const double *load)
+{
+    double peak = 0;
+
+    for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++)
+        peak = GL_MAX(peak, load[arc] * graph->arcs[arc].slowness);
+    return peak;
+}
+
+unsigned gl_run_count_layers(const struct gl_run *run)
+{
+    size_t n = run->graph->n_switches;
+    uint8_t count = 1;
+
+    for (size_t pair = 0; pair < n * n; pair++) {
+        uint8_t through = (uint8_t)(run->routing->sls[pair] + 1);
+
+        count = GL_MAX(count, through);
+    }
+    return count;
+}
+
+double gl_run_stretch(struct gl_run *run, const struct gl_forest *forest)
+{
+    const struct gl_graph *graph = run->graph;
+    const struct gl_view *view = &run->view;
+    double taken = 0, fewest = 0;
+
+    for (uint32_t i = 0; i < forest->n_trees; i++) {
+        const struct gl_tree *tree = &forest->trees[i];
+        const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
+
+        if (!gl_carries_jobs(graph, tree->root))
+            continue;
+        gl_view_open(&run->view, tree);
+        for (uint32_t k = 1; k < view->n_routed; k++) {
+            gl_switch_id sw = view->order[k];
+            double flow = graph->hosts[sw] * tree->weight;
+
+            if (!gl_carries_jobs(graph, sw))
+                continue;
+            taken += flow * view->length[sw];
+            fewest += flow * hops[sw];
+        }
+    }
+    return fewest > 0 ? taken / fewest : 1;
+}
+
+double gl_stretch_of_load(const struct gl_run *run)
+{
+    const struct gl_graph *graph = run->graph;
+    double taken = 0, fewest = 0;
+
+    for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++)
+        taken += run->load[arc];
+    for (gl_switch_id root = 0; root < graph->n_switches; root++) {
+        const uint8_t *hops = gl_hops_to(graph->hops, root);
+        uint32_t sum = 0;
+
+        for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
+            sum +=
+                hops[sw] == GL_NO_HOPS
+                    ? 0
+                    : (uint32_t)graph->fabric->switches[sw].n_hosts * hops[sw];
+        fewest += (double)sum * graph->hosts[root];
+    }
+    return fewest > 0 ? taken / fewest : 1;
+}
+
+unsigned gl_layers_for(const struct gl_task *task, enum gl_fold fold)
+{
+    if (fold == GL_FOLD_NONE)
+        return GL_MIN(task->budget.n_lanes, task->budget.n_sls);
+    return fold == GL_FOLD_BY_AXIS ? task->budget.n_sls : 1;
+}

@@ -1,0 +1,236 @@
+/* One attempt at routing a fabric: its state, and the steps that work on it.
+ * Steps that allocate return false if memory runs out. */
+#ifndef GL_ROUTE_RUN_H
+#define GL_ROUTE_RUN_H
+
+#include "route/route.h"
+#include "tree.h"
+
+/* How lanes and layers become VLs and SLs: first + number * n_classes + class.
+ */
+struct gl_budget {
+    unsigned first, n_classes;
+    unsigned n_lanes, n_sls; /* For each class. */
+};
+
+/* What all attempts share. */
+struct gl_task {
+    struct gl_graph graph;
+    struct gl_route_options options;
+    struct gl_budget budget;
+    unsigned most_lids; /* Of any host. */
+};
+
+struct gl_forest {
+    struct gl_tree *trees;
+    uint32_t n_trees;
+};
+
+struct gl_run {
+    const struct gl_task *task;
+    const struct gl_graph *graph;
+    const char *plan;
+
+    /* Until gl_export(), its 'ports' hold exits and its 'sls' layers, with
+     * GL_NO_SL for a pair that has none yet. */
+    struct gl_routing *routing;
+
+    struct gl_layers *layers;
+    unsigned n_layers; /* That pairs may use. */
+
+    /* One tree for each row of the tables. */
+    struct gl_forest rows;
+
+    /* The trees that layers are laid out with: [variant * n_switches + root].
+     * They live in rows of their switch.  Variants above 0 stand for LMC
+     * offsets, and are variant 0 again at a switch without such rows. */
+    struct gl_forest bases;
+    unsigned n_variants;
+
+    /* The spanning forest for multicast and escape, by arc, both ways, and the
+     * layers that hold its turns. */
+    bool *spans;
+    gl_states span_layers;
+
+    /* Whether a stuck switch escapes rather than evict turns of others. */
+    bool may_escape_at_once;
+    bool in_dimension_order; /* A grid that needed nothing else. */
+    bool other_sls_in_use;   /* By pairs that are away. */
+    int64_t rescue_effort;   /* Turns that rescues may still look at. */
+
+    double *load; /* By arc, in flows. */
+    struct gl_view view;
+    struct gl_arena memory;
+};
+
+static inline uint8_t *gl_layers_with(const struct gl_run *run, gl_switch_id sw)
+{
+    return run->routing->sls + (size_t)sw * run->graph->n_switches;
+}
+
+static inline void gl_set_layer(const struct gl_run *run, gl_switch_id a,
+                                gl_switch_id b, unsigned layer)
+{
+    gl_layers_with(run, a)[b] = gl_layers_with(run, b)[a] = (uint8_t)layer;
+}
+
+static inline const struct gl_tree *gl_base(const struct gl_run *run,
+                                            unsigned variant, gl_switch_id root)
+{
+    return &run->bases.trees[variant * run->graph->n_switches + root];
+}
+
+/* How crowded an arc is, for choices that balancing will refine. */
+static inline float gl_crowding(const struct gl_run *run, gl_arc_id arc)
+{
+    float usage = (float)(run->load[arc] + 1) * run->graph->arcs[arc].slowness;
+
+    return usage * usage;
+}
+
+/* run.c */
+
+enum { GL_MAX_VARIANTS = 4 };
+
+/* How many layers the VLs and SLs have room for. */
+unsigned gl_layers_for(const struct gl_task *task, enum gl_fold fold);
+
+/* Returns a run with no routes, for gl_run_free(). */
+struct gl_run *gl_run_create(const struct gl_task *task, const char *plan,
+                             enum gl_fold fold, unsigned n_layers);
+void gl_run_free(struct gl_run *run);
+
+/* Adds variants, as copies of the first two in turn, up to 'n_variants'. */
+void gl_run_add_variants(struct gl_run *run, unsigned n_variants);
+
+/* Gives 'layer' to every pair that has none. */
+void gl_run_fill_layers(struct gl_run *run, unsigned layer);
+
+/* Sets 'load' to the traffic of the routed parts of 'forest'. */
+void gl_run_sum_loads(struct gl_run *run, const struct gl_forest *forest);
+
+void gl_run_add_loads(struct gl_run *run, const struct gl_forest *forest);
+
+/* The greatest load over rate. */
+double gl_peak_load(const struct gl_graph *graph, const double *load);
+
+unsigned gl_run_count_layers(const struct gl_run *run);
+
+/* Hops over fewest hops between the switches that carry jobs. */
+double gl_run_stretch(struct gl_run *run, const struct gl_forest *forest);
+
+/* The same between all hosts, from 'load'. */
+double gl_stretch_of_load(const struct gl_run *run);
+
+/* span.c: the spanning forest. */
+
+bool gl_span_from_centre(struct gl_run *run);
+
+/* Marks its turns as allowed, unchecked, or admits them into empty layers. */
+void gl_span_wish(struct gl_run *run);
+void gl_span_insist(struct gl_run *run);
+
+/* Drops arcs until 'spans' is a forest. */
+void gl_span_break_loops(struct gl_run *run);
+
+/* Adds arcs until it spans each island.  Returns whether they all fitted the
+ * layers, which must be rebuilt otherwise. */
+bool gl_span_complete(struct gl_run *run);
+
+/* Adds it to those of 'layers' in which it fits. */
+void gl_span_extend(struct gl_run *run, gl_states layers);
+
+/* Writes the exits that lead along it to 'root', for root's island. */
+void gl_span_exits(const struct gl_run *run, gl_switch_id root, uint8_t *exits,
+                   gl_switch_id *queue);
+
+/* fit.c: from wished-for turns to layers. */
+
+/* Rebuilds the layers from the spanning forest and then, heaviest first, the
+ * turns with a weight above 0 in weights[state * n_turns + turn]. */
+bool gl_fit_weights(struct gl_run *run, const float *weights,
+                    unsigned n_states);
+
+/* Rebuilds the layers from what 'forest' uses, with the turns in 'urgent' (by
+ * turn; may be NULL) first, and unroutes the switches that no longer fit. */
+bool gl_fit_forest(struct gl_run *run, const struct gl_forest *forest,
+                   const gl_states *urgent);
+
+/* The same after completing the spanning forest. */
+bool gl_fit_with_span(struct gl_run *run, const struct gl_forest *forest);
+
+/* Unroutes the switches of the open view whose paths cannot be admitted. */
+void gl_trim(struct gl_run *run);
+void gl_trim_forest(struct gl_run *run, const struct gl_forest *forest);
+
+/* traffic.c: fills the first layer with the turns that shortest paths want
+ * most, or for a tree with its up-then-down turns. */
+bool gl_seed_layer(struct gl_run *run);
+
+/* Whether a tree's bases take jobs' traffic down and then up again. */
+bool gl_jobs_cross_valleys(struct gl_run *run);
+
+/* grid.c: dimension order, with as many datelines as the layers allow. */
+bool gl_wish_grid(struct gl_run *run);
+unsigned gl_grid_layers(const struct gl_shape *shape);
+void gl_grid_forbid_turning_back(struct gl_run *run);
+
+/* pairs.c: routes the unrouted pairs of the first bases and picks layers for
+ * those that have none or, if 'relayer', for all of them.  Without 'detours' it
+ * stops at the first pair with no room on a shortest path.  Every pair it
+ * leaves has a layer; 'n_left' counts them. */
+struct gl_pairing {
+    bool relayer, detours;
+    uint64_t n_left;
+};
+bool gl_place_pairs(struct gl_run *run, struct gl_pairing *pairing);
+
+/* settle.c: routes all that is unrouted in 'forest', in the layers that pairs
+ * have.  It cannot fail, except for memory. */
+bool gl_settle(struct gl_run *run, const struct gl_forest *forest);
+
+/* spines.c: spreads the trees of 'forest', whose loads are not counted yet,
+ * over a fat tree's spines in turn, and counts their loads. */
+bool gl_spread_over_spines(struct gl_run *run, const struct gl_forest *forest);
+
+/* balance.c: moves switches to cheaper exits.  'load' must be current. */
+struct gl_balancing {
+    const struct gl_forest *forest; /* Each switch's trees together. */
+    unsigned passes;
+
+    /* If above 0, only paths that detour or cross an arc with more load over
+     * rate than this may move, and they may grow longer. */
+    double overload;
+};
+bool gl_balance(struct gl_run *run, const struct gl_balancing *balancing);
+
+/* multipath.c: makes variants differ until pairs have two disjoint paths. */
+bool gl_diversify(struct gl_run *run);
+
+/* The share of host pairs with two disjoint paths among the variants, or -1 if
+ * memory runs out. */
+double gl_diversity(struct gl_run *run);
+
+/* fresh.c: the best layout for a fabric with no past, balanced. */
+struct gl_run *gl_lay_out(const struct gl_task *task,
+                          struct gl_route_report *report);
+
+/* Fills the empty rows in 'forest' from the bases and balances them.  'load'
+ * holds the other rows' traffic. */
+bool gl_fill_rows(struct gl_run *run, const struct gl_forest *forest);
+
+/* export.c: turns exits into ports and layers into SLs, frees the run and
+ * returns its routing.  Cables stay as in 'recall' (may be NULL) if they can.
+ */
+struct gl_recall;
+struct gl_routing *gl_export(struct gl_run *run, const struct gl_recall *recall,
+                             struct gl_route_report *report);
+
+/* cables.c: the first part of that. */
+bool gl_choose_cables(struct gl_run *run, const struct gl_recall *recall);
+
+/* estimate.c: the mean share of the fastest link that hosts get in random
+ * pairings, by sampling; -1 if memory runs out. */
+double gl_estimate_bandwidth(struct gl_run *run);
+
+#endif

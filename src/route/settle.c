@@ -1,0 +1,285 @@
+/* Completes trees in layers that are fixed.  In rising order of harm: grow
+ * outwards through turns that fit; move a few switches; evict the light turns
+ * that are in the way; put the spanning forest in every layer and escape along
+ * it, which always works. */
+#include <string.h>
+
+#include "base/util.h"
+#include "rescue.h"
+
+enum { RESCUE_ROUNDS = 8, EVICTION_ROUNDS = 12 };
+
+struct settling {
+    struct gl_run *run;
+    struct gl_rescue *rescue;
+    gl_switch_id *unrouted;
+    uint32_t n_unrouted;
+    bool *pinned;
+    uint8_t *span_exits;
+    uint16_t *most_hops; /* By switch. */
+    gl_states *urgent;   /* By turn. */
+    bool may_escape;
+};
+
+static void attach(struct gl_run *run, gl_arc_id arc, gl_states own)
+{
+    struct gl_view *view = &run->view;
+    const struct gl_arc *step = &run->graph->arcs[arc];
+
+    view->fits[step->from] = gl_view_allowed(view, run->layers, arc) | own;
+    view->price[step->from] = view->price[step->to] + gl_crowding(run, arc);
+    view->order[view->n_routed++] = step->from;
+    gl_view_attach(view, arc);
+}
+
+/* Routes 'sw' through a neighbour that is 'length' hops from the root. */
+static bool grow_to(struct gl_run *run, gl_switch_id sw, unsigned length,
+                    bool may_admit)
+{
+    const struct gl_graph *graph = run->graph;
+    const struct gl_view *view = &run->view;
+    gl_states own =
+        gl_state_of_layer(gl_layers_with(run, view->tree->root)[sw]);
+    gl_arc_id doubtful[GL_MAX_PORTS], best = GL_NONE;
+    unsigned n_doubtful = 0;
+    float lowest = 0;
+
+    GL_FOR_EACH_ARC (arc, graph, sw) {
+        gl_switch_id next = graph->arcs[arc].to;
+
+        if (view->length[next] != length)
+            continue;
+        if (own & ~gl_view_allowed(view, run->layers, arc)) {
+            doubtful[n_doubtful++] = arc;
+            continue;
+        }
+
+        float price = view->price[next] + gl_crowding(run, arc);
+
+        if (best == GL_NONE || price < lowest) {
+            lowest = price;
+            best = arc;
+        }
+    }
+    for (unsigned i = 0; may_admit && best == GL_NONE && i < n_doubtful; i++) {
+        if (gl_admit_path(run->layers, view->tree, doubtful[i], own))
+            best = doubtful[i];
+        else
+            gl_layers_undo(run->layers, 0);
+        gl_layers_commit(run->layers);
+    }
+    if (best != GL_NONE)
+        attach(run, best, own);
+    return best != GL_NONE;
+}
+
+/* Opens 'tree', keeps what fits and grows it.  Returns whether it is whole. */
+static bool grow(struct settling *settling, const struct gl_tree *tree,
+                 bool may_admit)
+{
+    struct gl_run *run = settling->run;
+    struct gl_view *view = &run->view;
+    const uint8_t *hops = gl_hops_to(run->graph->hops, tree->root);
+
+    gl_view_open(view, tree);
+    gl_trim(run);
+    view->price[tree->root] = 0;
+    for (uint32_t k = 1; k < view->n_routed; k++) {
+        gl_switch_id sw = view->order[k];
+
+        view->price[sw] =
+            view->price[view->parent[sw]] + gl_crowding(run, view->arc[sw]);
+    }
+    settling->n_unrouted = 0;
+    for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++)
+        if (view->length[sw] == GL_UNROUTED && hops[sw] != GL_NO_HOPS)
+            settling->unrouted[settling->n_unrouted++] = sw;
+
+    unsigned longest = view->length[view->order[view->n_routed - 1]];
+
+    for (unsigned length = 0; settling->n_unrouted && length <= longest;
+         length++) {
+        uint32_t waiting = 0;
+
+        for (uint32_t i = 0; i < settling->n_unrouted; i++) {
+            gl_switch_id sw = settling->unrouted[i];
+
+            if (hops[sw] <= length + 1 && length < settling->most_hops[sw] &&
+                grow_to(run, sw, length, may_admit))
+                longest = GL_MAX(longest, length + 1);
+            else
+                settling->unrouted[waiting++] = sw;
+        }
+        settling->n_unrouted = waiting;
+    }
+    return !settling->n_unrouted;
+}
+
+/* A rescued switch often opens a way for its neighbours: let those grow. */
+static bool is_next_to_pinned(const struct settling *settling, gl_switch_id sw)
+{
+    const struct gl_run *run = settling->run;
+
+    GL_FOR_EACH_ARC (arc, run->graph, sw) {
+        gl_switch_id next = run->graph->arcs[arc].to;
+
+        if (settling->pinned[next] && run->view.length[next] == GL_UNROUTED)
+            return true;
+    }
+    return false;
+}
+
+static bool rescue_some(struct settling *settling, bool last_round)
+{
+    bool progress = false;
+
+    gl_view_sum_flows(&settling->run->view);
+    for (uint32_t i = 0; i < settling->n_unrouted; i++) {
+        gl_switch_id sw = settling->unrouted[i];
+
+        if (!settling->pinned[sw] &&
+            (last_round || !is_next_to_pinned(settling, sw)))
+            progress |= gl_rescue(settling->rescue, sw, settling->pinned);
+    }
+    return progress;
+}
+
+/* Moves the stuck switches onto their paths in 'safe', a tree that fits. */
+static void escape(struct settling *settling, const struct gl_tree *tree,
+                   const struct gl_tree *safe)
+{
+    const struct gl_graph *graph = settling->run->graph;
+
+    /* A switch on such a path is never trimmed, so each round adds some. */
+    while (!grow(settling, tree, true))
+        for (uint32_t i = 0; i < settling->n_unrouted; i++)
+            GL_FOR_EACH_HOP (arc, graph, safe, settling->unrouted[i])
+                tree->exits[graph->arcs[arc].from] = graph->arcs[arc].exit;
+}
+
+static bool complete_base(struct settling *settling, const struct gl_tree *tree)
+{
+    struct gl_run *run = settling->run;
+    size_t n = run->graph->n_switches;
+
+    memset(settling->most_hops, 0xff, n * sizeof(*settling->most_hops));
+    memset(settling->pinned, 0, n * sizeof(*settling->pinned));
+
+    /* Traffic to a switch without hosts should not use up the layers. */
+    if (run->graph->hosts[tree->root] == 0 && grow(settling, tree, false))
+        return true;
+    for (unsigned round = 0;; round++) {
+        if (grow(settling, tree, true))
+            return true;
+        if (round == RESCUE_ROUNDS ||
+            !rescue_some(settling, round >= RESCUE_ROUNDS / 2))
+            break;
+    }
+    if (settling->may_escape) {
+        struct gl_tree span = {.root = tree->root,
+                               .exits = settling->span_exits};
+
+        gl_span_exits(run, span.root, span.exits, run->view.scratch);
+        escape(settling, tree, &span);
+        return true;
+    }
+    gl_view_sum_flows(&run->view);
+    memset(settling->pinned, 0, n * sizeof(*settling->pinned));
+    gl_rescue_demand(settling->rescue, settling->unrouted[0], settling->pinned,
+                     settling->urgent);
+    return false;
+}
+
+/* The base of its switch is whole, so the tree can always do as well. */
+static void complete_after_base(struct settling *settling,
+                                const struct gl_tree *tree)
+{
+    struct gl_run *run = settling->run;
+    const struct gl_tree *base = gl_base(run, 0, tree->root);
+
+    gl_view_open(&run->view, base);
+    memcpy(settling->most_hops, run->view.length,
+           run->graph->n_switches * sizeof(*settling->most_hops));
+    escape(settling, tree, base);
+}
+
+static void add_load(struct gl_run *run, const struct gl_tree *tree, float sign)
+{
+    gl_view_open(&run->view, tree);
+    gl_view_sum_flows(&run->view);
+    gl_view_add_load(&run->view, sign, run->load);
+}
+
+/* Trees that carry jobs come first, while there is most room. */
+static bool complete_all(struct settling *settling,
+                         const struct gl_forest *forest)
+{
+    enum { JOB_BASES, OTHER_BASES, THE_REST, N_STAGES };
+    struct gl_run *run = settling->run;
+    bool stuck = false, loads_known = false;
+
+    for (int stage = 0; stage < N_STAGES; stage++) {
+        if (stage == THE_REST && stuck)
+            return false;
+        for (uint32_t i = 0; i < forest->n_trees; i++) {
+            const struct gl_tree *tree = &forest->trees[i];
+            int due = gl_carries_jobs(run->graph, tree->root) ? JOB_BASES
+                                                              : OTHER_BASES;
+
+            if (tree->exits != gl_base(run, 0, tree->root)->exits)
+                due = THE_REST;
+            if (due != stage || gl_tree_is_whole(run->graph, tree))
+                continue;
+            if (!loads_known)
+                gl_run_sum_loads(run, forest);
+            loads_known = true;
+            add_load(run, tree, -1);
+            if (stage == THE_REST)
+                complete_after_base(settling, tree);
+            else
+                stuck |= !complete_base(settling, tree);
+            add_load(run, tree, 1);
+        }
+    }
+    return true;
+}
+
+static bool settle(struct settling *settling, const struct gl_forest *forest)
+{
+    struct gl_run *run = settling->run;
+    gl_states all_layers = (gl_states)((1U << gl_run_count_layers(run)) - 1);
+
+    for (unsigned round = 1;; round++) {
+        settling->may_escape =
+            !(all_layers & ~run->span_layers) &&
+            (run->may_escape_at_once || round > EVICTION_ROUNDS);
+        if (complete_all(settling, forest))
+            return true;
+        if (round >= EVICTION_ROUNDS || run->rescue_effort <= 0) {
+            round = EVICTION_ROUNDS;
+            run->span_layers |= all_layers;
+        }
+        if (!gl_fit_forest(run, forest,
+                           round < EVICTION_ROUNDS ? settling->urgent : NULL))
+            return false;
+    }
+}
+
+bool gl_settle(struct gl_run *run, const struct gl_forest *forest)
+{
+    size_t n = run->graph->n_switches;
+    struct gl_arena scratch = {0};
+    struct settling settling = {
+        .run = run,
+        .rescue = gl_rescue_create(run, &scratch),
+        .unrouted = GL_NEW(&scratch, n, gl_switch_id),
+        .pinned = GL_NEW(&scratch, n, bool),
+        .span_exits = GL_NEW(&scratch, n, uint8_t),
+        .most_hops = GL_NEW(&scratch, n, uint16_t),
+        .urgent = GL_NEW(&scratch, run->graph->n_turns, gl_states),
+    };
+    bool ok = !scratch.failed && settle(&settling, forest);
+
+    gl_arena_release(&scratch);
+    return ok;
+}

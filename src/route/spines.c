@@ -1,0 +1,233 @@
+/* The tree plan's first spread.  Each LID gets one path down from the top, the
+ * next in rotation, and every switch joins that path as early as it can.
+ * Consecutive hosts then share no link, which is what shift traffic needs. */
+#include <float.h>
+
+#include "base/util.h"
+#include "run.h"
+
+struct rotation {
+    struct gl_run *run;
+    uint32_t clock;
+    uint32_t *descents; /* By arc: the LIDs whose path it is on. */
+    uint32_t *last_used, *plane_last_used; /* By switch. */
+
+    /* By switch: the first top switch above it.  Spines of different pods that
+     * agree in this meet at the top, and rotate as one. */
+    gl_switch_id *plane;
+    gl_arc_id *main_arc; /* By switch, for the tree at hand; else GL_NONE. */
+};
+
+static bool leads_up(const struct gl_graph *graph, gl_arc_id arc)
+{
+    const uint8_t *level = graph->shape->level;
+
+    return level[graph->arcs[arc].to] > level[graph->arcs[arc].from];
+}
+
+static void find_planes(struct rotation *rotation)
+{
+    const struct gl_graph *graph = rotation->run->graph;
+
+    for (unsigned level = graph->shape->n_levels; level-- > 0;) {
+        for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
+            gl_switch_id plane = GL_NONE;
+
+            if (graph->shape->level[sw] != level)
+                continue;
+            GL_FOR_EACH_ARC (arc, graph, sw)
+                if (leads_up(graph, arc))
+                    plane = GL_MIN(plane, rotation->plane[graph->arcs[arc].to]);
+            rotation->plane[sw] = plane == GL_NONE ? sw : plane;
+        }
+    }
+}
+
+static unsigned count_earlier_lids(const struct gl_graph *graph,
+                                   const struct gl_tree *tree,
+                                   const struct gl_arc *arc)
+{
+    unsigned count = 0;
+
+    for (unsigned offset = 0; offset < tree->offset; offset++)
+        count += gl_sibling(graph, tree, offset).exits[arc->from] == arc->exit;
+    return count;
+}
+
+/* How many of the port's earlier LIDs are reached through 'arc' from a switch
+ * that stands for all senders. */
+static unsigned count_last_hops(const struct rotation *rotation,
+                                const struct gl_tree *tree, gl_arc_id arc)
+{
+    const struct gl_graph *graph = rotation->run->graph;
+    const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
+    gl_switch_id sender = tree->root;
+    unsigned count = 0;
+
+    for (gl_switch_id sw = 0; tree->offset && sw < graph->n_switches; sw++)
+        if (gl_carries_jobs(graph, sw) && hops[sw] != GL_NO_HOPS &&
+            hops[sw] > hops[sender])
+            sender = sw;
+    for (unsigned offset = 0; offset < tree->offset; offset++) {
+        struct gl_tree earlier = gl_sibling(graph, tree, offset);
+
+        GL_FOR_EACH_HOP (step, graph, &earlier, sender)
+            count += step == arc;
+    }
+    return count;
+}
+
+struct claim {
+    float use;
+    uint32_t plane_last_used, last_used;
+};
+
+static bool is_stronger(struct claim a, struct claim b)
+{
+    if (a.use != b.use)
+        return a.use < b.use;
+    if (a.plane_last_used != b.plane_last_used)
+        return a.plane_last_used < b.plane_last_used;
+    return a.last_used < b.last_used;
+}
+
+/* Returns the arc down to 'sw' whose turn it is, or GL_NONE at the top. */
+static gl_arc_id next_descent(const struct rotation *rotation,
+                              const struct gl_tree *tree, gl_switch_id sw)
+{
+    const struct gl_graph *graph = rotation->run->graph;
+    const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
+    struct claim strongest = {FLT_MAX, 0, 0};
+    gl_arc_id best = GL_NONE;
+
+    GL_FOR_EACH_ARC (up, graph, sw) {
+        gl_switch_id above = graph->arcs[up].to;
+        gl_arc_id down = graph->arcs[up].reverse;
+        struct claim claim = {(float)(rotation->descents[down] + 1) *
+                                  graph->arcs[down].slowness,
+                              rotation->plane_last_used[rotation->plane[above]],
+                              rotation->last_used[above]};
+
+        if (!leads_up(graph, up) || hops[above] <= hops[sw])
+            continue;
+        if (sw == tree->root)
+            claim.use +=
+                (float)(GL_MAX_LID * count_last_hops(rotation, tree, down));
+        if (is_stronger(claim, strongest)) {
+            strongest = claim;
+            best = down;
+        }
+    }
+    return best;
+}
+
+static void mark_main_path(struct rotation *rotation,
+                           const struct gl_tree *tree)
+{
+    const struct gl_graph *graph = rotation->run->graph;
+    gl_switch_id sw = tree->root;
+
+    for (gl_switch_id other = 0; other < graph->n_switches; other++)
+        rotation->main_arc[other] = GL_NONE;
+    for (gl_arc_id arc; (arc = next_descent(rotation, tree, sw)) != GL_NONE;) {
+        sw = graph->arcs[arc].from;
+        rotation->main_arc[sw] = arc;
+        rotation->descents[arc]++;
+        rotation->last_used[sw] = ++rotation->clock;
+        if (rotation->plane[sw] != sw || graph->shape->level[sw] == 1)
+            rotation->plane_last_used[rotation->plane[sw]] = rotation->clock;
+    }
+}
+
+/* Hops off the main path cost 1 and a fraction for their load. */
+static float price_of(const struct rotation *rotation, gl_arc_id arc,
+                      float per_load)
+{
+    const struct gl_run *run = rotation->run;
+    const struct gl_arc *step = &run->graph->arcs[arc];
+    float price = run->view.price[step->to];
+
+    if (rotation->main_arc[step->from] == arc)
+        return price;
+    if (run->view.tree->offset)
+        price +=
+            0.5F * (float)count_earlier_lids(run->graph, run->view.tree, step);
+    return price + 1 + (float)(run->load[arc] + 1) * step->slowness * per_load;
+}
+
+static void join_main_path(struct rotation *rotation, gl_switch_id sw,
+                           float per_load)
+{
+    enum { TRIES = 3 };
+    struct gl_run *run = rotation->run;
+    struct gl_view *view = &run->view;
+    float lowest = price_of(rotation, view->arc[sw], per_load), floor = -1;
+
+    for (unsigned try = 0; try < TRIES; try++) {
+        gl_arc_id best = GL_NONE;
+        float limit = lowest;
+
+        GL_FOR_EACH_ARC (arc, run->graph, sw) {
+            if (view->length[run->graph->arcs[arc].to] + 1 != view->length[sw])
+                continue;
+
+            float price = price_of(rotation, arc, per_load);
+
+            if (price < limit && price > floor &&
+                !(view->needs[sw] &
+                  ~gl_view_unrefused(view, run->layers, arc))) {
+                limit = price;
+                best = arc;
+            }
+        }
+        if (best == GL_NONE)
+            break;
+        if (gl_admit_move(view, run->layers, best)) {
+            gl_view_attach(view, best);
+            lowest = limit;
+            break;
+        }
+        floor = limit;
+    }
+    view->price[sw] = lowest;
+    view->fits[sw] = gl_view_unrefused(view, run->layers, view->arc[sw]);
+}
+
+static void spread_tree(struct rotation *rotation, const struct gl_tree *tree)
+{
+    struct gl_run *run = rotation->run;
+    struct gl_view *view = &run->view;
+    float per_load = (float)(0.25 / (gl_peak_load(run->graph, run->load) +
+                                     run->graph->fabric->n_hosts));
+
+    mark_main_path(rotation, tree);
+    gl_view_open(view, tree);
+    gl_view_sum_needs(view, run->layers, gl_layers_with(run, tree->root));
+    view->price[tree->root] = 0;
+    for (uint32_t i = 1; i < view->n_routed; i++)
+        join_main_path(rotation, view->order[i], per_load);
+    gl_view_sum_flows(view);
+    gl_view_add_load(view, 1, run->load);
+}
+
+bool gl_spread_over_spines(struct gl_run *run, const struct gl_forest *forest)
+{
+    const struct gl_graph *graph = run->graph;
+    struct gl_arena scratch = {0};
+    struct rotation rotation = {
+        .run = run,
+        .descents = GL_NEW(&scratch, graph->n_arcs, uint32_t),
+        .last_used = GL_NEW(&scratch, graph->n_switches, uint32_t),
+        .plane_last_used = GL_NEW(&scratch, graph->n_switches, uint32_t),
+        .plane = GL_NEW(&scratch, graph->n_switches, gl_switch_id),
+        .main_arc = GL_NEW(&scratch, graph->n_switches, gl_arc_id),
+    };
+    bool ok = !scratch.failed;
+
+    if (ok)
+        find_planes(&rotation);
+    for (uint32_t i = 0; ok && i < forest->n_trees; i++)
+        spread_tree(&rotation, &forest->trees[i]);
+    gl_arena_release(&scratch);
+    return ok;
+}

@@ -1,0 +1,215 @@
+#include "tree.h"
+
+#include <string.h>
+
+#include "base/util.h"
+
+enum { UNSEEN = GL_UNROUTED - 1 };
+
+void gl_view_init(struct gl_view *view, const struct gl_graph *graph,
+                  struct gl_arena *memory)
+{
+    size_t n = graph->n_switches;
+
+    *view = (struct gl_view){
+        .graph = graph,
+        .order = GL_NEW(memory, n, gl_switch_id),
+        .arc = GL_NEW(memory, n, gl_arc_id),
+        .parent = GL_NEW(memory, n, gl_switch_id),
+        .length = GL_NEW(memory, n, uint16_t),
+        .flow = GL_NEW(memory, n, float),
+        .needs = GL_NEW(memory, n, gl_states),
+        .fits = GL_NEW(memory, n, gl_states),
+        .price = GL_NEW(memory, n, float),
+        .scratch = GL_NEW(memory, n + 1, uint32_t),
+    };
+}
+
+/* Returns whether every exit leads one hop nearer, as most trees' do. */
+static bool unpack_exits(struct gl_view *view)
+{
+    const struct gl_graph *graph = view->graph;
+    const struct gl_tree *tree = view->tree;
+    const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
+    uint32_t nearer = 0;
+
+    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
+        gl_arc_id arc = GL_NONE;
+        gl_switch_id parent = sw;
+
+        if (tree->exits[sw] != GL_NO_EXIT) {
+            arc = gl_tree_arc(graph, tree, sw);
+            parent = graph->arcs[arc].to;
+        }
+        view->arc[sw] = arc;
+        view->parent[sw] = parent;
+        view->length[sw] = hops[sw];
+        nearer += hops[parent] < hops[sw];
+    }
+    return nearer + 1 == graph->n_switches;
+}
+
+/* Returns the greatest length. */
+static unsigned measure_lengths(struct gl_view *view)
+{
+    uint32_t n = view->graph->n_switches, *stack = view->scratch;
+    uint16_t *length = view->length;
+    unsigned longest = 0;
+
+    for (gl_switch_id sw = 0; sw < n; sw++)
+        length[sw] = UNSEEN;
+    length[view->tree->root] = 0;
+    for (gl_switch_id sw = 0; sw < n; sw++) {
+        gl_switch_id at = sw;
+        uint32_t depth = 0;
+
+        /* A dead end or a loop runs into one of these marks. */
+        for (; length[at] == UNSEEN; at = view->parent[at]) {
+            length[at] = GL_UNROUTED;
+            stack[depth++] = at;
+        }
+        if (length[at] == GL_UNROUTED) {
+            while (depth-- > 0) {
+                view->tree->exits[stack[depth]] = GL_NO_EXIT;
+                view->arc[stack[depth]] = GL_NONE;
+            }
+            continue;
+        }
+        longest = GL_MAX(longest, length[at] + depth);
+        for (uint16_t hops = length[at]; depth-- > 0;)
+            length[stack[depth]] = ++hops;
+    }
+    return longest;
+}
+
+void gl_view_open(struct gl_view *view, const struct gl_tree *tree)
+{
+    uint32_t n = view->graph->n_switches, *next_place = view->scratch;
+    const uint16_t *length = view->length;
+    unsigned longest = view->graph->hops->diameter;
+
+    view->tree = tree;
+    if (!unpack_exits(view))
+        longest = measure_lengths(view);
+    memset(next_place, 0, (longest + 2) * sizeof(*next_place));
+    for (gl_switch_id sw = 0; sw < n; sw++)
+        if (length[sw] != GL_UNROUTED)
+            next_place[length[sw] + 1]++;
+    for (unsigned hops = 0; hops <= longest; hops++)
+        next_place[hops + 1] += next_place[hops];
+    view->n_routed = next_place[longest + 1];
+    for (gl_switch_id sw = 0; sw < n; sw++)
+        if (length[sw] != GL_UNROUTED)
+            view->order[next_place[length[sw]]++] = sw;
+}
+
+void gl_view_sum_flows(struct gl_view *view)
+{
+    float weight = view->tree->weight;
+
+    for (gl_switch_id sw = 0; sw < view->graph->n_switches; sw++)
+        view->flow[sw] = view->graph->hosts[sw] * weight;
+    for (uint32_t i = view->n_routed; i-- > 1;) {
+        gl_switch_id sw = view->order[i];
+
+        view->flow[view->parent[sw]] += view->flow[sw];
+    }
+}
+
+void gl_view_sum_needs(struct gl_view *view, const struct gl_layers *layers,
+                       const uint8_t *layer_of_pair)
+{
+    for (gl_switch_id sw = 0; sw < view->graph->n_switches; sw++)
+        view->needs[sw] = gl_state_of_layer(layer_of_pair[sw]);
+    for (uint32_t i = view->n_routed; i-- > 1;) {
+        gl_switch_id sw = view->order[i];
+
+        view->needs[view->parent[sw]] |=
+            gl_states_after(layers, view->arc[sw], view->needs[sw]);
+    }
+}
+
+void gl_view_add_load(const struct gl_view *view, float factor, double *load)
+{
+    for (uint32_t i = 1; i < view->n_routed; i++) {
+        gl_switch_id sw = view->order[i];
+
+        load[view->arc[sw]] += factor * view->flow[sw];
+    }
+}
+
+void gl_view_attach(struct gl_view *view, gl_arc_id arc)
+{
+    const struct gl_arc *step = &view->graph->arcs[arc];
+
+    view->tree->exits[step->from] = step->exit;
+    view->arc[step->from] = arc;
+    view->parent[step->from] = step->to;
+    view->length[step->from] = (uint16_t)(view->length[step->to] + 1);
+}
+
+bool gl_admit_path(struct gl_layers *layers, const struct gl_tree *tree,
+                   gl_arc_id first, gl_states states)
+{
+    const struct gl_graph *graph = layers->graph;
+    gl_arc_id in = first;
+    gl_states carried = states, missing = 0;
+
+    /* A known refusal anywhere saves the searches before it. */
+    GL_FOR_EACH_HOP (out, graph, tree, graph->arcs[first].to) {
+        gl_turn_id turn = gl_turn(graph, in, out);
+
+        if (layers->refused[turn] & carried)
+            return false;
+        missing |= carried & (gl_states)~layers->allowed[turn];
+        carried = gl_states_after(layers, in, carried);
+        in = out;
+    }
+    if (!missing)
+        return true;
+    in = first;
+    GL_FOR_EACH_HOP (out, graph, tree, graph->arcs[first].to) {
+        if (!gl_layers_admit(layers, in, out, states))
+            return false;
+        states = gl_states_after(layers, in, states);
+        in = out;
+    }
+    return true;
+}
+
+bool gl_admit_move(const struct gl_view *view, struct gl_layers *layers,
+                   gl_arc_id arc)
+{
+    const struct gl_graph *graph = view->graph;
+    gl_switch_id sw = graph->arcs[arc].from;
+    bool fits = true;
+
+    GL_FOR_EACH_ARC (back, graph, sw) {
+        gl_arc_id in = graph->arcs[back].reverse;
+        gl_switch_id child = graph->arcs[back].to;
+
+        if (fits && view->arc[child] == in)
+            fits = gl_layers_admit(layers, in, arc, view->needs[child]);
+    }
+    fits = fits && gl_admit_path(layers, view->tree, arc, view->needs[sw]);
+    if (!fits)
+        gl_layers_undo(layers, 0);
+    gl_layers_commit(layers);
+    return fits;
+}
+
+bool gl_tree_is_whole(const struct gl_graph *graph, const struct gl_tree *tree)
+{
+    const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
+    uint32_t n_open = 0;
+
+    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
+        n_open += (tree->exits[sw] == GL_NO_EXIT) & (hops[sw] != GL_NO_HOPS);
+    return n_open == 1;
+}
+
+bool gl_trees_are_equal(const struct gl_graph *graph, const struct gl_tree *a,
+                        const struct gl_tree *b)
+{
+    return a->root == b->root && !memcmp(a->exits, b->exits, graph->n_switches);
+}
