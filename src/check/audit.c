@@ -1,6 +1,7 @@
 #include "check/audit.h"
 
 #include "base/util.h"
+#include "sls.h"
 #include "waits.h"
 
 /* Returns the SLs between two end ports, either way. */

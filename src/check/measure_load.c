@@ -33,7 +33,7 @@ static void add_row(const struct gl_atlas *atlas, struct worker *worker,
                     uint64_t parts, bool is_base)
 {
     const struct gl_switch *switches = atlas->fabric->switches;
-    const uint32_t *lengths = gl_walk_lengths(&worker->walk, atlas);
+    const uint32_t *lengths = worker->walk.lengths;
     const uint32_t *shortest = worker->distances.hops;
     const struct gl_walk walk = worker->walk;
     struct tally *tally = &worker->tally;

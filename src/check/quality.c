@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "measure.h"
+#include "sls.h"
 #include "waits.h"
 
 void gl_distances_init(struct gl_distances *distances,

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/util.h"
+#include "sls.h"
 #include "waits.h"
 
 #define GUID "0x%016" PRIx64

@@ -39,6 +39,11 @@ struct gl_waits {
     uint16_t sls_on_vl[GL_N_SLS]; /* Anywhere. */
     _Atomic gl_flows *dropped;    /* By gl_port_pair; NULL if none can be. */
 
+    /* The SLs that belong in each record of the next turn, for flows that take
+     * a turn (laid out like 'taken') or start on a channel.  NULL if VLs do not
+     * follow the in port and nothing can be dropped. */
+    uint16_t *onwards, *starts;
+
     /* From the latest gl_waits_add_unicast(), over the LIDs it went to. */
     uint64_t n_lost;
     bool *row_is_lost;
@@ -57,15 +62,6 @@ struct gl_demand {
     uint16_t fixed;          /* SLs to try as the one SL of all hosts. */
 };
 
-/* What a table of SLs holds. */
-struct gl_sl_survey {
-    uint16_t sls;
-    gl_switch_id invalid[2]; /* A pair with no valid SL, or GL_NONE. */
-    gl_switch_id uneven[2];  /* A pair with another SL each way, or GL_NONE. */
-};
-
-struct gl_sl_survey gl_survey_sls(const struct gl_routing *routing);
-
 /* Starts with no traffic; all that is added must keep to 'sls'.  Release
  * 'memory' afterwards, whatever the result.  Like those below, returns false
  * only for want of memory. */
@@ -82,6 +78,13 @@ bool gl_waits_add_groups(struct gl_waits *waits, const struct gl_group *groups,
  * finds come from 'memory'; if that is NULL, only 'n_hops' is set, to 1. */
 bool gl_waits_find_loop(const struct gl_waits *waits, gl_flows scope,
                         struct gl_loop *loop, struct gl_arena *memory);
+
+/* Takes 'flows' across a switch, and records them in 'turn', the next that they
+ * take, unless that is NULL.  Notes those that are dropped; returns the rest.
+ */
+gl_flows gl_cross_switch(const struct gl_waits *waits, gl_switch_id sw,
+                         unsigned in, unsigned out, gl_flows flows,
+                         _Atomic gl_flows *turn);
 
 /* The VLs on 'in' of the flows in 'scope' that go on to 'out', an index into
  * 'keys'. */
@@ -143,39 +146,13 @@ static inline void gl_record_flows(_Atomic gl_flows *record, gl_flows flows)
         atomic_fetch_or_explicit(record, flows, memory_order_relaxed);
 }
 
-/* The first of the turn's records. */
-static inline _Atomic gl_flows *gl_turn(const struct gl_waits *waits,
-                                        gl_channel_id in, gl_channel_id out)
+/* Where the turn's records begin in 'taken'. */
+static inline size_t gl_turn_at(const struct gl_waits *waits, gl_channel_id in,
+                                gl_channel_id out)
 {
     size_t turn = (size_t)waits->keys[out].first + waits->keys[in].rank;
 
-    return &waits->taken[turn * waits->n_records];
-}
-
-/* Takes 'flows' across a switch, and records them in 'turn', the next that they
- * take, unless that is NULL.  Returns those that are not dropped. */
-static inline gl_flows gl_cross_switch(const struct gl_waits *waits,
-                                       gl_switch_id sw, unsigned in,
-                                       unsigned out, gl_flows flows,
-                                       _Atomic gl_flows *turn)
-{
-    const struct gl_atlas *atlas = &waits->atlas;
-    gl_sl2vl table = gl_sl2vl_at(atlas->fabric, atlas->routing, sw, in, out);
-
-    for (gl_flows left = flows, same; left; left &= ~same) {
-        unsigned vl = gl_vl_of(table, (unsigned)__builtin_ctz(left) % GL_N_SLS);
-
-        same = left & gl_flows_on(gl_sls_on(table, vl));
-        if (!gl_is_data_vl(atlas->routing, vl)) {
-            gl_record_flows(
-                &waits->dropped[gl_port_pair(atlas->fabric, sw, in, out)],
-                same);
-            flows &= ~same;
-        } else if (turn) {
-            gl_record_flows(&turn[waits->vl_follows_in_port ? vl : 0], same);
-        }
-    }
-    return flows;
+    return turn * waits->n_records;
 }
 
 #endif

@@ -48,7 +48,7 @@ static void copy_onwards(const struct gl_waits *waits, uint8_t *roles,
             !(far[fabric->channels[next].from_port] & COPIES_OUT))
             continue;
         for (unsigned i = 0; i < waits->n_records; i++)
-            gl_record_flows(&gl_turn(waits, ch, next)[i],
+            gl_record_flows(&waits->taken[gl_turn_at(waits, ch, next) + i],
                             gl_read_flows(&flows[i]));
     }
 }

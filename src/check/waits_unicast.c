@@ -10,7 +10,7 @@ enum { ROWS_REMEMBERED = 8 };
 struct worker {
     struct gl_walk walk;
     gl_flows *sent;    /* By switch: from its own end ports. */
-    gl_flows *carried; /* By switch: all that leaves it. */
+    gl_flows *carried; /* By switch and record: what leaves it. */
     uint64_t n_lost;
     unsigned longest_path;
 };
@@ -127,47 +127,44 @@ static gl_flows inject_each(const struct job *job, gl_switch_id sw,
     return flows;
 }
 
-/* The turn that packets take at the end of their hop from 'sw'. */
-static _Atomic gl_flows *turn_after(const struct gl_waits *waits,
-                                    const struct gl_walk *walk, gl_switch_id sw)
+/* Keeps apart, for each switch, the flows that leave it on different VLs. */
+static void carry_by_vl(const struct job *job, struct worker *worker,
+                        const struct gl_end *to, uint32_t row)
 {
-    struct gl_step step = walk->steps[sw];
-
-    return gl_turn(waits, step.channel, walk->steps[step.to].channel);
-}
-
-/* Looks up the SL2VL table at every hop. */
-static void carry_by_table(const struct job *job, struct worker *worker,
-                           const struct gl_end *to, uint32_t row)
-{
-    const struct gl_waits *waits = job->waits;
-    const struct gl_fabric *fabric = waits->atlas.fabric;
-    const struct gl_walk *walk = &worker->walk;
-    const uint8_t *ports = gl_ports_to(waits->atlas.routing, row);
-    bool check_last_hop = waits->dropped && to->port;
+    const struct gl_waits waits = *job->waits;
+    const struct gl_fabric *fabric = waits.atlas.fabric;
+    const struct gl_walk walk = worker->walk;
+    const uint8_t *ports = gl_ports_to(waits.atlas.routing, row);
+    size_t width = waits.n_records;
     gl_flows *carried = worker->carried;
 
-    memset(carried, 0, fabric->n_switches * sizeof(*carried));
-    for (uint32_t i = 0; i < walk->n_senders; i++) {
-        gl_switch_id sw = walk->order[i], next = walk->steps[sw].to;
-        gl_channel_id ch = walk->steps[sw].channel;
-        unsigned in = fabric->channels[ch].to_port;
-        _Atomic gl_flows *turn = turn_after(waits, walk, sw);
-        gl_flows flows = carried[sw];
+    memset(carried, 0, fabric->n_switches * width * sizeof(*carried));
+    for (uint32_t i = 0; i < walk.n_senders; i++) {
+        gl_switch_id sw = walk.order[i], next = walk.steps[sw].to;
+        gl_channel_id ch = walk.steps[sw].channel;
+        size_t turn = gl_turn_at(&waits, ch, walk.steps[next].channel);
+        gl_flows own = worker->sent[sw], flows = 0;
 
-        if (waits->senders_alike[ch] && !waits->dropped)
-            flows |= gl_cross_switch(waits, sw, 0, ports[sw], worker->sent[sw],
-                                     turn);
-        else
-            flows |= inject_each(job, sw, ports[sw], to, row, turn);
-        if (next != walk->root)
-            carried[next] |=
-                gl_cross_switch(waits, next, in, ports[next], flows,
-                                turn_after(waits, walk, next));
-        else if (check_last_hop)
-            gl_cross_switch(waits, next, in, to->port, flows, NULL);
+        if (!waits.senders_alike[ch] || waits.dropped) {
+            flows =
+                inject_each(job, sw, ports[sw], to, row, &waits.taken[turn]);
+            own = 0;
+        }
+        for (size_t vl = 0; vl < width; vl++) {
+            gl_flows here = carried[sw * width + vl] |
+                            (own & gl_flows_on(waits.starts[ch * width + vl]));
+
+            gl_record_flows(&waits.taken[turn + vl], here);
+            flows |= here;
+        }
+        for (size_t vl = 0; vl < width; vl++)
+            carried[next * width + vl] |=
+                flows & gl_flows_on(waits.onwards[turn + vl]);
+        if (waits.dropped && ports[next])
+            gl_cross_switch(job->waits, next, fabric->channels[ch].to_port,
+                            ports[next], flows, NULL);
     }
-    if (check_last_hop)
+    if (waits.dropped && to->port)
         inject_each(job, to->sw, to->port, to, row, NULL);
 }
 
@@ -186,8 +183,8 @@ static bool add_row(const struct job *job, struct worker *worker,
         return false;
     walk->steps[walk->root].channel =
         waits->atlas.fabric->n_channels + walk->root;
-    if (waits->vl_follows_in_port || waits->dropped)
-        carry_by_table(job, worker, to, row);
+    if (waits->onwards)
+        carry_by_vl(job, worker, to, row);
     else
         carry_plainly(waits, worker);
     return !walk->n_lost;
@@ -261,7 +258,8 @@ static bool prepare(struct job *job, unsigned threads, struct gl_arena *scratch)
     for (unsigned i = 0; i < threads && !scratch->failed; i++) {
         gl_walk_init(&job->workers[i].walk, fabric, scratch);
         job->workers[i].sent = GL_NEW(scratch, n, gl_flows);
-        job->workers[i].carried = GL_NEW(scratch, n, gl_flows);
+        job->workers[i].carried =
+            GL_NEW(scratch, (size_t)n * job->waits->n_records, gl_flows);
     }
     if (scratch->failed)
         return false;

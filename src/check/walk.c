@@ -62,91 +62,88 @@ void gl_atlas_init(struct gl_atlas *atlas, const struct gl_fabric *fabric,
 void gl_walk_init(struct gl_walk *walk, const struct gl_fabric *fabric,
                   struct gl_arena *memory)
 {
-    size_t room = fabric->n_switches + 1;
+    size_t room = fabric->n_switches + 2;
 
-    *walk = (struct gl_walk){.order = GL_NEW(memory, room, gl_switch_id),
+    *walk = (struct gl_walk){.root = GL_NONE,
+                             .order = GL_NEW(memory, room, gl_switch_id),
                              .steps = GL_NEW(memory, room, struct gl_step),
-                             .counts = GL_NEW(memory, room, uint32_t)};
+                             .lengths = GL_NEW_UNSET(memory, room, uint32_t),
+                             .leaps = GL_NEW(memory, room, uint64_t),
+                             .places = GL_NEW(memory, room, uint32_t)};
 }
 
-/* Fills 'steps', and 'counts' with how many switches forward to each. */
-static void read_steps(struct gl_walk *walk, const struct gl_atlas *atlas,
+/* Returns whether the lengths of the last walk still hold: each is one more
+ * than the next switch's.  Nowhere has length GL_NONE, one less than 0. */
+static bool read_steps(struct gl_walk *walk, const struct gl_atlas *atlas,
                        const uint8_t *ports)
 {
     const struct gl_fabric fabric = *atlas->fabric;
     const struct gl_step *step_of_port = atlas->step_of_port;
-    struct gl_step *restrict steps = walk->steps;
-    uint32_t *restrict feeders = walk->counts;
+    const uint32_t *lengths = walk->lengths;
+    struct gl_step *steps = walk->steps;
+    uint32_t differences = 0;
 
-    memset(feeders, 0, (fabric.n_switches + 1) * sizeof(*feeders));
     for (gl_switch_id sw = 0; sw < fabric.n_switches; sw++) {
         struct gl_step step = gl_step_at(&fabric, step_of_port, sw, ports[sw]);
 
         steps[sw] = step;
-        feeders[step.to]++;
+        differences |= lengths[sw] ^ (lengths[step.to] + 1);
     }
+    return !differences;
 }
 
-/* Kahn's topological sort, which leaves out the switches on a circle; returns
- * how many it lists.  It writes each candidate and then decides whether to keep
- * it, since a branch here could not be predicted. */
-static uint32_t sort_steps(struct gl_walk *walk, uint32_t n_switches)
+/* Pointer jumping, which has no branch to mispredict.  A leap is a number of
+ * hops in the high half and where they lead in the low half: a switch, nowhere
+ * or home.  Each round at least doubles it. */
+static void find_lengths(struct gl_walk *walk, uint32_t n)
 {
-    const struct gl_step *restrict steps = walk->steps;
-    gl_switch_id *restrict order = walk->order;
-    uint32_t *restrict feeders = walk->counts;
-    uint32_t listed = 0, rounds = 0;
+    const uint64_t one_hop = UINT64_C(1) << 32;
+    const uint32_t nowhere = n, home = n + 1;
+    uint64_t *leaps = walk->leaps;
+    uint32_t *lengths = walk->lengths, lowest = 0, longest = 0;
 
-    feeders[n_switches]++; /* Nowhere is never listed. */
-    for (gl_switch_id sw = 0; sw < n_switches; sw++) {
-        order[listed] = sw;
-        listed += !feeders[sw];
-    }
-    for (uint32_t done = 0; done < listed; rounds++)
-        for (uint32_t end = listed; done < end; done++) {
-            gl_switch_id next = steps[order[done]].to;
+    for (gl_switch_id sw = 0; sw < n; sw++)
+        leaps[sw] = one_hop | walk->steps[sw].to;
+    leaps[nowhere] = nowhere;
+    leaps[walk->root] = leaps[home] = home;
+    for (uint64_t reach = 1; lowest < nowhere && reach <= n; reach *= 2) {
+        lowest = home;
+        for (gl_switch_id sw = 0; sw < n; sw++) {
+            uint64_t leap = (leaps[sw] & -one_hop) + leaps[(uint32_t)leaps[sw]];
 
-            order[listed] = next;
-            listed += !--feeders[next];
-        }
-    walk->longest = rounds - 1;
-    return listed;
-}
-
-const uint32_t *gl_walk_lengths(struct gl_walk *walk,
-                                const struct gl_atlas *atlas)
-{
-    uint32_t *lengths = walk->counts;
-
-    memset(lengths, 0xff, (atlas->fabric->n_switches + 1) * sizeof(*lengths));
-    if (walk->root == GL_NONE)
-        return lengths;
-    lengths[walk->root] = 0;
-    for (uint32_t i = walk->n_senders; i--;) {
-        gl_switch_id sw = walk->order[i];
-        uint32_t rest = lengths[walk->steps[sw].to];
-
-        if (rest != GL_NONE)
-            lengths[sw] = rest + 1;
-    }
-    return lengths;
-}
-
-static void keep_arrivals(struct gl_walk *walk, const struct gl_atlas *atlas)
-{
-    const uint32_t *lengths = gl_walk_lengths(walk, atlas);
-    uint32_t kept = 0;
-
-    walk->longest = 0;
-    for (uint32_t i = 0; i < walk->n_senders; i++) {
-        gl_switch_id sw = walk->order[i];
-
-        if (sw != walk->root && lengths[sw] != GL_NONE) {
-            walk->order[kept++] = sw;
-            walk->longest = GL_MAX(walk->longest, lengths[sw]);
+            leaps[sw] = leap;
+            lowest = GL_MIN(lowest, (uint32_t)leap);
         }
     }
-    walk->n_senders = kept;
+    for (gl_switch_id sw = 0; sw < n; sw++) {
+        uint32_t length =
+            (uint32_t)leaps[sw] == home ? (uint32_t)(leaps[sw] >> 32) : GL_NONE;
+
+        lengths[sw] = length;
+        longest = GL_MAX(longest, length + 1);
+    }
+    walk->longest = longest - 1;
+}
+
+/* A counting sort by length + 1, which leaves the root and the lost last. */
+static void sort_by_length(struct gl_walk *walk, uint32_t n)
+{
+    const uint32_t *lengths = walk->lengths;
+    uint32_t *places = walk->places, placed = 0;
+    gl_switch_id *order = walk->order;
+
+    memset(places, 0, (walk->longest + 2) * sizeof(*places));
+    for (gl_switch_id sw = 0; sw < n; sw++)
+        places[lengths[sw] + 1]++;
+    for (uint32_t key = walk->longest + 2; key--;) {
+        uint32_t count = places[key];
+
+        places[key] = placed;
+        placed += count;
+    }
+    walk->n_senders = places[1];
+    for (gl_switch_id sw = 0; sw < n; sw++)
+        order[places[lengths[sw] + 1]++] = sw;
 }
 
 void gl_walk_to(struct gl_walk *walk, const struct gl_atlas *atlas,
@@ -157,20 +154,16 @@ void gl_walk_to(struct gl_walk *walk, const struct gl_atlas *atlas,
 
     walk->n_lost = atlas->island_size[atlas->island[to->sw]];
     if (ports[to->sw] != to->port) {
+        memset(walk->lengths, 0xff, n * sizeof(*walk->lengths));
         walk->root = GL_NONE;
         walk->n_senders = walk->longest = 0;
         return;
     }
-    walk->root = to->sw;
-    read_steps(walk, atlas, ports);
-
-    bool only_root_stops = walk->counts[n] == 1;
-
-    walk->n_senders = sort_steps(walk, n);
-    if (only_root_stops && walk->n_senders == n)
-        walk->n_senders--; /* The root comes last. */
-    else
-        keep_arrivals(walk, atlas);
+    if (!read_steps(walk, atlas, ports) || walk->root != to->sw) {
+        walk->root = to->sw;
+        find_lengths(walk, n);
+        sort_by_length(walk, n);
+    }
     walk->n_lost -= walk->n_senders + 1;
 }
 

@@ -24,11 +24,14 @@ struct gl_atlas {
 struct gl_walk {
     gl_switch_id root;   /* GL_NONE if even its own switch misses the LID. */
     uint32_t n_senders;  /* Switches that reach the LID, the root aside. */
-    gl_switch_id *order; /* Those, each before the next on its route. */
+    gl_switch_id *order; /* Those, the longest route first. */
     struct gl_step *steps;
-    uint32_t longest; /* In hops. */
-    uint32_t n_lost;  /* Switches of the root's island that do not reach it. */
-    uint32_t *counts; /* Scratch space. */
+    uint32_t *lengths; /* By switch, in hops; GL_NONE unless it arrives. */
+    uint32_t longest;
+    uint32_t n_lost; /* Switches of the root's island that do not reach it. */
+
+    uint64_t *leaps;  /* Scratch space. */
+    uint32_t *places; /* Likewise. */
 };
 
 /* Failure shows in 'memory'. */
@@ -37,14 +40,10 @@ void gl_atlas_init(struct gl_atlas *atlas, const struct gl_fabric *fabric,
 void gl_walk_init(struct gl_walk *walk, const struct gl_fabric *fabric,
                   struct gl_arena *memory);
 
-/* 'row' is one of those of 'to'. */
+/* 'row' is one of those of 'to'.  Quickest if the walk before it had routes of
+ * the same lengths, as the LIDs of one switch mostly do. */
 void gl_walk_to(struct gl_walk *walk, const struct gl_atlas *atlas,
                 const struct gl_end *to, uint32_t row);
-
-/* By switch, the length of its route, or GL_NONE.  Valid until the next walk.
- */
-const uint32_t *gl_walk_lengths(struct gl_walk *walk,
-                                const struct gl_atlas *atlas);
 
 /* 'threads', within range, and fewer if the tables are too small to pay. */
 unsigned gl_threads_worth(const struct gl_fabric *fabric, unsigned threads);
