@@ -1,0 +1,69 @@
+/* A directory of tables in the formats of OpenSM's dumps and of ibdmchk. */
+#ifndef GL_IO_DUMP_H
+#define GL_IO_DUMP_H
+
+#include <stdio.h>
+
+#include "io/topology.h"
+#include "model/routing.h"
+
+/* One entry of a multicast forwarding table. */
+struct gl_multicast_entry {
+    gl_switch_id sw;
+    uint16_t mlid;
+    uint8_t port;
+};
+
+enum { GL_FIRST_MLID = 0xc000, GL_LAST_MLID = 0xfffe };
+
+/* What some engine programmed.  It need not be safe, or even complete. */
+struct gl_tables {
+    struct gl_topology *topology;
+    struct gl_fabric *fabric;
+    struct gl_routing *routing; /* Its ports and SL2VL tables only. */
+
+    /* NULL, or [row * n_ends + end]: the SL from that end port to the LID of
+     * that row, or GL_NO_SL. */
+    uint8_t *path_sls;
+
+    struct gl_multicast_entry *multicast;
+    size_t n_multicast;
+
+    bool path_sls_are_older; /* Than the forwarding tables, by their files. */
+};
+
+/* Fills zeroed 'tables', which need gl_tables_release() even on failure. */
+bool gl_dump_read(const char *directory, struct gl_tables *tables,
+                  struct gl_error *err);
+void gl_tables_release(struct gl_tables *tables);
+
+/* For other sources.  The first needs a topology whose ports have their LIDs,
+ * and creates the fabric and a routing without routes.  The others add to it.
+ */
+bool gl_tables_start(struct gl_tables *tables, struct gl_error *err);
+bool gl_tables_expect_sl2vl(struct gl_tables *tables, struct gl_error *err);
+bool gl_tables_expect_path_sls(struct gl_tables *tables, struct gl_error *err);
+bool gl_tables_add_multicast(struct gl_tables *tables,
+                             struct gl_multicast_entry entry,
+                             struct gl_error *err);
+
+struct gl_dump_source {
+    const struct gl_topology *topology;
+    const struct gl_fabric *fabric;
+    const struct gl_routing *routing;
+    const uint8_t *fewest_hops; /* [a * n_switches + b] */
+};
+
+/* Creates 'directory' if need be, and writes all the files into it.  The one
+ * multicast group in them has every host as a member. */
+bool gl_dump_write(const char *directory, const struct gl_dump_source *source,
+                   struct gl_error *err);
+
+/* Writes an ibsim net file.  Each host port's node gets the GUID before it. */
+void gl_write_net(FILE *file, const struct gl_fabric *fabric);
+
+/* Closes a file that was opened for writing, and fails if anything did.  'file'
+ * is NULL if it could not be opened. */
+bool gl_close_written(FILE *file, const char *path, struct gl_error *err);
+
+#endif

@@ -1,0 +1,17 @@
+/* Other people's bytes, made safe to show. */
+#ifndef GL_IO_TEXT_H
+#define GL_IO_TEXT_H
+
+#include <stdio.h>
+
+#include "base/arena.h"
+
+/* Returns a copy of 'bytes' without blanks at either end, and with \xNN for
+ * each byte that is not printable in the current locale; NULL without memory.
+ */
+char *gl_printable(struct gl_arena *arena, const char *bytes);
+
+/* Writes printable text as XML content or as an attribute's value. */
+void gl_write_xml_text(FILE *file, const char *text);
+
+#endif

@@ -1,0 +1,263 @@
+/* Forwarding tables: opensm-lfts.dump, opensm.fdbs and opensm.mcfdbs. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "dump_files.h"
+
+struct unicast {
+    struct gl_topology *topology;
+    struct gl_arena memory;
+    uint8_t **ports; /* [switch][LID]: one more than the port; 0 for none. */
+    bool *is_routed; /* By LID, at any switch. */
+    unsigned top_base_lid;
+
+    /* The table being read. */
+    gl_switch_id sw;
+    bool has_trailer, is_whole;
+    unsigned last_line;
+};
+
+static bool close_table(const struct unicast *unicast, const char *source,
+                        struct gl_error *err)
+{
+    return unicast->sw == GL_NONE || unicast->is_whole ||
+           gl_fail_at(err, source, unicast->last_line,
+                      "the table of \"%s\" stops early; the file is truncated",
+                      unicast->topology->nodes[unicast->sw]->name);
+}
+
+static bool open_table(struct unicast *unicast, const char *guid_text,
+                       const struct gl_line *line, struct gl_error *err)
+{
+    uint64_t guid = 0;
+
+    (void)gl_scan_hex(&guid_text, &guid);
+    if (!close_table(unicast, line->source, err) ||
+        !gl_accept_switch(unicast->topology, guid, &unicast->sw, line, err))
+        return false;
+    if (unicast->ports[unicast->sw])
+        return GL_FAIL_LINE(err, line,
+                            "a second table of switch 0x%016" PRIx64
+                            "; keep one of the two",
+                            guid);
+    unicast->is_whole = false;
+    unicast->last_line = line->number;
+    unicast->ports[unicast->sw] =
+        GL_NEW(&unicast->memory, GL_MAX_LID + 1, uint8_t);
+    return unicast->ports[unicast->sw] || gl_fail_memory(err, "the tables");
+}
+
+static bool read_entry(struct unicast *unicast, const struct gl_line *line,
+                       struct gl_error *err)
+{
+    const char *at = line->text;
+    uint64_t lid, port = GL_NO_PORT;
+
+    if (unicast->sw == GL_NONE)
+        return GL_FAIL_LINE(err, line, "an entry before any switch's heading");
+    if (!gl_scan_hex(&at, &lid) || lid > GL_MAX_LID)
+        return GL_FAIL_LINE(err, line, "expected a LID up to the limit of %d",
+                            GL_MAX_LID);
+    (void)gl_scan_word(&at, ":");
+    /* OpenSM prints three digits, so fewer mean that the line was cut. */
+    if (!gl_scan_word(&at, "UNREACHABLE") &&
+        (strlen(gl_skip_blanks(at)) < 3 || !gl_scan_decimal(&at, &port) ||
+         port > GL_NO_PORT))
+        return GL_FAIL_LINE(err, line,
+                            "expected a port after the LID; the line is "
+                            "truncated or damaged");
+    unicast->last_line = line->number;
+    unicast->ports[unicast->sw][lid] = (uint8_t)(port + 1);
+    unicast->is_routed[lid] |=
+        port != GL_NO_PORT && !gl_scan_word(&at, "# unknown node");
+    unicast->is_whole |= !unicast->has_trailer && lid >= unicast->top_base_lid;
+    return true;
+}
+
+static bool read_unicast_line(void *context, const struct gl_line *line,
+                              struct gl_error *err)
+{
+    struct unicast *unicast = context;
+    const char *at = line->text;
+
+    if (gl_starts_with_hex(at))
+        return read_entry(unicast, line, err);
+    if (gl_scan_word(&at, "Unicast lids") && strstr(at, " guid ")) {
+        unicast->has_trailer = true;
+        return open_table(unicast, strstr(at, " guid ") + strlen(" guid"), line,
+                          err);
+    }
+    if (strstr(at, "ucast_routes: Switch"))
+        return open_table(unicast, strstr(at, "Switch") + strlen("Switch"),
+                          line, err);
+    unicast->is_whole |= strstr(at, " lids dumped") != NULL;
+    return true;
+}
+
+static bool check_all_tables(const struct unicast *unicast, const char *source,
+                             struct gl_error *err)
+{
+    for (gl_switch_id sw = 0; sw < unicast->topology->n_switches; sw++)
+        if (!unicast->ports[sw])
+            return gl_fail_at(err, source, unicast->last_line,
+                              "the file ends with no table for \"%s\"; it is "
+                              "truncated or from another sweep",
+                              unicast->topology->nodes[sw]->name);
+    return true;
+}
+
+static void mark_base_lids(struct unicast *unicast, bool *is_base)
+{
+    const struct gl_topology *topology = unicast->topology;
+
+    for (uint32_t i = 0; i < topology->n_nodes; i++) {
+        const struct gl_node *node = topology->nodes[i];
+
+        for (unsigned number = 0; number <= node->n_ports; number++) {
+            unsigned lid = node->ports[number].lid;
+
+            is_base[lid] = true;
+            unicast->top_base_lid = GL_MAX(unicast->top_base_lid, lid);
+        }
+    }
+}
+
+static uint8_t routed_lmc(const struct unicast *unicast, const bool *is_base,
+                          unsigned base)
+{
+    uint8_t lmc = 0;
+
+    for (unsigned offset = 1; base && offset < 1U << GL_MAX_LMC; offset++) {
+        unsigned lid = base + offset;
+
+        if ((base & offset) || lid > GL_MAX_LID || is_base[lid] ||
+            !unicast->is_routed[lid])
+            break;
+        if (offset >> lmc)
+            lmc++;
+    }
+    return lmc;
+}
+
+/* opensm-subnet.lst has no LMC: a port owns the routed LIDs after its own.
+ * All hosts have the same number, even if some are routed nowhere. */
+static void infer_lmc(const struct unicast *unicast, const bool *is_base)
+{
+    const struct gl_topology *topology = unicast->topology;
+    uint8_t host_lmc = 0;
+
+    for (uint32_t i = 0; i < topology->n_nodes; i++) {
+        struct gl_node *node = topology->nodes[i];
+
+        if (node->kind == GL_NODE_SWITCH) {
+            node->ports[0].lmc =
+                routed_lmc(unicast, is_base, node->ports[0].lid);
+            continue;
+        }
+        for (unsigned number = 1; number <= node->n_ports; number++) {
+            uint8_t lmc = routed_lmc(unicast, is_base, node->ports[number].lid);
+
+            host_lmc = GL_MAX(host_lmc, lmc);
+        }
+    }
+    for (uint32_t i = topology->n_switches; i < topology->n_nodes; i++)
+        for (unsigned port = 1; port <= topology->nodes[i]->n_ports; port++)
+            topology->nodes[i]->ports[port].lmc = host_lmc;
+}
+
+static void copy_ports(const struct unicast *unicast, struct gl_tables *tables)
+{
+    const struct gl_fabric *fabric = tables->fabric;
+
+    for (gl_end_id id = 0; id < fabric->n_ends; id++) {
+        const struct gl_end *end = &fabric->ends[id];
+
+        for (unsigned offset = 0; offset < end->n_lids; offset++) {
+            uint8_t *row =
+                gl_ports_to(tables->routing, end->first_row + offset);
+
+            for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
+                row[sw] = (uint8_t)(unicast->ports[sw][end->lid + offset] - 1);
+        }
+    }
+}
+
+static bool read_unicast(struct unicast *unicast, const char *path,
+                         struct gl_tables *tables, struct gl_error *err)
+{
+    struct gl_arena *memory = &unicast->memory;
+    bool *is_base = GL_NEW(memory, GL_MAX_LID + 1, bool);
+
+    unicast->is_routed = GL_NEW(memory, GL_MAX_LID + 1, bool);
+    unicast->ports = GL_NEW(memory, tables->topology->n_switches, uint8_t *);
+    if (memory->failed)
+        return gl_fail_memory(err, "the tables");
+    mark_base_lids(unicast, is_base);
+    if (!gl_read_lines(path, read_unicast_line, unicast, err) ||
+        !close_table(unicast, path, err) ||
+        !check_all_tables(unicast, path, err))
+        return false;
+    infer_lmc(unicast, is_base);
+    if (!gl_topology_assign_lids(tables->topology, GL_KEEP_LMC, err) ||
+        !gl_tables_start(tables, err))
+        return false;
+    copy_ports(unicast, tables);
+    return true;
+}
+
+bool gl_read_unicast(const char *path, struct gl_tables *tables,
+                     struct gl_error *err)
+{
+    struct unicast unicast = {.topology = tables->topology, .sw = GL_NONE};
+    bool ok = read_unicast(&unicast, path, tables, err);
+
+    gl_arena_release(&unicast.memory);
+    return ok;
+}
+
+struct multicast {
+    struct gl_tables *tables;
+    gl_switch_id sw;
+};
+
+static bool read_multicast_line(void *context, const struct gl_line *line,
+                                struct gl_error *err)
+{
+    struct multicast *multicast = context;
+    struct gl_tables *tables = multicast->tables;
+    gl_switch_id sw = multicast->sw;
+    const char *at = line->text;
+    uint64_t guid, mlid, port;
+
+    if (gl_scan_word(&at, "Switch") && gl_scan_hex(&at, &guid))
+        return gl_accept_switch(tables->topology, guid, &multicast->sw, line,
+                                err);
+    if (!gl_starts_with_hex(line->text))
+        return true;
+    if (sw == GL_NONE || !gl_scan_hex(&at, &mlid) || mlid < GL_FIRST_MLID ||
+        mlid > GL_LAST_MLID || !gl_scan_word(&at, ":") || !*at)
+        return GL_FAIL_LINE(err, line,
+                            "expected a line like \"0xC000 : 0x001\" under a "
+                            "switch's heading");
+    while (*at) {
+        if (!gl_scan_hex(&at, &port) ||
+            port > tables->fabric->switches[sw].n_ports)
+            return GL_FAIL_LINE(err, line, "expected ports from 0 to %u",
+                                tables->fabric->switches[sw].n_ports);
+        if (!gl_tables_add_multicast(
+                tables,
+                (struct gl_multicast_entry){sw, (uint16_t)mlid, (uint8_t)port},
+                err))
+            return false;
+    }
+    return true;
+}
+
+bool gl_read_multicast(const char *path, struct gl_tables *tables,
+                       struct gl_error *err)
+{
+    struct multicast multicast = {tables, GL_NONE};
+
+    return gl_read_lines(path, read_multicast_line, &multicast, err);
+}

@@ -1,0 +1,37 @@
+/* The readers of each fabric format.  Lines that are in none of the formats,
+ * such as prompts and error messages, are passed over. */
+#ifndef GL_IO_READERS_H
+#define GL_IO_READERS_H
+
+#include "io/lines.h"
+#include "io/topology.h"
+
+/* What a net file's earlier lines say of the next ones. */
+struct gl_net_state {
+    struct gl_node *node;
+    uint64_t base_guid[GL_NODE_ROUTER + 1], next_guid[GL_NODE_ROUTER + 1];
+    bool guid_was_given;
+    uint64_t port0_guid;
+    unsigned widths, speeds, extended_speeds;
+};
+
+struct gl_net_state gl_net_start(void);
+
+bool gl_is_net_line(const char *text);
+bool gl_is_port_list_line(const char *text);
+bool gl_is_subnet_list_line(const char *text);
+
+bool gl_read_net_line(struct gl_topology *topology, struct gl_net_state *state,
+                      const struct gl_line *line, struct gl_error *err);
+bool gl_read_port_list_line(struct gl_topology *topology,
+                            const struct gl_line *line, struct gl_error *err);
+bool gl_read_subnet_list_line(struct gl_topology *topology,
+                              const struct gl_line *line, struct gl_error *err);
+
+/* These check a number from a file against its limit, and store it. */
+bool gl_accept_lid(uint64_t value, uint16_t *lid, const struct gl_line *line,
+                   struct gl_error *err);
+bool gl_accept_port(uint64_t value, uint8_t *port, const struct gl_line *line,
+                    struct gl_error *err);
+
+#endif

@@ -1,0 +1,43 @@
+#include "io/text.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <wchar.h>
+#include <wctype.h>
+
+#include "io/lines.h"
+
+enum { ESCAPE_LENGTH = sizeof("\\x00") - 1 };
+
+char *gl_printable(struct gl_arena *arena, const char *bytes)
+{
+    const char *at = gl_skip_blanks(bytes), *end = at + strlen(at);
+    char *text = GL_NEW(arena, (size_t)(end - at) * ESCAPE_LENGTH + 1, char);
+
+    while (end > at && isspace((unsigned char)end[-1]))
+        end--;
+    for (char *out = text; out && at < end;) {
+        mbstate_t state = {0};
+        wchar_t wide;
+        size_t left = (size_t)(end - at);
+        size_t length = mbrtowc(&wide, at, left, &state);
+
+        if (length <= left && iswprint((wint_t)wide)) {
+            out = mempcpy(out, at, length);
+            at += length;
+        } else {
+            out += sprintf(out, "\\x%02x", (unsigned char)*at++);
+        }
+    }
+    return text;
+}
+
+void gl_write_xml_text(FILE *file, const char *text)
+{
+    for (; *text; text++) {
+        if (strchr("<>&\"'", *text))
+            (void)fprintf(file, "&#%d;", *text);
+        else
+            (void)fputc(*text, file);
+    }
+}
