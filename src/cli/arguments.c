@@ -1,0 +1,162 @@
+#include "arguments.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/parallel.h"
+#include "io/lines.h"
+#include "io/topology.h"
+#include "route/route.h"
+
+/* What getopt returns for an option's long name, less its id. */
+enum { FIRST_LONG_CODE = 256 };
+
+static const struct {
+    const char *name, *value, *help;
+    char letter;
+    unsigned least, most; /* A number's range; 'most' is 0 for text. */
+} options[N_OPTIONS] = {
+    [OPT_LMC] = {"lmc", "N", "give each host 2^N LIDs (default: as it has)", 0,
+                 0, GL_MAX_LMC},
+    [OPT_VLS] = {"vls", "N", "data VLs on every link", 0, 1, GL_MAX_VLS},
+    [OPT_SLS] = {"sls", "N", "use at most N SLs; 1 is safe on any fixed SL", 0,
+                 1, GL_N_SLS},
+    [OPT_QOS] = {"qos", NULL, "as with qos TRUE: fold SLs onto fewer VLs"},
+    [OPT_CLASSES] = {"classes", "N", "service classes with VLs of their own", 0,
+                     1, GL_MAX_CLASSES},
+    [OPT_DETOURS] = {"detours", NULL, "let further LMC paths be a hop longer"},
+    [OPT_START_VL] = {"start-vl", "N", "keep unicast off the VLs below N", 0, 0,
+                      GL_MAX_VLS - 1},
+    [OPT_OUTPUT] = {"output", "PATH", "write the result there", 'o'},
+    [OPT_AT] = {"at", "SWITCH", "print that switch's local geometry"},
+    [OPT_SVG] = {"svg", "FILE", "draw the fabric, with faults and load"},
+    [OPT_REPAIRS] = {"repairs", "N", "work out the repair of at most N faults",
+                     0, 0, INT_MAX},
+    [OPT_CONFIG] = {"config", "FILE", "default: /etc/opensm/opensm.conf", 'F'},
+    [OPT_ENGINES] = {"routing-engine", "LIST", "what opensm is given with -R",
+                     'R'},
+    [OPT_OPENSM] = {"opensm", "PROGRAM", "the opensm that will run"},
+    [OPT_LIVE] = {"live", NULL, "query the running fabric instead of a file"},
+    [OPT_CA] = {"Ca", "NAME", "with --live: the adapter to use", 'C'},
+    [OPT_PORT] = {"Port", "N", "with --live: the port to use", 'P', 0,
+                  GL_MAX_PORTS},
+    [OPT_NAME_MAP] = {"node-name-map", "FILE", "names for nodes, by GUID"},
+    [OPT_THREADS] = {"threads", "N", "default: the cores available", 0, 1,
+                     GL_MAX_THREADS},
+    [OPT_JSON] = {"json", NULL, "print one JSON object"},
+    [OPT_HELP] = {"help", NULL, "print this help", 'h'},
+};
+
+static bool takes(const struct command *command, unsigned id)
+{
+    return id == OPT_JSON || id == OPT_HELP || (command->options & OPTION(id));
+}
+
+static void list_options(const struct command *command, char *letters,
+                         struct option *names)
+{
+    *letters++ = ':';
+    for (unsigned id = 0; id < N_OPTIONS; id++) {
+        if (!takes(command, id))
+            continue;
+        *names++ = (struct option){options[id].name, options[id].value != NULL,
+                                   NULL, FIRST_LONG_CODE + (int)id};
+        if (options[id].letter)
+            *letters++ = options[id].letter;
+        if (options[id].letter && options[id].value)
+            *letters++ = ':';
+    }
+}
+
+static bool accept_option(int code, const char *word,
+                          struct arguments *arguments, struct gl_error *err)
+{
+    unsigned id = 0;
+    const char *at = optarg ? optarg : "";
+    uint64_t number;
+
+    while (id < N_OPTIONS && code != options[id].letter &&
+           code != FIRST_LONG_CODE + (int)id)
+        id++;
+    if (code == ':')
+        return gl_fail(err, GL_BAD_INPUT, "%s needs a value", word);
+    if (id == N_OPTIONS && optopt > 0 && optopt < FIRST_LONG_CODE)
+        return gl_fail(err, GL_BAD_INPUT, "no option -%c; try --help", optopt);
+    if (id == N_OPTIONS)
+        return gl_fail(err, GL_BAD_INPUT, "no option %s; try --help", word);
+    arguments->given[id] = at;
+    if (!options[id].most)
+        return true;
+    if (!gl_scan_decimal(&at, &number) || *at || number < options[id].least ||
+        number > options[id].most)
+        return gl_fail(
+            err, GL_BAD_INPUT, "--%s takes a number from %u to %u, not \"%s\"",
+            options[id].name, options[id].least, options[id].most, optarg);
+    arguments->number[id] = (unsigned)number;
+    return true;
+}
+
+static bool accept_operands(const struct command *command, int count,
+                            char **words, struct arguments *arguments,
+                            struct gl_error *err)
+{
+    bool live = arguments->given[OPT_LIVE];
+
+    if (!live && (arguments->given[OPT_CA] || arguments->given[OPT_PORT]))
+        return gl_fail(err, GL_BAD_INPUT, "-C and -P need --live");
+    if (count + live < command->least_operands ||
+        count + live > command->most_operands)
+        return gl_fail(err, GL_BAD_INPUT,
+                       "too %s arguments; usage: geolash %s %s",
+                       count + live < command->least_operands ? "few" : "many",
+                       command->name, command->operands);
+    if (!live && count)
+        arguments->input = *words++;
+    arguments->operands = words;
+    return true;
+}
+
+bool parse_arguments(const struct command *command, int argc, char **argv,
+                     struct arguments *arguments, struct gl_error *err)
+{
+    char letters[2 * N_OPTIONS + 2] = "";
+    struct option names[N_OPTIONS + 1] = {0};
+    struct gl_error later;
+    bool ok = true;
+    int code;
+
+    list_options(command, letters, names);
+    while ((code = getopt_long(argc, argv, letters, names, NULL)) != -1)
+        ok &=
+            accept_option(code, argv[optind - 1], arguments, ok ? err : &later);
+    return ok && accept_operands(command, argc - optind, argv + optind,
+                                 arguments, err);
+}
+
+void print_command_help(const struct command *command)
+{
+    printf("Usage: geolash %s [OPTION]... %s\n%s.\n\n%s\n", command->name,
+           command->operands, command->summary, command->details);
+    if (command->options & OPTION(OPT_LMC))
+        printf(
+            "FABRIC is a file, - for standard input, or --live.  A file holds\n"
+            "ibnetdiscover output, its -p list, an ibsim net or "
+            "opensm-subnet.lst.\nLinks have 8 VLs, or with --live the VLs they "
+            "have now.\n\n");
+    for (unsigned id = 0; id < N_OPTIONS; id++) {
+        char letter[] = {'-', options[id].letter, ',', '\0'};
+
+        if (takes(command, id))
+            printf("  %3s --%s %-*s %s\n", options[id].letter ? letter : "",
+                   options[id].name, 19 - (int)strlen(options[id].name),
+                   options[id].value ? options[id].value : "",
+                   options[id].help);
+    }
+}
+
+unsigned thread_count(const struct arguments *arguments)
+{
+    return arguments->given[OPT_THREADS] ? arguments->number[OPT_THREADS]
+                                         : gl_available_cores();
+}

@@ -1,0 +1,77 @@
+/* The command line: its commands, their options and their help. */
+#ifndef CLI_ARGUMENTS_H
+#define CLI_ARGUMENTS_H
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+enum option_id {
+    OPT_LMC,
+    OPT_VLS,
+    OPT_SLS,
+    OPT_QOS,
+    OPT_CLASSES,
+    OPT_DETOURS,
+    OPT_START_VL,
+    OPT_OUTPUT,
+    OPT_AT,
+    OPT_SVG,
+    OPT_REPAIRS,
+    OPT_CONFIG,
+    OPT_ENGINES,
+    OPT_OPENSM,
+    OPT_LIVE,
+    OPT_CA,
+    OPT_PORT,
+    OPT_NAME_MAP,
+    OPT_THREADS,
+    OPT_JSON,
+    OPT_HELP,
+    N_OPTIONS,
+};
+
+#define OPTION(ID) (1U << (ID))
+
+enum {
+    FABRIC_OPTIONS = OPTION(OPT_LIVE) | OPTION(OPT_CA) | OPTION(OPT_PORT) |
+                     OPTION(OPT_NAME_MAP) | OPTION(OPT_THREADS),
+    ROUTING_OPTIONS = OPTION(OPT_LMC) | OPTION(OPT_VLS) | OPTION(OPT_SLS) |
+                      OPTION(OPT_QOS) | OPTION(OPT_CLASSES) |
+                      OPTION(OPT_DETOURS) | OPTION(OPT_START_VL),
+};
+
+struct arguments {
+    const char *given[N_OPTIONS]; /* The value, "" for a flag, or NULL. */
+    unsigned number[N_OPTIONS];   /* 0 unless given. */
+    const char *input;            /* The first operand, unless --live. */
+    char **operands;              /* The others. */
+};
+
+/* A command fills a JSON report, which is printed as it is or by 'print'. */
+struct command {
+    const char *name, *operands, *summary, *details;
+    unsigned options; /* A bit set, besides --json and --help. */
+    int least_operands, most_operands;
+
+    /* Sets "ok" in the report, or returns false. */
+    bool (*run)(const struct arguments *arguments, json_t *report,
+                struct gl_error *err);
+    void (*print)(const json_t *report);
+};
+
+extern const struct command route_command, shape_command, paths_command,
+    check_command, doctor_command, status_command, faults_command,
+    generate_command;
+
+/* 'argv' starts at the command's name.  Options after a bad one are still
+ * read, so that --json and --help hold wherever they stand. */
+bool parse_arguments(const struct command *command, int argc, char **argv,
+                     struct arguments *arguments, struct gl_error *err);
+
+void print_command_help(const struct command *command);
+
+/* --threads, or the cores available. */
+unsigned thread_count(const struct arguments *arguments);
+
+#endif

@@ -1,0 +1,177 @@
+/* Discovery, through libibnetdisc. */
+#include "live.h"
+
+#include <infiniband/ibnetdisc.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "progress.h"
+
+enum { HAS_EXTENDED_SPEEDS = 1 << 14, VENDOR_FDR10 = 1, LINK_UP = 5 };
+
+static unsigned field(ibnd_port_t *port, enum MAD_FIELDS name)
+{
+    return mad_get_field(port->info, 0, name);
+}
+
+static struct gl_link_mode mode_of(ibnd_port_t *port)
+{
+    /* A switch's capabilities are in its port 0. */
+    ibnd_port_t *capable =
+        port->node->type == IB_NODE_SWITCH ? port->node->ports[0] : port;
+    unsigned extended =
+        capable && (field(capable, IB_PORT_CAPMASK_F) & HAS_EXTENDED_SPEEDS)
+            ? field(port, IB_PORT_LINK_SPEED_EXT_ACTIVE_F)
+            : 0;
+    struct gl_link_mode mode = gl_link_mode_of_masks(
+        field(port, IB_PORT_LINK_WIDTH_ACTIVE_F),
+        field(port, IB_PORT_LINK_SPEED_ACTIVE_F), extended);
+
+    if (mode.speed == GL_QDR &&
+        (mad_get_field(port->ext_info, 0,
+                       IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F) &
+         VENDOR_FDR10))
+        mode.speed = GL_FDR10;
+    return mode;
+}
+
+static void count_vls(struct live *live, ibnd_port_t *port)
+{
+    unsigned code = field(port, IB_PORT_OPER_VLS_F);
+    unsigned n_vls = code ? GL_MIN(1U << (code - 1), GL_MAX_VLS) : 1;
+
+    if (port->node->type == IB_NODE_SWITCH &&
+        port->remoteport->node->type == IB_NODE_SWITCH &&
+        port->node != port->remoteport->node)
+        live->n_vls = live->n_vls ? GL_MIN(live->n_vls, n_vls) : n_vls;
+}
+
+static struct gl_node *node_of(struct gl_topology *topology,
+                               const ibnd_node_t *found, struct gl_error *err)
+{
+    enum gl_node_kind kind = found->type == IB_NODE_SWITCH   ? GL_NODE_SWITCH
+                             : found->type == IB_NODE_ROUTER ? GL_NODE_ROUTER
+                                                             : GL_NODE_ADAPTER;
+
+    return gl_topology_node_by_guid(topology, kind, found->guid, 0, err);
+}
+
+static struct gl_port addressed(uint64_t guid, uint16_t lid, uint8_t lmc)
+{
+    return (struct gl_port){
+        .guid = guid, .lid = lid <= GL_MAX_LID ? lid : 0, .lmc = lmc};
+}
+
+static bool add_node(struct live *live, struct gl_topology *topology,
+                     ibnd_node_t *found, struct gl_error *err)
+{
+    struct gl_node *node = node_of(topology, found, err);
+    char description[IB_SMP_DATA_SIZE + 1] = "";
+
+    memcpy(description, found->nodedesc, IB_SMP_DATA_SIZE);
+    if (!node || !gl_topology_describe(topology, node, description,
+                                       (unsigned)found->numports, 0, err))
+        return false;
+    if (node->kind == GL_NODE_SWITCH)
+        node->ports[0] =
+            addressed(mad_get_field64(found->info, 0, IB_NODE_PORT_GUID_F),
+                      found->smalid, found->smalmc);
+    for (unsigned number = 1; number <= node->n_ports; number++) {
+        ibnd_port_t *at = found->ports[number];
+
+        if (at && !at->remoteport && node->kind == GL_NODE_SWITCH &&
+            field(at, IB_PORT_PHYS_STATE_F) == LINK_UP)
+            topology->n_silent_ports++;
+        if (!at || !at->remoteport)
+            continue;
+
+        struct gl_port port = addressed(at->guid, at->base_lid, at->lmc);
+
+        port.mode = mode_of(at);
+        port.negotiates = true; /* The ends were read at different moments. */
+        port.peer_port = (uint8_t)at->remoteport->portnum;
+        port.peer = node_of(topology, at->remoteport->node, err);
+        count_vls(live, at);
+        if (!port.peer || !gl_topology_plug(topology, node, number, &port, err))
+            return false;
+    }
+    return true;
+}
+
+static bool discover(struct live *live, struct gl_error *err)
+{
+    struct ibnd_config config = {.flags = IBND_CONFIG_MLX_EPI};
+    int classes[] = {IB_SMI_CLASS, IB_SMI_DIRECT_CLASS};
+
+    progress_phase("Discovering the fabric", 0);
+    live->discovered =
+        ibnd_discover_fabric(live->adapter, live->port, NULL, &config);
+    if (live->discovered && live->discovered->nodes)
+        live->mad = mad_rpc_open_port(live->adapter, live->port, classes,
+                                      GL_COUNT(classes));
+    return live->mad ||
+           gl_fail(err, GL_SYSTEM,
+                   "cannot discover the fabric; run as root on a host with an "
+                   "InfiniBand port that is up, and check -C and -P");
+}
+
+struct gl_topology *live_discover(struct live *live,
+                                  const struct arguments *arguments,
+                                  struct gl_error *err)
+{
+    live->adapter = (char *)arguments->given[OPT_CA];
+    live->port = (int)arguments->number[OPT_PORT];
+    if (!discover(live, err))
+        return NULL;
+
+    struct gl_topology *topology = gl_topology_create("the live fabric", err);
+    bool ok = topology != NULL;
+
+    for (ibnd_node_t *node = live->discovered->nodes; ok && node;
+         node = node->next)
+        ok = add_node(live, topology, node, err);
+    if (ok && gl_topology_finish(topology, err))
+        return topology;
+    gl_topology_free(topology);
+    return NULL;
+}
+
+static bool check_addressed(const struct gl_topology *topology,
+                            struct gl_error *err)
+{
+    for (uint32_t i = 0; i < topology->n_nodes; i++) {
+        const struct gl_node *node = topology->nodes[i];
+
+        for (unsigned number = 0; number <= node->n_ports; number++)
+            if (gl_port_has_lids(node, number) && !node->ports[number].lid)
+                return gl_fail(err, GL_UNROUTABLE,
+                               "port %u of \"%s\" has no LID; start a subnet "
+                               "manager, or wait for its sweep",
+                               number, node->name);
+    }
+    return true;
+}
+
+bool live_start_tables(struct live *live, const struct arguments *arguments,
+                       struct gl_tables *tables, struct gl_error *err)
+{
+    tables->topology = live_discover(live, arguments, err);
+    if (!tables->topology ||
+        !gl_topology_map_names(tables->topology, arguments->given[OPT_NAME_MAP],
+                               err) ||
+        !check_addressed(tables->topology, err) ||
+        !gl_tables_start(tables, err))
+        return false;
+    if (live->n_vls)
+        tables->routing->n_vls = (uint8_t)live->n_vls;
+    return gl_tables_expect_sl2vl(tables, err);
+}
+
+void live_close(struct live *live)
+{
+    if (live->mad)
+        mad_rpc_close_port(live->mad);
+    if (live->discovered)
+        ibnd_destroy_fabric(live->discovered);
+    *live = (struct live){0};
+}

@@ -1,0 +1,35 @@
+/* The running fabric.  Nothing here sends anything but queries. */
+#ifndef CLI_LIVE_H
+#define CLI_LIVE_H
+
+#include "arguments.h"
+#include "io/dump.h"
+
+/* Zero-initialise; live_close() is due even after a failure. */
+struct live {
+    char *adapter; /* NULL for the first that is up. */
+    int port;
+    unsigned n_vls; /* That all links between switches have; 0 without any. */
+    struct ibnd_fabric *discovered;
+    struct ibmad_port *mad;
+};
+
+/* Returns a topology for gl_topology_free(). */
+struct gl_topology *live_discover(struct live *live,
+                                  const struct arguments *arguments,
+                                  struct gl_error *err);
+void live_close(struct live *live);
+
+/* Discovers the fabric and starts 'tables', which hold no routes yet. */
+bool live_start_tables(struct live *live, const struct arguments *arguments,
+                       struct gl_tables *tables, struct gl_error *err);
+
+/* Reads every switch's unicast, multicast and SL2VL tables. */
+bool live_read_tables(const struct live *live, struct gl_tables *tables,
+                      struct gl_error *err);
+
+/* Reads only the entries that a packet from 'from' to 'dlid' meets. */
+bool live_read_route(const struct live *live, struct gl_tables *tables,
+                     gl_end_id from, unsigned dlid, struct gl_error *err);
+
+#endif

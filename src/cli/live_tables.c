@@ -1,0 +1,232 @@
+/* The switches' tables, read by directed route so that they need not work. */
+#include <infiniband/ibnetdisc.h>
+
+#include "base/util.h"
+#include "live.h"
+#include "progress.h"
+
+enum {
+    LIDS_PER_BLOCK = 64,
+    MLIDS_PER_BLOCK = 32,
+    PORTS_PER_MASK = 16,
+    POSITION_SHIFT = 28,
+};
+
+/* One switch, and the last answer from it. */
+struct visit {
+    const struct live *live;
+    struct gl_tables *tables;
+    gl_switch_id sw;
+    const struct gl_node *node;
+    ibnd_node_t *found;
+    uint8_t data[IB_SMP_DATA_SIZE];
+};
+
+static struct visit visit_switch(const struct live *live,
+                                 struct gl_tables *tables, gl_switch_id sw)
+{
+    const struct gl_node *node = tables->topology->nodes[sw];
+
+    return (struct visit){
+        .live = live,
+        .tables = tables,
+        .sw = sw,
+        .node = node,
+        .found = ibnd_find_node_guid(live->discovered, node->guid)};
+}
+
+static bool ask(struct visit *visit, unsigned attribute, unsigned modifier,
+                struct gl_error *err)
+{
+    ib_portid_t address = visit->found->path_portid;
+
+    return smp_query_via(visit->data, &address, attribute, modifier, 0,
+                         visit->live->mad) ||
+           gl_fail(err, GL_SYSTEM,
+                   "switch \"%s\" does not answer for attribute 0x%x; try "
+                   "again when the fabric is steady",
+                   visit->node->name, attribute);
+}
+
+static unsigned switch_field(const struct visit *visit, enum MAD_FIELDS name)
+{
+    return mad_get_field(visit->found->switchinfo, 0, name);
+}
+
+/* A switch drops packets for LIDs above its top, whatever its table holds. */
+static bool read_unicast_block(struct visit *visit, unsigned block,
+                               struct gl_error *err)
+{
+    const struct gl_fabric *fabric = visit->tables->fabric;
+    unsigned top = switch_field(visit, IB_SW_LINEAR_FDB_TOP_F);
+    unsigned first = block * LIDS_PER_BLOCK;
+
+    if (first <= top && !ask(visit, IB_ATTR_LINEARFORWTBL, block, err))
+        return false;
+    for (unsigned lid = first; lid < first + LIDS_PER_BLOCK && lid <= top;
+         lid++) {
+        gl_end_id id = gl_end_of_lid(fabric, lid);
+
+        if (id != GL_NONE)
+            gl_ports_to(visit->tables->routing,
+                        fabric->ends[id].first_row + lid -
+                            fabric->ends[id].lid)[visit->sw] =
+                visit->data[lid - first];
+    }
+    return true;
+}
+
+static gl_sl2vl table_in(const uint8_t *data)
+{
+    gl_sl2vl table = 0;
+
+    for (unsigned sl = 0; sl < GL_N_SLS; sl++)
+        table |= (gl_sl2vl)(data[sl / 2] >> (sl % 2 ? 0 : 4) & 0xf) << 4 * sl;
+    return table;
+}
+
+static bool read_sl2vl(struct visit *visit, unsigned in, unsigned out,
+                       struct gl_error *err)
+{
+    struct gl_tables *tables = visit->tables;
+    gl_sl2vl *table =
+        &tables->routing
+             ->folded_sl2vl[gl_port_pair(tables->fabric, visit->sw, in, out)];
+    ibnd_port_t *port = visit->found->ports[out];
+
+    /* Port 0 has no VLs, and a port built with one VL has no table. */
+    if (!out || !port || mad_get_field(port->info, 0, IB_PORT_VL_CAP_F) <= 1) {
+        *table = 0;
+        return true;
+    }
+    if (!ask(visit, IB_ATTR_SLVL_TABLE, in << 8 | out, err))
+        return false;
+    *table = table_in(visit->data);
+    return true;
+}
+
+static bool read_all_sl2vl(struct visit *visit, struct gl_error *err)
+{
+    const struct gl_node *node = visit->node;
+
+    for (unsigned in = 0; in <= node->n_ports; in++)
+        for (unsigned out = 0; out <= node->n_ports; out++)
+            if ((!in || node->ports[in].peer) &&
+                (!out || node->ports[out].peer) &&
+                !read_sl2vl(visit, in, out, err))
+                return false;
+    return true;
+}
+
+static bool read_multicast_masks(struct visit *visit, unsigned block,
+                                 unsigned position, struct gl_error *err)
+{
+    if (!ask(visit, IB_ATTR_MULTICASTFORWTBL,
+             position << POSITION_SHIFT | block, err))
+        return false;
+    for (size_t i = 0; i < MLIDS_PER_BLOCK; i++) {
+        unsigned mask = visit->data[2 * i] * 256U + visit->data[2 * i + 1];
+        struct gl_multicast_entry entry = {
+            .sw = visit->sw,
+            .mlid = (uint16_t)(GL_FIRST_MLID + block * MLIDS_PER_BLOCK + i)};
+
+        GL_FOR_EACH_BIT (bit, mask) {
+            entry.port = (uint8_t)(position * PORTS_PER_MASK + bit);
+            if (entry.port <= visit->node->n_ports &&
+                !gl_tables_add_multicast(visit->tables, entry, err))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* A top of 0 means that the switch has none, and uses its whole table. */
+static bool read_multicast(struct visit *visit, struct gl_error *err)
+{
+    unsigned top = switch_field(visit, IB_SW_MCAST_FDB_TOP_F);
+    unsigned n_mlids = switch_field(visit, IB_SW_MCAST_FDB_CAP_F);
+
+    if (top)
+        n_mlids =
+            top < GL_FIRST_MLID ? 0 : GL_MIN(n_mlids, top - GL_FIRST_MLID + 1);
+    for (unsigned block = 0; block * MLIDS_PER_BLOCK < n_mlids; block++)
+        for (unsigned position = 0;
+             position * PORTS_PER_MASK <= visit->node->n_ports; position++)
+            if (!read_multicast_masks(visit, block, position, err))
+                return false;
+    return true;
+}
+
+bool live_read_tables(const struct live *live, struct gl_tables *tables,
+                      struct gl_error *err)
+{
+    const struct gl_fabric *fabric = tables->fabric;
+
+    progress_phase("Reading the switches", fabric->n_switches);
+    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
+        struct visit visit = visit_switch(live, tables, sw);
+
+        for (unsigned block = 0; block * LIDS_PER_BLOCK <= fabric->max_lid;
+             block++)
+            if (!read_unicast_block(&visit, block, err))
+                return false;
+        if (!read_all_sl2vl(&visit, err) || !read_multicast(&visit, err))
+            return false;
+        progress_step();
+    }
+    return true;
+}
+
+/* An adapter answers for the port that is asked, so go in through that one. */
+static bool read_source_sl2vl(const struct live *live, struct gl_tables *tables,
+                              const struct gl_end *source, struct gl_error *err)
+{
+    ibnd_port_t *port = ibnd_find_port_guid(live->discovered, source->guid);
+    struct visit visit = visit_switch(live, tables, source->sw);
+    ib_portid_t address = visit.found->path_portid;
+
+    tables->routing->sl2vl = 0;
+    if (!source->port || !port ||
+        mad_get_field(port->info, 0, IB_PORT_VL_CAP_F) <= 1)
+        return true;
+    if (port->node == live->discovered->from_node &&
+        port->portnum == live->discovered->from_portnum)
+        address = port->node->path_portid;
+    else if (address.drpath.cnt + 1 < IB_SUBNET_PATH_HOPS_MAX)
+        address.drpath.p[++address.drpath.cnt] = source->port;
+    if (!smp_query_via(visit.data, &address, IB_ATTR_SLVL_TABLE, 0, 0,
+                       live->mad))
+        return gl_fail(err, GL_SYSTEM,
+                       "the source port does not answer for its SL2VL table; "
+                       "try again when the fabric is steady");
+    tables->routing->sl2vl = table_in(visit.data);
+    return true;
+}
+
+bool live_read_route(const struct live *live, struct gl_tables *tables,
+                     gl_end_id from, unsigned dlid, struct gl_error *err)
+{
+    const struct gl_fabric *fabric = tables->fabric;
+    const struct gl_end *to = &fabric->ends[gl_end_of_lid(fabric, dlid)];
+    const uint8_t *ports =
+        gl_ports_to(tables->routing, to->first_row + dlid - to->lid);
+    gl_switch_id sw = fabric->ends[from].sw;
+    unsigned in = fabric->ends[from].port;
+
+    for (uint32_t hops = 0; hops < fabric->n_switches; hops++) {
+        struct visit visit = visit_switch(live, tables, sw);
+
+        if (!read_unicast_block(&visit, dlid / LIDS_PER_BLOCK, err) ||
+            (ports[sw] <= visit.node->n_ports &&
+             !read_sl2vl(&visit, in, ports[sw], err)))
+            return false;
+
+        gl_channel_id ch = gl_channel_at(fabric, sw, ports[sw]);
+
+        if (ch == GL_NONE)
+            break;
+        sw = fabric->channels[ch].to;
+        in = fabric->channels[ch].to_port;
+    }
+    return read_source_sl2vl(live, tables, &fabric->ends[from], err);
+}

@@ -1,0 +1,133 @@
+/* The geolash command: plan, inspect and audit a fabric. */
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "arguments.h"
+#include "base/util.h"
+#include "io/dump.h"
+#include "progress.h"
+#include "report.h"
+
+enum { EXIT_FINE, EXIT_UNSAFE, EXIT_BAD_INPUT };
+
+static const struct command *const commands[] = {
+    &route_command,  &shape_command,  &paths_command,  &check_command,
+    &doctor_command, &status_command, &faults_command, &generate_command,
+};
+
+static void print_help(FILE *file)
+{
+    (void)fputs("Usage: geolash COMMAND [OPTION]... [ARGUMENT]...\n"
+                "Plan, inspect and audit an InfiniBand fabric without changing "
+                "it.\n\n",
+                file);
+    for (size_t i = 0; i < GL_COUNT(commands); i++)
+        (void)fprintf(file, "  %-9s %s\n", commands[i]->name,
+                      commands[i]->summary);
+    (void)fputs("\nEach command takes --help and --json.  The exit status is 0 "
+                "for fine, 1 for\nan unsafe or unroutable fabric and 2 for bad "
+                "input.  See also geolash(1).\n",
+                file);
+}
+
+/* Jansson would leave out of a report what it cannot allocate. */
+static void *allocate_or_exit(size_t size)
+{
+    void *memory = malloc(size);
+
+    if (!memory) {
+        (void)fputs("geolash: out of memory for the report\n", stderr);
+        _Exit(EXIT_BAD_INPUT);
+    }
+    return memory;
+}
+
+static void print_json(const json_t *report)
+{
+    (void)json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    putchar('\n');
+}
+
+static int complain(const struct gl_error *err, json_t *report, bool as_json)
+{
+    const json_t *candidates = json_object_get(report, "candidates");
+
+    put(report, "ok", json_false());
+    put(report, "error", text("%s", err->message));
+    (void)fprintf(stderr, "geolash: %s\n", text_at(report, "error"));
+    FOR_EACH_ITEM (port, candidates)
+        (void)fprintf(stderr, "  %s  LID %-5ld  %s, port %ld\n",
+                      text_at(port, "guid"), count_at(port, "lid"),
+                      text_at(port, "name"), count_at(port, "port"));
+    if (as_json)
+        print_json(report);
+    return err->status == GL_UNSAFE || err->status == GL_UNROUTABLE
+               ? EXIT_UNSAFE
+               : EXIT_BAD_INPUT;
+}
+
+static int run(const struct command *command, int argc, char **argv,
+               json_t *report)
+{
+    struct arguments arguments = {0};
+    struct gl_error err = {0};
+    bool ok = parse_arguments(command, argc, argv, &arguments, &err);
+
+    if (arguments.given[OPT_HELP]) {
+        print_command_help(command);
+        return EXIT_FINE;
+    }
+    progress_start();
+    ok = ok && command->run(&arguments, report, &err);
+    progress_stop();
+    if (!ok)
+        return complain(&err, report, arguments.given[OPT_JSON]);
+    if (arguments.given[OPT_JSON])
+        print_json(report);
+    else
+        command->print(report);
+    return is_true(report, "ok") ? EXIT_FINE : EXIT_UNSAFE;
+}
+
+static int dispatch(int argc, char **argv, json_t *report)
+{
+    struct gl_error err;
+
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    for (size_t i = 0; i < GL_COUNT(commands); i++)
+        if (strcmp(argv[1], commands[i]->name) == 0)
+            return run(commands[i], argc - 1, argv + 1, report);
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("geolash " PACKAGE_VERSION);
+        return EXIT_FINE;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0) {
+        print_help(stdout);
+        return EXIT_FINE;
+    }
+    gl_fail(&err, GL_BAD_INPUT, "no command \"%s\"; try geolash --help",
+            argv[1]);
+    return complain(&err, report, false);
+}
+
+int main(int argc, char **argv)
+{
+    struct gl_error err;
+
+    /* JSON and SVG are UTF-8 whatever the user's locale. */
+    (void)setlocale(LC_CTYPE, "C.UTF-8");
+    json_set_alloc_funcs(allocate_or_exit, free);
+
+    json_t *report = json_object();
+    int status = dispatch(argc, argv, report);
+
+    if (!gl_close_written(stdout, "standard output", &err))
+        status = complain(&err, report, false);
+    json_decref(report);
+    return status;
+}

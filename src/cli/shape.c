@@ -1,0 +1,351 @@
+/* geolash shape: how is the fabric cabled, and what is amiss? */
+#include "base/util.h"
+#include "find_port.h"
+#include "flaws.h"
+#include "picture.h"
+#include "progress.h"
+#include "report.h"
+#include "shape/geometry.h"
+
+enum { PAGE_WIDTH = 80 };
+
+/* In the order of their coordinates, the first changing fastest. */
+static void put_positions(json_t *report, const struct plan *plan)
+{
+    const struct gl_shape *shape = plan->shape;
+    struct gl_dimension dimensions[GL_MAX_AXES];
+    unsigned n = gl_shape_dimensions(shape, dimensions);
+    json_t *places = json_array();
+
+    for (uint32_t position = 0; position < shape->n_positions; position++)
+        append(places, json_null());
+    for (uint32_t position = 0; position < shape->n_positions; position++) {
+        gl_switch_id sw = shape->switch_at[position];
+        json_t *place = sw == GL_NONE ? json_object()
+                                      : node_json(plan->topology->nodes[sw]);
+        json_t *coordinates = list_at(place, "coordinates");
+        size_t index = 0, stride = 1;
+
+        for (unsigned i = 0; i < n; stride *= dimensions[i++].size) {
+            unsigned value =
+                gl_dimension_coordinate(shape, &dimensions[i], position);
+
+            append(coordinates, json_integer(value));
+            index += value * stride;
+        }
+        (void)json_array_set_new(places, index, place);
+    }
+    FOR_EACH_ITEM (place, places) {
+        bool is_there = json_object_get(place, "guid");
+
+        append(list_at(report, is_there ? "positions" : "missing_switches"),
+               json_incref(place));
+    }
+    json_decref(places);
+}
+
+/* A HyperX has coordinates, but its dimensions are neither lines nor rings. */
+static void put_grid(json_t *report, const struct plan *plan)
+{
+    const struct gl_shape *shape = plan->shape;
+    struct gl_dimension dimensions[GL_MAX_AXES];
+    unsigned n = gl_shape_dimensions(shape, dimensions);
+    bool is_hyperx = false;
+
+    for (unsigned i = 0; i < n; i++)
+        is_hyperx |= dimensions[i].kind == GL_AXIS_COMPLETE;
+    if (!is_hyperx)
+        put(report, "kind", json_string("grid"));
+    for (unsigned i = 0; i < n; i++)
+        if (is_hyperx)
+            append(list_at(report, "hyperx"), json_integer(dimensions[i].size));
+        else
+            append(list_at(report, "dimensions"),
+                   json_pack("{sisb}", "size", dimensions[i].size, "wraps",
+                             dimensions[i].kind == GL_AXIS_RING));
+    put_positions(report, plan);
+}
+
+static void put_tree(json_t *report, const struct plan *plan)
+{
+    put(report, "kind", json_string("tree"));
+    for (unsigned level = 0; level < plan->shape->n_levels; level++) {
+        uint32_t count = 0;
+
+        for (gl_switch_id sw = 0; sw < plan->fabric->n_switches; sw++) {
+            if (plan->shape->level[sw] != level)
+                continue;
+
+            json_t *place = node_json(plan->topology->nodes[sw]);
+
+            put_count(place, "level", level);
+            append(list_at(report, "positions"), place);
+            count++;
+        }
+        append(list_at(report, "levels"), json_integer(count));
+    }
+}
+
+static void put_shape(json_t *report, const struct plan *plan)
+{
+    static const char *const lists[] = {"dimensions", "levels", "positions",
+                                        "missing_switches"};
+    uint32_t islands =
+        count_islands(plan->topology, plan->fabric, plan->hops->n_islands);
+    char description[256] = "no switches";
+
+    if (plan->fabric->n_switches)
+        gl_shape_describe(plan->shape, description, sizeof(description));
+    put_size(report, plan->topology, plan->fabric);
+    put(report, "kind", json_string("irregular"));
+    put(report, "shape", json_string(description));
+    put_count(report, "diameter", plan->hops->diameter);
+    put_count(report, "islands", islands);
+    for (size_t i = 0; i < GL_COUNT(lists); i++)
+        (void)list_at(report, lists[i]);
+    if (plan->shape->kind == GL_SHAPE_GRID)
+        put_grid(report, plan);
+    else if (plan->shape->kind == GL_SHAPE_TREE)
+        put_tree(report, plan);
+    put_flaws(report, plan);
+    put_flag(report, "ok", islands <= 1);
+}
+
+static void put_matrix(json_t *report, const struct gl_topology *topology,
+                       const struct gl_local_geometry *local)
+{
+    json_t *names = list_at(report, "neighbours");
+    json_t *guids = list_at(report, "neighbour_guids");
+    json_t *matrix = list_at(report, "matrix");
+    const uint32_t *entry = local->matrix;
+
+    for (uint32_t i = 0; i < local->n_neighbours; i++) {
+        json_t *node = node_json(topology->nodes[local->neighbours[i]]);
+        json_t *row = json_array();
+
+        append(names, json_string(text_at(node, "name")));
+        append(guids, json_string(text_at(node, "guid")));
+        json_decref(node);
+        for (uint32_t j = 0; j < local->n_neighbours; j++, entry++)
+            append(row, *entry == GL_NONE ? json_null() : json_integer(*entry));
+        append(matrix, row);
+    }
+}
+
+static bool put_geometry(json_t *report, const struct plan *plan,
+                         const char *name, struct gl_error *err)
+{
+    const struct port_query query = {plan->topology, plan->fabric, name, true};
+    gl_end_id end = find_port(&query, report, err);
+
+    if (end == GL_NONE)
+        return false;
+
+    gl_switch_id sw = plan->fabric->ends[end].sw;
+    struct gl_local_geometry *local =
+        gl_local_geometry_create(plan->fabric, plan->hops, sw, err);
+
+    if (!local)
+        return false;
+    put(report, "at", node_json(plan->topology->nodes[sw]));
+    put_matrix(report, plan->topology, local);
+    gl_local_geometry_free(local);
+    return true;
+}
+
+static bool describe(struct plan *plan, const struct arguments *arguments,
+                     json_t *report, struct gl_error *err)
+{
+    const char *at = arguments->given[OPT_AT], *svg = arguments->given[OPT_SVG];
+
+    if (!plan_load(plan, arguments, err))
+        return false;
+    progress_phase("Finding the shape", 0);
+    if (!plan_survey(plan, err) || (at && !put_geometry(report, plan, at, err)))
+        return false;
+    put_shape(report, plan);
+    if (!svg)
+        return true;
+    put(report, "svg", text("%s", svg));
+    progress_phase("Drawing", 0);
+    return plan_route(plan, NULL, err) &&
+           draw_picture(plan, text_at(report, "shape"), svg, err);
+}
+
+static bool run(const struct arguments *arguments, json_t *report,
+                struct gl_error *err)
+{
+    struct plan plan = {0};
+    bool ok = describe(&plan, arguments, report, err);
+
+    plan_release(&plan);
+    return ok;
+}
+
+static void print_coordinates(const json_t *place)
+{
+    printf("(");
+    print_numbers(json_object_get(place, "coordinates"), ",");
+    printf(")");
+}
+
+static void print_missing_switch(const json_t *place)
+{
+    printf("the switch at ");
+    print_coordinates(place);
+}
+
+static void print_free_ports(const json_t *end)
+{
+    const json_t *ports = json_object_get(end, "free_ports");
+
+    if (count_at(end, "port") || !json_array_size(ports) ||
+        json_array_size(ports) > 4)
+        return;
+    printf("[");
+    print_numbers(ports, " or ");
+    printf("]");
+}
+
+static void print_flaw(const json_t *cable)
+{
+    print_port(json_object_get(cable, "from"));
+    print_free_ports(json_object_get(cable, "from"));
+    printf(" - ");
+    print_port(json_object_get(cable, "to"));
+    print_free_ports(json_object_get(cable, "to"));
+    if (count_at(cable, "usual_cables"))
+        printf(": %ld of %ld cables", count_at(cable, "cables"),
+               count_at(cable, "usual_cables"));
+    if (real_at(cable, "usual_gbps") > 0)
+        printf(": %s, %.0f of %.0f Gb/s", text_at(cable, "link"),
+               real_at(cable, "gbps"), real_at(cable, "usual_gbps"));
+}
+
+static void print_structure(const json_t *report)
+{
+    const json_t *levels = json_object_get(report, "levels");
+    const json_t *dimensions = json_object_get(report, "dimensions");
+
+    print_row("Shape", "%s", text_at(report, "shape"));
+    FOR_EACH_ITEM (dimension, dimensions) {
+        print_row(dimension_index ? "" : "Dimensions", "%ld, %s",
+                  count_at(dimension, "size"),
+                  is_true(dimension, "wraps") ? "wraps around" : "open");
+    }
+    if (json_array_size(levels)) {
+        print_label("Levels");
+        print_numbers(levels, ", ");
+        printf(" switches, from the leaves up\n");
+    }
+    print_row("Diameter", "%ld %s",
+              COUNTED(count_at(report, "diameter"), "hop", "hops"));
+}
+
+static int format_place(const json_t *place, char *cell, size_t size)
+{
+    int length = 0;
+
+    FOR_EACH_ITEM (value, json_object_get(place, "coordinates")) {
+        length +=
+            snprintf(cell + length, size - (size_t)length, "%c%ld",
+                     value_index ? ',' : '(', (long)json_integer_value(value));
+    }
+    return length + snprintf(cell + length, size - (size_t)length, ")");
+}
+
+static const char *label_of(const json_t *place)
+{
+    return text_at(place, is_true(place, "name_is_shared") ? "guid" : "name");
+}
+
+/* In columns, as many as fit a page. */
+static void print_positions(const json_t *report)
+{
+    const json_t *places = json_object_get(report, "positions");
+    char cell[GL_MAX_AXES * sizeof(",65535") + 2];
+    int place_width = 0, name_width = 0;
+
+    if (!json_object_get(json_array_get(places, 0), "coordinates"))
+        return;
+    FOR_EACH_ITEM (place, places) {
+        int length = format_place(place, cell, sizeof(cell));
+
+        place_width = GL_MAX(place_width, length);
+        name_width = GL_MAX(name_width, width_of(label_of(place)));
+    }
+
+    size_t columns =
+        (size_t)GL_MAX(PAGE_WIDTH / (place_width + name_width + 3), 1);
+
+    FOR_EACH_ITEM (place, places) {
+        bool is_last = (place_index + 1) % columns == 0 ||
+                       place_index + 1 == json_array_size(places);
+
+        (void)format_place(place, cell, sizeof(cell));
+        printf("%-*s ", place_width, cell);
+        print_padded(label_of(place), is_last ? 0 : name_width + 2);
+        printf("%s", is_last ? "\n" : "");
+    }
+    putchar('\n');
+}
+
+static void print_matrix(const json_t *report)
+{
+    const json_t *names = json_object_get(report, "neighbours");
+
+    printf("\nHops between the neighbours of ");
+    print_port(json_object_get(report, "at"));
+    printf(" without passing it (- for no path):\n    ");
+    for (size_t column = 1; column <= json_array_size(names); column++)
+        printf("%4zu", column);
+    FOR_EACH_ITEM (row, json_object_get(report, "matrix")) {
+        printf("\n%3zu:", row_index + 1);
+        FOR_EACH_ITEM (entry, row) {
+            if (json_is_null(entry))
+                printf("%4s", "-");
+            else
+                printf("%4ld", (long)json_integer_value(entry));
+        }
+        printf("  ");
+        print_text(json_array_get(names, row_index));
+    }
+    putchar('\n');
+}
+
+/* The coordinates come first, so that the summary stays on the screen. */
+static void print(const json_t *report)
+{
+    if (!json_object_get(report, "at") && !json_object_get(report, "svg"))
+        print_positions(report);
+    print_size(report);
+    print_structure(report);
+    print_list("Gone", report, "missing_switches", print_missing_switch);
+    print_list("Missing", report, "missing_links", print_flaw);
+    print_list("Thin", report, "thin_trunks", print_flaw);
+    print_list("Odd", report, "odd_links", print_flaw);
+    print_list("Slow", report, "slow_links", print_flaw);
+    if (json_object_get(report, "svg"))
+        print_row("Picture", "%s", text_at(report, "svg"));
+    print_warnings(report);
+    if (!is_true(report, "ok"))
+        print_row("Verdict", "UNROUTABLE: no cable joins the %ld islands",
+                  count_at(report, "islands"));
+    if (json_object_get(report, "at"))
+        print_matrix(report);
+}
+
+const struct command shape_command = {
+    .name = "shape",
+    .operands = "FABRIC",
+    .summary = "Recognise the topology, and its missing, odd and slow cables",
+    .details =
+        "SWITCH is a GID, GUID, LID or description.  The routing options "
+        "only affect\nthe load that --svg shows.\n",
+    .options =
+        FABRIC_OPTIONS | ROUTING_OPTIONS | OPTION(OPT_AT) | OPTION(OPT_SVG),
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+    .print = print,
+};
