@@ -1,247 +1,11 @@
-/* geolash faults: fail each cable and switch in turn, and rank the harm.
- *
- * Who is cut off, and how much traffic has to move, is cheap to find for every
- * fault.  A repair is not, so a large fabric gets repairs of the worst only. */
+/* geolash faults: fail each cable and switch in turn, and rank the harm. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/parallel.h"
-#include "base/util.h"
-#include "plan.h"
-#include "progress.h"
 #include "report.h"
+#include "study.h"
 
-enum {
-    FIGURES = GL_FIGURES_LOAD | GL_FIGURES_BANDWIDTH,
-    ENTRY_BUDGET = 100000000,       /* Table entries, over all repairs. */
-    MOST_ENTRIES_AT_ONCE = 4000000, /* Larger repairs run one at a time. */
-    LEAST_REPAIRS = 4,
-    MOST_SHOWN = 10,
-};
-
-struct fault {
-    gl_switch_id sw;  /* GL_NONE for a cable. */
-    gl_channel_id ch; /* GL_NONE for a switch. */
-    uint32_t hosts_cut_off;
-    double flows; /* That used the part. */
-
-    bool is_repaired;
-    struct gl_quality quality;
-    uint64_t pairs_reassigned;
-    struct gl_error *failure; /* NULL if the repair is safe. */
-};
-
-struct study {
-    struct plan plan;
-    struct gl_history *history;
-    struct gl_quality quality;
-    struct fault *faults;
-    size_t n_faults;
-    gl_switch_id *queues; /* By worker, then by switch; so is 'seen'. */
-    bool *seen;
-    unsigned threads_per_repair;
-    struct gl_arena memory;
-};
-
-static uint32_t hosts_reached(const struct gl_fabric *fabric,
-                              const struct fault *fault, gl_switch_id start,
-                              gl_switch_id *queue, bool *seen)
-{
-    uint32_t n_queued = 0, hosts = 0;
-
-    queue[n_queued++] = start;
-    seen[start] = true;
-    for (uint32_t next = 0; next < n_queued; next++) {
-        hosts += fabric->switches[queue[next]].n_hosts;
-        GL_FOR_EACH_OUT_CHANNEL (ch, fabric, queue[next]) {
-            const struct gl_channel *link = &fabric->channels[ch];
-
-            if (!seen[link->to] && ch != fault->ch &&
-                link->reverse != fault->ch) {
-                seen[link->to] = true;
-                queue[n_queued++] = link->to;
-            }
-        }
-    }
-    return hosts;
-}
-
-/* Hosts outside the largest piece that is left count as cut off. */
-static void count_cut_off(void *context, unsigned worker, size_t item)
-{
-    const struct study *study = context;
-    const struct gl_fabric *fabric = study->plan.fabric;
-    struct fault *fault = &study->faults[item];
-    size_t n = fabric->n_switches;
-    bool *seen = memset(study->seen + worker * n, 0, n * sizeof(bool));
-    uint32_t most = 0;
-
-    if (fault->sw != GL_NONE)
-        seen[fault->sw] = true;
-    for (gl_switch_id sw = 0; sw < n; sw++)
-        if (!seen[sw]) {
-            uint32_t hosts = hosts_reached(fabric, fault, sw,
-                                           study->queues + worker * n, seen);
-
-            most = GL_MAX(most, hosts);
-        }
-    fault->hosts_cut_off = fabric->n_hosts - most;
-    progress_step();
-}
-
-static bool route_without(const struct study *study, struct fault *fault,
-                          struct plan *after, struct gl_error *err)
-{
-    const struct plan *before = &study->plan;
-    const struct gl_previous previous = {study->history, before->fabric,
-                                         before->routing};
-    struct gl_arena scratch = {0};
-    bool *switches = GL_NEW(&scratch, before->fabric->n_switches, bool);
-    bool *channels = GL_NEW(&scratch, before->fabric->n_channels, bool);
-
-    if (switches && channels) {
-        *(fault->sw != GL_NONE ? &switches[fault->sw] : &channels[fault->ch]) =
-            true;
-        after->fabric = gl_fabric_without(
-            before->fabric, &(struct gl_outage){switches, channels, NULL}, err);
-    } else {
-        gl_fail_memory(err, "a fault");
-    }
-    gl_arena_release(&scratch);
-    return after->fabric && plan_survey(after, err) &&
-           plan_route(after, &previous, err) &&
-           gl_measure(after->fabric, after->routing, FIGURES,
-                      after->options.threads, &fault->quality, NULL, err);
-}
-
-static void repair(void *context, unsigned worker, size_t item)
-{
-    const struct study *study = context;
-    struct fault *fault = &study->faults[item];
-    struct plan after = {.options = study->plan.options};
-
-    (void)worker;
-    if (!fault->is_repaired)
-        return;
-    after.options.threads = study->threads_per_repair;
-    if (route_without(study, fault, &after, fault->failure))
-        fault->failure = NULL;
-    fault->pairs_reassigned = after.report.pairs_reassigned;
-    plan_release(&after);
-    progress_step();
-}
-
-static int by_harm(const void *left, const void *right)
-{
-    const struct fault *a = left, *b = right;
-    const int orders[] = {
-        GL_COMPARE(b->failure != NULL, a->failure != NULL),
-        GL_COMPARE(b->hosts_cut_off, a->hosts_cut_off),
-        GL_COMPARE(b->is_repaired, a->is_repaired),
-        GL_COMPARE(b->quality.peak_load, a->quality.peak_load),
-        GL_COMPARE(a->quality.bisection, b->quality.bisection),
-        GL_COMPARE(b->flows, a->flows),
-        GL_COMPARE(a->sw, b->sw),
-        GL_COMPARE(a->ch, b->ch),
-    };
-
-    for (size_t i = 0; i < GL_COUNT(orders); i++)
-        if (orders[i])
-            return orders[i];
-    return 0;
-}
-
-static void list_faults(struct study *study, const double *flows)
-{
-    const struct gl_fabric *fabric = study->plan.fabric;
-
-    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
-        struct fault *fault = &study->faults[study->n_faults++];
-
-        *fault = (struct fault){.sw = sw, .ch = GL_NONE};
-        GL_FOR_EACH_OUT_CHANNEL (ch, fabric, sw) {
-            gl_channel_id back = fabric->channels[ch].reverse;
-
-            fault->flows += flows[ch];
-            if (ch < back)
-                study->faults[study->n_faults++] = (struct fault){
-                    .sw = GL_NONE, .ch = ch, .flows = flows[ch] + flows[back]};
-        }
-    }
-}
-
-static bool survey_faults(struct study *study, struct gl_error *err)
-{
-    const struct plan *plan = &study->plan;
-    const struct gl_fabric *fabric = plan->fabric;
-    struct gl_arena *memory = &study->memory;
-    unsigned threads = plan->options.threads;
-    size_t n = fabric->n_switches;
-    double *flows = GL_NEW(memory, fabric->n_channels, double);
-
-    study->faults = GL_NEW(memory, n + fabric->n_channels / 2, struct fault);
-    study->queues = GL_NEW(memory, threads * n, gl_switch_id);
-    study->seen = GL_NEW(memory, threads * n, bool);
-    if (memory->failed)
-        return gl_fail_memory(err, "the faults");
-    study->history = gl_history_record(NULL, fabric, plan->routing, err);
-    if (!study->history || !gl_measure(fabric, plan->routing, FIGURES, threads,
-                                       &study->quality, flows, err))
-        return false;
-    list_faults(study, flows);
-    progress_phase("Failing each part", study->n_faults);
-    gl_parallel_for(threads, study->n_faults, count_cut_off, study);
-    qsort(study->faults, study->n_faults, sizeof(struct fault), by_harm);
-    return true;
-}
-
-/* Cables and switches share the repairs, each worst first. */
-static bool choose_repairs(struct study *study, size_t n_repairs)
-{
-    size_t n_switches = study->plan.fabric->n_switches;
-    size_t cables = GL_MIN(study->n_faults - n_switches,
-                           n_repairs - GL_MIN(n_repairs / 2, n_switches));
-    size_t left[] = {cables, n_repairs - cables};
-
-    for (size_t i = 0; i < study->n_faults; i++) {
-        struct fault *fault = &study->faults[i];
-        size_t *quota = &left[fault->sw != GL_NONE];
-
-        if (*quota) {
-            --*quota;
-            fault->is_repaired = true;
-            fault->failure = GL_NEW(&study->memory, 1, struct gl_error);
-        }
-    }
-    return !study->memory.failed;
-}
-
-static bool repair_faults(struct study *study,
-                          const struct arguments *arguments, json_t *report,
-                          struct gl_error *err)
-{
-    const struct gl_fabric *fabric = study->plan.fabric;
-    size_t entries = (size_t)fabric->n_switches * fabric->n_rows + 1;
-    unsigned threads = study->plan.options.threads;
-    size_t n_repairs = arguments->given[OPT_REPAIRS]
-                           ? arguments->number[OPT_REPAIRS]
-                           : GL_MAX(ENTRY_BUDGET / entries, LEAST_REPAIRS);
-
-    n_repairs = GL_MIN(n_repairs, study->n_faults);
-    if (!choose_repairs(study, n_repairs))
-        return gl_fail_memory(err, "the faults");
-    study->threads_per_repair = entries > MOST_ENTRIES_AT_ONCE ? threads : 1;
-    progress_phase("Repairing", n_repairs);
-    gl_parallel_for(threads / study->threads_per_repair, study->n_faults,
-                    repair, study);
-    qsort(study->faults, study->n_faults, sizeof(struct fault), by_harm);
-    put_count(report, "repairs", n_repairs);
-    for (size_t i = 0; i < study->n_faults && study->faults[i].failure; i++)
-        if (study->faults[i].failure->status == GL_NO_MEMORY)
-            return gl_fail_memory(err, "a repair");
-    return true;
-}
+enum { MOST_SHOWN = 5 };
 
 static json_t *fault_json(const struct study *study, const struct fault *fault)
 {
@@ -273,21 +37,10 @@ static json_t *fault_json(const struct study *study, const struct fault *fault)
     return item;
 }
 
-static bool study_faults(struct study *study, const struct arguments *arguments,
-                         json_t *report, struct gl_error *err)
+static void put_study(json_t *report, const struct study *study)
 {
-    const struct plan *plan = &study->plan;
-
-    if (!plan_fabric(&study->plan, arguments, err))
-        return false;
-    if (count_islands(plan->topology, plan->fabric, plan->hops->n_islands) > 1)
-        return gl_fail(err, GL_UNROUTABLE,
-                       "the fabric is split into islands before any fault; "
-                       "join them first");
-    put_size(report, plan->topology, plan->fabric);
-    if (!survey_faults(study, err) ||
-        !repair_faults(study, arguments, report, err))
-        return false;
+    put_size(report, study->plan.topology, study->plan.fabric);
+    put_count(report, "repairs", study->n_repairs);
     put_real(report, "peak_load", study->quality.peak_load);
     put_real(report, "bisection", study->quality.bisection);
     put_flag(report, "ok", !study->n_faults || !study->faults[0].failure);
@@ -296,18 +49,17 @@ static bool study_faults(struct study *study, const struct arguments *arguments,
 
     for (size_t i = 0; i < study->n_faults; i++)
         append(faults, fault_json(study, &study->faults[i]));
-    return true;
 }
 
 static bool run(const struct arguments *arguments, json_t *report,
                 struct gl_error *err)
 {
     struct study study = {0};
-    bool ok = study_faults(&study, arguments, report, err);
+    bool ok = study_faults(&study, arguments, err);
 
-    gl_history_free(study.history);
-    gl_arena_release(&study.memory);
-    plan_release(&study.plan);
+    if (ok)
+        put_study(report, &study);
+    study_release(&study);
     return ok;
 }
 
@@ -321,25 +73,43 @@ static void print_change(const json_t *report, const json_t *fault,
         printf(" %10s", json_object_get(fault, "error") ? "UNSAFE" : "-");
 }
 
-static void print_ranking(const json_t *report, const char *kind)
+static void print_fault(const json_t *report, const json_t *fault)
 {
-    unsigned shown = 0;
+    printf("%13ld %7.2f%%", count_at(fault, "hosts_cut_off"),
+           100 * real_at(fault, "traffic"));
+    print_change(report, fault, "peak_load");
+    print_change(report, fault, "bisection");
+    printf("  ");
+    (json_object_get(fault, "from") ? print_cable : print_port)(fault);
+    putchar('\n');
+}
 
-    FOR_EACH_ITEM (fault, json_object_get(report, "faults")) {
-        if (strcmp(text_at(fault, "kind"), kind) != 0 || shown == MOST_SHOWN)
-            continue;
-        if (!shown++)
-            printf(
-                "\nHosts cut off  Traffic  Peak load  Bisection  Failed %s\n",
-                kind);
-        printf("%13ld %7.2f%%", count_at(fault, "hosts_cut_off"),
-               100 * real_at(fault, "traffic"));
-        print_change(report, fault, "peak_load");
-        print_change(report, fault, "bisection");
-        printf("  ");
-        (json_object_get(fault, "from") ? print_cable : print_port)(fault);
-        putchar('\n');
+/* The faults with the highest 'key', of one kind or with "" of any. */
+static void print_worst(const json_t *report, const char *kind, const char *key,
+                        const char *heading)
+{
+    json_t *left = json_copy(json_object_get(report, "faults"));
+
+    for (unsigned shown = 0; shown < MOST_SHOWN; shown++) {
+        size_t worst = 0;
+        double most = 0;
+
+        FOR_EACH_ITEM (fault, left) {
+            if (strstr(text_at(fault, "kind"), kind) &&
+                real_at(fault, key) > most) {
+                most = real_at(fault, key);
+                worst = fault_index;
+            }
+        }
+        if (most <= 0)
+            break;
+        if (!shown)
+            printf("\nHosts cut off  Traffic  Peak load  Bisection  %s\n",
+                   heading);
+        print_fault(report, json_array_get(left, worst));
+        (void)json_array_remove(left, worst);
     }
+    json_decref(left);
 }
 
 static void print(const json_t *report)
@@ -359,8 +129,9 @@ static void print(const json_t *report)
                   text_at(json_array_get(faults, 0), "error"));
     else if (count_at(report, "repairs"))
         print_row("Verdict", "each repair is deadlock-free");
-    print_ranking(report, "switch");
-    print_ranking(report, "cable");
+    print_worst(report, "", "hosts_cut_off", "Parts, by hosts cut off");
+    print_worst(report, "switch", "peak_load", "Switches, by peak load");
+    print_worst(report, "cable", "peak_load", "Cables, by peak load");
 }
 
 const struct command faults_command = {

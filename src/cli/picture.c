@@ -14,8 +14,9 @@
 enum {
     MARGIN = 70,
     HEADER = 90,
-    LEAST_WIDTH = 700,
-    LEGEND_STEP = 92,
+    LEAST_WIDTH = 720,
+    LEGEND_STEP = 100,
+    DENSE_DEGREE = 6,
     LETTER_WIDTH = 5,
     LONGEST_LEVEL_LABEL = 12,
 };
@@ -33,7 +34,8 @@ struct canvas {
 
 static const char style[] =
     "<style>\n"
-    "text{font:9px sans-serif;fill:#222}\n"
+    "text{font:9px sans-serif;fill:#222;stroke:#fff;stroke-width:2.5;"
+    "stroke-linejoin:round;paint-order:stroke}\n"
     ".title{font:bold 16px sans-serif}.key{font:12px sans-serif}\n"
     "path{fill:none}.far{opacity:.13}\n"
     "circle{fill:#fff;stroke:#222;stroke-width:1.5}.hosts{fill:#222}\n"
@@ -45,9 +47,14 @@ static const char style[] =
 /* From pale and thin for no load to dark and thick for the peak. */
 static void draw_load_stroke(const struct canvas *canvas, double share)
 {
-    DRAW(canvas, " stroke=\"#%02x%02x%02x\" stroke-width=\"%.1f\"",
+    const struct gl_fabric *fabric = canvas->plan->fabric;
+    double thinning = fmin(1, DENSE_DEGREE * (double)fabric->n_switches /
+                                  (fabric->n_channels + 1));
+
+    share *= share; /* Most cables carry over half of the peak. */
+    DRAW(canvas, " stroke=\"#%02x%02x%02x\" stroke-width=\"%.2f\"",
          (unsigned)(200 - 192 * share), (unsigned)(220 - 150 * share),
-         (unsigned)(238 - 88 * share), 0.8 + 1.7 * share);
+         (unsigned)(238 - 88 * share), (0.8 + 1.7 * share) * thinning);
 }
 
 static double distance(struct point a, struct point b)
@@ -157,14 +164,16 @@ static void draw_switch(const struct canvas *canvas, gl_switch_id sw)
 {
     const struct gl_switch *at = &canvas->plan->fabric->switches[sw];
     struct point point = canvas->layout.of_switch[sw];
+    bool is_root = canvas->plan->shape->kind == GL_SHAPE_TREE && point.y < 1;
+    int slant = canvas->layout.slanted_labels ? 40 : 0;
 
     DRAW(canvas, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"6\"%s><title>", point.x,
          point.y, at->n_hosts ? " class=\"hosts\"" : "");
     draw_name(canvas, sw);
     DRAW(canvas, ", 0x%016" PRIx64 ", %ld %s</title></circle>\n", at->guid,
          COUNTED(at->n_hosts, "host", "hosts"));
-    DRAW(canvas, "<text transform=\"translate(%.1f %.1f)%s\">", point.x + 6,
-         point.y + 14, canvas->layout.slanted_labels ? " rotate(40)" : "");
+    DRAW(canvas, "<text transform=\"translate(%.1f %.1f) rotate(%d)\">",
+         point.x + 6, point.y + (is_root ? -8 : 14), is_root ? -slant : slant);
     draw_name(canvas, sw);
     DRAW(canvas, "</text>\n");
 }
@@ -185,8 +194,8 @@ static void draw_legend(const struct canvas *canvas)
         DRAW(canvas, "/><text x=\"%u\" y=\"56\" class=\"key\">%s</text>\n",
              x + 29, keys[i]);
     }
-    DRAW(canvas, "<circle cx=\"580\" cy=\"52\" r=\"6\" class=\"hosts\"/>"
-                 "<text x=\"592\" y=\"56\" class=\"key\">has hosts</text>\n");
+    DRAW(canvas, "<circle cx=\"620\" cy=\"52\" r=\"6\" class=\"hosts\"/>"
+                 "<text x=\"632\" y=\"56\" class=\"key\">has hosts</text>\n");
 }
 
 static void draw(struct canvas *canvas, const char *title)
@@ -200,7 +209,10 @@ static void draw(struct canvas *canvas, const char *title)
 
     double room = MARGIN + fmax(MARGIN, longest * LETTER_WIDTH);
     double width = fmax(canvas->layout.size.x + room, LEAST_WIDTH);
-    double height = canvas->layout.size.y + room + HEADER - MARGIN / 2.0;
+    double top = HEADER + (plan->shape->kind == GL_SHAPE_TREE
+                               ? 0.7 * longest * LETTER_WIDTH
+                               : MARGIN / 2.0);
+    double height = top + canvas->layout.size.y + room - MARGIN;
 
     DRAW(canvas,
          "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.0f\" "
@@ -211,8 +223,7 @@ static void draw(struct canvas *canvas, const char *title)
     gl_write_xml_text(canvas->file, title);
     DRAW(canvas, "</text>\n");
     draw_legend(canvas);
-    DRAW(canvas, "<g transform=\"translate(%d %d)\">\n", MARGIN,
-         HEADER + MARGIN / 2);
+    DRAW(canvas, "<g transform=\"translate(%d %.0f)\">\n", MARGIN, top);
     draw_cables(canvas, false);
     draw_cables(canvas, true);
     draw_gaps(canvas);

@@ -83,15 +83,6 @@ bool plan_route(struct plan *plan, const struct gl_previous *previous,
                      &plan->verdict, err);
 }
 
-bool plan_fabric(struct plan *plan, const struct arguments *arguments,
-                 struct gl_error *err)
-{
-    if (!plan_load(plan, arguments, err))
-        return false;
-    progress_phase("Routing", 0);
-    return plan_survey(plan, err) && plan_route(plan, NULL, err);
-}
-
 void plan_release(struct plan *plan)
 {
     gl_routing_free(plan->routing);

@@ -32,10 +32,6 @@ bool plan_survey(struct plan *plan, struct gl_error *err);
 bool plan_route(struct plan *plan, const struct gl_previous *previous,
                 struct gl_error *err);
 
-/* All three steps, with progress shown. */
-bool plan_fabric(struct plan *plan, const struct arguments *arguments,
-                 struct gl_error *err);
-
 void plan_release(struct plan *plan);
 
 /* The islands of switches, and each pair of hosts cabled back to back. */

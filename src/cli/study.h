@@ -1,0 +1,42 @@
+/* The harm of each single fault.
+ *
+ * Who is cut off, and how much traffic has to move, is cheap to find for every
+ * fault.  A repair is not, so a large fabric gets repairs of the busiest only.
+ */
+#ifndef CLI_STUDY_H
+#define CLI_STUDY_H
+
+#include "check/quality.h"
+#include "plan.h"
+
+struct fault {
+    gl_switch_id sw;  /* GL_NONE for a cable. */
+    gl_channel_id ch; /* GL_NONE for a switch. */
+    uint32_t hosts_cut_off;
+    double flows; /* That used the part. */
+
+    bool is_repaired;
+    struct gl_quality quality;
+    uint64_t pairs_reassigned;
+    struct gl_error *failure; /* NULL if the repair is safe. */
+};
+
+/* Zero-initialise; study_release() is due even after a failure. */
+struct study {
+    struct plan plan;
+    struct gl_history *history;
+    struct gl_quality quality;
+    struct fault *faults;
+    size_t n_faults, n_repairs;
+    gl_switch_id *queues; /* By worker, then by switch; so is 'seen'. */
+    bool *seen;
+    unsigned threads_per_repair;
+    struct gl_arena memory;
+};
+
+/* Routes the fabric and leaves its faults sorted, worst first. */
+bool study_faults(struct study *study, const struct arguments *arguments,
+                  struct gl_error *err);
+void study_release(struct study *study);
+
+#endif
