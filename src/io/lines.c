@@ -52,6 +52,29 @@ static bool check_end(gzFile file, const struct gl_line *line,
                         status == Z_BUF_ERROR ? "truncated" : "damaged");
 }
 
+/* Text copied from a terminal or a web page has colour codes and no-break
+ * spaces in it.  Returns the new length. */
+static size_t drop_decoration(char *text)
+{
+    char *out = text + strcspn(text, "\033\xc2");
+
+    for (const char *at = out; *at;) {
+        const char *code = at[0] == '\033' && at[1] == '['
+                               ? at + 2 + strspn(at + 2, "0123456789;")
+                               : "";
+
+        if (*code == 'm' || *code == 'K') {
+            at = code + 1;
+        } else if (strncmp(at, "\xc2\xa0", 2) == 0) {
+            *out++ = ' ';
+            at += 2;
+        } else {
+            *out++ = *at++;
+        }
+    }
+    return (size_t)(out - text);
+}
+
 static bool next_line(gzFile file, char *buffer, struct gl_line *line,
                       bool *more, struct gl_error *err)
 {
@@ -71,6 +94,8 @@ static bool next_line(gzFile file, char *buffer, struct gl_line *line,
                             "a NUL byte, so this is UTF-16 or not text; save "
                             "it as UTF-8, plain or gzipped");
     finish_line_end(file, byte);
+    buffer[length] = '\0';
+    length = drop_decoration(buffer);
     while (length && isspace((unsigned char)buffer[length - 1]))
         length--;
     buffer[length] = '\0';

@@ -126,6 +126,8 @@ static const struct {
      "line 7: a second table"},
     {"opensm-lfts.dump", "0x0010 008", "0xc000 008", "line 5: expected a LID"},
     {"opensm-lfts.dump", "0x0010 008", "0x0010 256", "line 5: expected a port"},
+    {"opensm.mcfdbs", "0xC001 : 0x001  0x003", "",
+     "line 7: the file ends with no table"},
     {"opensm.mcfdbs", "0x003", "0x005", "line 8: expected ports from 0 to 4"},
     {"opensm-sl2vl.dump", "8   8 ", "9   8 ", "line 11: the switch has only 8"},
     {"opensm-path-sl.dump", "16 2", "16 16", "line 2: expected a GUID"},

@@ -86,6 +86,8 @@ START_TEST(each_format_gives_the_same_fabric_however_it_was_saved)
 
     for (size_t i = 0; i < GL_COUNT(line_ends); i++)
         assert_is_sample(edited(samples[_i], "\n", line_ends[i]));
+    assert_is_sample(edited(samples[_i], " ", "\xc2\xa0"));
+    assert_is_sample(edited(samples[_i], "a0", "\033[01;31m\033[Ka0\033[m"));
     text[strlen(text) - 1] = '\0';
     ck_assert_int_gt(asprintf(&marked, "\xef\xbb\xbf%s", text), 0);
     assert_is_sample(scratch_write("fabric", marked));

@@ -1,4 +1,4 @@
-/* Forwarding tables: opensm-lfts.dump, opensm.fdbs and opensm.mcfdbs. */
+/* Unicast forwarding tables: opensm-lfts.dump and opensm.fdbs. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -214,50 +214,4 @@ bool gl_read_unicast(const char *path, struct gl_tables *tables,
 
     gl_arena_release(&unicast.memory);
     return ok;
-}
-
-struct multicast {
-    struct gl_tables *tables;
-    gl_switch_id sw;
-};
-
-static bool read_multicast_line(void *context, const struct gl_line *line,
-                                struct gl_error *err)
-{
-    struct multicast *multicast = context;
-    struct gl_tables *tables = multicast->tables;
-    gl_switch_id sw = multicast->sw;
-    const char *at = line->text;
-    uint64_t guid, mlid, port;
-
-    if (gl_scan_word(&at, "Switch") && gl_scan_hex(&at, &guid))
-        return gl_accept_switch(tables->topology, guid, &multicast->sw, line,
-                                err);
-    if (!gl_starts_with_hex(line->text))
-        return true;
-    if (sw == GL_NONE || !gl_scan_hex(&at, &mlid) || mlid < GL_FIRST_MLID ||
-        mlid > GL_LAST_MLID || !gl_scan_word(&at, ":") || !*at)
-        return GL_FAIL_LINE(err, line,
-                            "expected a line like \"0xC000 : 0x001\" under a "
-                            "switch's heading");
-    while (*at) {
-        if (!gl_scan_hex(&at, &port) ||
-            port > tables->fabric->switches[sw].n_ports)
-            return GL_FAIL_LINE(err, line, "expected ports from 0 to %u",
-                                tables->fabric->switches[sw].n_ports);
-        if (!gl_tables_add_multicast(
-                tables,
-                (struct gl_multicast_entry){sw, (uint16_t)mlid, (uint8_t)port},
-                err))
-            return false;
-    }
-    return true;
-}
-
-bool gl_read_multicast(const char *path, struct gl_tables *tables,
-                       struct gl_error *err)
-{
-    struct multicast multicast = {tables, GL_NONE};
-
-    return gl_read_lines(path, read_multicast_line, &multicast, err);
 }
