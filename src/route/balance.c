@@ -129,13 +129,15 @@ static bool keeps_cover(struct shard *shard, gl_arc_id arc)
 
     if (tree->offset >= shard->cover.n_trees)
         return true;
-    gl_cover_list_subtree(&shard->cover, tree, step->from);
-
-    uint32_t before = gl_count_covered(&shard->cover);
+    gl_switch_id *moved = shard->view.scratch;
+    uint32_t n_moved = gl_list_subtree(shard->view.graph, tree, step->from,
+                                       moved, shard->view.graph->n_switches);
+    uint32_t before = gl_count_covered(&shard->cover, moved, n_moved);
 
     *exit = step->exit;
 
-    bool keeps = !before || gl_count_covered(&shard->cover) >= before;
+    bool keeps =
+        !before || gl_count_covered(&shard->cover, moved, n_moved) >= before;
 
     *exit = old;
     return keeps;

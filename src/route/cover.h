@@ -8,9 +8,7 @@ struct gl_cover {
     const struct gl_graph *graph;
     struct gl_tree trees[GL_MAX_VARIANTS];
     unsigned n_trees;
-    uint8_t *users;        /* By arc; zero between calls. */
-    gl_switch_id *subtree; /* What gl_cover_list_subtree() found. */
-    uint32_t n_subtree;
+    uint8_t *users; /* By arc; zero between calls. */
 };
 
 /* Check 'memory' for failure. */
@@ -19,11 +17,8 @@ void gl_cover_init(struct gl_cover *cover, const struct gl_graph *graph,
 
 bool gl_is_covered(struct gl_cover *cover, gl_switch_id sw);
 
-/* Lists the switches whose path in 'tree' passes 'top', and 'top' first. */
-void gl_cover_list_subtree(struct gl_cover *cover, const struct gl_tree *tree,
-                           gl_switch_id top);
-
-/* How many listed switches have hosts and are covered. */
-uint32_t gl_count_covered(struct gl_cover *cover);
+/* How many of 'switches' have hosts and are covered. */
+uint32_t gl_count_covered(struct gl_cover *cover, const gl_switch_id *switches,
+                          uint32_t n_switches);
 
 #endif

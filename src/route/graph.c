@@ -56,6 +56,7 @@ static void describe_arcs(struct gl_graph *graph)
             rate += channels[cables[i]].rate;
         arc->slowness = (float)(fastest / rate);
         arc->reverse = graph->arc_of_channel[channels[cables[0]].reverse];
+        arc->return_exit = graph->arcs[arc->reverse].exit;
         arc->first_turn = graph->n_turns;
         graph->n_turns +=
             graph->first_arc[arc->to + 1] - graph->first_arc[arc->to];

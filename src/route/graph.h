@@ -18,7 +18,7 @@ struct gl_arc {
     gl_turn_id first_turn;
     uint32_t first_cable;
     float slowness; /* The fastest cable's rate over this arc's total rate. */
-    uint8_t n_cables, exit;
+    uint8_t n_cables, exit, return_exit;
 };
 
 struct gl_graph {

@@ -17,8 +17,17 @@ struct grid {
      * and these cannot turn back. */
     bool both_orders;
 
+    /* Variant 1 takes the other way round, where a pair has the choice. */
+    bool both_ways;
+
     uint32_t first_slot[GL_MAX_AXES], n_slots;
     uint8_t *exit_to; /* [switch * n_slots + first_slot[axis] + slot] */
+};
+
+/* What decides between two equally short ways round a ring. */
+struct ties {
+    unsigned parity; /* Of both ends' coordinates on the axes still to come. */
+    unsigned variant;
 };
 
 /* The part of a path along one axis. */
@@ -40,6 +49,12 @@ unsigned gl_grid_layers(const struct gl_shape *shape)
     return layers;
 }
 
+bool gl_grid_is_whole(const struct gl_shape *shape)
+{
+    return shape->kind == GL_SHAPE_GRID && !shape->n_missing_links &&
+           !shape->n_missing_switches && !shape->n_odd_cables;
+}
+
 static const uint16_t *coordinates(const struct gl_shape *shape,
                                    gl_switch_id sw)
 {
@@ -51,15 +66,16 @@ static const uint16_t *coordinates(const struct gl_shape *shape,
  * omit one turn in each direction, so a pair whose own switches sit at that
  * turn can send both ways upwards, or both downwards. */
 static struct leg half_way_leg(const struct grid *grid, unsigned half,
-                               unsigned from, unsigned parity)
+                               unsigned from, struct ties ties)
 {
     unsigned low = from % half;
-    bool wraps = (low + parity) % 2;
+    bool wraps = (low + ties.parity) % 2;
 
     if (!grid->both_orders && (low < 2 || low + 2 >= half)) {
         bool either = half == 3 && low == 1;
 
-        return (struct leg){.upwards = either ? parity % 2 : low < 2,
+        return (struct leg){.upwards = either ? (ties.parity + ties.variant) % 2
+                                              : low < 2,
                             .in_dateline_layer = low != 0 && low != half - 1};
     }
     return (struct leg){.upwards = (from < half) != wraps,
@@ -67,16 +83,23 @@ static struct leg half_way_leg(const struct grid *grid, unsigned half,
 }
 
 static struct leg leg_between(const struct grid *grid, unsigned axis,
-                              unsigned from, unsigned to, unsigned parity)
+                              unsigned from, unsigned to, struct ties ties)
 {
     unsigned size = grid->shape->axes[axis].size;
     unsigned direct = from < to ? to - from : from - to;
+    bool open = grid->shape->axes[axis].kind != GL_AXIS_RING;
 
-    if (grid->shape->axes[axis].kind != GL_AXIS_RING || 2 * direct < size)
+    /* All layers must cut a ring without a dateline in one place: at position
+     * 0. A single layer does better if traffic decides which turn gives way. */
+    if (needs_dateline(&grid->shape->axes[axis]) && !grid->dateline_bit[axis] &&
+        grid->n_dateline_layers > 1)
+        open = from && to;
+
+    if (open || 2 * direct < size)
         return (struct leg){.upwards = from < to};
     if (2 * direct > size)
         return (struct leg){.upwards = from > to, .in_dateline_layer = true};
-    return half_way_leg(grid, direct, from, parity);
+    return half_way_leg(grid, direct, from, ties);
 }
 
 /* Where a leg's exit is found: by direction, or on a complete axis by goal. */
@@ -89,21 +112,22 @@ static uint32_t slot_of(const struct grid *grid, unsigned axis, unsigned to,
 }
 
 static void route_pair(const struct grid *grid, gl_switch_id sw,
-                       gl_switch_id root)
+                       gl_switch_id root, unsigned variant)
 {
     const struct gl_shape *shape = grid->shape;
     const uint16_t *from = coordinates(shape, sw);
     const uint16_t *to = coordinates(shape, root);
     const uint8_t *exit_to = grid->exit_to + (size_t)sw * grid->n_slots;
+    struct ties ties = {.variant = variant};
     uint8_t first = GL_NO_EXIT, last = GL_NO_EXIT;
-    unsigned layer = 0, parity = 0, moving = 0, rising = 0;
+    unsigned layer = 0, moving = 0, rising = 0;
 
     /* Backwards, since a tie may only depend on the axes still to come. */
     for (unsigned axis = shape->n_axes; axis-- > 0;) {
         if (from[axis] == to[axis])
             continue;
 
-        struct leg leg = leg_between(grid, axis, from[axis], to[axis], parity);
+        struct leg leg = leg_between(grid, axis, from[axis], to[axis], ties);
 
         first = exit_to[slot_of(grid, axis, to[axis], leg.upwards)];
         last = moving ? last : first;
@@ -111,7 +135,7 @@ static void route_pair(const struct grid *grid, gl_switch_id sw,
         moving |= 1U << axis;
         rising |= (unsigned)leg.upwards << axis;
         if (!grid->both_orders)
-            parity += from[axis] + to[axis];
+            ties.parity += from[axis] + to[axis];
     }
     if (grid->both_orders) {
         if (moving && rising >> (31 - __builtin_clz(moving)))
@@ -119,7 +143,7 @@ static void route_pair(const struct grid *grid, gl_switch_id sw,
         layer += rising * grid->n_dateline_layers;
         gl_base(grid->run, 1, root)->exits[sw] = last;
     }
-    gl_base(grid->run, 0, root)->exits[sw] = first;
+    gl_base(grid->run, variant, root)->exits[sw] = first;
     gl_layers_with(grid->run, root)[sw] = (uint8_t)layer;
 }
 
@@ -128,8 +152,9 @@ static void route_to(void *context, unsigned worker, size_t item)
     const struct grid *grid = context;
 
     (void)worker;
-    for (gl_switch_id sw = 0; sw < grid->run->graph->n_switches; sw++)
-        route_pair(grid, sw, (gl_switch_id)item);
+    for (unsigned variant = grid->both_ways + 1U; variant-- > 0;)
+        for (gl_switch_id sw = 0; sw < grid->run->graph->n_switches; sw++)
+            route_pair(grid, sw, (gl_switch_id)item, variant);
 }
 
 static unsigned axis_of_arc(const struct gl_graph *graph, gl_arc_id arc)
@@ -161,7 +186,8 @@ static void survey_arc(struct grid *grid, gl_arc_id id)
 
     const uint16_t *from = coordinates(shape, arc->from);
     const uint16_t *to = coordinates(shape, arc->to);
-    bool upwards = leg_between(grid, axis, from[axis], to[axis], 0).upwards;
+    bool upwards =
+        leg_between(grid, axis, from[axis], to[axis], (struct ties){0}).upwards;
 
     grid->exit_to[(size_t)arc->from * grid->n_slots +
                   slot_of(grid, axis, to[axis], upwards)] = arc->exit;
@@ -173,12 +199,12 @@ static void survey_arc(struct grid *grid, gl_arc_id id)
 
 /* Longer rings get their datelines first.  A ring of 3 needs one only if paths
  * also take the axes in reverse. */
-static void place_datelines(struct grid *grid)
+static void place_datelines(struct grid *grid, unsigned n_layers)
 {
     const struct gl_shape *shape = grid->shape;
 
     grid->n_dateline_layers = 1;
-    while (2 * grid->n_dateline_layers <= grid->run->n_layers) {
+    while (2 * grid->n_dateline_layers <= n_layers) {
         unsigned best = GL_NO_AXIS, longest = grid->both_orders ? 2 : 3;
 
         for (unsigned axis = 0; axis < shape->n_axes; axis++) {
@@ -195,7 +221,8 @@ static void place_datelines(struct grid *grid)
     }
 }
 
-static bool has_room_for_both_orders(const struct gl_run *run)
+static bool has_room_for_both_orders(const struct gl_run *run,
+                                     unsigned n_layers)
 {
     const struct gl_shape *shape = run->graph->shape;
     uint64_t layers = 1;
@@ -203,11 +230,10 @@ static bool has_room_for_both_orders(const struct gl_run *run)
     for (unsigned axis = 0; axis < shape->n_axes; axis++)
         layers <<= (axis > 0) + (shape->axes[axis].kind == GL_AXIS_RING);
     return run->task->most_lids > 1 && shape->n_axes > 1 &&
-           run->layers->fold == GL_FOLD_NONE && layers <= run->n_layers;
+           run->layers->fold == GL_FOLD_NONE && layers <= n_layers;
 }
 
-/* A cable outside the grid can make dimension order the longer way. */
-static void unroute_detours(struct gl_run *run)
+void gl_unroute_detours(struct gl_run *run)
 {
     for (uint32_t i = 0; i < run->bases.n_trees; i++) {
         const struct gl_tree *tree = &run->bases.trees[i];
@@ -220,17 +246,19 @@ static void unroute_detours(struct gl_run *run)
     }
 }
 
-bool gl_wish_grid(struct gl_run *run)
+bool gl_wish_grid(struct gl_run *run, unsigned n_layers)
 {
     const struct gl_graph *graph = run->graph;
     struct grid grid = {.run = run,
                         .shape = graph->shape,
-                        .both_orders = has_room_for_both_orders(run)};
-    bool odd_cables = false;
+                        .both_orders = has_room_for_both_orders(run, n_layers)};
 
     for (unsigned axis = 0; axis < grid.shape->n_axes; axis++) {
         const struct gl_axis *along = &grid.shape->axes[axis];
 
+        grid.both_ways |= along->kind == GL_AXIS_RING && along->size == 6 &&
+                          !grid.both_orders && gl_grid_is_whole(grid.shape) &&
+                          n_layers >= gl_grid_layers(grid.shape);
         grid.first_slot[axis] = grid.n_slots;
         grid.n_slots += along->kind == GL_AXIS_COMPLETE ? along->size : 2;
     }
@@ -238,16 +266,13 @@ bool gl_wish_grid(struct gl_run *run)
         &run->memory, (size_t)graph->n_switches * grid.n_slots, uint8_t);
     if (!grid.exit_to)
         return false;
-    place_datelines(&grid);
-    for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++) {
+    place_datelines(&grid, n_layers);
+    for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++)
         survey_arc(&grid, arc);
-        odd_cables |= axis_of_arc(graph, arc) == GL_NO_AXIS;
-    }
-    gl_run_add_variants(run, grid.both_orders ? 2 : 1);
+    gl_run_add_variants(run, grid.both_orders || grid.both_ways ? 2 : 1);
     gl_parallel_for(run->task->options.threads, graph->n_switches, route_to,
                     &grid);
-    if (odd_cables)
-        unroute_detours(run);
+
     return true;
 }
 

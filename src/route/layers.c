@@ -279,6 +279,12 @@ bool gl_layers_rank(struct gl_layers *layers)
     return acyclic;
 }
 
+void gl_layers_close(struct gl_layers *layers, gl_states states)
+{
+    for (gl_turn_id turn = 0; turn < layers->graph->n_turns; turn++)
+        layers->refused[turn] |= states & (gl_states)~layers->allowed[turn];
+}
+
 void gl_layers_freeze(struct gl_layers *layers)
 {
     const struct gl_graph *graph = layers->graph;
@@ -292,9 +298,9 @@ void gl_layers_freeze(struct gl_layers *layers)
                 if (layers->rank[node_of(layers, in, state)] <
                     layers->rank[node_after(layers, in, out, state)])
                     layers->allowed[turn] |= open & (gl_states)(1U << state);
-            layers->refused[turn] = (gl_states)~layers->allowed[turn];
         }
     }
+    gl_layers_close(layers, GL_ALL_STATES);
     layers->n_journal = 0;
     layers->frozen = true;
 }

@@ -61,6 +61,9 @@ bool gl_layers_rank(struct gl_layers *layers);
 /* Allows every turn that agrees with the ranks, and refuses all others. */
 void gl_layers_freeze(struct gl_layers *layers);
 
+/* Refuses, in 'states', every turn that is not allowed yet. */
+void gl_layers_close(struct gl_layers *layers, gl_states states);
+
 /* Allows a turn in all of 'states'.  Returns false if that would close a cycle
  * or takes too long to rule out; some of the states may be in by then. */
 bool gl_layers_admit(struct gl_layers *layers, gl_arc_id in, gl_arc_id out,

@@ -1,14 +1,15 @@
 /* LMC diversity.  A switch of one variant moves to another exit when that gives
- * more pairs two disjoint paths.  A pair that no longer fits its layer may take
- * another that holds all its paths both ways. */
+ * more pairs two disjoint paths. */
 #include "base/util.h"
 #include "cover.h"
+#include "relayer.h"
 
-enum { PASSES = 3, MOST_MOVED = 96 };
+enum { PASSES = 3 };
 
 struct diversifier {
     struct gl_run *run;
     struct gl_cover cover;
+    struct gl_move move;
     bool may_lengthen;
     int64_t effort; /* Paths that may still be compared. */
 };
@@ -23,56 +24,6 @@ static void aim_at(struct gl_cover *cover, const struct gl_run *run,
         if (!variant || tree->exits != cover->trees[0].exits)
             cover->trees[cover->n_trees++] = *tree;
     }
-}
-
-static bool admit_from(const struct gl_run *run, const struct gl_tree *tree,
-                       gl_switch_id sw, unsigned layer)
-{
-    return gl_admit_path(run->layers, tree, gl_tree_arc(run->graph, tree, sw),
-                         gl_state_of_layer((uint8_t)layer));
-}
-
-/* Returns the layer that now holds the pair, or GL_NO_SL. */
-static uint8_t refit_pair(const struct gl_run *run, const struct gl_tree *moved,
-                          gl_switch_id sw)
-{
-    unsigned mark = run->layers->n_journal;
-    uint8_t current = gl_layers_with(run, moved->root)[sw];
-
-    if (admit_from(run, moved, sw, current))
-        return current;
-    for (uint8_t layer = 0; layer < run->n_layers; layer++) {
-        gl_layers_undo(run->layers, mark);
-
-        bool fits = layer != current && admit_from(run, moved, sw, layer);
-
-        for (unsigned variant = 0; fits && variant < run->n_variants; variant++)
-            fits =
-                admit_from(run, gl_base(run, variant, moved->root), sw,
-                           layer) &&
-                admit_from(run, gl_base(run, variant, sw), moved->root, layer);
-        if (fits)
-            return layer;
-    }
-    return GL_NO_SL;
-}
-
-static bool refit_subtree(struct diversifier *work, const struct gl_tree *tree)
-{
-    const struct gl_cover *cover = &work->cover;
-    uint8_t layers[MOST_MOVED];
-
-    for (uint32_t i = 0; i < cover->n_subtree; i++) {
-        layers[i] = refit_pair(work->run, tree, cover->subtree[i]);
-        if (layers[i] == GL_NO_SL) {
-            gl_layers_undo(work->run->layers, 0);
-            return false;
-        }
-    }
-    gl_layers_commit(work->run->layers);
-    for (uint32_t i = 0; i < cover->n_subtree; i++)
-        gl_set_layer(work->run, cover->subtree[i], tree->root, layers[i]);
-    return true;
 }
 
 /* GL_UNROUTED if the path passes 'avoided'. */
@@ -97,8 +48,8 @@ static bool subtree_may_lengthen(struct diversifier *work,
     const struct gl_graph *graph = work->run->graph;
     const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
 
-    for (uint32_t i = 0; i < work->cover.n_subtree; i++) {
-        gl_switch_id sw = work->cover.subtree[i];
+    for (uint32_t i = 0; i < work->move.n_switches; i++) {
+        gl_switch_id sw = work->move.switches[i];
 
         if (length_from(graph, tree, sw, GL_NONE) != hops[sw] + 1U)
             return false;
@@ -106,33 +57,43 @@ static bool subtree_may_lengthen(struct diversifier *work,
     return !n_covered;
 }
 
+static bool covers_more(struct diversifier *work, uint8_t *exit, uint8_t old,
+                        bool longer)
+{
+    const struct gl_move *move = &work->move;
+    uint32_t after =
+        gl_count_covered(&work->cover, move->switches, move->n_switches);
+    uint8_t tried = *exit;
+
+    *exit = old;
+
+    uint32_t before =
+        gl_count_covered(&work->cover, move->switches, move->n_switches);
+
+    *exit = tried;
+    work->effort -= move->n_switches;
+    return after > before &&
+           (!longer || subtree_may_lengthen(work, move->tree, before));
+}
+
 /* Tries to cover 'source' by moving the switch that 'arc' leaves. */
 static bool try_move(struct diversifier *work, const struct gl_tree *tree,
                      gl_switch_id source, gl_arc_id arc, bool longer)
 {
-    const struct gl_arc *step = &work->run->graph->arcs[arc];
-    struct gl_cover *cover = &work->cover;
+    struct gl_run *run = work->run;
+    const struct gl_arc *step = &run->graph->arcs[arc];
     uint8_t *exit = &tree->exits[step->from], old = *exit;
 
     *exit = step->exit;
     work->effort--;
-    if (gl_is_covered(cover, source)) {
-        gl_cover_list_subtree(cover, tree, step->from);
-        work->effort -= cover->n_subtree;
-        if (cover->n_subtree <= MOST_MOVED) {
-            uint32_t after = gl_count_covered(cover);
-
-            *exit = old;
-
-            uint32_t before = gl_count_covered(cover);
-
-            *exit = step->exit;
-            if (after > before &&
-                (!longer || subtree_may_lengthen(work, tree, before)) &&
-                refit_subtree(work, tree))
-                return true;
-        }
+    if (gl_is_covered(&work->cover, source) &&
+        gl_move_list(&work->move, run->graph, tree, step->from) &&
+        covers_more(work, exit, old, longer) && gl_move_fit(&work->move, run)) {
+        gl_layers_commit(run->layers);
+        gl_move_take_layers(&work->move, run);
+        return true;
     }
+    gl_layers_undo(run->layers, 0);
     *exit = old;
     return false;
 }
@@ -141,8 +102,7 @@ static bool has_children(const struct gl_graph *graph,
                          const struct gl_tree *tree, gl_switch_id sw)
 {
     GL_FOR_EACH_ARC (back, graph, sw)
-        if (tree->exits[graph->arcs[back].to] ==
-            graph->arcs[graph->arcs[back].reverse].exit)
+        if (tree->exits[graph->arcs[back].to] == graph->arcs[back].return_exit)
             return true;
     return false;
 }

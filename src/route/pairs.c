@@ -1,107 +1,48 @@
 /* The search plan: nearest pairs first, choosing both next hops and the layer
  * together.  A pair with no room waits for a round that allows longer paths. */
-#include <string.h>
-
 #include "base/util.h"
-#include "run.h"
-
-enum { NO_LENGTH = 0xff };
+#include "ways.h"
 
 struct pair {
     uint16_t a, b;
 };
 
-struct way {
-    gl_arc_id arc;
-    float price;
-    gl_states allowed, refused;
-};
-
-/* The ways from one switch of a pair to the other, cheapest first. */
-struct direction {
-    const struct gl_tree *tree;
-    gl_switch_id from;
-    unsigned n_ways;
-    gl_states allowed, unrefused; /* On some way. */
-    struct way ways[GL_MAX_PORTS];
-};
-
 struct search {
     struct gl_run *run;
     struct gl_pairing *pairing;
-    uint8_t *length; /* [root * n_switches + switch] */
-    unsigned longest;
+    struct gl_lengths lengths;
     struct pair *pending;
     size_t n_pending;
-    struct direction there, back;
+    struct gl_direction there, back;
 };
 
-static uint8_t *lengths_to(const struct search *search, gl_switch_id root)
+static bool is_routed(const struct search *search, gl_switch_id from,
+                      gl_switch_id root)
 {
-    return search->length + (size_t)root * search->run->graph->n_switches;
+    return gl_base(search->run, 0, root)->exits[from] != GL_NO_EXIT;
 }
 
-static void add_way(const struct gl_run *run, struct direction *direction,
-                    gl_arc_id first, unsigned length)
-{
-    const struct gl_graph *graph = run->graph;
-    struct way way = {first, gl_crowding(run, first), GL_ALL_STATES, 0};
-    gl_arc_id in = first;
-    unsigned place = direction->n_ways;
-
-    GL_FOR_EACH_HOP (out, graph, direction->tree, graph->arcs[first].to) {
-        gl_turn_id turn = gl_turn(graph, in, out);
-
-        way.allowed &= run->layers->allowed[turn];
-        way.refused |= run->layers->refused[turn];
-        way.price += gl_crowding(run, out);
-        in = out;
-    }
-    way.price *= (float)(length * length);
-    for (; place > 0 && direction->ways[place - 1].price > way.price; place--)
-        direction->ways[place] = direction->ways[place - 1];
-    direction->ways[place] = way;
-    direction->n_ways++;
-    direction->allowed |= way.allowed;
-    direction->unrefused |= (gl_states)~way.refused;
-}
-
-static void list_ways(const struct search *search, struct direction *direction,
+/* A direction that is routed stays as it is: others depend on it. */
+static void list_ways(struct search *search, struct gl_direction *direction,
                       gl_switch_id from, gl_switch_id root, unsigned most_hops)
 {
-    const struct gl_graph *graph = search->run->graph;
-    const uint8_t *length = lengths_to(search, root);
-
-    direction->tree = gl_base(search->run, 0, root);
-    direction->from = from;
-    direction->n_ways = 0;
-    direction->allowed = direction->unrefused = 0;
-    if (length[from] != NO_LENGTH) {
-        add_way(search->run, direction,
-                gl_tree_arc(graph, direction->tree, from), length[from]);
-        return;
-    }
-    GL_FOR_EACH_ARC (arc, graph, from) {
-        unsigned onward = length[graph->arcs[arc].to];
-
-        if (onward < most_hops)
-            add_way(search->run, direction, arc, onward + 1);
-    }
+    gl_list_ways(search->run, &search->lengths, direction, from, root,
+                 is_routed(search, from, root) ? 0 : most_hops);
 }
 
-/* Returns the cheapest way that 'layer' allows as it is, or else the cheapest
- * that it admits. */
-static const struct way *fit_way(struct gl_layers *layers,
-                                 const struct direction *direction,
-                                 gl_states layer)
+/* Returns the best way that 'layer' allows as it is, or else the best that it
+ * admits. */
+static const struct gl_way *fit_way(struct gl_layers *layers,
+                                    const struct gl_direction *direction,
+                                    gl_states layer)
 {
-    const struct way *end = direction->ways + direction->n_ways;
+    const struct gl_way *end = direction->ways + direction->n_ways;
     unsigned mark = layers->n_journal;
 
-    for (const struct way *way = direction->ways; way < end; way++)
+    for (const struct gl_way *way = direction->ways; way < end; way++)
         if (way->allowed & layer)
             return way;
-    for (const struct way *way = direction->ways; way < end; way++) {
+    for (const struct gl_way *way = direction->ways; way < end; way++) {
         if (!(way->refused & layer) &&
             gl_admit_path(layers, direction->tree, way->arc, layer))
             return way;
@@ -110,19 +51,19 @@ static const struct way *fit_way(struct gl_layers *layers,
     return NULL;
 }
 
-static void take_way(struct search *search, const struct direction *direction,
-                     const struct way *way)
+static void take_way(struct search *search,
+                     const struct gl_direction *direction,
+                     const struct gl_way *way)
 {
     const struct gl_graph *graph = search->run->graph;
     const struct gl_tree *tree = direction->tree;
-    uint8_t *length = lengths_to(search, tree->root);
     double flow = graph->hosts[direction->from] * tree->weight;
 
-    if (length[direction->from] != NO_LENGTH)
+    if (tree->exits[direction->from] != GL_NO_EXIT)
         return;
     tree->exits[direction->from] = graph->arcs[way->arc].exit;
-    length[direction->from] = (uint8_t)(length[graph->arcs[way->arc].to] + 1);
-    search->longest = GL_MAX(search->longest, length[direction->from]);
+    direction->length[direction->from] = way->length;
+    search->lengths.longest = GL_MAX(search->lengths.longest, way->length);
     GL_FOR_EACH_HOP (arc, graph, tree, direction->from)
         search->run->load[arc] += flow;
 }
@@ -131,8 +72,8 @@ static bool place_in(struct search *search, unsigned layer)
 {
     struct gl_layers *layers = search->run->layers;
     gl_states state = gl_state_of_layer((uint8_t)layer);
-    const struct way *there = fit_way(layers, &search->there, state);
-    const struct way *back =
+    const struct gl_way *there = fit_way(layers, &search->there, state);
+    const struct gl_way *back =
         there ? fit_way(layers, &search->back, state) : NULL;
 
     if (!back) {
@@ -146,13 +87,13 @@ static bool place_in(struct search *search, unsigned layer)
     return true;
 }
 
-static float price_in(const struct direction *direction, unsigned layer)
+static float price_in(const struct gl_direction *direction, unsigned layer)
 {
-    const struct way *way = direction->ways;
+    const struct gl_way *way = direction->ways;
 
     while (!(way->allowed >> layer & 1))
         way++;
-    return way->price;
+    return way->price * (float)(way->length * way->length);
 }
 
 static unsigned cheapest_layer(const struct search *search, gl_states layers)
@@ -203,29 +144,6 @@ static bool place_pair(struct search *search, struct pair pair,
     return false;
 }
 
-static void measure_bases(struct search *search)
-{
-    struct gl_run *run = search->run;
-    uint32_t n = run->graph->n_switches;
-
-    for (gl_switch_id root = 0; root < n; root++) {
-        uint8_t *length = lengths_to(search, root);
-
-        gl_view_open(&run->view, gl_base(run, 0, root));
-        for (gl_switch_id sw = 0; sw < n; sw++) {
-            if (run->view.length[sw] >= NO_LENGTH - 1) {
-                run->view.tree->exits[sw] = GL_NO_EXIT;
-                length[sw] = NO_LENGTH;
-            } else {
-                length[sw] = (uint8_t)run->view.length[sw];
-                search->longest = GL_MAX(search->longest, length[sw]);
-            }
-        }
-        gl_view_sum_flows(&run->view);
-        gl_view_add_load(&run->view, 1, run->load);
-    }
-}
-
 /* Counts the pairs to place, and lists them if there is a list. */
 static size_t list_pending(const struct search *search)
 {
@@ -236,15 +154,13 @@ static size_t list_pending(const struct search *search)
     for (gl_switch_id a = 0; a < n; a++) {
         const uint8_t *hops = gl_hops_to(run->graph->hops, a);
         const uint8_t *layer = gl_layers_with(run, a);
-        const uint8_t *length = lengths_to(search, a);
 
         for (gl_switch_id b = 0; b < n; b++) {
-            bool open = length[b] == NO_LENGTH || layer[b] == GL_NO_SL;
+            bool open = layer[b] == GL_NO_SL || !is_routed(search, b, a);
 
             /* Once, though both directions may be open. */
             if (!open || a == b || hops[b] == GL_NO_HOPS ||
-                (b < a && (layer[b] == GL_NO_SL ||
-                           lengths_to(search, b)[a] == NO_LENGTH)))
+                (b < a && (layer[b] == GL_NO_SL || !is_routed(search, a, b))))
                 continue;
             if (search->pending)
                 search->pending[count] =
@@ -258,16 +174,17 @@ static size_t list_pending(const struct search *search)
 /* Returns false at a pair that must not wait. */
 static bool place_round(struct search *search, unsigned most_hops)
 {
-    const struct gl_hops *hops = search->run->graph->hops;
+    const struct gl_graph *graph = search->run->graph;
     size_t waiting = 0;
 
     for (size_t i = 0; i < search->n_pending; i++) {
         struct pair pair = search->pending[i];
-        bool due = gl_hops_to(hops, pair.a)[pair.b] <= most_hops;
+        bool due = gl_hops_to(graph->hops, pair.a)[pair.b] <= most_hops;
 
         if (due && place_pair(search, pair, most_hops))
             continue;
-        if (due && !search->pairing->detours)
+        if (due && !search->pairing->detours &&
+            gl_carries_jobs(graph, pair.a) && gl_carries_jobs(graph, pair.b))
             return false;
         search->pending[waiting++] = pair;
     }
@@ -275,49 +192,34 @@ static bool place_round(struct search *search, unsigned most_hops)
     return true;
 }
 
-/* A stranded pair gets a layer in which at least one direction has hope. */
-static void pick_last_layers(struct search *search)
-{
-    for (size_t i = 0; i < search->n_pending; i++) {
-        struct pair pair = search->pending[i];
-        const uint8_t *layer = gl_layers_with(search->run, pair.a);
-
-        if (layer[pair.b] != GL_NO_SL)
-            continue;
-        list_ways(search, &search->there, pair.b, pair.a, NO_LENGTH - 1);
-        list_ways(search, &search->back, pair.a, pair.b, NO_LENGTH - 1);
-
-        unsigned hopeful = layers_open_to(search, pair) &
-                           (search->there.allowed | search->back.allowed);
-
-        gl_set_layer(search->run, pair.a, pair.b,
-                     hopeful ? (unsigned)__builtin_ctz(hopeful) : 0);
-    }
-}
-
 static void place_all(struct search *search)
 {
-    unsigned most_hops = 1;
-
-    for (; search->n_pending && most_hops <= search->longest + 1 &&
-           most_hops < NO_LENGTH - 1;
-         most_hops++)
-        if (!place_round(search, most_hops))
+    for (unsigned most_hops = 1;
+         search->n_pending && most_hops <= search->lengths.longest + 1 &&
+         most_hops < GL_NO_LENGTH - 1;
+         most_hops++) {
+        if (!place_round(search, most_hops)) {
+            search->pairing->gave_up = true;
             return;
-    pick_last_layers(search);
+        }
+    }
+
+    /* The first layer holds the spanning forest, so it leads everywhere. */
+    for (size_t i = 0; i < search->n_pending; i++) {
+        struct pair pair = search->pending[i];
+
+        if (gl_layers_with(search->run, pair.a)[pair.b] == GL_NO_SL)
+            gl_set_layer(search->run, pair.a, pair.b, 0);
+    }
+    search->pairing->n_left = search->n_pending;
 }
 
 bool gl_place_pairs(struct gl_run *run, struct gl_pairing *pairing)
 {
-    size_t n = run->graph->n_switches;
     struct gl_arena scratch = {0};
-    struct search search = {.run = run,
-                            .pairing = pairing,
-                            .length = GL_NEW(&scratch, n * n, uint8_t)};
+    struct search search = {.run = run, .pairing = pairing};
 
-    if (search.length) {
-        memset(run->load, 0, run->graph->n_arcs * sizeof(*run->load));
-        measure_bases(&search);
+    if (gl_measure_bases(run, &search.lengths, &scratch)) {
         search.n_pending = list_pending(&search);
         search.pending = GL_NEW(&scratch, search.n_pending, struct pair);
     }
@@ -327,7 +229,6 @@ bool gl_place_pairs(struct gl_run *run, struct gl_pairing *pairing)
     if (ok) {
         list_pending(&search);
         place_all(&search);
-        pairing->n_left = search.n_pending;
     }
     gl_arena_release(&scratch);
     return ok;

@@ -4,21 +4,24 @@
 
 #include "base/util.h"
 
-enum { HOP_COST = 4, NEW_TURN_COST = 1, DEFIANCE_COST = 64, ATTEMPTS = 24 };
+enum { HOP_COST = 4, NEW_TURN_COST = 1, DEFIANCE_COST = 64 };
+enum { ATTEMPTS = 6, MOST_STEPS = 16384 };
 
 struct step {
-    uint32_t search, cost;
-    gl_arc_id before;
+    gl_arc_id arc;
+    uint32_t before; /* A step, or GL_NONE. */
+    uint32_t cost;
     gl_states states;
 };
 
 struct gl_rescue {
     struct gl_run *run;
-    struct step *steps; /* By arc. */
-    uint64_t *heap;     /* Estimated cost, then arc. */
-    uint32_t search, heap_size;
     const bool *pinned;
     bool defiant;
+    uint32_t search, *reached; /* By arc: the last search to settle it. */
+    uint32_t n_steps, heap_size;
+    struct step steps[MOST_STEPS];
+    uint64_t heap[MOST_STEPS]; /* Estimated cost, then step. */
 };
 
 struct gl_rescue *gl_rescue_create(struct gl_run *run, struct gl_arena *memory)
@@ -28,8 +31,7 @@ struct gl_rescue *gl_rescue_create(struct gl_run *run, struct gl_arena *memory)
     if (!rescue)
         return NULL;
     rescue->run = run;
-    rescue->steps = GL_NEW(memory, run->graph->n_arcs, struct step);
-    rescue->heap = GL_NEW(memory, run->graph->n_arcs, uint64_t);
+    rescue->reached = GL_NEW(memory, run->graph->n_arcs, uint32_t);
     return memory->failed ? NULL : rescue;
 }
 
@@ -42,7 +44,7 @@ static void push(struct gl_rescue *rescue, uint64_t entry)
     rescue->heap[at] = entry;
 }
 
-static gl_arc_id pop(struct gl_rescue *rescue)
+static uint32_t pop(struct gl_rescue *rescue)
 {
     uint64_t *heap = rescue->heap;
     uint64_t top = heap[0], entry = heap[--rescue->heap_size];
@@ -56,14 +58,14 @@ static gl_arc_id pop(struct gl_rescue *rescue)
         at = child;
     }
     heap[at] = entry;
-    return (gl_arc_id)top;
+    return ~(uint32_t)top;
 }
 
-static bool passes(const struct gl_rescue *rescue, gl_arc_id last,
+static bool passes(const struct gl_rescue *rescue, uint32_t last,
                    gl_switch_id sw)
 {
     for (; last != GL_NONE; last = rescue->steps[last].before)
-        if (rescue->run->graph->arcs[last].from == sw)
+        if (rescue->run->graph->arcs[rescue->steps[last].arc].from == sw)
             return true;
     return false;
 }
@@ -75,83 +77,114 @@ static uint32_t cost_of_moving(const struct gl_view *view, gl_switch_id sw)
 
     if (view->length[sw] == GL_UNROUTED)
         return 0;
-    return 1 + (uint32_t)GL_MIN(2 * (view->flow[sw] - own) / (own + 1), 32);
+    return 1 + (uint32_t)GL_MIN((view->flow[sw] - own) / (own + 1), 8);
 }
 
-static void step_to(struct gl_rescue *rescue, gl_arc_id in, gl_arc_id out)
+static void step_to(struct gl_rescue *rescue, uint32_t before, gl_arc_id out)
 {
     const struct gl_run *run = rescue->run;
     const struct gl_tree *tree = run->view.tree;
     const struct gl_arc *arc = &run->graph->arcs[out];
     bool moves = tree->exits[arc->from] != arc->exit;
     struct step step = {
-        .search = rescue->search,
-        .cost = HOP_COST + (moves ? cost_of_moving(&run->view, arc->from) : 0),
-        .before = in,
+        .arc = out,
+        .before = before,
+        .cost = HOP_COST,
         .states = gl_state_of_layer(gl_layers_with(run, tree->root)[arc->from]),
     };
 
-    if (rescue->steps[out].search == rescue->search ||
-        (moves && rescue->pinned[arc->from]))
+    if (rescue->reached[out] == rescue->search ||
+        rescue->n_steps == MOST_STEPS || (moves && rescue->pinned[arc->from]))
         return;
-    if (in != GL_NONE) {
-        const struct step *before = &rescue->steps[in];
-        gl_turn_id turn = gl_turn(run->graph, in, out);
-        bool refused = run->layers->refused[turn] & before->states;
+    if (before != GL_NONE) {
+        const struct step *in = &rescue->steps[before];
+        gl_turn_id turn = gl_turn(run->graph, in->arc, out);
+        bool refused = run->layers->refused[turn] & in->states;
 
-        if ((refused && !rescue->defiant) || passes(rescue, in, arc->to))
+        if (refused && !rescue->defiant)
             return;
-        step.cost += before->cost + (refused ? DEFIANCE_COST : 0);
-        if (before->states & ~run->layers->allowed[turn])
+        step.cost += in->cost + (refused ? DEFIANCE_COST : 0);
+        if (in->states & ~run->layers->allowed[turn])
             step.cost += NEW_TURN_COST;
-        step.states |= gl_states_after(run->layers, in, before->states);
+        step.states |= gl_states_after(run->layers, in->arc, in->states);
     }
-    rescue->steps[out] = step;
+    if (moves)
+        step.cost += cost_of_moving(&run->view, arc->from);
 
     uint64_t hops_left = gl_hops_to(run->graph->hops, tree->root)[arc->to];
 
-    push(rescue, (step.cost + HOP_COST * hops_left) << 32 | out);
+    /* Among equals the latest step comes first, which dives to the root. */
+    push(rescue, (step.cost + HOP_COST * hops_left) << 32 | ~rescue->n_steps);
+    rescue->steps[rescue->n_steps++] = step;
 }
 
-/* Returns the path's last arc, or GL_NONE. */
-static gl_arc_id find_path(struct gl_rescue *rescue, gl_switch_id sw)
+static bool admit_turn(struct gl_rescue *rescue, const struct step *step)
+{
+    if (step->before == GL_NONE)
+        return true;
+
+    const struct step *in = &rescue->steps[step->before];
+
+    return gl_layers_admit(rescue->run->layers, in->arc, step->arc, in->states);
+}
+
+/* A turn is tried only once the search gets to it, and then taken back. */
+static bool can_take(struct gl_rescue *rescue, const struct step *step)
+{
+    if (rescue->reached[step->arc] == rescue->search ||
+        passes(rescue, step->before, rescue->run->graph->arcs[step->arc].to))
+        return false;
+
+    bool fits = rescue->defiant || admit_turn(rescue, step);
+
+    gl_layers_undo(rescue->run->layers, 0);
+    return fits;
+}
+
+/* Returns the path's last step, or GL_NONE. */
+static uint32_t find_path(struct gl_rescue *rescue, gl_switch_id sw)
 {
     const struct gl_graph *graph = rescue->run->graph;
+    uint32_t last = GL_NONE;
 
     rescue->search++;
-    rescue->heap_size = 0;
+    rescue->heap_size = rescue->n_steps = 0;
     GL_FOR_EACH_ARC (out, graph, sw)
         step_to(rescue, GL_NONE, out);
-    while (rescue->heap_size) {
-        gl_arc_id in = pop(rescue);
+    while (rescue->heap_size && last == GL_NONE) {
+        uint32_t at = pop(rescue);
+        gl_arc_id in = rescue->steps[at].arc;
 
+        if (!can_take(rescue, &rescue->steps[at]))
+            continue;
+        rescue->reached[in] = rescue->search;
         if (graph->arcs[in].to == rescue->run->view.tree->root)
-            return in;
-        GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to)
-            step_to(rescue, in, out);
-        rescue->run->rescue_effort -= graph->n_turns / graph->n_arcs;
+            last = at;
+        else
+            GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to)
+                step_to(rescue, at, out);
     }
-    return GL_NONE;
+    rescue->run->rescue_effort -= 16 * (int64_t)rescue->n_steps;
+    return last;
 }
 
-static bool admit_steps(struct gl_rescue *rescue, gl_arc_id out)
+static bool admit_steps(struct gl_rescue *rescue, uint32_t at)
 {
-    struct gl_layers *layers = rescue->run->layers;
-
-    for (gl_arc_id in; (in = rescue->steps[out].before) != GL_NONE; out = in) {
-        if (!gl_layers_admit(layers, in, out, rescue->steps[in].states)) {
-            gl_layers_undo(layers, 0);
+    for (; at != GL_NONE; at = rescue->steps[at].before) {
+        if (!admit_turn(rescue, &rescue->steps[at])) {
+            gl_layers_undo(rescue->run->layers, 0);
             return false;
         }
     }
-    gl_layers_commit(layers);
+    gl_layers_commit(rescue->run->layers);
     return true;
 }
 
-static void take_steps(struct gl_rescue *rescue, gl_arc_id last, bool *pinned)
+static void take_steps(struct gl_rescue *rescue, uint32_t at, bool *pinned)
 {
-    for (; last != GL_NONE; last = rescue->steps[last].before) {
-        const struct gl_arc *arc = &rescue->run->graph->arcs[last];
+    for (; at != GL_NONE; at = rescue->steps[at].before) {
+        const struct gl_arc *arc =
+            &rescue->run->graph->arcs[rescue->steps[at].arc];
 
         rescue->run->view.tree->exits[arc->from] = arc->exit;
         pinned[arc->from] = true;
@@ -163,9 +196,10 @@ bool gl_rescue(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned)
     rescue->pinned = pinned;
     rescue->defiant = false;
 
-    /* Each failed attempt leaves a refusal that the next one avoids. */
+    /* Turns that fit alone may not fit together.  Each such failure leaves a
+     * refusal that the next attempt avoids. */
     for (unsigned i = 0; i < ATTEMPTS && rescue->run->rescue_effort > 0; i++) {
-        gl_arc_id last = find_path(rescue, sw);
+        uint32_t last = find_path(rescue, sw);
 
         if (last == GL_NONE)
             break;
@@ -183,13 +217,17 @@ void gl_rescue_demand(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned,
     rescue->pinned = pinned;
     rescue->defiant = true;
 
-    gl_arc_id last = find_path(rescue, sw), in;
+    uint32_t last = find_path(rescue, sw);
 
-    if (last == GL_NONE)
-        return;
-    for (gl_arc_id out = last; (in = rescue->steps[out].before) != GL_NONE;
-         out = in)
-        urgent[gl_turn(rescue->run->graph, in, out)] |=
-            rescue->steps[in].states;
+    for (uint32_t at = last; at != GL_NONE; at = rescue->steps[at].before) {
+        const struct step *step = &rescue->steps[at];
+
+        if (step->before != GL_NONE) {
+            const struct step *in = &rescue->steps[step->before];
+
+            urgent[gl_turn(rescue->run->graph, in->arc, step->arc)] |=
+                in->states;
+        }
+    }
     take_steps(rescue, last, pinned);
 }

@@ -9,7 +9,7 @@ enum { PASSES = 6 };
 static void copy_base(const struct gl_run *run, const struct gl_tree *row)
 {
     const struct gl_tree *base =
-        gl_base(run, row->offset % run->n_variants, row->root);
+        gl_base(run, row->variant % run->n_variants, row->root);
 
     if (row->exits != base->exits)
         memcpy(row->exits, base->exits, run->graph->n_switches);
@@ -28,18 +28,13 @@ static struct gl_forest select_rows(const struct gl_forest *forest,
     return part;
 }
 
-/* Dimension order is as even as it gets, unless links differ or a ring of 6
- * leaves one pair free to split. */
+/* Dimension order is as even as it gets, unless links differ. */
 static bool is_even_already(const struct gl_run *run)
 {
     const struct gl_graph *graph = run->graph;
 
     if (!run->in_dimension_order || run->task->most_lids > 1)
         return false;
-    for (unsigned axis = 0; axis < graph->shape->n_axes; axis++)
-        if (graph->shape->axes[axis].kind == GL_AXIS_RING &&
-            graph->shape->axes[axis].size == 6)
-            return false;
     for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++)
         if (graph->arcs[arc].slowness != graph->arcs[0].slowness)
             return false;

@@ -11,6 +11,20 @@ static int64_t search_effort(const struct gl_graph *graph)
     return 100000000 + 128 * (int64_t)graph->n_switches * graph->n_switches;
 }
 
+/* LMC offsets take turns among the variants; without LMC, hosts do. */
+static uint8_t variant_of(const struct gl_run *run, gl_end_id id, uint32_t row)
+{
+    const struct gl_fabric *fabric = run->graph->fabric;
+    const struct gl_end *end = &fabric->ends[id];
+    gl_end_id first_host =
+        fabric->first_end[end->sw + 1] - fabric->switches[end->sw].n_hosts;
+
+    if (!end->port)
+        return 0;
+    return (uint8_t)(run->task->most_lids > 1 ? row - end->first_row
+                                              : id - first_host);
+}
+
 static void plant_rows(struct gl_run *run)
 {
     const struct gl_fabric *fabric = run->graph->fabric;
@@ -25,7 +39,8 @@ static void plant_rows(struct gl_run *run)
                 .weight = end->port ? 1.0F / (float)end->n_lids : 0,
                 .exits = gl_ports_to(run->routing, row),
                 .offset = (uint8_t)(row - end->first_row),
-                .n_lids = (uint8_t)end->n_lids};
+                .n_lids = (uint8_t)end->n_lids,
+                .variant = variant_of(run, id, row)};
     }
     run->rows.n_trees = fabric->n_rows;
 }
@@ -118,14 +133,21 @@ void gl_run_free(struct gl_run *run)
     }
 }
 
-/* The row of a host of 'sw' at an LMC offset, or GL_NONE. */
-static uint32_t row_at_offset(const struct gl_fabric *fabric, gl_switch_id sw,
-                              unsigned offset)
+/* A row of 'sw' that starts from 'variant', or NULL. */
+static uint8_t *row_of_variant(const struct gl_run *run, gl_switch_id sw,
+                               unsigned variant)
 {
-    GL_FOR_EACH_END (id, fabric, sw)
-        if (fabric->ends[id].port && offset < fabric->ends[id].n_lids)
-            return fabric->ends[id].first_row + offset;
-    return GL_NONE;
+    const struct gl_fabric *fabric = run->graph->fabric;
+
+    GL_FOR_EACH_END (id, fabric, sw) {
+        const struct gl_tree *rows =
+            &run->rows.trees[fabric->ends[id].first_row];
+
+        for (unsigned offset = 0; offset < rows->n_lids; offset++)
+            if (rows[offset].variant == variant)
+                return rows[offset].exits;
+    }
+    return NULL;
 }
 
 void gl_run_add_variants(struct gl_run *run, unsigned n_variants)
@@ -133,18 +155,14 @@ void gl_run_add_variants(struct gl_run *run, unsigned n_variants)
     uint32_t n = run->graph->n_switches;
 
     for (; run->n_variants < n_variants; run->n_variants++) {
+        unsigned model = run->n_variants > 1 ? run->n_variants % 2 : 0;
+
         for (gl_switch_id sw = 0; sw < n; sw++) {
-            uint32_t row =
-                row_at_offset(run->graph->fabric, sw, run->n_variants);
+            uint8_t *row = row_of_variant(run, sw, run->n_variants);
             struct gl_tree variant = *gl_base(run, 0, sw);
 
-            if (row != GL_NONE)
-                variant.exits = memcpy(
-                    run->rows.trees[row].exits,
-                    gl_base(run, run->n_variants > 1 ? run->n_variants % 2 : 0,
-                            sw)
-                        ->exits,
-                    n);
+            if (row)
+                variant.exits = memcpy(row, gl_base(run, model, sw)->exits, n);
             run->bases.trees[run->bases.n_trees++] = variant;
         }
     }

@@ -21,9 +21,11 @@ struct gl_task {
     unsigned most_lids; /* Of any host. */
 };
 
-struct gl_forest {
-    struct gl_tree *trees;
-    uint32_t n_trees;
+/* What gl_settle() does for a switch that no rescue helps. */
+enum gl_when_stuck {
+    GL_PERSIST, /* Evicts turns of others, and escapes in the end. */
+    GL_GIVE_UP, /* Evicts a few times, and then leaves it unrouted. */
+    GL_ESCAPE,  /* Escapes at once.  Only for a single layer. */
 };
 
 struct gl_run {
@@ -52,8 +54,7 @@ struct gl_run {
     bool *spans;
     gl_states span_layers;
 
-    /* Whether a stuck switch escapes rather than evict turns of others. */
-    bool may_escape_at_once;
+    enum gl_when_stuck when_stuck;
     bool in_dimension_order; /* A grid that needed nothing else. */
     bool other_sls_in_use;   /* By pairs that are away. */
     int64_t rescue_effort;   /* Turns that rescues may still look at. */
@@ -171,8 +172,10 @@ bool gl_seed_layer(struct gl_run *run);
 bool gl_jobs_cross_valleys(struct gl_run *run);
 
 /* grid.c: dimension order, with as many datelines as the layers allow. */
-bool gl_wish_grid(struct gl_run *run);
+bool gl_wish_grid(struct gl_run *run, unsigned n_layers);
 unsigned gl_grid_layers(const struct gl_shape *shape);
+bool gl_grid_is_whole(const struct gl_shape *shape);
+void gl_unroute_detours(struct gl_run *run);
 void gl_grid_forbid_turning_back(struct gl_run *run);
 
 /* pairs.c: routes the unrouted pairs of the first bases and picks layers for
@@ -181,9 +184,13 @@ void gl_grid_forbid_turning_back(struct gl_run *run);
  * leaves has a layer; 'n_left' counts them. */
 struct gl_pairing {
     bool relayer, detours;
+    bool gave_up;
     uint64_t n_left;
 };
 bool gl_place_pairs(struct gl_run *run, struct gl_pairing *pairing);
+
+/* shorten.c: moves pairs to shorter paths in other layers. */
+bool gl_shorten(struct gl_run *run);
 
 /* settle.c: routes all that is unrouted in 'forest', in the layers that pairs
  * have.  It cannot fail, except for memory. */

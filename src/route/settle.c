@@ -7,7 +7,7 @@
 #include "base/util.h"
 #include "rescue.h"
 
-enum { RESCUE_ROUNDS = 8, EVICTION_ROUNDS = 12 };
+enum { RESCUE_ROUNDS = 8, FEW_EVICTIONS = 4, MOST_EVICTIONS = 12 };
 
 struct settling {
     struct gl_run *run;
@@ -247,22 +247,23 @@ static bool complete_all(struct settling *settling,
 static bool settle(struct settling *settling, const struct gl_forest *forest)
 {
     struct gl_run *run = settling->run;
-    gl_states all_layers = (gl_states)((1U << gl_run_count_layers(run)) - 1);
 
-    for (unsigned round = 1;; round++) {
-        settling->may_escape =
-            !(all_layers & ~run->span_layers) &&
-            (run->may_escape_at_once || round > EVICTION_ROUNDS);
-        if (complete_all(settling, forest))
-            return true;
-        if (round >= EVICTION_ROUNDS || run->rescue_effort <= 0) {
-            round = EVICTION_ROUNDS;
-            run->span_layers |= all_layers;
+    settling->may_escape = run->when_stuck == GL_ESCAPE;
+    for (unsigned round = 1; !complete_all(settling, forest); round++) {
+        if (run->when_stuck == GL_GIVE_UP && round == FEW_EVICTIONS) {
+            gl_trim_forest(run, forest); /* Takes back the demands. */
+            break;
+        }
+        if (round == MOST_EVICTIONS || run->rescue_effort <= 0) {
+            settling->may_escape = true;
+            run->span_layers |=
+                (gl_states)((1U << gl_run_count_layers(run)) - 1);
         }
         if (!gl_fit_forest(run, forest,
-                           round < EVICTION_ROUNDS ? settling->urgent : NULL))
+                           settling->may_escape ? NULL : settling->urgent))
             return false;
     }
+    return true;
 }
 
 bool gl_settle(struct gl_run *run, const struct gl_forest *forest)

@@ -223,7 +223,7 @@ void gl_span_exits(const struct gl_run *run, gl_switch_id root, uint8_t *exits,
             const struct gl_arc *arc = &graph->arcs[id];
 
             if (run->spans[id] && arc->exit != exits[arc->from]) {
-                exits[arc->to] = graph->arcs[arc->reverse].exit;
+                exits[arc->to] = arc->return_exit;
                 queue[tail++] = arc->to;
             }
         }

@@ -213,3 +213,47 @@ bool gl_trees_are_equal(const struct gl_graph *graph, const struct gl_tree *a,
 {
     return a->root == b->root && !memcmp(a->exits, b->exits, graph->n_switches);
 }
+
+bool gl_forest_is_whole(const struct gl_graph *graph,
+                        const struct gl_forest *forest)
+{
+    for (uint32_t i = 0; i < forest->n_trees; i++)
+        if (!gl_tree_is_whole(graph, &forest->trees[i]))
+            return false;
+    return true;
+}
+
+uint32_t gl_list_subtree(const struct gl_graph *graph,
+                         const struct gl_tree *tree, gl_switch_id top,
+                         gl_switch_id *list, uint32_t room)
+{
+    uint32_t count = 1;
+
+    list[0] = top;
+    for (uint32_t i = 0; i < count; i++) {
+        GL_FOR_EACH_ARC (back, graph, list[i]) {
+            const struct gl_arc *arc = &graph->arcs[back];
+
+            if (tree->exits[arc->to] != arc->return_exit)
+                continue;
+            if (count == room)
+                return 0;
+            list[count++] = arc->to;
+        }
+    }
+    return count;
+}
+
+gl_states gl_refusals(const struct gl_layers *layers,
+                      const struct gl_tree *tree, gl_switch_id sw)
+{
+    const struct gl_graph *graph = layers->graph;
+    gl_arc_id in = gl_tree_arc(graph, tree, sw);
+    gl_states refused = 0;
+
+    GL_FOR_EACH_HOP (out, graph, tree, graph->arcs[in].to) {
+        refused |= layers->refused[gl_turn(graph, in, out)];
+        in = out;
+    }
+    return refused;
+}

@@ -11,6 +11,7 @@ struct gl_tree {
 
     /* The trees of a port's LIDs have their exits one after the other. */
     uint8_t offset, n_lids;
+    uint8_t variant; /* The base it starts from, modulo their number. */
 };
 
 /* Whether every switch of the root's island has an exit. */
@@ -18,6 +19,24 @@ bool gl_tree_is_whole(const struct gl_graph *graph, const struct gl_tree *tree);
 
 bool gl_trees_are_equal(const struct gl_graph *graph, const struct gl_tree *a,
                         const struct gl_tree *b);
+
+struct gl_forest {
+    struct gl_tree *trees;
+    uint32_t n_trees;
+};
+
+bool gl_forest_is_whole(const struct gl_graph *graph,
+                        const struct gl_forest *forest);
+
+/* Lists 'top' and then the switches whose path passes it.  Returns how many, or
+ * 0 if that is more than 'room'. */
+uint32_t gl_list_subtree(const struct gl_graph *graph,
+                         const struct gl_tree *tree, gl_switch_id top,
+                         gl_switch_id *list, uint32_t room);
+
+/* The layers known to refuse a turn on the path from 'sw'. */
+gl_states gl_refusals(const struct gl_layers *layers,
+                      const struct gl_tree *tree, gl_switch_id sw);
 
 enum { GL_UNROUTED = 0xffff };
 

@@ -1,0 +1,28 @@
+/* After a switch of a base has moved, finds layers for the pairs whose paths
+ * moved with it.  A pair that no longer fits its own layer may take another
+ * that holds all its paths both ways. */
+#ifndef GL_ROUTE_RELAYER_H
+#define GL_ROUTE_RELAYER_H
+
+#include "run.h"
+
+enum { GL_MOST_MOVED = 96 };
+
+struct gl_move {
+    const struct gl_tree *tree;
+    uint32_t n_switches;
+    gl_switch_id switches[GL_MOST_MOVED];
+    uint8_t layers[GL_MOST_MOVED];
+};
+
+/* Lists 'top' and the switches behind it; false if there are too many. */
+bool gl_move_list(struct gl_move *move, const struct gl_graph *graph,
+                  const struct gl_tree *tree, gl_switch_id top);
+
+/* Admits the listed pairs' paths, for the caller to commit or undo. */
+bool gl_move_fit(struct gl_move *move, const struct gl_run *run);
+
+/* Gives the pairs the layers that were found. */
+void gl_move_take_layers(const struct gl_move *move, const struct gl_run *run);
+
+#endif

@@ -1,0 +1,42 @@
+/* The next hops open to one direction of a pair, among the first bases, and
+ * the layers that each fits.  Not for folding by turn. */
+#ifndef GL_ROUTE_WAYS_H
+#define GL_ROUTE_WAYS_H
+
+#include "run.h"
+
+enum { GL_NO_LENGTH = 0xff };
+
+struct gl_way {
+    gl_arc_id arc;
+    float price;
+    gl_states allowed, refused;
+    uint8_t length;
+};
+
+struct gl_direction {
+    const struct gl_tree *tree;
+    gl_switch_id from;
+    uint8_t *length;              /* Of every switch's path in 'tree'. */
+    gl_states allowed, unrefused; /* On some way. */
+    unsigned n_ways;
+    struct gl_way ways[GL_MAX_PORTS]; /* Shortest first, then cheapest. */
+};
+
+/* The lengths of all the first bases' paths: [root * n_switches + switch]. */
+struct gl_lengths {
+    uint8_t *matrix;
+    unsigned longest;
+};
+
+/* Also sets the run's loads.  Returns false if 'memory' runs out. */
+bool gl_measure_bases(struct gl_run *run, struct gl_lengths *lengths,
+                      struct gl_arena *memory);
+
+/* Lists the way that 'from' takes now, if any, and all others of at most
+ * 'most_hops'. */
+void gl_list_ways(const struct gl_run *run, const struct gl_lengths *lengths,
+                  struct gl_direction *direction, gl_switch_id from,
+                  gl_switch_id root, unsigned most_hops);
+
+#endif
