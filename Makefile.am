@@ -13,9 +13,14 @@ check_PROGRAMS =
 dist_check_SCRIPTS =
 lib_LTLIBRARIES =
 noinst_LTLIBRARIES = libcore.la
+noinst_PROGRAMS =
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = LICENSE
 TESTS =
+
+# Python tests run from the top of the build tree, and leave the sources clean.
+TEST_EXTENSIONS = .py
+PY_LOG_COMPILER = $(PYTHON) -B
 
 libcore_la_SOURCES =
 libcore_la_LIBADD = -lm
@@ -32,3 +37,13 @@ include src/opensm/local.am
 include src/cli/local.am
 include test/support/local.am
 include test/sim/local.am
+include tools/local.am
+
+if !HAVE_CHECK
+$(libtestsupport_la_OBJECTS): missing-check
+endif
+
+.PHONY: missing-check
+missing-check:
+	@echo "The tests need Check; install check (Debian) or check-devel (RPM)," \
+		"and run configure again." >&2; exit 1
