@@ -116,9 +116,14 @@ static void on_event(void *context, osm_epi_event_id_t event, void *data)
 {
     struct gl_engine *engine = context;
 
-    (void)data;
-    if (event == OSM_EVENT_ID_UCAST_ROUTING_DONE)
+    if (event == OSM_EVENT_ID_UCAST_ROUTING_DONE) {
         after_unicast(engine);
+
+        /* The console's "reroute" leaves the multicast trees as they were. */
+        if ((uintptr_t)data == UCAST_ROUTING_REROUTE && engine->plan &&
+            !engine->attempt.unchanged && !engine->attempt.failed)
+            gl_request_sweep(engine);
+    }
 
     /* Set this late, it retries at the next sweep and not in a tight loop. */
     if (event == OSM_EVENT_ID_SUBNET_UP && engine->attempt.failed &&

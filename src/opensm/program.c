@@ -148,6 +148,8 @@ static void write_vlarb(struct pass *pass, osm_physp_t *port, bool force)
 {
     const ib_port_info_t *info = &port->port_info;
 
+    if (ib_port_info_get_vl_cap(info) <= 1)
+        return;
     for (unsigned number = 0; number < N_VLARB_BLOCKS; number++) {
         unsigned capacity =
             number < 2 ? info->vl_arb_low_cap : info->vl_arb_high_cap;
@@ -172,18 +174,13 @@ static void write_vlarb(struct pass *pass, osm_physp_t *port, bool force)
     }
 }
 
-static void write_port(struct pass *pass, osm_physp_t *port, bool force)
-{
-    if (maps_sls(port))
-        write_sl2vl(pass, port, force);
-    if (ib_port_info_get_vl_cap(&port->port_info) > 1)
-        write_vlarb(pass, port, force);
-}
-
 static void write_changes(struct pass *pass, osm_physp_t *port)
 {
-    write_port(pass, port,
-               pass->engine->was_folded || may_be_reset(pass, port));
+    bool force = may_be_reset(pass, port);
+
+    if (maps_sls(port))
+        write_sl2vl(pass, port, force || pass->engine->was_folded);
+    write_vlarb(pass, port, force);
 }
 
 /* Whether the table from port 0 takes every SL in use to its VL. */
@@ -207,7 +204,6 @@ static void read_sample(struct pass *pass, osm_physp_t *port)
     for (unsigned in = 0; in < count_in_ports(port); in++)
         memset(osm_physp_get_slvl_tbl(port, (uint8_t)in), 0,
                sizeof(ib_slvl_table_t));
-    memset(port->vl_arb, 0, sizeof(port->vl_arb));
     send_request(pass, port, IB_MAD_ATTR_SLVL_TABLE, port_modifier(port), NULL,
                  0);
 }
@@ -215,7 +211,8 @@ static void read_sample(struct pass *pass, osm_physp_t *port)
 static void write_if_sample_differs(struct pass *pass, osm_physp_t *port)
 {
     if (maps_sls(port) && !sample_fits(pass, port))
-        write_port(pass, port, true);
+        write_sl2vl(pass, port, true);
+    write_vlarb(pass, port, may_be_reset(pass, port));
 }
 
 /* Without "qos TRUE" OpenSM writes no tables, and ports keep what an earlier

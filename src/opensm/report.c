@@ -49,6 +49,8 @@ static void advise_on_stretch(struct gl_engine *engine)
 
     if (report->stretch <= 1)
         return;
+    if (plan->options.detours && !report->vls_for_shortest)
+        return; /* The operator asked for longer paths. */
     if (report->vls_for_shortest > plan->options.vls)
         (void)snprintf(remedy, sizeof(remedy),
                        "%u VLs would remove that (see max_op_vls)",
@@ -60,7 +62,7 @@ static void advise_on_stretch(struct gl_engine *engine)
                        report->vls_for_shortest,
                        plural(report->vls_for_shortest));
     gl_warn(&engine->notes,
-            "paths are %.1f%% longer than the shortest on average; %s",
+            "paths are %.3g%% longer than the shortest on average; %s",
             100 * (report->stretch - 1), remedy);
     if (folded && !plan->options.may_fold)
         gl_warn(&engine->notes,
