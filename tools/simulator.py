@@ -127,6 +127,7 @@ class OpenSM(Daemon):
             "sweep_interval": 0,  # Only sweep() starts a sweep.
             "sweep_on_trap": False,
             "transaction_timeout": 5000,  # For a busy machine.
+            "long_transaction_timeout": 5000,
             "force_log_flush": True,
             "log_file": directory / "opensm.log",
             "dump_files_dir": directory,
@@ -170,7 +171,7 @@ class OpenSM(Daemon):
     def request_sweep(self) -> int:
         """Starts a heavy sweep and returns the log's length before it."""
         start = len(self.log())
-        self.process.send_signal(signal.SIGHUP)
+        self._signal(signal.SIGHUP)
         return start
 
     def sweep(self) -> str:
@@ -179,7 +180,7 @@ class OpenSM(Daemon):
 
     def stop(self) -> None:
         """Shuts down in order; raises unless the exit status is 0."""
-        self.process.terminate()
+        self._signal(signal.SIGTERM)
         self.wait_until(lambda: self.process.poll() == 0, "a clean exit")
 
     def kill(self) -> None:
@@ -189,6 +190,13 @@ class OpenSM(Daemon):
 
     def last_words(self) -> str:
         return f"{super().last_words()}\n{self.log()[-4000:]}"
+
+    def _signal(self, number: signal.Signals) -> None:
+        """Unless a signal interrupts its sleep, OpenSM acts on it only 10 s later."""
+        status = Path(f"/proc/{self.process.pid}/status")
+        self.wait_until(lambda: self.process.poll() is None and "State:\tS" in status.read_text(),
+                        "going idle")
+        self.process.send_signal(number)
 
 
 class Simulator:

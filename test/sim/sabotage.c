@@ -1,0 +1,119 @@
+/* Linked into a test build of the plugin with ld's --wrap, so that a test can
+ * make its calls fail.  The test sets 'orders' through a shared file. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "check/verify.h"
+#include "opensm/host.h"
+#include "route/route.h"
+
+/* Zero is off.  The fields are those of ORDERS in test_survival.py. */
+static struct {
+    _Atomic int64_t allocations_until_failure;
+    _Atomic int64_t verifications_to_fail;
+    _Atomic int64_t writes_until_kill;
+    _Atomic int64_t disk_is_full;
+    _Atomic int64_t unhealthy_switch;
+    _Atomic int64_t vls_are_stuck;
+    _Atomic int64_t multicast_on_sl0_only;
+} none, *orders = &none;
+
+__attribute__((constructor)) static void read_orders(void)
+{
+    int fd = open("orders", O_RDWR | O_CLOEXEC);
+    void *shared =
+        mmap(NULL, sizeof(none), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+    if (shared != MAP_FAILED)
+        orders = shared;
+    close(fd);
+}
+
+static bool runs_out(_Atomic int64_t *countdown)
+{
+    return *countdown > 0 && atomic_fetch_sub(countdown, 1) == 1;
+}
+
+/* Declares real_NAME, and begins the definition of what is called instead. */
+#define WRAP(TYPE, NAME, ...)                                                  \
+    TYPE real_##NAME(__VA_ARGS__) __asm__("__real_" #NAME);                    \
+    TYPE wrap_##NAME(__VA_ARGS__) __asm__("__wrap_" #NAME);                    \
+    TYPE wrap_##NAME(__VA_ARGS__)
+
+WRAP(void *, malloc, size_t size)
+{
+    return runs_out(&orders->allocations_until_failure) ? NULL
+                                                        : real_malloc(size);
+}
+
+WRAP(void *, calloc, size_t count, size_t size)
+{
+    return runs_out(&orders->allocations_until_failure)
+               ? NULL
+               : real_calloc(count, size);
+}
+
+WRAP(void *, realloc, void *old, size_t size)
+{
+    return runs_out(&orders->allocations_until_failure)
+               ? NULL
+               : real_realloc(old, size);
+}
+
+WRAP(size_t, fwrite, const void *data, size_t size, size_t count, FILE *file)
+{
+    if (runs_out(&orders->writes_until_kill)) {
+        (void)fflush(file);
+        (void)raise(SIGKILL);
+    }
+    return real_fwrite(data, size, count, file);
+}
+
+WRAP(int, fsync, int fd)
+{
+    if (!orders->disk_is_full)
+        return real_fsync(fd);
+    errno = ENOSPC;
+    return -1;
+}
+
+WRAP(bool, gl_verify, const struct gl_fabric *fabric,
+     const struct gl_routing *routing, unsigned threads,
+     struct gl_verdict *verdict, struct gl_error *err)
+{
+    if (orders->verifications_to_fail == 0)
+        return real_gl_verify(fabric, routing, threads, verdict, err);
+    orders->verifications_to_fail--;
+    return gl_fail(err, GL_UNSAFE, "rejected by the test");
+}
+
+WRAP(struct gl_routing *, gl_route, const struct gl_fabric *fabric,
+     const struct gl_hops *hops, const struct gl_shape *shape,
+     const struct gl_route_options *options, const struct gl_previous *previous,
+     struct gl_route_report *report, struct gl_error *err)
+{
+    struct gl_routing *routing =
+        real_gl_route(fabric, hops, shape, options, previous, report, err);
+
+    if (routing && orders->multicast_on_sl0_only)
+        routing->multicast_sls &= 1;
+    return routing;
+}
+
+WRAP(boolean_t, osm_link_is_healthy, const osm_physp_t *port)
+{
+    uint64_t unhealthy = (uint64_t)orders->unhealthy_switch;
+
+    return gl_node_guid(port->p_node) != unhealthy &&
+           gl_node_guid(port->p_remote_physp->p_node) != unhealthy &&
+           real_osm_link_is_healthy(port);
+}
+
+WRAP(int, osm_link_mgr_process, osm_sm_t *sm, uint8_t state)
+{
+    return orders->vls_are_stuck ? 0 : real_osm_link_mgr_process(sm, state);
+}

@@ -1,0 +1,107 @@
+"""The base of the plugin's tests.  They run from the top of the build tree."""
+
+import json
+import os
+import re
+import sys
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(SOURCE / "tools"))
+
+import simulator
+from readback import Readback, ask, has_cycle
+
+PLUGIN_DIR = Path(os.environ.get("GEOLASH_PLUGIN_DIR", ".libs")).resolve()
+TOPOLOGIES = SOURCE / "sim-topologies"
+DUMP_TABLES = {"log_flags": "0x43"}
+SKIPPED = 77
+
+
+def options(*words):
+    return {"event_plugin_options": " ".join(f"geolash.{word}" for word in words)}
+
+
+def stock(engine):
+    return {"event_plugin_name": None, "routing_engine": f"{engine},no_fallback"}
+
+
+def warnings_in(log):
+    return re.findall(r"geolash: warning: (.*)", log)
+
+
+def status_of(opensm):
+    """Of the subnet manager that wrote last."""
+    files = opensm.directory.glob("geolash-status-*.json")
+    return json.loads(max(files, key=lambda path: path.stat().st_mtime_ns).read_bytes())
+
+
+class SimTest(unittest.TestCase):
+    plugin_dir = PLUGIN_DIR
+
+    def simulate(self, topology):
+        """Ends the last simulation, if any, and starts one."""
+        self.doCleanups()
+        self.sim = simulator.Simulator(TOPOLOGIES / f"{topology}.net", self.plugin_dir)
+        self.addCleanup(self.sim.close)
+
+    def start(self, topology, settings=None, files=None):
+        self.simulate(topology)
+        for name, text in (files or {}).items():
+            (self.sim.opensm_directory() / name).write_text(text, encoding="utf-8")
+        self.opensm = self.sim.start_opensm(settings)
+        return self.opensm.log()
+
+    def restart(self, settings=None):
+        self.opensm.stop()
+        self.opensm = self.sim.start_opensm(settings)
+        return self.opensm.log()
+
+    def change(self, *commands):
+        """Runs console commands and a sweep; returns what that logged."""
+        for command in commands:
+            self.sim.command(command)
+        return self.opensm.sweep()
+
+    def join(self, group, members, sl=0, leave=False):
+        return ask(self.sim, "membership", group=group, sl=sl, leave=leave,
+                   guids=[member["guid"] for member in members])
+
+    def assert_safe(self, held_sls=None, groups=None):
+        """Every LID is reached, with no credit loop.  Returns what was read back.
+
+        `held_sls` are those that clients cached earlier; `groups` maps MLIDs to SLs.
+        """
+        fabric = Readback(self.sim)
+        self.assert_same(fabric.sls, {(b, a): sl for (a, b), sl in fabric.sls.items()})
+        waits = fabric.unicast_waits(fabric.sls)
+        if held_sls:
+            waits |= fabric.unicast_waits(
+                {pair: sl for pair, sl in held_sls.items() if pair in fabric.sls})
+        for mlid, sl in (groups or {}).items():
+            waits |= fabric.multicast_waits(mlid, sl)
+        self.assertFalse(has_cycle(waits), "credit loop")
+        return fabric
+
+    def assert_same(self, before, after):
+        """On the keys that both have, of which there must be some."""
+        shared = before.keys() & after.keys()
+        changed = [(key, before[key], after[key]) for key in shared if before[key] != after[key]]
+        self.assertTrue(shared)
+        self.assertEqual(changed[:5], [], f"{len(changed)} of {len(shared)} differ")
+
+    def assert_warns(self, log, pattern):
+        matches = [warning for warning in warnings_in(log) if re.search(pattern, warning)]
+        self.assertEqual(len(matches), 1, f"'{pattern}' in {warnings_in(log)}")
+        return matches[0]
+
+    def assert_silent(self, log, pattern):
+        self.assertNotRegex("\n".join(warnings_in(log)), pattern)
+
+
+def main():
+    if missing := simulator.missing_programs("saquery", "ibdmchk", "gcc"):
+        print("not installed:", *missing)
+        sys.exit(SKIPPED)
+    unittest.main(verbosity=2)
