@@ -37,6 +37,15 @@ static uint32_t hosts_reached(const struct gl_fabric *fabric,
     return hosts;
 }
 
+/* A cable outside a spanning tree, such as multicast's, cuts nobody off. */
+static bool may_split(const struct plan *plan, gl_channel_id ch)
+{
+    const struct gl_channel *link = &plan->fabric->channels[ch];
+    const gl_channel_id *parent = plan->routing->multicast_parent;
+
+    return parent[link->from] == ch || parent[link->to] == link->reverse;
+}
+
 /* Hosts outside the largest piece that is left count as cut off. */
 static void count_cut_off(void *context, unsigned worker, size_t item)
 {
@@ -47,8 +56,11 @@ static void count_cut_off(void *context, unsigned worker, size_t item)
     bool *seen = memset(study->seen + worker * n, 0, n * sizeof(bool));
     uint32_t most = 0;
 
+    progress_step();
     if (fault->sw != GL_NONE)
         seen[fault->sw] = true;
+    else if (!may_split(&study->plan, fault->ch))
+        return;
     for (gl_switch_id sw = 0; sw < n; sw++)
         if (!seen[sw]) {
             uint32_t hosts = hosts_reached(fabric, fault, sw,
@@ -57,7 +69,6 @@ static void count_cut_off(void *context, unsigned worker, size_t item)
             most = GL_MAX(most, hosts);
         }
     fault->hosts_cut_off = fabric->n_hosts - most;
-    progress_step();
 }
 
 static bool route_without(const struct study *study, struct fault *fault,
