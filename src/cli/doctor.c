@@ -13,6 +13,7 @@
 
 enum level { FINE, RISKY, BROKEN };
 
+static const char usual_conf[] = "/etc/opensm/opensm.conf";
 static const char *const level_names[] = {"ok", "warning", "error"};
 
 static void note(json_t *report, enum level level, const char *topic,
@@ -219,11 +220,16 @@ static bool run(const struct arguments *arguments, json_t *report,
     const char *path = arguments->given[OPT_CONFIG];
     const char *engines = arguments->given[OPT_ENGINES];
     json_t *settings = json_object();
-    bool ok = read_opensm_conf(path ? path : "/etc/opensm/opensm.conf",
-                               settings, err);
+    bool ok = true;
 
+    put_flag(report, "ok", true);
+    /* OpenSM starts without its usual file, and Debian ships none. */
+    if (!path && access(usual_conf, F_OK) != 0)
+        NOTE(report, BROKEN, "config",
+             "there is no %s; create it, or name another with -F", usual_conf);
+    else
+        ok = read_opensm_conf(path ? path : usual_conf, settings, err);
     if (ok) {
-        put_flag(report, "ok", true);
         check_installation(report, arguments->given[OPT_OPENSM]);
         check_plugin_line(report, text_at(settings, "event_plugin_name"));
         check_engine_line(

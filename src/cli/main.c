@@ -45,7 +45,7 @@ static void *allocate_or_exit(size_t size)
 
 static void print_json(const json_t *report)
 {
-    (void)json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    (void)json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
     putchar('\n');
 }
 

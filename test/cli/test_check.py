@@ -1,0 +1,119 @@
+#!/usr/bin/python3
+"""check on dump directories, and status on status files."""
+
+import gzip
+import json
+import os
+import re
+import time
+import unittest
+
+from clitest import UNSAFE, CliTest
+
+
+class Check(CliTest):
+    def route(self, spec, *options):
+        return self.json("route", self.generate(spec), "-o", ".", *options)
+
+    def edit(self, name, pattern, replacement, count=0):
+        path = self.directory / name
+        text, changes = re.subn(pattern, replacement, path.read_text(), count=count, flags=re.M)
+        self.assertTrue(changes)
+        path.write_text(text)
+
+    def test_it_agrees_with_route(self):
+        for spec, *options in (("torus:5x5,cut=2,slow=2", "--lmc=2"), ("fattree:3x3,cut=2",),
+                               ("torus:6x5", "--vls=2", "--qos"),
+                               ("slimfly:5,hosts=1", "--sls=1", "--qos")):
+            with self.subTest(spec):
+                planned, audited = self.route(spec, *options), self.json("check", ".")
+                self.assert_has(audited, multicast_groups=1, **{key: planned[key] for key in (
+                    "switches", "end_ports", "links", "lmc", "stretch", "peak_load", "bisection",
+                    "disjoint", "deadlock_free", "safe_on_sl0")})
+
+    def test_the_other_formats_gzipped(self):
+        self.route("torus:6x5", "--vls=2", "--qos", "--lmc=1")
+        report = self.json("check", ".", "--vls=2")
+        for name in ("opensm-lfts.dump", "opensm-sl2vl.dump"):
+            (self.directory / name).unlink()
+        for path in list(self.directory.glob("opensm*")):
+            self.write(f"{path.name}.gz", gzip.compress(path.read_bytes()))
+            path.unlink()
+        self.assertEqual(self.json("check", ".", "--vls=2"), report)
+
+    def test_without_its_sls_a_ring_has_a_loop_which_is_printed(self):
+        self.route("torus:7")
+        (self.directory / "opensm-path-sl.dump").unlink()
+        report = self.json("check", ".", status=UNSAFE)
+        self.assert_has(report, deadlock_free=False, safe_fixed_sls=[], has_path_sls=False)
+        loop = report["credit_loop"]
+        self.assertEqual(len({hop["from"]["name"] for hop in loop}), 7)
+        self.assertEqual([hop["to"]["name"] for hop in loop],
+                         [hop["from"]["name"] for hop in loop[1:] + loop[:1]])
+        self.assertRegex(self.text("check", ".", status=UNSAFE),
+                         r'( +VL 0 +"S\d"\[\d\] - "S\d"\[\d\]\n){7}Warning +no file gives path SLs')
+
+    def test_sl2vl_tables_that_merge_layers_make_a_loop(self):
+        self.route("torus:7")
+        self.edit("opensm-sl2vl.dump", r"^(\d+ +\d+ +:).*", r"\1" + " 0" * 16)
+        self.assert_has(self.json("check", ".", status=UNSAFE), deadlock_free=False, vls=1)
+
+    def test_a_vl_that_the_links_lack_drops_packets(self):
+        self.route("torus:7")
+        self.assertRegex(self.text("check", ".", "--vls=1", status=UNSAFE), "maps SL 1 to VL 1")
+
+    def test_a_lost_entry_is_unreachable(self):
+        self.route("mesh:2,hosts=1")
+        self.edit("opensm-lfts.dump", r"^0x.*'H1_0'\n", "", count=1)
+        report = self.json("check", ".", status=UNSAFE)
+        self.assert_has(report, unreachable=1, deadlock_free=True)
+        self.assertRegex(report["unreachable_examples"][0], 'from "S0" to LID .*"H1_0"')
+
+    def test_a_multicast_tree_can_close_a_loop(self):
+        self.route("torus:7,hosts=1")
+        self.write("opensm.mcfdbs", "".join(
+            f"Switch {guid}\n0xC000 : 0x001 0x002 0x003\n"
+            for guid in re.findall(r"switchguid=(\w+)", self.text("generate", "torus:7,hosts=1"))))
+        self.assert_has(self.json("check", ".", status=UNSAFE),
+                        credit_loop_traffic="multicast with unicast")
+
+    def test_old_path_sls_draw_a_warning(self):
+        self.route("torus:7")
+        self.assertEqual(self.json("check", ".")["warnings"], [])
+        os.utime(self.directory / "opensm-path-sl.dump", (0, 0))
+        self.assertIn("older than the tables", self.text("check", "."))
+
+
+class Status(CliTest):
+    def save(self, port, **values):
+        status = {"version": 1, "verdict": "deadlock-free", "time": int(time.time()) - 7300,
+                  "sm_port": hex(port), "warnings": [], "missing_links": [], **values}
+        return self.write(f"geolash-status-{port:016x}.json", json.dumps(status))
+
+    def test_verdict_age_warnings_and_cables(self):
+        ends = {"from": {"guid": "0xa", "port": 3, "description": "leaf\x1b[2J"},
+                "to": {"guid": "0xb", "port": None, "description": ""}}
+        file = self.save(1, warnings=["mind\x07"], missing_links=[ends])
+        self.assertGreaterEqual(self.json("status", file)["age"], 7300)
+        self.assertEqual(
+            self.text("status", env={**os.environ, "OSM_CACHE_DIR": str(self.directory)}),
+            "SM port     0x1\nVerdict     deadlock-free\nAge         2 hours\n"
+            'Missing     "leaf\\x1b[2J"[3] - "0xb"\nWarning     mind\\x07\n')
+
+    def test_the_worst_subnet_manager_decides(self):
+        self.save(1)
+        self.save(2, verdict="stale", error="out of memory")
+        report = self.json("status", ".", status=UNSAFE)
+        self.assert_has(report, sm_port="0x2", verdict="stale", error="out of memory")
+        self.assertEqual([other["sm_port"] for other in report["others"]], ["0x1"])
+
+    def test_missing_cut_and_newer_files(self):
+        self.assertIn("no status file", self.refusal("status", "."))
+        file = self.save(1, version=2)
+        self.assertIn("not a status file of version 1", self.refusal("status", "."))
+        file.write_text(file.read_text()[:30])
+        self.assertIn(f"{file.name}: line 1", self.refusal("status", "."))
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)

@@ -1,0 +1,204 @@
+#!/usr/bin/python3
+"""The command beside a running OpenSM.  --live only ever sees the simulated adapter."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
+
+from clitest import BAD_INPUT, GEOLASH, UNSAFE, CliTest, ends_of, tables_in
+from readback import Readback
+from simtest import (DUMP_TABLES, PLUGIN_DIR, SOURCE, TOPOLOGIES, SimTest, main, options,
+                     simulator, stock)
+
+FIGURES = ("switches", "end_ports", "links", "lmc", "stretch", "peak_load", "bisection",
+           "disjoint", "deadlock_free", "safe_on_sl0")
+
+
+class Live(SimTest, CliTest):
+    def launch(self, arguments, **how):
+        return self.sim.run(GEOLASH, *arguments, check=False, **how)
+
+    def start(self, topology, settings=None, files=None):
+        log = super().start(topology, settings, files)
+        self.directory = self.sim.directory
+        return log
+
+    def test_tables_equal_the_plugins(self):
+        for topology, settings, flags in (
+            ("torus-6x6", {"lmc": 2}, []),
+            ("torus-5x5", {"max_op_vls": 2, "qos": True}, ["--vls=2", "--qos"]),
+            ("petersen", {"lmc": 1, **options("detours=1", "sls=1")}, ["--detours", "--sls=1"]),
+            ("ring-7", {"lash_start_vl": 2, **options("classes=2")}, ["--start-vl=2", "--classes=2"]),
+            ("enhanced-port0", {"lmc": 1, "lmc_esp0": True}, []),
+            ("fat-tree", {}, []), ("fdr10-beside-qdr", {}, []), ("oddities", {}, []),
+        ):
+            with self.subTest(topology):
+                self.start(topology, {**settings, **DUMP_TABLES})
+                dumps, out = self.opensm.directory, self.directory / "out"
+                sources = [["--live"], [self.write("a", self.sim.run("ibnetdiscover").stdout)]]
+                if "lmc_esp0" not in settings:  # The lists have no LMC.
+                    lmc = f"--lmc={settings.get('lmc', 0)}"
+                    sources += [[self.write("b", self.sim.run("ibnetdiscover", "-p").stdout), lmc],
+                                [dumps / "opensm-subnet.lst", lmc]]
+                for source in reversed(sources):
+                    planned = self.json("route", *source, *flags, "-o", out)
+                    self.assertTrue(tables_in(out) == tables_in(dumps), source)
+                self.assertCountEqual((out / "opensm-path-sl.dump").read_text().splitlines(),
+                                      (dumps / "opensm-path-sl.dump").read_text().splitlines())
+                self.assert_has(self.json("check", dumps), **{key: planned[key] for key in FIGURES})
+
+    def test_a_generated_file_is_the_fabric_that_ibsim_runs(self):
+        net = subprocess.check_output([GEOLASH, "generate", "torus:5x4,cut=2,slow=2,shuffle=1"], text=True)
+        with simulator.Simulator(net) as self.sim:
+            self.assertEqual(self.json("shape", "--live"), self.json("shape", self.write("net", net)))
+
+    def test_check_passes_geolash_as_the_dump_does(self):
+        self.start("torus-5x5", {"max_op_vls": 2, "qos": True, **DUMP_TABLES})
+        self.join(1, Readback(self.sim).hosts)
+        self.change('Unlink "S12"[3]')
+        live, dumped = self.json("check", "--live"), self.json("check", self.opensm.directory)
+        self.assert_has(live, vls=2, multicast_groups=1, unreachable=0,
+                        **{key: dumped[key] for key in FIGURES})
+        self.assertEqual(live["sls"], len(set(Readback(self.sim).sls.values())))
+
+    def test_check_finds_minhops_loop_on_a_torus(self):
+        self.start("torus-5x5", {**stock("minhop"), **DUMP_TABLES})
+        fabric = Readback(self.sim)
+        waits = fabric.unicast_waits(fabric.fixed_sl(0))
+        for source in ("--live", self.opensm.directory):
+            loop = [(hop["from"]["name"], hop["from"]["port"], hop["vl"])
+                    for hop in self.json("check", source, status=UNSAFE)["credit_loop"]]
+            self.assertTrue(loop)
+            self.assertLessEqual(set(zip(loop, loop[1:] + loop[:1])), waits)
+
+    def test_check_asks_the_sa_for_another_engines_sls(self):
+        self.start("ring-7", stock("lash"))
+        self.assert_has(self.json("check", "--live"), sls=2, safe_on_sl0=False)
+
+    def test_check_sees_tables_that_lead_into_a_lost_cable(self):
+        self.start("mesh-4x4")
+        far = max(Readback(self.sim).switches["S15"]["ports"])
+        self.sim.command(f'Unlink "S15"[{far}]')
+        report = self.json("check", "--live", status=UNSAFE)
+        self.assertGreater(report["unreachable"], 0)
+
+    def test_paths_are_those_of_the_sa_and_the_switches(self):
+        for lmc in (0, 2):
+            self.start("torus-5x5", {"lmc": lmc, "max_op_vls": 2, "qos": True})
+            fabric = Readback(self.sim)
+            source, target = fabric.hosts[0], fabric.hosts[-1]
+            sls = fabric.ask_sls(source["lids"] + target["lids"])
+            gid = f"fe80::{source['guid'] >> 16:x}:{source['guid'] & 0xffff:x}"
+            report = self.json("paths", "--live", gid, target["name"], "-C", "ibsim0", "-P", 1,
+                               host=source["name"])
+            self.assertEqual((len(report["paths"]), report["reply_cut_short"]), (4 ** lmc, lmc > 0))
+            for path in report["paths"]:
+                pair = path["slid"], path["dlid"]
+                self.assertEqual(path["sl"], sls[pair])
+                self.assertEqual(
+                    [(hop["from"]["name"], hop["from"]["port"], hop["vl"]) for hop in path["hops"][1:]],
+                    [fabric.lane(hop, path["sl"]) for hop in fabric.path(*pair)])
+
+    def test_without_a_subnet_manager_only_planning_works(self):
+        self.simulate("ring-7")
+        self.assert_has(self.json("route", "--live", "--vls=8"), switches=7, sls=2)
+        self.assertIn("has no LID", self.json("check", "--live", status=UNSAFE)["error"])
+        self.assertIn("no routing options", self.refusal("paths", "--live", "1", "2", "--lmc=1"))
+        self.assertIn("check -C", self.json("route", "--live", "-C", "ibsim9", status=BAD_INPUT)["error"])
+
+    def test_status_and_shape_name_a_lost_cable(self):
+        self.start("torus-5x5")
+        peer = tuple(Readback(self.sim).link("S12", 3)["peer"])
+        self.change('Unlink "S12"[3]')
+        status = self.json("status", self.opensm.directory)
+        self.assert_has(status, verdict="deadlock-free", switches=25)
+        for report in (status, self.json("shape", "--live")):
+            self.assertEqual([ends_of(cable) for cable in report["missing_links"]], [{("S12", 3), peer}])
+
+
+class SecondOpinion(CliTest):
+    def ibdmchk(self, extra):
+        # It crashes after its verdict, so its status says nothing.
+        return subprocess.run(
+            "ulimit -c 0; exec ibdmchk -s opensm-subnet.lst -f opensm.fdbs -m opensm.mcfdbs -M"
+            f" {extra} -c opensm-path-sl.dump -d opensm-slvl.dump", shell=True, cwd=self.directory,
+            capture_output=True, text=True, timeout=120, check=False).stdout
+
+    def test_ibdmchk_accepts_the_written_tables_only_with_their_sls(self):
+        # With -a it takes a switch's SL for a VL, and crashes if SLs are folded.
+        for flags, extra in (([], "-a"), (["--vls=2", "--qos"], "")):
+            hosts = self.json("route", TOPOLOGIES / "torus-6x6.net", "-o", ".", *flags)["end_ports"]
+            self.assertRegex(self.ibdmchk(extra), rf"(?s)Scanned:{hosts * (hosts - 1)} CA to CA paths"
+                                             r".*-I- no credit loops found")
+            sls = self.directory / "opensm-path-sl.dump"
+            sls.write_text(re.sub(r"\d+\n", "0\n", sls.read_text()))
+            self.assertIn("-E- credit loops in routing", self.ibdmchk(extra))
+
+
+class Doctor(CliTest):
+    GOOD = "event_plugin_name geolash\nrouting_engine geolash,no_fallback\n"
+
+    def findings(self, conf, *arguments, library=PLUGIN_DIR, status=0):
+        """The checks that are not ok, as "level check: message" lines."""
+        variables = {**os.environ, "LD_LIBRARY_PATH": str(library), "OSM_CACHE_DIR": str(self.directory)}
+        report = self.json("doctor", "-F", self.write("opensm.conf", conf), *arguments,
+                           env=variables, status=status)
+        self.assertIn("library", [check["check"] for check in report["checks"]])
+        return "\n".join("{level} {check}: {message}".format(**check)
+                         for check in report["checks"] if check["level"] != "ok")
+
+    def test_good_set_ups(self):
+        for conf, *arguments in (
+            ((SOURCE / "doc" / "opensm.conf.example").read_text(),),
+            (self.GOOD.replace("\n", " # why\r\n").replace("name ", "name\t"),),
+            ("routing_engine minhop\nroot_guid_file (null)\n" + self.GOOD,),
+            ('event_plugin_name "other,geolash"\nevent_plugin_options other=1 geolash.sls=1\n',
+             "-R", "geolash,no_fallback"),
+        ):
+            self.assertEqual(self.findings(conf, *arguments), "")
+
+    def test_configurations_that_fail(self):
+        for conf, finding in (
+            ("#" + self.GOOD, "error event_plugin_name"),
+            ("\ufeff" + self.GOOD, "error event_plugin_name"),
+            (self.GOOD + "event_plugin_name a,b,geolash", "error event_plugin_name: .*first comma"),
+            (self.GOOD + "routing_engine lash", "error routing_engine"),
+            (self.GOOD + "event_plugin_options geolash.sl=1", "error event_plugin_options: .*sl=1"),
+        ):
+            self.assertRegex(self.findings(conf, status=UNSAFE), finding)
+
+    def test_risky_settings_only_warn(self):
+        for lines, key in (
+            ("routing_engine geolash", "routing_engine"),
+            ("routing_engine ftree,geolash,no_fallback", "routing_engine"),
+            ("use_ucast_cache TRUE", "use_ucast_cache"), ("root_guid_file roots", "root_guid_file"),
+            ("max_op_vls 3\nlash_start_vl 4", "lash_start_vl"), ("max_op_vls 2", "qos"),
+            ("max_op_vls 1\nevent_plugin_options geolash.classes=2", "max_op_vls"),
+            ("qos TRUE\nqos_swe_sl2vl 0,0", "qos_swe_sl2vl"), ("sm_sl 2", "sm_sl"),
+            ("perfmgr TRUE", "perfmgr"), ("event_plugin_options geolash.detours=1", "lmc"),
+            ("sweep_interval 0\nsweep_on_trap FALSE", "sweep_on_trap"),
+        ):
+            self.assertRegex(self.findings(self.GOOD + lines), f"^warning {key}: .*$")
+
+    def test_libraries_that_opensm_would_skip(self):
+        plugin = (PLUGIN_DIR / "libgeolash.so").read_bytes()
+        for content, finding in (
+            (b"not a library" * 99, "no loadable libgeolash.so"),
+            (plugin.replace(b"OpenSM 3.", b"OpenSM 9."), r"built for OpenSM 9\..*OpenSM 3\."),
+            (plugin.replace(b"osm_register_external", b"osm_register_eternal_"), "undefined symbol"),
+        ):
+            self.write("libgeolash.so", content)
+            self.assertRegex(self.findings(self.GOOD, library=self.directory, status=UNSAFE),
+                             f"^error library: .*{finding}")
+
+    def test_a_missing_opensm(self):
+        self.assertRegex(self.text("doctor", "-F", self.write("conf", self.GOOD), "--opensm",
+                                   "./absent", status=UNSAFE), "error +opensm +cannot run ./absent")
+
+
+if __name__ == "__main__":
+    main()
