@@ -161,6 +161,17 @@ static bool wire_slimfly(const struct gl_recipe *recipe,
     return true;
 }
 
+/* Joins the switches from 'first' on, whose higher digits agree, to the next
+ * level: each to those that differ from it only in the digit of 'weight'. */
+static void wire_block(struct gl_wiring *wiring, uint32_t first, uint32_t width,
+                       uint32_t arity, uint32_t weight)
+{
+    for (uint32_t below = 0; below < arity; below++)
+        for (uint32_t sw = first; sw < first + weight; sw++)
+            for (uint32_t above = 0; above < arity; above++)
+                join(wiring, sw + below * weight, sw + width + above * weight);
+}
+
 /* The k-ary n-tree of Petrini and Vanneschi: going up from level l changes
  * digit l of a switch's place in its level. */
 static bool wire_fattree(const struct gl_recipe *recipe,
@@ -176,13 +187,8 @@ static bool wire_fattree(const struct gl_recipe *recipe,
         return false;
     wiring->n_leaves = width;
     for (uint32_t level = 0; level + 1 < levels; level++, weight *= arity)
-        for (uint32_t place = 0; place < width; place++) {
-            uint32_t first = place - place / weight % arity * weight;
-
-            for (uint32_t digit = 0; digit < arity; digit++)
-                join(wiring, level * width + place,
-                     (level + 1) * width + first + digit * weight);
-        }
+        for (uint32_t block = 0; block < width; block += weight * arity)
+            wire_block(wiring, level * width + block, width, arity, weight);
     return true;
 }
 

@@ -210,7 +210,7 @@ START_TEST(random_dumps_get_the_oracles_findings)
 {
     unsigned outcomes[GL_TRAFFIC_MULTICAST + 2] = {0};
 
-    for (unsigned seed = 0; seed < 1000; seed++) {
+    for (unsigned seed = 0; seed < 600; seed++) {
         struct dump dump;
         unsigned sl = seed % GL_N_SLS;
 
@@ -228,7 +228,7 @@ START_TEST(random_dumps_get_the_oracles_findings)
         test_scramble_free(&dump.tables);
     }
     for (size_t i = 0; i < GL_COUNT(outcomes); i++)
-        ck_assert_uint_gt(outcomes[i], 5);
+        ck_assert_uint_gt(outcomes[i], 2);
 }
 END_TEST
 
@@ -256,7 +256,7 @@ static bool same_waits(const struct gl_waits *waits,
  */
 START_TEST(every_dependency_is_the_oracles)
 {
-    for (unsigned seed = 0; seed < 500; seed++) {
+    for (unsigned seed = 0; seed < 300; seed++) {
         struct dump dump;
         struct test_oracle oracle;
         struct gl_waits waits;

@@ -342,6 +342,31 @@ START_TEST(diversity_agrees_with_comparing_every_two_paths)
 }
 END_TEST
 
+/* A line so long that only a sample of its hosts is looked at. */
+START_TEST(a_sample_of_hosts_is_drawn_from_the_whole_fabric)
+{
+    struct test_scramble tables =
+        route(test_generate(4, "mesh:200,trunk=2,hosts=6"), 0);
+    const struct gl_fabric *fabric = tables.fabric;
+
+    /* In the first half, one LID of each host takes the second cables. */
+    for (gl_end_id id = 0; id < fabric->first_end[100]; id++) {
+        const struct gl_end *to = &fabric->ends[id];
+
+        for (gl_switch_id sw = 0; to->port && sw < fabric->n_switches; sw++)
+            if (sw != to->sw)
+                gl_ports_to(tables.routing, to->first_row)[sw]++;
+    }
+
+    struct gl_quality quality = measure(&tables, GL_FIGURES_MULTIPATH, 2, NULL);
+
+    ck_assert_double_eq_tol(quality.disjoint, 0.5, 0.06);
+    assert_close(quality.paths, 1 + quality.disjoint);
+    assert_close(quality.disjoint_of_possible, quality.disjoint);
+    test_scramble_free(&tables);
+}
+END_TEST
+
 START_TEST(the_figures_are_the_same_for_any_thread_count)
 {
     struct test_scramble tables =
@@ -393,6 +418,7 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, shift_agrees_with_following_every_path, 0, 60);
     tcase_add_loop_test(tests, diversity_agrees_with_comparing_every_two_paths,
                         0, 90);
+    tcase_add_test(tests, a_sample_of_hosts_is_drawn_from_the_whole_fabric);
     tcase_add_test(tests, the_figures_are_the_same_for_any_thread_count);
     tcase_add_test(tests, any_allocation_may_fail);
 }
