@@ -136,9 +136,11 @@ static void reject(const struct gl_store *store, const char *name, bool ours,
 static bool belongs(const struct candidate *candidate,
                     const struct gl_fabric *fabric)
 {
-    return candidate->in_common > 0 &&
+    const struct gl_history *history = candidate->state.history;
+
+    return history && candidate->in_common > 0 &&
            2 * candidate->in_common >=
-               GL_MIN(candidate->state.history->n_switches, fabric->n_switches);
+               GL_MIN(history->n_switches, fabric->n_switches);
 }
 
 static bool is_better(const struct candidate *a, const struct candidate *b)
