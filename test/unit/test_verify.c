@@ -240,6 +240,10 @@ START_TEST(safety_on_any_sl_is_put_to_the_test)
     routing->safe_on_any_sl = true;
     routing->sl2vl = 0x1010101010101010;
     ck_assert(expect_safe().safe_on_sl0);
+    routing->multicast_sls = 1 << 7;
+    routing->multicast_parent[3] = test_channel(fabric, 3, 2);
+    routing->multicast_parent[4] = test_channel(fabric, 4, 3);
+    expect_unsafe("credit loop");
 }
 END_TEST
 
