@@ -152,6 +152,7 @@ static void put_audit(json_t *report, const struct inspection *job)
 
     put_count(report, "sls", (unsigned)__builtin_popcount(audit->sls));
     put_count(report, "vls", (unsigned)__builtin_popcount(audit->vls));
+    put_count(report, "vls_available", tables->routing->n_vls);
     put_count(report, "multicast_groups", job->n_groups);
     put_count(report, "islands", islands);
     put_losses(report, tables, audit);
@@ -238,9 +239,21 @@ static void print_fixed_sls(const json_t *report)
     if (!is_true(report, "safe_on_sl0"))
         printf("not safe on SL 0, which UCX, NCCL and Open MPI use%s",
                json_array_size(sls) ? "; " : "");
+    FOR_EACH_ITEM (sl, sls) {
+        json_int_t value = json_integer_value(sl);
+        bool follows =
+            sl_index &&
+            json_integer_value(json_array_get(sls, sl_index - 1)) == value - 1;
+
+        if (!follows)
+            printf("%s%lld", sl_index ? ", " : "safe on SL ", value);
+        else if (json_integer_value(json_array_get(sls, sl_index + 1)) !=
+                 value + 1)
+            printf("-%lld", value);
+    }
     if (json_array_size(sls))
-        printf("safe on SL ");
-    print_numbers(sls, ",");
+        printf(", given %ld %s",
+               COUNTED(count_at(report, "vls_available"), "VL", "VLs"));
     putchar('\n');
 }
 

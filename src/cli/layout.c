@@ -147,6 +147,7 @@ static bool ask_graphviz(const struct gl_fabric *fabric, Agnode_t **nodes,
     bool ok;
 
     (void)agattr(graph, AGNODE, "shape", "point");
+    (void)agattr(graph, AGNODE, "label", ""); /* Or it loads fonts. */
     (void)agattr(graph, AGRAPH, "overlap", "true");
     (void)agattr(graph, AGRAPH, "splines", "none");
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {

@@ -62,6 +62,11 @@ class Check(CliTest):
         self.route("torus:7")
         self.assertRegex(self.text("check", ".", "--vls=1", status=UNSAFE), "maps SL 1 to VL 1")
 
+    def test_the_fixed_sls_that_are_safe(self):
+        self.route("mesh:3x3")
+        self.edit("opensm-sl2vl.dump", r"^(\d+ +\d+ +:).*", r"\1 0 1 0 15 1" + " 9" * 11)
+        self.assertIn("safe on SL 0-2, 4, given 8 VLs\n", self.text("check", ".", "--vls=8"))
+
     def test_a_lost_entry_is_unreachable(self):
         self.route("mesh:2,hosts=1")
         self.edit("opensm-lfts.dump", r"^0x.*'H1_0'\n", "", count=1)
