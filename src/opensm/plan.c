@@ -113,6 +113,21 @@ static uint16_t find_granted_sls(const struct gl_plan *plan)
     return (uint16_t)granted;
 }
 
+static void list_switch_lids(struct gl_plan *plan)
+{
+    const struct gl_fabric *fabric = plan->fabric;
+
+    for (unsigned lid = 1; lid <= fabric->max_lid; lid++) {
+        gl_end_id owner = fabric->end_of_lid[lid];
+        const struct gl_end *end =
+            owner == GL_NONE ? NULL : &fabric->ends[owner];
+
+        if (end && end->port == 0 && end->lid == lid)
+            plan->switch_lids[plan->n_switch_lids++] =
+                (struct gl_switch_lid){end->sw, end->lid};
+    }
+}
+
 static bool fill(struct gl_plan *plan, const struct gl_plan *old,
                  const struct gl_history *history, struct gl_error *err)
 {
@@ -120,8 +135,10 @@ static bool fill(struct gl_plan *plan, const struct gl_plan *old,
 
     plan->branches = GL_NEW(&plan->memory, n_switches, struct gl_branch);
     plan->branch_list = GL_NEW(&plan->memory, n_switches, gl_switch_id);
+    plan->switch_lids = GL_NEW(&plan->memory, n_switches, struct gl_switch_lid);
     if (plan->memory.failed)
-        return gl_fail_memory(err, "multicast trees");
+        return gl_fail_memory(err, "the routing");
+    list_switch_lids(plan);
     plan->hops = gl_hops_create(plan->fabric, plan->options.threads, err);
     if (!plan->hops)
         return false;

@@ -14,6 +14,11 @@ struct gl_branch {
     bool in_tree, has_member;
 };
 
+struct gl_switch_lid {
+    gl_switch_id sw;
+    uint16_t lid;
+};
+
 struct gl_plan {
     struct gl_fabric *fabric;
     struct gl_hops *hops;
@@ -33,6 +38,11 @@ struct gl_plan {
      */
     struct gl_cable *missing;
     size_t n_missing;
+
+    /* Base LIDs in ascending order, as OpenSM keeps the rows of its matrices.
+     */
+    struct gl_switch_lid *switch_lids;
+    uint32_t n_switch_lids;
 
     /* By switch, so that a join needs no memory.  Zero between groups. */
     struct gl_branch *branches;

@@ -12,16 +12,6 @@ struct copy {
     atomic_bool out_of_memory;
 };
 
-/* 0 if it has none.  A switch's own port comes first among its ends. */
-static unsigned switch_lid(const struct gl_fabric *fabric, gl_switch_id sw)
-{
-    gl_end_id end = fabric->first_end[sw];
-
-    return end < fabric->first_end[sw + 1] && fabric->ends[end].port == 0
-               ? fabric->ends[end].lid
-               : 0;
-}
-
 /* As osm_switch_set_hops() does it, but a row at a time. */
 static bool fill_matrix(const struct gl_plan *plan, gl_switch_id sw,
                         osm_switch_t *host)
@@ -30,23 +20,29 @@ static bool fill_matrix(const struct gl_plan *plan, gl_switch_id sw,
     const uint8_t *own = gl_hops_to(plan->hops, sw);
     const uint8_t *neighbours[GL_MAX_PORTS];
     uint8_t ports[GL_MAX_PORTS];
-    unsigned n_links = 0, width = host->num_ports;
+    const struct gl_switch_lid *at = plan->switch_lids;
+    const struct gl_switch_lid *stop = at + plan->n_switch_lids;
+    uint8_t **rows = host->hops;
+    unsigned n_links = 0, n_rows = host->num_hops, width = host->num_ports;
 
     GL_FOR_EACH_OUT_CHANNEL (ch, fabric, sw) {
         ports[n_links] = fabric->channels[ch].from_port;
         neighbours[n_links] = gl_hops_to(plan->hops, fabric->channels[ch].to);
         n_links += ports[n_links] < width;
     }
-    for (gl_switch_id to = 0; to < fabric->n_switches; to++) {
-        unsigned lid = switch_lid(fabric, to);
-        uint8_t *row;
+    for (; at < stop && at->lid < n_rows; at++) {
+        gl_switch_id to = at->sw;
+        uint8_t **slot = &rows[at->lid];
+        uint8_t *restrict row;
 
-        if (!lid || lid >= host->num_hops || own[to] == GL_NO_HOPS)
+        if (own[to] == GL_NO_HOPS)
             continue;
-        row = host->hops[lid] ? host->hops[lid] : malloc(width);
+        if (!*slot)
+            *slot = malloc(width);
+        row = *slot;
         if (!row)
             return false;
-        host->hops[lid] = memset(row, OSM_NO_PATH, width);
+        memset(row, OSM_NO_PATH, width);
         row[0] = own[to];
         for (unsigned i = 0; i < n_links; i++)
             row[ports[i]] = (uint8_t)(neighbours[i][to] + 1);
