@@ -49,9 +49,11 @@ class Faults(SimTest):
             self.assert_same(before, Readback(self.sim).tables())
 
     def test_unicast_cache_cannot_cut_off_hosts(self):
-        log = self.start("ring-7", {"use_ucast_cache": True})
-        self.assert_warns(log, "use_ucast_cache was turned off")
-        self.change('Unlink "H2"', 'Unlink "H4"')  # Now the cache takes S3 for a leaf.
+        self.simulate("ring-7")
+        for host in ("H2", "H4"):  # So that the cache would take S3 for a leaf.
+            self.sim.command(f'Unlink "{host}"')
+        self.opensm = self.sim.start_opensm({"use_ucast_cache": True})
+        self.assert_warns(self.opensm.log(), "use_ucast_cache was turned off")
         self.change('Unlink "S3"')
         self.assert_safe()
 

@@ -60,16 +60,16 @@ class RequestedSLs(SimTest):
         fabric = self.assert_safe()
         self.assert_same(fabric.sls, fabric.ask_sls(host_lids(fabric), pkey=STORAGE))
 
-    def test_granted_sl_stays_safe_when_the_fabric_closes_into_a_ring(self):
-        self.simulate("ring-7")
-        self.sim.command('Unlink "S3"[3]')
+    def test_granted_sl_stays_safe_when_one_switch_grows_into_a_torus(self):
+        self.simulate("torus-5x5")
+        for port in range(2, 6):
+            self.sim.command(f'Unlink "S0"[{port}]')
         self.opensm = self.sim.start_opensm()
-        line = Readback(self.sim)
-        self.assertEqual(set(line.ask_sls(sl=1).values()), {1})
+        self.assertEqual(set(Readback(self.sim).ask_sls(sl=1).values()), {1})
         self.restart()
-        self.change('ReLink "S3"[3]')
-        ring = self.assert_safe(line.fixed_sl(1))
-        self.assertEqual(set(ring.ask_sls(sl=1).values()), {1})
+        self.change(*(f'ReLink "S0"[{port}]' for port in range(2, 6)))
+        torus = self.assert_safe(Readback(self.sim).fixed_sl(1))
+        self.assertEqual(set(torus.ask_sls(host_lids(torus), sl=1).values()), {1})
 
     def test_classes_have_vls_of_their_own(self):
         log = self.start("torus-5x5", {"qos": True} | options("classes=2"), PARTITIONS)
@@ -179,13 +179,15 @@ class OtherEngines(SimTest):
         self.assertEqual(self.assert_safe().longest_detour(), 0)
 
     def test_following_another_engine_keeps_its_clients_safe(self):
-        self.start("fat-tree", {"routing_engine": "ftree,geolash,no_fallback"})
+        self.simulate("fat-tree")
+        self.sim.command('Unlink "S7"')
+        self.sim.command('Unlink "S8"')
+        self.opensm = self.sim.start_opensm({"routing_engine": "ftree,geolash,no_fallback"})
         self.assertEqual(status_of(self.opensm)["verdict"], "other-engine")
         held = Readback(self.sim).sls
         # Recables it into a ring of leaves, whose shortest paths would loop on one SL.
-        log = self.change(*(f'Unlink "S{spine}"' for spine in (6, 7, 8)),
-                          *(f'Link "S{leaf}"[4] "S{(leaf + 1) % 6}"[5]' for leaf in range(6)))
-        log += self.opensm.sweep()  # OpenSM needs two to follow a cable that moves.
+        log = self.change('Unlink "S6"',
+                          *(f'Link "S{leaf}"[5] "S{(leaf + 1) % 6}"[6]' for leaf in range(6)))
         self.assert_warns(log, "SLs from another engine")
         self.assertEqual(status_of(self.opensm)["verdict"], "deadlock-free")
         self.assertEqual(len(self.assert_safe(held).switches), 6)
