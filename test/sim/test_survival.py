@@ -15,6 +15,7 @@ import tempfile
 from pathlib import Path
 
 import simulator
+from mad_client import LFT, NODE_INFO, PORT_INFO, SL2VL, SWITCH_INFO
 from readback import Readback, ask
 from simtest import SOURCE, SimTest, main, options, status_of, stock
 
@@ -132,6 +133,21 @@ class Threads(Sanitized):
 class Memory(Sanitized):
     def test_storm_with_clients(self):
         self.weather_a_storm({"qos": True, "max_op_vls": 2})
+
+    def test_switch_that_loses_management_packets(self):
+        self.simulate("torus-5x5")
+        self.launch()
+        first = self.assert_safe()
+        for attribute in (NODE_INFO, SWITCH_INFO, PORT_INFO, LFT, SL2VL):
+            self.change('Unlink "S12"')
+            self.sim.command(f'Error "S12" 40 {attribute}')
+            self.sim.command('ReLink "S12"')
+            self.opensm.wait_for_log("geolash: verified", self.opensm.request_sweep())
+            self.settle('Error "S12" 0')
+        self.assertIn("IB_TIMEOUT", self.opensm.log())
+        self.assertNotIn("geolash: error", self.opensm.log())
+        self.assertEqual(self.assert_safe().sls, first.sls)
+        self.opensm.stop()
 
     def test_any_allocation_of_a_repair_may_fail(self):
         self.simulate("ring-7")
