@@ -5,9 +5,8 @@ import random
 import re
 import shutil
 
-import simulator
 from readback import Readback
-from simtest import TOPOLOGIES, SimTest, main, status_of
+from simtest import TOPOLOGIES, SimTest, main, simulator, status_of
 
 CUTS = ('Unlink "S6"[2]', 'Unlink "S13"[4]', 'Unlink "S17"[3]')
 

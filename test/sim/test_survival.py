@@ -14,10 +14,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import simulator
 from mad_client import LFT, NODE_INFO, PORT_INFO, SL2VL, SWITCH_INFO
 from readback import Readback, ask
-from simtest import SOURCE, SimTest, main, options, status_of, stock
+from simtest import SOURCE, SimTest, main, options, simulator, status_of, stock
 
 FOLDERS = ("base", "model", "shape", "route", "check", "state", "opensm")
 ORDERS = ("allocations_until_failure", "verifications_to_fail", "writes_until_kill",
