@@ -59,8 +59,9 @@ struct gl_routing {
     gl_channel_id *multicast_parent;
     uint16_t multicast_sls;
 
-    /* The busiest link's all-to-all load over its rate, for the next repair. */
-    double peak_load;
+    /* What the next repair compares itself with: the busiest link's all-to-all
+ * load over its rate, and hops over fewest hops. */
+    double peak_load, stretch;
 
     struct gl_arena memory;
 };

@@ -14,6 +14,8 @@
 #define PEAK_COST 2.0F
 #define DETOUR_COST 1.0F
 #define SHARING_COST 0.3F
+
+#define CLEAR_GAIN 0.15F
 #define LEAST_GAIN 0.01F
 #define NEGLIGIBLE_PASS 0.001F
 
@@ -87,6 +89,47 @@ static float exact_cost(const struct shard *shard, gl_arc_id arc, float own,
            PEAK_COST * slowness * steep;
 }
 
+static float company(const struct shard *shard, gl_arc_id in, gl_arc_id out,
+                     float own)
+{
+    const struct gl_graph *graph = shard->view.graph;
+
+    return ((float)shard->load[gl_turn_load(graph, in, out)] - own) *
+           GL_COMPANY * graph->arcs[out].slowness * shard->balancer->per_mean;
+}
+
+/* On the turn after 'arc'. */
+static float company_after(const struct shard *shard, gl_arc_id arc)
+{
+    const struct gl_view *view = &shard->view;
+    const struct gl_arc *step = &view->graph->arcs[arc];
+
+    if (!gl_has_turn_loads(view->graph) || step->to == view->tree->root)
+        return 0;
+    return company(shard, arc, view->arc[step->to],
+                   view->arc[step->from] == arc ? view->flow[step->from] : 0);
+}
+
+/* What the flows that pass through its switch gain by turning into 'arc'. */
+static float company_gained(const struct shard *shard, gl_arc_id arc)
+{
+    const struct gl_view *view = &shard->view;
+    gl_switch_id sw = view->graph->arcs[arc].from;
+    float gain = 0;
+
+    if (!gl_has_turn_loads(view->graph) || view->flow[sw] <= 0)
+        return 0;
+    GL_FOR_EACH_ARC (back, view->graph, sw) {
+        gl_arc_id in = view->graph->arcs[back].reverse;
+        gl_switch_id child = view->graph->arcs[back].to;
+
+        if (view->arc[child] == in)
+            gain += view->flow[child] *
+                    (company(shard, in, arc, 0) - company_after(shard, in));
+    }
+    return gain / view->flow[sw];
+}
+
 /* Walks the old and the new path until they meet. */
 static float gain_of_move(const struct shard *shard, gl_switch_id sw,
                           gl_arc_id arc)
@@ -98,26 +141,45 @@ static float gain_of_move(const struct shard *shard, gl_switch_id sw,
                  exact_cost(shard, arc, 0, flow) +
                  DETOUR_COST * (float)(view->length[old] - view->length[new]);
 
+    gain += company_gained(shard, arc) + company_after(shard, arc) -
+            company_after(shard, view->arc[sw]);
     while (old != new) {
         if (view->length[old] >= view->length[new]) {
-            gain += exact_cost(shard, view->arc[old], view->flow[old], -flow);
+            gain += exact_cost(shard, view->arc[old], view->flow[old], -flow) -
+                    company_after(shard, view->arc[old]);
             old = view->parent[old];
         } else {
-            gain -= exact_cost(shard, view->arc[new], view->flow[new], flow);
+            gain -= exact_cost(shard, view->arc[new], view->flow[new], flow) -
+                    company_after(shard, view->arc[new]);
             new = view->parent[new];
         }
     }
     return gain;
 }
 
-static void shift_flow(struct shard *shard, gl_switch_id sw, float flow)
+/* Adds or, with 'sign' -1, removes all that flows through 'sw'. */
+static void shift_flow(struct shard *shard, gl_switch_id sw, float sign)
 {
     struct gl_view *view = &shard->view;
+    const struct gl_graph *graph = view->graph;
+    bool by_turn = gl_has_turn_loads(graph);
+    float flow = sign * view->flow[sw];
+    gl_arc_id in = view->arc[sw];
 
-    shard->load[view->arc[sw]] += flow;
-    for (sw = view->parent[sw]; sw != view->tree->root; sw = view->parent[sw]) {
-        shard->load[view->arc[sw]] += flow;
-        view->flow[sw] += flow;
+    GL_FOR_EACH_ARC (back, graph, sw) {
+        gl_switch_id child = graph->arcs[back].to;
+
+        if (by_turn && view->arc[child] == graph->arcs[back].reverse)
+            shard->load[gl_turn_load(graph, view->arc[child], in)] +=
+                sign * view->flow[child];
+    }
+    shard->load[in] += flow;
+    GL_FOR_EACH_HOP (out, graph, view->tree, view->parent[sw]) {
+        shard->load[out] += flow;
+        view->flow[graph->arcs[out].from] += flow;
+        if (by_turn)
+            shard->load[gl_turn_load(graph, in, out)] += flow;
+        in = out;
     }
 }
 
@@ -179,7 +241,7 @@ static unsigned list_options(const struct shard *shard, gl_switch_id sw,
             continue;
 
         float price = view->price[step->to] + DETOUR_COST +
-                      marginal_cost(shard, arc, 0) +
+                      marginal_cost(shard, arc, 0) - company_after(shard, arc) +
                       (sharing ? SHARING_COST * (float)sharing[step->exit] : 0);
 
         if (price >= limit ||
@@ -197,13 +259,23 @@ static unsigned list_options(const struct shard *shard, gl_switch_id sw,
     return count;
 }
 
+/* After a fault, entries that work change only for a clear gain. */
+static float least_gain(const struct shard *shard, gl_switch_id sw)
+{
+    return shard->balancer->goal->overload > 0 && shard->view.flow[sw] > 0
+               ? CLEAR_GAIN
+               : LEAST_GAIN;
+}
+
 static void improve_switch(struct shard *shard, gl_switch_id sw)
 {
     struct gl_view *view = &shard->view;
     struct option options[TRIES];
     uint8_t counts[GL_MAX_PORTS], *sharing = NULL;
-    float limit = view->price[view->parent[sw]] + DETOUR_COST - LEAST_GAIN +
-                  marginal_cost(shard, view->arc[sw], view->flow[sw]);
+    float limit = view->price[view->parent[sw]] + DETOUR_COST -
+                  least_gain(shard, sw) +
+                  marginal_cost(shard, view->arc[sw], view->flow[sw]) -
+                  company_after(shard, view->arc[sw]);
     float shared_now = 0;
 
     if (view->tree->offset > 0) {
@@ -222,11 +294,11 @@ static void improve_switch(struct shard *shard, gl_switch_id sw)
         if (sharing)
             gain += SHARING_COST *
                     (shared_now - (float)sharing[view->graph->arcs[arc].exit]);
-        if (gain > LEAST_GAIN && keeps_cover(shard, arc) &&
+        if (gain > least_gain(shard, sw) && keeps_cover(shard, arc) &&
             gl_admit_move(view, shard->balancer->run->layers, arc)) {
-            shift_flow(shard, sw, -flow);
+            shift_flow(shard, sw, -1);
             gl_view_attach(view, arc);
-            shift_flow(shard, sw, flow);
+            shift_flow(shard, sw, 1);
             shard->gain += gain * flow;
             return;
         }
@@ -277,12 +349,14 @@ static void improve_tree(struct shard *shard, const struct gl_tree *tree)
 
         view->length[sw] = (uint16_t)(view->length[view->parent[sw]] + 1);
         shard->overloaded[sw] = selective && is_overloaded(shard, sw);
-        if (!selective || (view->flow[sw] > 0 && (shard->overloaded[sw] ||
-                                                  view->length[sw] > hops[sw])))
+        if (!selective || shard->overloaded[sw] ||
+            (view->flow[sw] > 0 &&
+             (view->length[sw] > hops[sw] || shard->balancer->goal->anywhere)))
             improve_switch(shard, sw);
         shard->overloaded[sw] = selective && is_overloaded(shard, sw);
         view->price[sw] = view->price[view->parent[sw]] + DETOUR_COST +
-                          marginal_cost(shard, view->arc[sw], view->flow[sw]);
+                          marginal_cost(shard, view->arc[sw], view->flow[sw]) -
+                          company_after(shard, view->arc[sw]);
         view->fits[sw] = gl_view_unrefused(view, run->layers, view->arc[sw]);
     }
 }
@@ -296,7 +370,7 @@ static void run_batch(void *context, unsigned worker, size_t item)
     (void)worker;
     if (balancer->n_shards > 1)
         memcpy(shard->load, balancer->run->load,
-               balancer->run->graph->n_arcs * sizeof(*shard->load));
+               balancer->run->graph->n_loads * sizeof(*shard->load));
     for (; shard->next < end; shard->next++)
         if (balancer->goal->forest->trees[shard->next].weight > 0)
             improve_tree(shard, &balancer->goal->forest->trees[shard->next]);
@@ -306,7 +380,7 @@ static void merge_loads(struct balancer *balancer)
 {
     double *load = balancer->run->load;
 
-    for (gl_arc_id arc = 0; arc < balancer->run->graph->n_arcs; arc++) {
+    for (gl_arc_id arc = 0; arc < balancer->run->graph->n_loads; arc++) {
         double change = 0;
 
         for (unsigned i = 0; i < N_SHARDS; i++)
@@ -392,7 +466,7 @@ bool gl_balance(struct gl_run *run, const struct gl_balancing *balancing)
         gl_cover_init(&shard->cover, graph, &scratch);
         shard->overloaded = GL_NEW(&scratch, graph->n_switches, bool);
         shard->load = balancer.n_shards > 1
-                          ? GL_NEW(&scratch, graph->n_arcs, double)
+                          ? GL_NEW(&scratch, graph->n_loads, double)
                           : run->load;
     }
 

@@ -217,7 +217,7 @@ static bool write_routing(struct gl_run *run, const struct gl_recall *recall,
                               run->layers->fold != GL_FOLD_BY_AXIS;
     routing->peak_load = gl_peak_load(run->graph, run->load);
     report->plan = run->plan;
-    report->stretch = gl_stretch_of_load(run);
+    report->stretch = routing->stretch = gl_stretch_of_load(run);
     report->n_sls = n_classes * (unsigned)__builtin_popcount(used);
     report->n_vls = n_classes * count_lanes(run, used);
     write_multicast_sls(run, n_used);

@@ -30,7 +30,7 @@ static bool balance(struct gl_layout *layout)
     } else if (run->in_dimension_order) {
         gl_grid_forbid_turning_back(run);
     }
-    memset(run->load, 0, run->graph->n_arcs * sizeof(*run->load));
+    memset(run->load, 0, run->graph->n_loads * sizeof(*run->load));
     return gl_fill_rows(run, &run->rows);
 }
 
@@ -148,9 +148,8 @@ static bool may_gain_by_turn(const struct gl_layout *best)
 
     if (!may_fold(run->task))
         return false;
-    if (gl_run_count_layers(run) == 1)
-        return best->stretch > 1;
-    return run->graph->hops->diameter <= SHORT_PATHS;
+    return best->stretch > 1 || (gl_run_count_layers(run) > 1 &&
+                                 run->graph->hops->diameter <= SHORT_PATHS);
 }
 
 static void advise(const struct gl_task *task, unsigned n_needed,

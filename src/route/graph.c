@@ -85,6 +85,8 @@ bool gl_graph_init(struct gl_graph *graph, const struct gl_fabric *fabric,
         graph->hosts[sw] = fabric->switches[sw].n_hosts;
     }
     describe_arcs(graph);
+    graph->n_loads =
+        graph->n_arcs + (shape->kind == GL_SHAPE_GRID ? graph->n_turns : 0);
     return true;
 }
 

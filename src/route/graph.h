@@ -31,6 +31,9 @@ struct gl_graph {
     gl_channel_id *cables;
     gl_arc_id *arc_of_channel;
     float *hosts; /* By switch. */
+
+    /* Loads are kept by arc and, on grids, after that by turn. */
+    uint32_t n_loads;
 };
 
 /* Returns false if 'memory' runs out. */
@@ -50,6 +53,25 @@ static inline gl_turn_id gl_turn(const struct gl_graph *graph, gl_arc_id in,
                                  gl_arc_id out)
 {
     return graph->arcs[in].first_turn + graph->arcs[out].exit;
+}
+
+/* On a grid. */
+static inline unsigned gl_axis_of_arc(const struct gl_graph *graph,
+                                      gl_arc_id arc)
+{
+    return graph->shape
+        ->axis_of_channel[graph->cables[graph->arcs[arc].first_cable]];
+}
+
+static inline bool gl_has_turn_loads(const struct gl_graph *graph)
+{
+    return graph->n_loads > graph->n_arcs;
+}
+
+static inline uint32_t gl_turn_load(const struct gl_graph *graph, gl_arc_id in,
+                                    gl_arc_id out)
+{
+    return graph->n_arcs + gl_turn(graph, in, out);
 }
 
 #define GL_FOR_EACH_ARC(ARC, GRAPH, SW)                                        \

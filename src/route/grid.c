@@ -157,12 +157,6 @@ static void route_to(void *context, unsigned worker, size_t item)
             route_pair(grid, sw, (gl_switch_id)item, variant);
 }
 
-static unsigned axis_of_arc(const struct gl_graph *graph, gl_arc_id arc)
-{
-    return graph->shape
-        ->axis_of_channel[graph->cables[graph->arcs[arc].first_cable]];
-}
-
 /* The comb: along each axis only where all later coordinates are 0. */
 static bool is_on_comb(const struct gl_shape *shape, unsigned axis,
                        const uint16_t *from, const uint16_t *to)
@@ -179,7 +173,7 @@ static void survey_arc(struct grid *grid, gl_arc_id id)
 {
     const struct gl_shape *shape = grid->shape;
     const struct gl_arc *arc = &grid->run->graph->arcs[id];
-    unsigned axis = axis_of_arc(grid->run->graph, id);
+    unsigned axis = gl_axis_of_arc(grid->run->graph, id);
 
     if (axis == GL_NO_AXIS)
         return;
@@ -284,7 +278,7 @@ void gl_grid_forbid_turning_back(struct gl_run *run)
         GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to) {
             gl_turn_id turn = gl_turn(graph, in, out);
 
-            if (axis_of_arc(graph, out) < axis_of_arc(graph, in))
+            if (gl_axis_of_arc(graph, out) < gl_axis_of_arc(graph, in))
                 run->layers->refused[turn] =
                     (gl_states)~run->layers->allowed[turn];
         }

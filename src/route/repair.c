@@ -1,13 +1,23 @@
 #include "repair.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/util.h"
 
-/* A repair relieves only arcs that it loads this far above the last peak. */
-#define OVERLOAD 1.1
+/* A repair relieves the arcs that it loads this far above the last peak. */
+#define OVERLOAD 1.05
 
-enum { PASSES = 6 };
+/* Added stretch that is worth a wider search, and any search at all. */
+#define SEVERE_STRETCH 0.004
+#define NOTABLE_STRETCH 0.001
+
+/* A repair is tried again, with other luck, if it ends this far above the last
+ * peak or changes this share of the entries. */
+#define SEVERE_OVERLOAD 1.15
+#define MANY_CHANGES 0.125
+
+enum { PASSES = 6, ATTEMPTS = 4 };
 
 static struct gl_run *start(const struct gl_task *task,
                             const struct gl_past *past)
@@ -42,10 +52,29 @@ static bool has_open_pairs(const struct gl_run *run)
     return false;
 }
 
+/* Unroutes the switches whose paths do not fit or are longer than the base's.
+ */
+static void follow_base(struct gl_run *run, const struct gl_tree *tree)
+{
+    struct gl_view *view = &run->view;
+
+    gl_view_open(view, gl_base(run, 0, tree->root));
+    for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++)
+        view->price[sw] = view->length[sw];
+    gl_view_open(view, tree);
+    for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++)
+        if (view->length[sw] > view->price[sw])
+            tree->exits[sw] = GL_NO_EXIT;
+    gl_view_open(view, tree);
+    gl_trim(run);
+}
+
 /* Makes whole, safe trees of the wishes in 'forest'. */
-static bool mend(struct gl_run *run, const struct gl_forest *forest)
+static bool mend(struct gl_run *run, const struct gl_forest *forest,
+                 double tolerable_stretch, uint64_t seed)
 {
     struct gl_pairing pairing = {.detours = true};
+    gl_states span_layers = run->span_layers;
 
     if (run->n_layers == 1)
         gl_run_fill_layers(run, 0);
@@ -56,6 +85,16 @@ static bool mend(struct gl_run *run, const struct gl_forest *forest)
             return false;
         gl_trim_forest(run, forest);
     }
+    if (!gl_settle(run, forest))
+        return false;
+    if (!gl_untangling_rounds(run->graph) ||
+        gl_run_stretch(run, &run->bases) < tolerable_stretch)
+        return true;
+    run->span_layers = span_layers;
+    if (!gl_untangle(run, seed))
+        return false;
+    for (uint32_t i = 0; i < forest->n_trees; i++)
+        follow_base(run, &forest->trees[i]);
     return gl_settle(run, forest);
 }
 
@@ -96,28 +135,91 @@ static void keep_multicast_room(struct gl_run *run,
                            sl - sl % run->task->budget.n_classes));
 }
 
-struct gl_run *gl_repair_last(const struct gl_task *task, struct gl_past *past,
-                              const struct gl_recall *recall, bool rebalance)
+static struct gl_run *attempt_repair(const struct gl_task *task,
+                                     struct gl_past *past,
+                                     const struct gl_recall *recall,
+                                     unsigned attempt)
 {
+    const struct gl_routing *last = recall->routing;
     struct gl_run *run = start(task, past);
     struct gl_forest known, added;
+    double tolerable_stretch = INFINITY;
 
     if (!run || !gl_recall_routes(run, recall) ||
         !split_rows(run, recall, &known, &added))
         return conclude(run, false);
     keep_sls(run, past);
-    keep_multicast_room(run, recall->routing);
-    if (!mend(run, &known))
+    keep_multicast_room(run, last);
+    if (recall->has_gained || recall->has_lost)
+        tolerable_stretch = attempt || recall->has_gained
+                                ? 1 + NOTABLE_STRETCH
+                                : last->stretch + SEVERE_STRETCH;
+    if (!mend(run, &known, tolerable_stretch, attempt))
         return conclude(run, false);
     gl_run_sum_loads(run, &known);
 
     struct gl_balancing relief = {
-        &known, PASSES,
-        rebalance ? 0 : OVERLOAD * GL_MAX(recall->routing->peak_load, 1)};
+        .forest = &known,
+        .passes = PASSES,
+        .overload =
+            recall->has_gained ? 0 : OVERLOAD * GL_MAX(last->peak_load, 1),
+        .anywhere = gl_stretch_of_load(run) > last->stretch + NOTABLE_STRETCH};
 
-    if ((rebalance || recall->has_lost) && !gl_balance(run, &relief))
+    if ((recall->has_gained || recall->has_lost) && !gl_balance(run, &relief))
         return conclude(run, false);
     return conclude(run, gl_fill_rows(run, &added));
+}
+
+static double share_changed(const struct gl_run *run,
+                            const struct gl_recall *recall)
+{
+    const struct gl_fabric *fabric = run->graph->fabric;
+    double changed = 0;
+
+    for (uint32_t row = 0; row < fabric->n_rows; row++)
+        for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
+            changed += run->rows.trees[row].exits[sw] !=
+                       gl_exit_at_port(run->graph, sw,
+                                       gl_recalled_port(recall, row, sw));
+    return changed / fabric->n_rows / fabric->n_switches;
+}
+
+/* At most 1 for a repair that is good enough. */
+static double harm(const struct gl_run *run, const struct gl_recall *recall)
+{
+    double overload = gl_peak_load(run->graph, run->load) /
+                      GL_MAX(recall->routing->peak_load, 1);
+    double changed = share_changed(run, recall);
+
+    return overload / SEVERE_OVERLOAD + 10 * GL_MAX(changed - MANY_CHANGES, 0) +
+           (changed > MANY_CHANGES ? 0.1 : 0);
+}
+
+struct gl_run *gl_repair_last(const struct gl_task *task, struct gl_past *past,
+                              const struct gl_recall *recall)
+{
+    struct gl_run *best = attempt_repair(task, past, recall, 0);
+
+    if (!best || !recall->has_lost || recall->has_gained ||
+        !gl_untangling_rounds(&task->graph) ||
+        gl_stretch_of_load(best) < 1 + NOTABLE_STRETCH)
+        return best;
+
+    double least = harm(best, recall);
+
+    for (unsigned attempt = 1; attempt < ATTEMPTS && least > 1; attempt++) {
+        struct gl_run *run = attempt_repair(task, past, recall, attempt);
+
+        if (!run)
+            return conclude(best, false);
+
+        double caused = harm(run, recall);
+
+        gl_run_free(caused < least ? best : run);
+        best = caused < least ? run : best;
+        least = GL_MIN(least, caused);
+    }
+    return best;
 }
 
 struct gl_run *gl_repair_stored(const struct gl_task *task,
@@ -129,9 +231,9 @@ struct gl_run *gl_repair_stored(const struct gl_task *task,
         return NULL;
     keep_sls(run, past);
     gl_recall_bases(run, past->history, past->numbers);
-    if (!mend(run, &run->bases))
+    if (!mend(run, &run->bases, 1 + SEVERE_STRETCH, 0))
         return conclude(run, false);
-    memset(run->load, 0, run->graph->n_arcs * sizeof(*run->load));
+    memset(run->load, 0, run->graph->n_loads * sizeof(*run->load));
     return conclude(run, gl_fill_rows(run, &run->rows));
 }
 
@@ -150,9 +252,10 @@ struct gl_run *gl_repair_fresh(const struct gl_task *task, struct gl_past *past,
             run->routing->sls[pair] = fresh->routing->sls[pair];
     memcpy(run->spans, fresh->spans, task->graph.n_arcs * sizeof(*run->spans));
     keep_sls(run, past);
-    if (!mend(run, &run->rows))
+    if (!mend(run, &run->rows, 1 + SEVERE_STRETCH, 0))
         return conclude(run, false);
     gl_run_sum_loads(run, &run->rows);
-    return conclude(
-        run, gl_balance(run, &(struct gl_balancing){&run->rows, PASSES, 0}));
+    return conclude(run,
+                    gl_balance(run, &(struct gl_balancing){.forest = &run->rows,
+                                                           .passes = PASSES}));
 }

@@ -16,7 +16,7 @@ struct gl_past {
 
 /* Keeps every entry of the last routing that it can. */
 struct gl_run *gl_repair_last(const struct gl_task *task, struct gl_past *past,
-                              const struct gl_recall *recall, bool rebalance);
+                              const struct gl_recall *recall);
 
 /* Starts from the routes in the history. */
 struct gl_run *gl_repair_stored(const struct gl_task *task,

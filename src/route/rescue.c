@@ -17,7 +17,7 @@ struct step {
 struct gl_rescue {
     struct gl_run *run;
     const bool *pinned;
-    bool defiant;
+    const gl_states *demanded; /* NULL unless refusals may be defied. */
     uint32_t search, *reached; /* By arc: the last search to settle it. */
     uint32_t n_steps, heap_size;
     struct step steps[MOST_STEPS];
@@ -101,7 +101,10 @@ static void step_to(struct gl_rescue *rescue, uint32_t before, gl_arc_id out)
         gl_turn_id turn = gl_turn(run->graph, in->arc, out);
         bool refused = run->layers->refused[turn] & in->states;
 
-        if (refused && !rescue->defiant)
+        /* A turn that is refused although demanded is beyond help. */
+        if (refused &&
+            (!rescue->demanded ||
+             rescue->demanded[turn] & run->layers->refused[turn] & in->states))
             return;
         step.cost += in->cost + (refused ? DEFIANCE_COST : 0);
         if (in->states & ~run->layers->allowed[turn])
@@ -135,7 +138,7 @@ static bool can_take(struct gl_rescue *rescue, const struct step *step)
         passes(rescue, step->before, rescue->run->graph->arcs[step->arc].to))
         return false;
 
-    bool fits = rescue->defiant || admit_turn(rescue, step);
+    bool fits = rescue->demanded || admit_turn(rescue, step);
 
     gl_layers_undo(rescue->run->layers, 0);
     return fits;
@@ -194,7 +197,7 @@ static void take_steps(struct gl_rescue *rescue, uint32_t at, bool *pinned)
 bool gl_rescue(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned)
 {
     rescue->pinned = pinned;
-    rescue->defiant = false;
+    rescue->demanded = NULL;
 
     /* Turns that fit alone may not fit together.  Each such failure leaves a
      * refusal that the next attempt avoids. */
@@ -215,7 +218,7 @@ void gl_rescue_demand(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned,
                       gl_states *urgent)
 {
     rescue->pinned = pinned;
-    rescue->defiant = true;
+    rescue->demanded = urgent;
 
     uint32_t last = find_path(rescue, sw);
 

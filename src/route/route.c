@@ -173,10 +173,10 @@ static struct gl_run *reconsider(struct choice *choice, struct gl_task *one_sl)
 
     gl_run_free(fresh);
 
-    struct gl_run *run = choice->has_last
-                             ? gl_repair_last(&choice->task, &choice->past,
-                                              &choice->recall, true)
-                             : gl_repair_stored(&choice->task, &choice->past);
+    struct gl_run *run =
+        choice->has_last
+            ? gl_repair_last(&choice->task, &choice->past, &choice->recall)
+            : gl_repair_stored(&choice->task, &choice->past);
 
     run = better(run, other, &bandwidth);
     if (at_best < 0) {
@@ -206,8 +206,7 @@ static struct gl_routing *route_again(struct choice *choice,
         return NULL;
     study_history(choice);
     if (choice->has_last && !choice->recall.has_gained)
-        run = gl_repair_last(&choice->task, &choice->past, &choice->recall,
-                             false);
+        run = gl_repair_last(&choice->task, &choice->past, &choice->recall);
     else
         run = reconsider(choice, &one_sl);
     if (run)

@@ -6,7 +6,7 @@
 
 enum { PASSES = 6 };
 
-static void copy_base(const struct gl_run *run, const struct gl_tree *row)
+void gl_copy_base(const struct gl_run *run, const struct gl_tree *row)
 {
     const struct gl_tree *base =
         gl_base(run, row->variant % run->n_variants, row->root);
@@ -45,14 +45,15 @@ static bool spread(struct gl_run *run, const struct gl_forest *part)
 {
     if (run->graph->shape->kind == GL_SHAPE_TREE) {
         for (uint32_t i = 0; i < part->n_trees; i++)
-            copy_base(run, &part->trees[i]);
+            gl_copy_base(run, &part->trees[i]);
         if (!gl_spread_over_spines(run, part))
             return false;
     } else {
         gl_run_add_loads(run, part);
     }
     return is_even_already(run) ||
-           gl_balance(run, &(struct gl_balancing){part, PASSES, 0});
+           gl_balance(run,
+                      &(struct gl_balancing){.forest = part, .passes = PASSES});
 }
 
 bool gl_fill_rows(struct gl_run *run, const struct gl_forest *forest)
@@ -65,7 +66,7 @@ bool gl_fill_rows(struct gl_run *run, const struct gl_forest *forest)
         return false;
     for (uint32_t i = 0; i < forest->n_trees; i++)
         if (!by_spines || forest->trees[i].weight == 0)
-            copy_base(run, &forest->trees[i]);
+            gl_copy_base(run, &forest->trees[i]);
 
     /* Most clients use only base LIDs, so those are balanced on their own. */
     for (int base_lids = 1; base_lids >= 0; base_lids--) {

@@ -94,7 +94,7 @@ static bool allocate(struct gl_run *run, enum gl_fold fold)
     run->rows.trees = GL_NEW(memory, graph->fabric->n_rows + n, struct gl_tree);
     run->bases.trees = GL_NEW(memory, GL_MAX_VARIANTS * n, struct gl_tree);
     run->spans = GL_NEW(memory, graph->n_arcs, bool);
-    run->load = GL_NEW(memory, graph->n_arcs, double);
+    run->load = GL_NEW(memory, graph->n_loads, double);
     gl_view_init(&run->view, graph, memory);
     if (!run->routing || memory->failed)
         return false;
@@ -179,7 +179,7 @@ void gl_run_fill_layers(struct gl_run *run, unsigned layer)
 
 void gl_run_sum_loads(struct gl_run *run, const struct gl_forest *forest)
 {
-    memset(run->load, 0, run->graph->n_arcs * sizeof(*run->load));
+    memset(run->load, 0, run->graph->n_loads * sizeof(*run->load));
     gl_run_add_loads(run, forest);
 }
 

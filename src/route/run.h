@@ -55,6 +55,7 @@ struct gl_run {
     gl_states span_layers;
 
     enum gl_when_stuck when_stuck;
+    gl_switch_id pivot;      /* Trees nearer to it are completed first. */
     bool in_dimension_order; /* A grid that needed nothing else. */
     bool other_sls_in_use;   /* By pairs that are away. */
     int64_t rescue_effort;   /* Turns that rescues may still look at. */
@@ -80,6 +81,10 @@ static inline const struct gl_tree *gl_base(const struct gl_run *run,
 {
     return &run->bases.trees[variant * run->graph->n_switches + root];
 }
+
+/* Two flows that take a turn together have collided already, which takes this
+ * much off the cost of sharing the next arc. */
+#define GL_COMPANY 0.7F
 
 /* How crowded an arc is, for choices that balancing will refine. */
 static inline float gl_crowding(const struct gl_run *run, gl_arc_id arc)
@@ -196,6 +201,11 @@ bool gl_shorten(struct gl_run *run);
  * have.  It cannot fail, except for memory. */
 bool gl_settle(struct gl_run *run, const struct gl_forest *forest);
 
+/* untangle.c: shortens the bases without changing any pair's layer, and leaves
+ * only their turns in the layers. */
+bool gl_untangle(struct gl_run *run, uint64_t seed);
+unsigned gl_untangling_rounds(const struct gl_graph *graph);
+
 /* spines.c: spreads the trees of 'forest', whose loads are not counted yet,
  * over a fat tree's spines in turn, and counts their loads. */
 bool gl_spread_over_spines(struct gl_run *run, const struct gl_forest *forest);
@@ -208,6 +218,7 @@ struct gl_balancing {
     /* If above 0, only paths that detour or cross an arc with more load over
      * rate than this may move, and they may grow longer. */
     double overload;
+    bool anywhere; /* Other paths may move too, for a clear gain. */
 };
 bool gl_balance(struct gl_run *run, const struct gl_balancing *balancing);
 
@@ -221,6 +232,10 @@ double gl_diversity(struct gl_run *run);
 /* fresh.c: the best layout for a fabric with no past, balanced. */
 struct gl_run *gl_lay_out(const struct gl_task *task,
                           struct gl_route_report *report);
+
+/* rows.c */
+
+void gl_copy_base(const struct gl_run *run, const struct gl_tree *row);
 
 /* Fills the empty rows in 'forest' from the bases and balances them.  'load'
  * holds the other rows' traffic. */

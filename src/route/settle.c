@@ -2,6 +2,7 @@
  * outwards through turns that fit; move a few switches; evict the light turns
  * that are in the way; put the spanning forest in every layer and escape along
  * it, which always works. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/util.h"
@@ -14,6 +15,7 @@ struct settling {
     struct gl_rescue *rescue;
     gl_switch_id *unrouted;
     uint32_t n_unrouted;
+    uint64_t *agenda; /* Sort keys that end in a tree's number. */
     bool *pinned;
     uint8_t *span_exits;
     uint16_t *most_hops; /* By switch. */
@@ -55,7 +57,9 @@ static bool grow_to(struct gl_run *run, gl_switch_id sw, unsigned length,
         }
 
         float price = view->price[next] + gl_crowding(run, arc);
-
+        /* Dimension order keeps flows together, so they collide less. */
+        if (graph->shape->kind == GL_SHAPE_GRID)
+            price *= (float)(1 + 100 * gl_axis_of_arc(graph, arc));
         if (best == GL_NONE || price < lowest) {
             lowest = price;
             best = arc;
@@ -210,38 +214,78 @@ static void add_load(struct gl_run *run, const struct gl_tree *tree, float sign)
     gl_view_add_load(&run->view, sign, run->load);
 }
 
-/* Trees that carry jobs come first, while there is most room. */
+static bool is_base(const struct gl_run *run, const struct gl_tree *tree)
+{
+    return tree->exits == gl_base(run, 0, tree->root)->exits;
+}
+
+static int ascending(const void *left, const void *right)
+{
+    return GL_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* Whichever trees come first decide which turns the layers gain.  Those that
+ * carry jobs get the most room, and neighbours tend to want the same turns. */
+static uint32_t list_incomplete(struct settling *settling,
+                                const struct gl_forest *forest)
+{
+    const struct gl_run *run = settling->run;
+    const uint8_t *hops = gl_hops_to(run->graph->hops, run->pivot);
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < forest->n_trees; i++) {
+        const struct gl_tree *tree = &forest->trees[i];
+        uint64_t stage =
+            is_base(run, tree) ? !gl_carries_jobs(run->graph, tree->root) : 2;
+
+        if (!gl_tree_is_whole(run->graph, tree))
+            settling->agenda[count++] =
+                (stage << 8 | hops[tree->root]) << 32 | i;
+    }
+    qsort(settling->agenda, count, sizeof(*settling->agenda), ascending);
+    return count;
+}
+
+static bool grow_shortest(struct settling *settling, const struct gl_tree *tree)
+{
+    const struct gl_graph *graph = settling->run->graph;
+    const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
+
+    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
+        settling->most_hops[sw] = hops[sw];
+    return grow(settling, tree, graph->hosts[tree->root] > 0);
+}
+
+/* Shortest paths claim their turns before any detour does. */
 static bool complete_all(struct settling *settling,
                          const struct gl_forest *forest)
 {
-    enum { JOB_BASES, OTHER_BASES, THE_REST, N_STAGES };
     struct gl_run *run = settling->run;
-    bool stuck = false, loads_known = false;
+    uint32_t count = list_incomplete(settling, forest);
+    bool stuck = false;
 
-    for (int stage = 0; stage < N_STAGES; stage++) {
-        if (stage == THE_REST && stuck)
-            return false;
-        for (uint32_t i = 0; i < forest->n_trees; i++) {
-            const struct gl_tree *tree = &forest->trees[i];
-            int due = gl_carries_jobs(run->graph, tree->root) ? JOB_BASES
-                                                              : OTHER_BASES;
+    if (count)
+        gl_run_sum_loads(run, forest);
+    for (int detours = 0; detours < 2; detours++) {
+        for (uint32_t i = 0; i < count; i++) {
+            const struct gl_tree *tree =
+                &forest->trees[(uint32_t)settling->agenda[i]];
 
-            if (tree->exits != gl_base(run, 0, tree->root)->exits)
-                due = THE_REST;
-            if (due != stage || gl_tree_is_whole(run->graph, tree))
+            if (!is_base(run, tree) && (stuck || !detours))
+                break;
+            if (gl_tree_is_whole(run->graph, tree))
                 continue;
-            if (!loads_known)
-                gl_run_sum_loads(run, forest);
-            loads_known = true;
             add_load(run, tree, -1);
-            if (stage == THE_REST)
-                complete_after_base(settling, tree);
-            else
+            if (!detours)
+                grow_shortest(settling, tree);
+            else if (is_base(run, tree))
                 stuck |= !complete_base(settling, tree);
+            else
+                complete_after_base(settling, tree);
             add_load(run, tree, 1);
         }
     }
-    return true;
+    return !stuck;
 }
 
 static bool settle(struct settling *settling, const struct gl_forest *forest)
@@ -274,6 +318,7 @@ bool gl_settle(struct gl_run *run, const struct gl_forest *forest)
         .run = run,
         .rescue = gl_rescue_create(run, &scratch),
         .unrouted = GL_NEW(&scratch, n, gl_switch_id),
+        .agenda = GL_NEW(&scratch, forest->n_trees, uint64_t),
         .pinned = GL_NEW(&scratch, n, bool),
         .span_exits = GL_NEW(&scratch, n, uint8_t),
         .most_hops = GL_NEW(&scratch, n, uint16_t),

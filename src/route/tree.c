@@ -135,6 +135,10 @@ void gl_view_add_load(const struct gl_view *view, float factor, double *load)
         gl_switch_id sw = view->order[i];
 
         load[view->arc[sw]] += factor * view->flow[sw];
+        if (gl_has_turn_loads(view->graph) && view->length[sw] > 1)
+            load[gl_turn_load(view->graph, view->arc[sw],
+                              view->arc[view->parent[sw]])] +=
+                factor * view->flow[sw];
     }
 }
 
