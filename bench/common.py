@@ -1,0 +1,68 @@
+"""What the benchmarks share.  They run from the top of the build tree."""
+
+import argparse
+import math
+import os
+import re
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+BUILD = Path.cwd()
+GEOLASH = BUILD / "geolash"
+
+
+class NoResult(Exception):
+    """A run gave no figures; the text says why, in a few words."""
+
+
+def parser_for(description: str | None, limit: int, row: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", metavar="REGEX", type=pattern, default="",
+                        help=f"run only the rows whose {row} matches")
+    parser.add_argument("--limit", metavar="SECONDS", type=float, default=limit,
+                        help=f"give up on a run after this long (default: {limit})")
+    return parser
+
+
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise ValueError(text) from error
+
+
+def output_of(*command: str | Path, limit: float | None = None) -> str:
+    try:
+        result = subprocess.run(command, capture_output=True, encoding="utf-8",
+                                errors="replace", timeout=limit, check=False)
+    except subprocess.TimeoutExpired as error:
+        raise NoResult(f"over {limit:g} s") from error
+    if result.returncode != 0:
+        raise NoResult(result.stderr.strip() or f"exit status {result.returncode}")
+    return result.stdout
+
+
+def figure(value: float) -> str:
+    """Three significant digits, and no exponent."""
+    decimals = 2 - math.floor(math.log10(value)) if value > 0 else 0
+    return f"{value:,.{max(decimals, 0)}f}"
+
+
+def print_machine() -> None:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else os.uname().machine}")
+
+
+class Table:
+    """A Markdown table that is printed as it grows."""
+
+    def __init__(self, labels: Sequence[str], figures: Sequence[str]) -> None:
+        self.width = len(labels) + len(figures)
+        print()
+        self.add(*labels, *figures)
+        print("|" + "---|" * len(labels) + "--:|" * len(figures))
+
+    def add(self, *cells: str) -> None:
+        texts = [" ".join(cell.replace("|", r"\|").split()) for cell in cells]
+        print("|", " | ".join(texts + [""] * (self.width - len(texts))), "|", flush=True)

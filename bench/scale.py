@@ -1,0 +1,91 @@
+"""Routes ever larger fabrics with `geolash route`, then times repairs; prints Markdown tables."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from common import BUILD, GEOLASH, NoResult, Table, figure, output_of, parser_for, print_machine
+
+# Each family grows tenfold in switches.
+GROWTH = [
+    *(f"torus:{size}x{size}x{size},hosts=8" for size in (7, 10, 13, 16)),
+    *(f"dragonfly:{size},hosts=8" for size in ("8x3", "10x5", "12x7", "16x8")),
+    *(f"fattree:{arity}x3,hosts={arity}" for arity in (8, 12, 18, 26)),
+    *(f"random:{switches}x8" for switches in (400, 1024, 2048, 4096)),
+]
+REPAIRS = ["torus:10x10x10,hosts=8", "dragonfly:12x7,hosts=8", "fattree:18x3,hosts=18",
+           "random:1024x8"]
+
+TIMED_OUT = 124  # The exit status of timeout(1).
+
+
+def growth_row(spec: str, limit: float) -> list[str]:
+    with tempfile.TemporaryDirectory(prefix="geolash-bench-") as directory:
+        net = Path(directory) / "fabric.net"
+        output_of(GEOLASH, "generate", spec, "-o", net)
+        start = time.monotonic()
+        with subprocess.Popen(["timeout", "--foreground", str(limit), GEOLASH, "route", "--json",
+                               net], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+            printed = process.stdout.read() if process.stdout else b""
+            _, status, usage = os.wait4(process.pid, 0)
+        whole = time.monotonic() - start
+    if code := os.waitstatus_to_exitcode(status):
+        raise NoResult(f"over {limit:g} s" if code == TIMED_OUT else f"exit status {code}")
+
+    report = json.loads(printed)
+    entries = report["switches"] * report["lids"]
+    return [f"{report['switches']:,}", f"{report['lids']:,}", figure(report["seconds"]),
+            figure(whole), figure(usage.ru_maxrss / 1024),
+            figure(report["seconds"] * 1e9 / entries), figure(usage.ru_maxrss * 1024 / entries),
+            str(report["vls"]), f"{report['stretch']:.3f}", f"{report['load_over_bound']:.2f}"]
+
+
+def repair_row(spec: str, limit: float) -> list[str]:
+    full, *repairs = map(float, output_of(BUILD / "bench/repair", spec, limit=limit).split())
+    median = statistics.median(repairs)
+    return [figure(full), figure(median), figure(max(repairs)), f"{median / full:.2f}"]
+
+
+def tabulate(specs: list[str], headings: list[str], row: Callable[[str, float], list[str]],
+             limit: float) -> bool:
+    """Returns whether every run gave figures."""
+    if not specs:
+        return True
+    table = Table(["Fabric"], headings)
+    complete = True
+    for spec in specs:
+        try:
+            table.add(spec, *row(spec, limit))
+        except NoResult as why:
+            table.add(spec, str(why))
+            complete = False
+    return complete
+
+
+def main() -> int:
+    parser = parser_for(__doc__, limit=120, row="'route SPEC' or 'repair SPEC'")
+    parser.add_argument("specs", metavar="SPEC", nargs="*", help="as for geolash generate")
+    options = parser.parse_args()
+
+    def chosen(kind: str, usual: list[str]) -> list[str]:
+        return [spec for spec in options.specs or usual if options.only.search(f"{kind} {spec}")]
+
+    print_machine()
+    routed = tabulate(chosen("route", GROWTH),
+                      ["Switches", "LIDs", "Routing s", "Command s", "MiB", "ns / entry",
+                       "Bytes / entry", "VLs", "Stretch", "Load / bound"],
+                      growth_row, options.limit)
+    repaired = tabulate(chosen("repair", REPAIRS),
+                        ["Full s", "Median repair s", "Slowest repair s", "Median / full"],
+                        repair_row, options.limit)
+    return 0 if routed and repaired else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
