@@ -37,7 +37,18 @@ include src/opensm/local.am
 include src/cli/local.am
 include test/support/local.am
 include test/sim/local.am
+include test/project/local.am
 include tools/local.am
+include bench/local.am
+include doc/local.am
+
+EXTRA_DIST += debian/changelog debian/control debian/copyright debian/rules \
+	debian/source/format debian/triggers
+
+# The suites that need no simulator.
+.PHONY: check-unit
+check-unit:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(check_PROGRAMS)'
 
 if !HAVE_CHECK
 $(libtestsupport_la_OBJECTS): missing-check

@@ -1,0 +1,73 @@
+"""Which folder may include which, and the manual's form."""
+
+import re
+
+from projecttest import SOURCE, ProjectTest, main
+
+CORE = {"base", "model", "shape", "route", "check"}
+MAY_INCLUDE = {
+    "base": set(),
+    "model": {"base"},
+    "shape": {"base", "model"},
+    "route": {"base", "model", "shape"},
+    "check": {"base", "model"},
+    "io": {"base", "model", "zlib"},
+    "state": {"base", "model", "route"},
+    "opensm": CORE | {"state", "OpenSM"},
+    "cli": CORE | {"io", "state", "Graphviz", "Jansson", "rdma-core"},
+    "support": {"base", "model", "Check"},
+}
+LIBRARIES = {
+    "OpenSM": r"(infiniband/)?(opensm|complib|iba|vendor)/",
+    "rdma-core": r"infiniband/",
+    "Graphviz": r"graphviz/|gvc\.h|cgraph\.h",
+    "Jansson": r"jansson\.h",
+    "zlib": r"zlib\.h",
+    "Check": r"check\.h",
+}
+
+
+def violations(folder, text):
+    owners = {path.partition("/")[0] for path in re.findall(r'#\s*include\s*"(.*/.*)"', text)}
+    for path in re.findall(r"#\s*include\s*<(.*)>", text):
+        known = [name for name, pattern in LIBRARIES.items() if re.match(pattern, path)]
+        ours = [name for name in MAY_INCLUDE if path.startswith(f"{name}/")]
+        owners.update((known + ours)[:1])
+    return owners - MAY_INCLUDE[folder] - {folder}
+
+
+class Includes(ProjectTest):
+    def test_each_folder_includes_only_what_it_may(self):
+        files = [path for pattern in ("src/*/*.[ch]", "include/*/*.h", "test/support/*.[ch]")
+                 for path in SOURCE.glob(pattern)]
+        self.assertEqual({path.parent.name for path in files}, set(MAY_INCLUDE))
+        broken = {str(path.relative_to(SOURCE)): found for path in files
+                  if (found := violations(path.parent.name, path.read_text(encoding="utf-8")))}
+        self.assertEqual(broken, {})
+
+    def test_the_rules_catch_each_way_round_them(self):
+        for line, owner in (('#include "route/route.h"', "route"),
+                            ("#  include <shape/hops.h>", "shape"),
+                            ('#include "../route/run.h"', ".."),
+                            ("#include <infiniband/opensm/osm_log.h>", "OpenSM"),
+                            ("#include <jansson.h>", "Jansson")):
+            self.assertEqual(violations("check", line), {owner})
+
+
+class Manual(ProjectTest):
+    def test_man_pages_render_without_warnings(self):
+        for page in ("geolash.1", "geolash.8"):
+            self.assertEqual(
+                self.run_command("groff", "-k", "-t", "-man", "-Tutf8", "-ww", "-z",
+                                 SOURCE / "doc" / page), "", page)
+
+    def test_links_between_pages_lead_to_files(self):
+        links = [(page, target) for page in [*SOURCE.glob("*.md"), *SOURCE.glob("doc/*.md")]
+                 for target in re.findall(r"\]\(([^):#]+)[#)]", page.read_text(encoding="utf-8"))]
+        self.assertTrue(links)
+        self.assertEqual([f"{page.name}: {target}" for page, target in links
+                          if not (page.parent / target).exists()], [])
+
+
+if __name__ == "__main__":
+    main()
