@@ -43,7 +43,7 @@ include bench/local.am
 include doc/local.am
 
 EXTRA_DIST += debian/changelog debian/control debian/copyright debian/rules \
-	debian/source/format debian/triggers
+	debian/source/format debian/triggers geolash.spec
 
 # The suites that need no simulator.
 .PHONY: check-unit

@@ -56,7 +56,9 @@ class Installed(ProjectTest):
             self.assertTrue(list(prefix.glob(f"share/{document}*")), document)
 
     def test_from_the_tarball(self):
-        self.assert_routes(self.build_and_install(self.unpack_tarball()))
+        tree = self.unpack_tarball()
+        self.assertTrue((tree / "geolash.spec").exists(), "rpmbuild -tb needs it")
+        self.assert_routes(self.build_and_install(tree))
 
     def test_from_a_clone(self):
         clone = self.scratch / "work/clone"
