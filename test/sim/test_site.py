@@ -52,7 +52,7 @@ class RequestedSLs(SimTest):
         self.assertEqual(len(set(self.assert_safe().sls.values())), 2)
 
     def test_overridden_sls_are_named_once(self):
-        self.start("torus-5x5", {"qos": True, "sm_sl": 2}, PARTITIONS | POLICY)
+        self.start("torus-6x6", TWO_VLS | {"sm_sl": 2}, PARTITIONS | POLICY)
         self.opensm.sweep()
         for name in ("partition 'storage' asks for SL 1", "QoS level 'DEFAULT' asks for SL 3",
                      "'sm_sl' asks for SL 2"):
