@@ -1,9 +1,11 @@
 #!/usr/bin/python3
 """SLs are kept through faults, restarts and handovers."""
 
+import os
 import random
 import re
 import shutil
+import signal
 
 from readback import Readback
 from simtest import TOPOLOGIES, SimTest, main, simulator, status_of
@@ -121,11 +123,17 @@ class SavedSLs(SimTest):
     def test_standby_takes_over_with_a_copied_file(self):
         held = self.start_with_history({"sm_priority": 9})
         standby = self.sim.start_opensm(
-            {"sm_priority": 1, "sminfo_polling_timeout": 300, "polling_retry_number": 10},
+            {"sm_priority": 1, "sminfo_polling_timeout": 500, "polling_retry_number": 6},
             name="standby", host="H12", wait=False)
         standby.wait_for_log(simulator.STANDBY)
         shutil.copy(self.sl_file, standby.directory)  # After its start, so it must look again.
+
+        # ibsim never times out a poll that reaches a dying master, so let none be on its way.
+        standby.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, standby.process.pid, os.WSTOPPED)
+        self.sim.run("sminfo")
         self.opensm.kill()
+        standby.process.send_signal(signal.SIGCONT)
         self.assertIn("keeping the SLs", standby.wait_up())
         self.assertEqual(self.assert_safe().sls, held)
 
