@@ -51,9 +51,13 @@ static gl_channel_id emptiest_cable(const struct cabling *cabling, uint32_t row,
     gl_channel_id best = GL_NONE;
     double lowest = 0;
 
+    /* Equal flows must take the cables in strict rotation, for shift traffic.
+     * Entries with no flow have no load to spread them. */
+    unsigned first = view->flow[sw] > 0 ? 0 : row;
+
     for (unsigned i = 0; i < arc->n_cables; i++) {
         gl_channel_id ch =
-            graph->cables[arc->first_cable + (row + i) % arc->n_cables];
+            graph->cables[arc->first_cable + (first + i) % arc->n_cables];
         const struct gl_channel *cable = &graph->fabric->channels[ch];
         double usage = (cabling->load[ch] + view->flow[sw]) / cable->rate;
         unsigned users = 1;

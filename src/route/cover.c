@@ -20,6 +20,7 @@ bool gl_is_covered(struct gl_cover *cover, gl_switch_id sw)
         unsigned touched = 0;
 
         GL_FOR_EACH_HOP (arc, graph, &cover->trees[walked], sw) {
+            cover->effort--;
             touched |= cover->users[arc];
             cover->users[arc] |= (uint8_t)(1U << walked);
         }

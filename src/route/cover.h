@@ -8,6 +8,7 @@ struct gl_cover {
     const struct gl_graph *graph;
     struct gl_tree trees[GL_MAX_VARIANTS];
     unsigned n_trees;
+    int64_t effort; /* Counts down the hops walked. */
     uint8_t *users; /* By arc; zero between calls. */
 };
 

@@ -7,6 +7,8 @@
 #include "base/util.h"
 #include "run.h"
 
+enum { FEW_TURNS = 20000 };
+
 struct wish {
     float weight;
     uint32_t tiebreak;
@@ -56,6 +58,7 @@ bool gl_fit_weights(struct gl_run *run, const float *weights, unsigned n_states)
     list_wishes(graph, weights, n_states, wishes);
     qsort(wishes, count, sizeof(*wishes), heaviest_first);
     gl_layers_clear(run->layers);
+    gl_run_renew_effort(run);
     gl_span_insist(run);
     for (const struct wish *wish = wishes; wish < wishes + count; wish++)
         gl_layers_admit(run->layers, wish->in,
@@ -132,6 +135,8 @@ static bool fit_by_traffic(struct gl_run *run, const struct gl_forest *forest,
         gl_view_open(&run->view, &forest->trees[i]);
         weigh_tree(run, flow, weights);
     }
+    if (ok && graph->shape->kind == GL_SHAPE_TREE)
+        gl_discount_valleys(graph, weights);
     for (gl_turn_id turn = 0; ok && urgent && turn < graph->n_turns; turn++)
         GL_FOR_EACH_BIT (state, urgent[turn])
             weights[(size_t)state * graph->n_turns + turn] = FLT_MAX;
@@ -200,7 +205,18 @@ bool gl_fit_forest(struct gl_run *run, const struct gl_forest *forest,
 
 bool gl_fit_with_span(struct gl_run *run, const struct gl_forest *forest)
 {
-    gl_span_break_loops(run);
+    bool broken = gl_span_is_broken(run);
+
+    /* Patches would add valleys to a tree, so it gets the best root again. */
+    if (run->graph->shape->kind == GL_SHAPE_TREE) {
+        if ((broken && !gl_span_from_centre(run)) ||
+            !gl_fit_forest(run, forest, NULL))
+            return false;
+        if (run->graph->n_turns > FEW_TURNS)
+            gl_refuse_valleys(run);
+        return true;
+    }
     return gl_fit_forest(run, forest, NULL) &&
-           (gl_span_complete(run) || gl_fit_forest(run, forest, NULL));
+           (!broken || gl_span_complete(run) ||
+            gl_fit_forest(run, forest, NULL));
 }

@@ -1,17 +1,21 @@
 /* LMC diversity.  A switch of one variant moves to another exit when that gives
  * more pairs two disjoint paths. */
+#include <string.h>
+
 #include "base/util.h"
 #include "cover.h"
 #include "relayer.h"
 
-enum { PASSES = 3 };
+enum { PASSES = 3, HOPS_IN_ALL = 300000000 };
+
+/* A switch that others detour through cannot detour itself. */
+enum role { CONTENT, WANTS_HUB, HAS_HUB, HUB };
 
 struct diversifier {
     struct gl_run *run;
     struct gl_cover cover;
     struct gl_move move;
-    bool may_lengthen;
-    int64_t effort; /* Paths that may still be compared. */
+    uint8_t *role; /* By switch, for one root; NULL unless paths may detour. */
 };
 
 static void aim_at(struct gl_cover *cover, const struct gl_run *run,
@@ -71,7 +75,6 @@ static bool covers_more(struct diversifier *work, uint8_t *exit, uint8_t old,
         gl_count_covered(&work->cover, move->switches, move->n_switches);
 
     *exit = tried;
-    work->effort -= move->n_switches;
     return after > before &&
            (!longer || subtree_may_lengthen(work, move->tree, before));
 }
@@ -85,7 +88,6 @@ static bool try_move(struct diversifier *work, const struct gl_tree *tree,
     uint8_t *exit = &tree->exits[step->from], old = *exit;
 
     *exit = step->exit;
-    work->effort--;
     if (gl_is_covered(&work->cover, source) &&
         gl_move_list(&work->move, run->graph, tree, step->from) &&
         covers_more(work, exit, old, longer) && gl_move_fit(&work->move, run)) {
@@ -98,17 +100,6 @@ static bool try_move(struct diversifier *work, const struct gl_tree *tree,
     return false;
 }
 
-static bool has_children(const struct gl_graph *graph,
-                         const struct gl_tree *tree, gl_switch_id sw)
-{
-    GL_FOR_EACH_ARC (back, graph, sw)
-        if (tree->exits[graph->arcs[back].to] == graph->arcs[back].return_exit)
-            return true;
-    return false;
-}
-
-/* A switch that others detour through cannot detour itself, so detours gather
- * on switches that already carry some. */
 static bool try_exits(struct diversifier *work, const struct gl_tree *tree,
                       gl_switch_id source, gl_switch_id sw)
 {
@@ -118,21 +109,18 @@ static bool try_exits(struct diversifier *work, const struct gl_tree *tree,
     unsigned first = graph->first_arc[sw];
     unsigned degree = graph->first_arc[sw + 1] - first;
 
-    for (unsigned i = 0; i < degree << work->may_lengthen; i++) {
-        gl_arc_id arc = first + (i + tree->root) % degree;
-        gl_switch_id next = graph->arcs[arc].to;
+    for (unsigned i = 0; i < degree; i++) {
+        unsigned exit = (i + tree->root) % degree;
+        gl_switch_id next = graph->arcs[first + exit].to;
+        unsigned most = length - 1 + (work->role && work->role[next] == HUB);
 
-        if (graph->arcs[arc].exit == tree->exits[sw] ||
-            hops[next] >= length + work->may_lengthen)
+        if (exit == tree->exits[sw] || hops[next] > most)
             continue;
 
         unsigned onward = length_from(graph, tree, next, sw);
-        bool longer = onward >= length;
 
-        if (longer && (!work->may_lengthen || onward > length ||
-                       has_children(graph, tree, next) != (i < degree)))
-            continue;
-        if (try_move(work, tree, source, arc, longer))
+        if (onward <= most &&
+            try_move(work, tree, source, first + exit, onward == length))
             return true;
     }
     return false;
@@ -168,6 +156,72 @@ static bool is_host_pair(const struct gl_graph *graph, gl_switch_id a,
            gl_hops_to(graph->hops, a)[b] != GL_NO_HOPS;
 }
 
+static unsigned count_wanting(const struct diversifier *work,
+                              const uint8_t *hops, gl_switch_id hub)
+{
+    const struct gl_graph *graph = work->run->graph;
+    unsigned count = work->role[hub] == WANTS_HUB;
+
+    GL_FOR_EACH_ARC (arc, graph, hub)
+        count += hops[graph->arcs[arc].to] == hops[hub] &&
+                 work->role[graph->arcs[arc].to] == WANTS_HUB;
+    return count;
+}
+
+/* A greedy dominating set of the uncovered switches, covered hubs first. */
+static void choose_hubs(struct diversifier *work, gl_switch_id root)
+{
+    const struct gl_graph *graph = work->run->graph;
+    const uint8_t *hops = gl_hops_to(graph->hops, root);
+    uint8_t *role = work->role;
+    unsigned most = GL_MAX_PORTS + 1;
+
+    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
+        role[sw] =
+            is_host_pair(graph, root, sw) && !gl_is_covered(&work->cover, sw)
+                ? WANTS_HUB
+                : CONTENT;
+    for (unsigned needed = most; needed > 1; needed = most) {
+        most = 0;
+        for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
+            unsigned count = count_wanting(work, hops, sw);
+
+            if (count > 0 && role[sw] == CONTENT)
+                count = needed;
+            if (count < needed) {
+                most = GL_MAX(most, count);
+                continue;
+            }
+            role[sw] = HUB;
+            GL_FOR_EACH_ARC (arc, graph, sw)
+                if (hops[graph->arcs[arc].to] == hops[sw] &&
+                    role[graph->arcs[arc].to] == WANTS_HUB)
+                    role[graph->arcs[arc].to] = HAS_HUB;
+        }
+    }
+}
+
+static void cover_with_detours(struct diversifier *work)
+{
+    const struct gl_graph *graph = work->run->graph;
+
+    for (gl_switch_id root = 0;
+         root < graph->n_switches && work->cover.effort > 0; root++) {
+        aim_at(&work->cover, work->run, root);
+        choose_hubs(work, root);
+        for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
+            if (is_host_pair(graph, root, sw) &&
+                !gl_is_covered(&work->cover, sw) && work->role[sw] == HAS_HUB)
+                cover_source(work, sw);
+        /* The rest may use any neighbour. */
+        memset(work->role, HUB, graph->n_switches);
+        for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
+            if (is_host_pair(graph, root, sw) &&
+                !gl_is_covered(&work->cover, sw))
+                cover_source(work, sw);
+    }
+}
+
 /* Nearest pairs first, over all roots, so that no root hogs the layers. */
 static uint64_t cover_all(struct diversifier *work)
 {
@@ -180,7 +234,7 @@ static uint64_t cover_all(struct diversifier *work)
 
             aim_at(&work->cover, work->run, root);
             for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
-                gained += hops[sw] == distance && work->effort > 0 &&
+                gained += hops[sw] == distance && work->cover.effort > 0 &&
                           is_host_pair(graph, root, sw) &&
                           !gl_is_covered(&work->cover, sw) &&
                           cover_source(work, sw);
@@ -192,18 +246,23 @@ static uint64_t cover_all(struct diversifier *work)
 bool gl_diversify(struct gl_run *run)
 {
     struct gl_arena scratch = {0};
-    int64_t n = run->graph->n_switches;
-    struct diversifier work = {.run = run, .effort = 20000000 + 2 * n * n};
-    bool ok = true;
+    struct diversifier work = {.run = run};
+    bool ok;
 
     gl_cover_init(&work.cover, run->graph, &scratch);
-    if (scratch.failed)
-        ok = false;
-    for (unsigned pass = 0; ok && pass < PASSES && cover_all(&work); pass++)
+    work.cover.effort = HOPS_IN_ALL;
+    ok = !scratch.failed;
+    for (unsigned pass = 0;
+         ok && pass < PASSES && cover_all(&work) && work.cover.effort > 0;
+         pass++)
         ok = gl_fit_forest(run, &run->bases, NULL); /* Drops unused turns. */
-    work.may_lengthen = true;
-    if (ok && run->task->options.detours)
-        cover_all(&work);
+    if (ok && run->task->options.detours) {
+        work.cover.effort = HOPS_IN_ALL;
+        work.role = GL_NEW(&scratch, run->graph->n_switches, uint8_t);
+        ok = work.role != NULL;
+        if (ok)
+            cover_with_detours(&work);
+    }
     gl_arena_release(&scratch);
     return ok;
 }

@@ -15,9 +15,10 @@
 /* A repair is tried again, with other luck, if it ends this far above the last
  * peak or changes this share of the entries. */
 #define SEVERE_OVERLOAD 1.15
-#define MANY_CHANGES 0.125
+#define MANY_CHANGES 0.11
+#define PEAK_WEIGHT 0.1
 
-enum { PASSES = 6, ATTEMPTS = 4 };
+enum { ATTEMPTS = 4 };
 
 static struct gl_run *start(const struct gl_task *task,
                             const struct gl_past *past)
@@ -151,21 +152,22 @@ static struct gl_run *attempt_repair(const struct gl_task *task,
     keep_sls(run, past);
     keep_multicast_room(run, last);
     if (recall->has_gained || recall->has_lost)
-        tolerable_stretch = attempt || recall->has_gained
-                                ? 1 + NOTABLE_STRETCH
-                                : last->stretch + SEVERE_STRETCH;
+        tolerable_stretch =
+            GL_MAX(1 + SEVERE_STRETCH,
+                   recall->has_gained ? 0 : last->stretch + NOTABLE_STRETCH);
+    run->pivot = attempt * task->graph.n_switches / ATTEMPTS;
     if (!mend(run, &known, tolerable_stretch, attempt))
         return conclude(run, false);
     gl_run_sum_loads(run, &known);
 
     struct gl_balancing relief = {
-        .forest = &known,
-        .passes = PASSES,
-        .overload =
-            recall->has_gained ? 0 : OVERLOAD * GL_MAX(last->peak_load, 1),
+        .after_fault = true,
+        .overload = OVERLOAD * GL_MAX(last->peak_load, 1),
         .anywhere = gl_stretch_of_load(run) > last->stretch + NOTABLE_STRETCH};
 
-    if ((recall->has_gained || recall->has_lost) && !gl_balance(run, &relief))
+    if (recall->has_gained
+            ? !gl_balance(run, &known, &(struct gl_balancing){0})
+            : recall->has_lost && !gl_balance(run, &known, &relief))
         return conclude(run, false);
     return conclude(run, gl_fill_rows(run, &added));
 }
@@ -184,15 +186,27 @@ static double share_changed(const struct gl_run *run,
     return changed / fabric->n_rows / fabric->n_switches;
 }
 
-/* At most 1 for a repair that is good enough. */
-static double harm(const struct gl_run *run, const struct gl_recall *recall)
+static bool is_severe(const struct gl_run *run, const struct gl_recall *recall)
 {
-    double overload = gl_peak_load(run->graph, run->load) /
-                      GL_MAX(recall->routing->peak_load, 1);
-    double changed = share_changed(run, recall);
+    const struct gl_routing *last = recall->routing;
+    double stretch = gl_stretch_of_load(run);
 
-    return overload / SEVERE_OVERLOAD + 10 * GL_MAX(changed - MANY_CHANGES, 0) +
-           (changed > MANY_CHANGES ? 0.1 : 0);
+    return recall->has_lost && !recall->has_gained &&
+           gl_untangling_rounds(run->graph) && stretch > 1 + SEVERE_STRETCH &&
+           stretch > last->stretch + NOTABLE_STRETCH &&
+           (gl_peak_load(run->graph, run->load) >
+                SEVERE_OVERLOAD * last->peak_load ||
+            stretch > last->stretch + SEVERE_STRETCH ||
+            share_changed(run, recall) > MANY_CHANGES);
+}
+
+/* Bandwidth, marked down for a high peak and for many changed entries.  Below 0
+ * if memory runs out. */
+static double merit(struct gl_run *run, const struct gl_recall *recall)
+{
+    return gl_estimate_bandwidth(run) *
+           pow(gl_peak_load(run->graph, run->load), -PEAK_WEIGHT) *
+           (1 - 0.5 * GL_MAX(share_changed(run, recall) - MANY_CHANGES, 0));
 }
 
 struct gl_run *gl_repair_last(const struct gl_task *task, struct gl_past *past,
@@ -200,24 +214,15 @@ struct gl_run *gl_repair_last(const struct gl_task *task, struct gl_past *past,
 {
     struct gl_run *best = attempt_repair(task, past, recall, 0);
 
-    if (!best || !recall->has_lost || recall->has_gained ||
-        !gl_untangling_rounds(&task->graph) ||
-        gl_stretch_of_load(best) < 1 + NOTABLE_STRETCH)
-        return best;
-
-    double least = harm(best, recall);
-
-    for (unsigned attempt = 1; attempt < ATTEMPTS && least > 1; attempt++) {
+    for (unsigned attempt = 1;
+         best && attempt < ATTEMPTS && is_severe(best, recall); attempt++) {
         struct gl_run *run = attempt_repair(task, past, recall, attempt);
+        double rival = run ? merit(run, recall) : -1,
+               highest = merit(best, recall);
 
-        if (!run)
-            return conclude(best, false);
-
-        double caused = harm(run, recall);
-
-        gl_run_free(caused < least ? best : run);
-        best = caused < least ? run : best;
-        least = GL_MIN(least, caused);
+        gl_run_free(rival > highest ? best : run);
+        best =
+            conclude(rival > highest ? run : best, rival >= 0 && highest >= 0);
     }
     return best;
 }
@@ -255,7 +260,5 @@ struct gl_run *gl_repair_fresh(const struct gl_task *task, struct gl_past *past,
     if (!mend(run, &run->rows, 1 + SEVERE_STRETCH, 0))
         return conclude(run, false);
     gl_run_sum_loads(run, &run->rows);
-    return conclude(run,
-                    gl_balance(run, &(struct gl_balancing){.forest = &run->rows,
-                                                           .passes = PASSES}));
+    return conclude(run, gl_even_out(run, &run->rows));
 }

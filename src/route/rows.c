@@ -4,7 +4,13 @@
 #include "base/util.h"
 #include "run.h"
 
-enum { PASSES = 6 };
+/* A tree's rotation is disturbed only for arcs this far above the bound. */
+#define TOLERABLE_PEAK 1.05
+
+enum { FULLY_BALANCED_TREE = 2500000 }; /* LIDs times arcs. */
+
+/* Larger whole grids stay in plain dimension order, whatever their LMC. */
+enum { BALANCED_GRID_ENTRIES = 20000000 };
 
 void gl_copy_base(const struct gl_run *run, const struct gl_tree *row)
 {
@@ -33,12 +39,50 @@ static bool is_even_already(const struct gl_run *run)
 {
     const struct gl_graph *graph = run->graph;
 
-    if (!run->in_dimension_order || run->task->most_lids > 1)
+    if (!run->in_dimension_order ||
+        (run->task->most_lids > 1 &&
+         (uint64_t)graph->n_switches * run->rows.n_trees <
+             BALANCED_GRID_ENTRIES))
         return false;
     for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++)
         if (graph->arcs[arc].slowness != graph->arcs[0].slowness)
             return false;
     return true;
+}
+
+/* The mean load over rate of all arcs, or of the busiest leaf's. */
+static double least_peak(const struct gl_run *run)
+{
+    const struct gl_graph *graph = run->graph;
+    double peak = 0, all_load = 0, all_rate = 0;
+
+    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
+        double load = 0, rate = 0;
+
+        GL_FOR_EACH_ARC (arc, graph, sw) {
+            load += run->load[arc];
+            rate += 1 / graph->arcs[arc].slowness;
+        }
+        if (rate > 0 && graph->shape->level[sw] == 0)
+            peak = GL_MAX(peak, load / rate);
+        all_load += load;
+        all_rate += rate;
+    }
+    return all_rate > 0 ? GL_MAX(peak, all_load / all_rate) : 0;
+}
+
+bool gl_even_out(struct gl_run *run, const struct gl_forest *forest)
+{
+    struct gl_balancing goal = {0};
+
+    if (run->graph->shape->kind == GL_SHAPE_TREE)
+        goal.overload = TOLERABLE_PEAK * least_peak(run);
+
+    /* Moving idle paths too finds more, where that is affordable. */
+    if (gl_peak_load(run->graph, run->load) > goal.overload &&
+        (uint64_t)forest->n_trees * run->graph->n_arcs < FULLY_BALANCED_TREE)
+        goal.overload = 0;
+    return gl_balance(run, forest, &goal);
 }
 
 static bool spread(struct gl_run *run, const struct gl_forest *part)
@@ -51,9 +95,7 @@ static bool spread(struct gl_run *run, const struct gl_forest *part)
     } else {
         gl_run_add_loads(run, part);
     }
-    return is_even_already(run) ||
-           gl_balance(run,
-                      &(struct gl_balancing){.forest = part, .passes = PASSES});
+    return is_even_already(run) || gl_even_out(run, part);
 }
 
 bool gl_fill_rows(struct gl_run *run, const struct gl_forest *forest)

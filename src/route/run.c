@@ -25,6 +25,11 @@ static uint8_t variant_of(const struct gl_run *run, gl_end_id id, uint32_t row)
                                               : id - first_host);
 }
 
+void gl_run_renew_effort(struct gl_run *run)
+{
+    run->layers->effort = search_effort(run->graph);
+}
+
 static void plant_rows(struct gl_run *run)
 {
     const struct gl_fabric *fabric = run->graph->fabric;
@@ -155,14 +160,13 @@ void gl_run_add_variants(struct gl_run *run, unsigned n_variants)
     uint32_t n = run->graph->n_switches;
 
     for (; run->n_variants < n_variants; run->n_variants++) {
-        unsigned model = run->n_variants > 1 ? run->n_variants % 2 : 0;
 
         for (gl_switch_id sw = 0; sw < n; sw++) {
             uint8_t *row = row_of_variant(run, sw, run->n_variants);
             struct gl_tree variant = *gl_base(run, 0, sw);
 
             if (row)
-                variant.exits = memcpy(row, gl_base(run, model, sw)->exits, n);
+                variant.exits = memcpy(row, variant.exits, n);
             run->bases.trees[run->bases.n_trees++] = variant;
         }
     }

@@ -106,8 +106,11 @@ struct gl_run *gl_run_create(const struct gl_task *task, const char *plan,
                              enum gl_fold fold, unsigned n_layers);
 void gl_run_free(struct gl_run *run);
 
-/* Adds variants, as copies of the first two in turn, up to 'n_variants'. */
+/* Adds variants, as copies of the first, up to 'n_variants'. */
 void gl_run_add_variants(struct gl_run *run, unsigned n_variants);
+
+/* Lets cycle searches work again; a run does so a bounded number of times. */
+void gl_run_renew_effort(struct gl_run *run);
 
 /* Gives 'layer' to every pair that has none. */
 void gl_run_fill_layers(struct gl_run *run, unsigned layer);
@@ -136,8 +139,8 @@ bool gl_span_from_centre(struct gl_run *run);
 void gl_span_wish(struct gl_run *run);
 void gl_span_insist(struct gl_run *run);
 
-/* Drops arcs until 'spans' is a forest. */
-void gl_span_break_loops(struct gl_run *run);
+/* Drops arcs until 'spans' is a forest, and says if it has too many pieces. */
+bool gl_span_is_broken(struct gl_run *run);
 
 /* Adds arcs until it spans each island.  Returns whether they all fitted the
  * layers, which must be rebuilt otherwise. */
@@ -172,6 +175,13 @@ void gl_trim_forest(struct gl_run *run, const struct gl_forest *forest);
 /* traffic.c: fills the first layer with the turns that shortest paths want
  * most, or for a tree with its up-then-down turns. */
 bool gl_seed_layer(struct gl_run *run);
+
+/* Makes a tree's valleys give way first in the first layer. */
+void gl_discount_valleys(const struct gl_graph *graph, float *weights);
+
+/* Refuses further valleys in the first layer: they rarely fit, and finding that
+ * out is slow. */
+void gl_refuse_valleys(struct gl_run *run);
 
 /* Whether a tree's bases take jobs' traffic down and then up again. */
 bool gl_jobs_cross_valleys(struct gl_run *run);
@@ -212,15 +222,17 @@ bool gl_spread_over_spines(struct gl_run *run, const struct gl_forest *forest);
 
 /* balance.c: moves switches to cheaper exits.  'load' must be current. */
 struct gl_balancing {
-    const struct gl_forest *forest; /* Each switch's trees together. */
-    unsigned passes;
-
     /* If above 0, only paths that detour or cross an arc with more load over
-     * rate than this may move, and they may grow longer. */
+     * rate than this may move. */
     double overload;
-    bool anywhere; /* Other paths may move too, for a clear gain. */
+
+    bool after_fault; /* Overloaded paths may grow longer. */
+    bool anywhere;    /* Other paths may move too. */
 };
-bool gl_balance(struct gl_run *run, const struct gl_balancing *balancing);
+
+/* 'forest' has each switch's trees together. */
+bool gl_balance(struct gl_run *run, const struct gl_forest *forest,
+                const struct gl_balancing *balancing);
 
 /* multipath.c: makes variants differ until pairs have two disjoint paths. */
 bool gl_diversify(struct gl_run *run);
@@ -236,6 +248,9 @@ struct gl_run *gl_lay_out(const struct gl_task *task,
 /* rows.c */
 
 void gl_copy_base(const struct gl_run *run, const struct gl_tree *row);
+
+/* Balances 'forest', whose loads are counted, as suits the shape. */
+bool gl_even_out(struct gl_run *run, const struct gl_forest *forest);
 
 /* Fills the empty rows in 'forest' from the bases and balances them.  'load'
  * holds the other rows' traffic. */

@@ -1,5 +1,7 @@
 /* The spanning forest.  Multicast travels on it, and a switch with no other
  * way to a destination escapes along it. */
+#include <string.h>
+
 #include "base/util.h"
 #include "run.h"
 
@@ -62,6 +64,7 @@ bool gl_span_from_centre(struct gl_run *run)
 
     if (!reached)
         return false;
+    memset(run->spans, 0, graph->n_arcs * sizeof(*run->spans));
     for (gl_switch_id member = 0; member < graph->n_switches; member++) {
         uint32_t tail = 1;
 
@@ -197,9 +200,14 @@ static gl_switch_id *find_pieces(struct gl_run *run)
     return piece;
 }
 
-void gl_span_break_loops(struct gl_run *run)
+bool gl_span_is_broken(struct gl_run *run)
 {
+    uint32_t n_arcs = 0;
+
     find_pieces(run);
+    for (gl_arc_id arc = 0; arc < run->graph->n_arcs; arc++)
+        n_arcs += run->spans[arc];
+    return n_arcs / 2 + run->graph->hops->n_islands < run->graph->n_switches;
 }
 
 bool gl_span_complete(struct gl_run *run)

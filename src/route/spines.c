@@ -15,7 +15,10 @@ struct rotation {
     /* By switch: the first top switch above it.  Spines of different pods that
      * agree in this meet at the top, and rotate as one. */
     gl_switch_id *plane;
-    gl_arc_id *main_arc; /* By switch, for the tree at hand; else GL_NONE. */
+    gl_arc_id main_path[UINT8_MAX + 1];
+    unsigned main_length;
+    float *arc_price, per_load; /* The price is 0 on the main path. */
+    uint8_t *choices, *n_choices;
 };
 
 static bool leads_up(const struct gl_graph *graph, gl_arc_id arc)
@@ -127,11 +130,10 @@ static void mark_main_path(struct rotation *rotation,
     const struct gl_graph *graph = rotation->run->graph;
     gl_switch_id sw = tree->root;
 
-    for (gl_switch_id other = 0; other < graph->n_switches; other++)
-        rotation->main_arc[other] = GL_NONE;
     for (gl_arc_id arc; (arc = next_descent(rotation, tree, sw)) != GL_NONE;) {
         sw = graph->arcs[arc].from;
-        rotation->main_arc[sw] = arc;
+        rotation->main_path[rotation->main_length++] = arc;
+        rotation->arc_price[arc] = 0;
         rotation->descents[arc]++;
         rotation->last_used[sw] = ++rotation->clock;
         if (rotation->plane[sw] != sw || graph->shape->level[sw] == 1)
@@ -139,39 +141,44 @@ static void mark_main_path(struct rotation *rotation,
     }
 }
 
-/* Hops off the main path cost 1 and a fraction for their load. */
-static float price_of(const struct rotation *rotation, gl_arc_id arc,
-                      float per_load)
+/* Hops off the main path cost 1, and a fraction for their load. */
+static inline float price_of(const struct rotation *rotation, gl_arc_id arc)
 {
     const struct gl_run *run = rotation->run;
     const struct gl_arc *step = &run->graph->arcs[arc];
-    float price = run->view.price[step->to];
+    float price = run->view.price[step->to] + rotation->arc_price[arc];
 
-    if (rotation->main_arc[step->from] == arc)
-        return price;
-    if (run->view.tree->offset)
+    if (run->view.tree->offset && rotation->arc_price[arc] > 0)
         price +=
             0.5F * (float)count_earlier_lids(run->graph, run->view.tree, step);
-    return price + 1 + (float)(run->load[arc] + 1) * step->slowness * per_load;
+    return price;
+}
+
+static void update_price(struct rotation *rotation, gl_arc_id arc)
+{
+    const struct gl_run *run = rotation->run;
+
+    rotation->arc_price[arc] = 1 + (float)(run->load[arc] + 1) *
+                                       run->graph->arcs[arc].slowness *
+                                       rotation->per_load;
 }
 
 static void join_main_path(struct rotation *rotation, gl_switch_id sw,
-                           float per_load)
+                           const uint8_t *exits, unsigned n_exits)
 {
     enum { TRIES = 3 };
     struct gl_run *run = rotation->run;
     struct gl_view *view = &run->view;
-    float lowest = price_of(rotation, view->arc[sw], per_load), floor = -1;
+    gl_arc_id first = run->graph->first_arc[sw];
+    float lowest = price_of(rotation, view->arc[sw]), floor = -1;
 
     for (unsigned try = 0; try < TRIES; try++) {
         gl_arc_id best = GL_NONE;
         float limit = lowest;
 
-        GL_FOR_EACH_ARC (arc, run->graph, sw) {
-            if (view->length[run->graph->arcs[arc].to] + 1 != view->length[sw])
-                continue;
-
-            float price = price_of(rotation, arc, per_load);
+        for (unsigned i = 0; i < n_exits; i++) {
+            gl_arc_id arc = first + exits[i];
+            float price = price_of(rotation, arc);
 
             if (price < limit && price > floor &&
                 !(view->needs[sw] &
@@ -193,26 +200,55 @@ static void join_main_path(struct rotation *rotation, gl_switch_id sw,
     view->fits[sw] = gl_view_unrefused(view, run->layers, view->arc[sw]);
 }
 
-static void spread_tree(struct rotation *rotation, const struct gl_tree *tree)
+/* Lists each switch's exits that keep its length in the open view.  The list
+ * serves all trees to one root, since they start with the same lengths. */
+static void list_choices(struct rotation *rotation)
+{
+    const struct gl_view *view = &rotation->run->view;
+    const struct gl_graph *graph = view->graph;
+
+    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
+        uint8_t *exits = rotation->choices + graph->first_arc[sw];
+        uint8_t count = 0;
+
+        GL_FOR_EACH_ARC (arc, graph, sw)
+            if (view->length[graph->arcs[arc].to] + 1 == view->length[sw])
+                exits[count++] = graph->arcs[arc].exit;
+        rotation->n_choices[sw] = count;
+    }
+}
+
+static void spread_tree(struct rotation *rotation, const struct gl_tree *tree,
+                        bool same_root)
 {
     struct gl_run *run = rotation->run;
     struct gl_view *view = &run->view;
-    float per_load = (float)(0.25 / (gl_peak_load(run->graph, run->load) +
-                                     run->graph->fabric->n_hosts));
 
-    mark_main_path(rotation, tree);
     gl_view_open(view, tree);
     gl_view_sum_needs(view, run->layers, gl_layers_with(run, tree->root));
+    if (!same_root)
+        list_choices(rotation);
+    mark_main_path(rotation, tree);
     view->price[tree->root] = 0;
-    for (uint32_t i = 1; i < view->n_routed; i++)
-        join_main_path(rotation, view->order[i], per_load);
+    for (uint32_t i = 1; i < view->n_routed; i++) {
+        gl_switch_id sw = view->order[i];
+
+        join_main_path(rotation, sw,
+                       rotation->choices + run->graph->first_arc[sw],
+                       rotation->n_choices[sw]);
+    }
     gl_view_sum_flows(view);
     gl_view_add_load(view, 1, run->load);
+    for (uint32_t i = 1; i < view->n_routed; i++)
+        update_price(rotation, view->arc[view->order[i]]);
+    while (rotation->main_length > 0)
+        update_price(rotation, rotation->main_path[--rotation->main_length]);
 }
 
 bool gl_spread_over_spines(struct gl_run *run, const struct gl_forest *forest)
 {
     const struct gl_graph *graph = run->graph;
+    float hosts = (float)graph->fabric->n_hosts + 1;
     struct gl_arena scratch = {0};
     struct rotation rotation = {
         .run = run,
@@ -220,14 +256,21 @@ bool gl_spread_over_spines(struct gl_run *run, const struct gl_forest *forest)
         .last_used = GL_NEW(&scratch, graph->n_switches, uint32_t),
         .plane_last_used = GL_NEW(&scratch, graph->n_switches, uint32_t),
         .plane = GL_NEW(&scratch, graph->n_switches, gl_switch_id),
-        .main_arc = GL_NEW(&scratch, graph->n_switches, gl_arc_id),
+        .arc_price = GL_NEW(&scratch, graph->n_arcs, float),
+        .per_load = (float)graph->n_arcs / 64 / (hosts * hosts),
+        .choices = GL_NEW(&scratch, graph->n_arcs, uint8_t),
+        .n_choices = GL_NEW(&scratch, graph->n_switches, uint8_t),
     };
     bool ok = !scratch.failed;
 
     if (ok)
         find_planes(&rotation);
+    for (gl_arc_id arc = 0; ok && arc < graph->n_arcs; arc++)
+        update_price(&rotation, arc);
     for (uint32_t i = 0; ok && i < forest->n_trees; i++)
-        spread_tree(&rotation, &forest->trees[i]);
+        spread_tree(&rotation, &forest->trees[i],
+                    i > 0 &&
+                        forest->trees[i].root == forest->trees[i - 1].root);
     gl_arena_release(&scratch);
     return ok;
 }

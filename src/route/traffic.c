@@ -161,3 +161,25 @@ bool gl_jobs_cross_valleys(struct gl_run *run)
     }
     return false;
 }
+
+void gl_discount_valleys(const struct gl_graph *graph, float *weights)
+{
+    for (gl_arc_id in = 0; in < graph->n_arcs; in++)
+        GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to)
+            if (is_valley(graph, in, out))
+                weights[gl_turn(graph, in, out)] *= 1e-12F;
+}
+
+void gl_refuse_valleys(struct gl_run *run)
+{
+    const struct gl_graph *graph = run->graph;
+
+    for (gl_arc_id in = 0; in < graph->n_arcs; in++) {
+        GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to) {
+            gl_turn_id turn = gl_turn(graph, in, out);
+
+            if (is_valley(graph, in, out))
+                run->layers->refused[turn] |= ~run->layers->allowed[turn] & 1;
+        }
+    }
+}

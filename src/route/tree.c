@@ -19,6 +19,7 @@ void gl_view_init(struct gl_view *view, const struct gl_graph *graph,
         .length = GL_NEW(memory, n, uint16_t),
         .flow = GL_NEW(memory, n, float),
         .needs = GL_NEW(memory, n, gl_states),
+        .has_children = GL_NEW(memory, n, bool),
         .fits = GL_NEW(memory, n, gl_states),
         .price = GL_NEW(memory, n, float),
         .scratch = GL_NEW(memory, n + 1, uint32_t),
@@ -119,11 +120,13 @@ void gl_view_sum_flows(struct gl_view *view)
 void gl_view_sum_needs(struct gl_view *view, const struct gl_layers *layers,
                        const uint8_t *layer_of_pair)
 {
+    memset(view->has_children, 0, view->graph->n_switches * sizeof(bool));
     for (gl_switch_id sw = 0; sw < view->graph->n_switches; sw++)
         view->needs[sw] = gl_state_of_layer(layer_of_pair[sw]);
     for (uint32_t i = view->n_routed; i-- > 1;) {
         gl_switch_id sw = view->order[i];
 
+        view->has_children[view->parent[sw]] = true;
         view->needs[view->parent[sw]] |=
             gl_states_after(layers, view->arc[sw], view->needs[sw]);
     }
@@ -181,24 +184,38 @@ bool gl_admit_path(struct gl_layers *layers, const struct gl_tree *tree,
     return true;
 }
 
-bool gl_admit_move(const struct gl_view *view, struct gl_layers *layers,
-                   gl_arc_id arc)
+static bool admit_children(const struct gl_view *view, struct gl_layers *layers,
+                           gl_arc_id arc)
 {
     const struct gl_graph *graph = view->graph;
-    gl_switch_id sw = graph->arcs[arc].from;
-    bool fits = true;
+    const struct gl_arc *out = &graph->arcs[arc];
 
-    GL_FOR_EACH_ARC (back, graph, sw) {
+    GL_FOR_EACH_ARC (back, graph, out->from) {
         gl_arc_id in = graph->arcs[back].reverse;
         gl_switch_id child = graph->arcs[back].to;
 
-        if (fits && view->arc[child] == in)
-            fits = gl_layers_admit(layers, in, arc, view->needs[child]);
+        if (view->arc[child] == in &&
+            view->needs[child] &
+                ~layers->allowed[graph->arcs[in].first_turn + out->exit] &&
+            !gl_layers_admit(layers, in, arc, view->needs[child]))
+            return false;
     }
-    fits = fits && gl_admit_path(layers, view->tree, arc, view->needs[sw]);
-    if (!fits)
-        gl_layers_undo(layers, 0);
-    gl_layers_commit(layers);
+    return true;
+}
+
+bool gl_admit_move(const struct gl_view *view, struct gl_layers *layers,
+                   gl_arc_id arc)
+{
+    gl_switch_id sw = view->graph->arcs[arc].from;
+    bool fits =
+        (!view->has_children[sw] || admit_children(view, layers, arc)) &&
+        gl_admit_path(layers, view->tree, arc, view->needs[sw]);
+
+    if (layers->n_journal) {
+        if (!fits)
+            gl_layers_undo(layers, 0);
+        gl_layers_commit(layers);
+    }
     return fits;
 }
 

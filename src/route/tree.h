@@ -51,8 +51,9 @@ struct gl_view {
     uint16_t *length;
     float *flow;      /* What leaves the switch for the root. */
     gl_states *needs; /* The states of that traffic. */
-    gl_states *fits;  /* For the view's user. */
-    float *price;     /* Likewise. */
+    bool *has_children;
+    gl_states *fits; /* For the view's user. */
+    float *price;    /* Likewise. */
     uint32_t *scratch;
 };
 
@@ -66,7 +67,8 @@ void gl_view_open(struct gl_view *view, const struct gl_tree *tree);
 /* Fills 'flow'. */
 void gl_view_sum_flows(struct gl_view *view);
 
-/* Fills 'needs' from the layer of each switch's pair with the root. */
+/* Fills 'has_children', and 'needs' from the layer of each switch's pair with
+ * the root. */
 void gl_view_sum_needs(struct gl_view *view, const struct gl_layers *layers,
                        const uint8_t *layer_of_pair);
 

@@ -1,0 +1,241 @@
+#include "improve.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/util.h"
+
+#define HOP_COST 1.0F
+#define SHARING_COST                                                           \
+    0.3F /* For each other LID of the port on the same exit.                   \
+          */
+#define LEAST_GAIN 0.01F
+#define CLEAR_GAIN 0.15F
+
+enum { TRIES = 3, SIBLING_GROUP = 16, MOST_RECOUNTED = 32 };
+
+struct option {
+    gl_arc_id arc;
+    float price;
+};
+
+/* Whether no fewer switches have two disjoint paths after the move. */
+static bool keeps_cover(struct gl_improver *improver, gl_arc_id arc)
+{
+    const struct gl_view *view = &improver->costs.view;
+    const struct gl_arc *step = &view->graph->arcs[arc];
+    uint8_t *exit = &view->tree->exits[step->from], old = *exit;
+    gl_switch_id moved[MOST_RECOUNTED];
+
+    if (view->tree->offset >= improver->cover.n_trees ||
+        view->flow[step->from] <= 0)
+        return true;
+
+    uint32_t n_moved = gl_list_subtree(view->graph, view->tree, step->from,
+                                       moved, MOST_RECOUNTED);
+    uint32_t before = gl_count_covered(&improver->cover, moved, n_moved);
+
+    *exit = step->exit;
+
+    bool keeps = n_moved &&
+                 (!before ||
+                  gl_count_covered(&improver->cover, moved, n_moved) >= before);
+
+    *exit = old;
+    return keeps;
+}
+
+/* Counts, by exit, the other LIDs of the port that leave 'sw' by it.  On a grid
+ * one is as bad as many: mixing dimension orders evenly costs bandwidth. */
+static void count_sharing(const struct gl_view *view, gl_switch_id sw,
+                          uint8_t *sharing)
+{
+    const struct gl_graph *graph = view->graph;
+    const struct gl_tree *tree = view->tree;
+    unsigned first = (unsigned)tree->offset / SIBLING_GROUP * SIBLING_GROUP;
+    unsigned end = GL_MIN(tree->n_lids, first + SIBLING_GROUP);
+    unsigned most = graph->shape->kind == GL_SHAPE_GRID ? 1 : SIBLING_GROUP;
+
+    memset(sharing, 0, graph->first_arc[sw + 1] - graph->first_arc[sw]);
+    for (unsigned offset = first; offset < end; offset++) {
+        uint8_t exit = gl_sibling(graph, tree, offset).exits[sw];
+
+        if (offset != tree->offset && exit != GL_NO_EXIT &&
+            sharing[exit] < most)
+            sharing[exit]++;
+    }
+}
+
+/* Lists the few exits that look cheaper than 'limit', cheapest first.  Switches
+ * still to come, which may lie behind 'sw', have an infinite price. */
+static unsigned list_options(const struct gl_improver *improver,
+                             gl_switch_id sw, float limit,
+                             const uint8_t *sharing, struct option *options)
+{
+    const struct gl_costs *costs = &improver->costs;
+    const struct gl_view *view = &costs->view;
+    const struct gl_arc *arcs = view->graph->arcs;
+    bool by_turn = gl_has_turn_loads(view->graph);
+    unsigned most = view->length[sw], count = 0;
+
+    if (improver->goal->after_fault && improver->overloaded[sw])
+        most++;
+    GL_FOR_EACH_ARC (arc, view->graph, sw) {
+        float price = view->price[arcs[arc].to] + costs->marginal[arc];
+
+        if (by_turn && price < INFINITY)
+            price -= gl_company_after(costs, arc);
+        if (sharing)
+            price += SHARING_COST * (float)sharing[arcs[arc].exit];
+        if (price >= limit || view->length[arcs[arc].to] >= most ||
+            arc == view->arc[sw] ||
+            view->needs[sw] &
+                ~gl_view_unrefused(view, improver->run->layers, arc))
+            continue;
+
+        unsigned place = count < TRIES ? count++ : TRIES - 1;
+
+        for (; place > 0 && options[place - 1].price > price; place--)
+            options[place] = options[place - 1];
+        options[place] = (struct option){arc, price};
+        if (count == TRIES)
+            limit = options[TRIES - 1].price;
+    }
+    return count;
+}
+
+static void improve_switch(struct gl_improver *improver, gl_switch_id sw)
+{
+    struct gl_costs *costs = &improver->costs;
+    const struct gl_view *view = &costs->view;
+    struct option options[TRIES];
+    uint8_t counts[GL_MAX_PORTS], *sharing = NULL;
+    float flow = view->flow[sw];
+
+    /* After a fault, entries that work change only for a clear gain. */
+    float to_beat =
+        improver->goal->after_fault && flow > 0 ? CLEAR_GAIN : LEAST_GAIN;
+
+    if (view->tree->offset > 0) {
+        sharing = counts;
+        count_sharing(view, sw, sharing);
+        to_beat -= SHARING_COST * (float)sharing[view->tree->exits[sw]];
+    }
+
+    unsigned count = list_options(improver, sw,
+                                  view->price[view->parent[sw]] +
+                                      gl_cost_of_exit(costs, sw) - to_beat,
+                                  sharing, options);
+
+    for (unsigned i = 0; i < count; i++) {
+        const struct gl_arc *arc = &view->graph->arcs[options[i].arc];
+        float gain =
+            gl_gain_of_move(costs, options[i].arc) +
+            HOP_COST * (float)(view->length[sw] - view->length[arc->to] - 1);
+
+        if (sharing)
+            gain -= SHARING_COST * (float)sharing[arc->exit];
+        if (gain > to_beat && keeps_cover(improver, options[i].arc) &&
+            gl_admit_move(view, improver->run->layers, options[i].arc)) {
+            gl_make_move(costs, options[i].arc);
+            improver->gain += (gain - to_beat) * flow;
+            return;
+        }
+    }
+}
+
+static void watch_siblings(struct gl_cover *cover, const struct gl_tree *tree)
+{
+    unsigned n_trees = GL_MIN(tree->n_lids, GL_MAX_VARIANTS);
+
+    cover->n_trees = 0;
+    if (n_trees < 2 || tree->offset >= n_trees)
+        return;
+    for (unsigned i = 0; i < n_trees; i++) {
+        cover->trees[i] = gl_sibling(cover->graph, tree, i);
+        if (!gl_tree_is_whole(cover->graph, &cover->trees[i]))
+            return;
+    }
+    cover->n_trees = n_trees;
+}
+
+static bool is_over(const struct gl_improver *improver, gl_arc_id arc)
+{
+    return improver->costs.load[arc] *
+               improver->run->graph->arcs[arc].slowness >
+           improver->goal->overload;
+}
+
+/* A quick look that spares most trees the full pass. */
+static bool has_cause_to_move(const struct gl_improver *improver,
+                              const struct gl_tree *tree)
+{
+    const struct gl_graph *graph = improver->run->graph;
+    const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
+
+    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
+        if (tree->exits[sw] == GL_NO_EXIT)
+            continue;
+
+        gl_arc_id arc = gl_tree_arc(graph, tree, sw);
+
+        if (is_over(improver, arc) ||
+            (graph->hosts[sw] > 0 && improver->goal->after_fault &&
+             hops[graph->arcs[arc].to] >= hops[sw]))
+            return true;
+    }
+    return false;
+}
+
+static bool may_move(const struct gl_improver *improver, gl_switch_id sw)
+{
+    const struct gl_view *view = &improver->costs.view;
+
+    if (improver->goal->overload == 0 || improver->overloaded[sw])
+        return true;
+    return view->flow[sw] > 0 &&
+           (improver->goal->anywhere ||
+            view->length[sw] >
+                gl_hops_to(view->graph->hops, view->tree->root)[sw]);
+}
+
+static void note_overload(struct gl_improver *improver, gl_switch_id sw)
+{
+    const struct gl_view *view = &improver->costs.view;
+
+    if (improver->goal->overload > 0)
+        improver->overloaded[sw] = improver->overloaded[view->parent[sw]] ||
+                                   is_over(improver, view->arc[sw]);
+}
+
+void gl_improve_tree(struct gl_improver *improver, const struct gl_tree *tree)
+{
+    const struct gl_run *run = improver->run;
+    struct gl_view *view = &improver->costs.view;
+
+    if (tree->weight == 0 ||
+        (improver->goal->overload > 0 && !improver->goal->anywhere &&
+         !has_cause_to_move(improver, tree)))
+        return;
+    gl_view_open(view, tree);
+    gl_view_sum_flows(view);
+    gl_view_sum_needs(view, run->layers, gl_layers_with(run, tree->root));
+    watch_siblings(&improver->cover, tree);
+    for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++)
+        view->price[sw] = INFINITY;
+    view->price[tree->root] = 0;
+    improver->overloaded[tree->root] = false;
+    for (uint32_t i = 1; i < view->n_routed; i++) {
+        gl_switch_id sw = view->order[i];
+
+        view->length[sw] = (uint16_t)(view->length[view->parent[sw]] + 1);
+        note_overload(improver, sw);
+        if (may_move(improver, sw)) {
+            improve_switch(improver, sw);
+            note_overload(improver, sw);
+        }
+        view->price[sw] = view->price[view->parent[sw]] + HOP_COST +
+                          gl_cost_of_exit(&improver->costs, sw);
+        view->fits[sw] = gl_view_unrefused(view, run->layers, view->arc[sw]);
+    }
+}
