@@ -13,7 +13,7 @@
 enum {
     MOST_PASSES = 6,
     ENTRIES_IN_ALL = 100000000,
-    SHARDED_ENTRIES = 1000000,
+    SHARDED_ENTRIES = 150000,
     N_SHARDS = 4,
     BATCH = 16,
 };
@@ -138,6 +138,13 @@ static bool make_progress(struct balancer *balancer, struct gl_balancing *goal,
            gl_peak_load(run->graph, run->load) < 0.98 * peak;
 }
 
+/* Frozen layers admit no turn, which relayering and repairs depend on. */
+static bool is_sharded(const struct gl_balancing *goal, uint64_t entries)
+{
+    return !goal->relayer &&
+           entries > (uint64_t)SHARDED_ENTRIES * (goal->after_fault ? 100 : 1);
+}
+
 bool gl_balance(struct gl_run *run, const struct gl_forest *forest,
                 const struct gl_balancing *balancing)
 {
@@ -148,7 +155,7 @@ bool gl_balance(struct gl_run *run, const struct gl_forest *forest,
     struct balancer balancer = {
         .run = run,
         .forest = forest,
-        .n_shards = entries > SHARDED_ENTRIES ? N_SHARDS : 1,
+        .n_shards = is_sharded(&goal, entries) ? N_SHARDS : 1,
     };
 
     equip_shards(&balancer, &goal, &scratch);

@@ -4,10 +4,13 @@
 #include "base/util.h"
 #include "recall.h"
 
+enum { REPACKINGS = 2 };
+
 struct cabling {
     struct gl_run *run;
     const struct gl_recall *recall;
     uint8_t *port_of_arc; /* Of its first cable. */
+    uint8_t *exits;       /* Of one row. */
     double *load;         /* By channel. */
 };
 
@@ -118,6 +121,58 @@ static void write_row(struct cabling *cabling, uint32_t row)
     }
 }
 
+static double busiest_cable(const struct cabling *cabling)
+{
+    const struct gl_graph *graph = cabling->run->graph;
+    double peak = 0;
+
+    for (gl_arc_id id = 0; id < graph->n_arcs; id++) {
+        const struct gl_arc *arc = &graph->arcs[id];
+        const gl_channel_id *cables = graph->cables + arc->first_cable;
+
+        for (unsigned i = 0; arc->n_cables > 1 && i < arc->n_cables; i++)
+            peak = GL_MAX(peak, cabling->load[cables[i]] /
+                                    graph->fabric->channels[cables[i]].rate);
+    }
+    return peak * graph->fastest_rate;
+}
+
+/* Moves a finished row's flows to cables that are clearly emptier by now. */
+static void repack_row(struct cabling *cabling, uint32_t row)
+{
+    const struct gl_graph *graph = cabling->run->graph;
+    const struct gl_channel *channels = graph->fabric->channels;
+    const struct gl_view *view = &cabling->run->view;
+    struct gl_tree tree = cabling->run->rows.trees[row];
+    uint8_t *ports = tree.exits;
+
+    tree.exits = cabling->exits;
+    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
+        tree.exits[sw] = gl_exit_at_port(graph, sw, ports[sw]);
+    gl_view_open(&cabling->run->view, &tree);
+    gl_view_sum_flows(&cabling->run->view);
+    for (uint32_t i = 1; i < view->n_routed; i++) {
+        gl_switch_id sw = view->order[i];
+        gl_channel_id ch = gl_channel_at(graph->fabric, sw, ports[sw]);
+
+        if (graph->arcs[view->arc[sw]].n_cables == 1 || view->flow[sw] <= 0 ||
+            kept_cable(cabling, row, sw) != GL_NONE)
+            continue;
+
+        double usage = cabling->load[ch] / channels[ch].rate;
+
+        cabling->load[ch] -= view->flow[sw];
+
+        gl_channel_id other = emptiest_cable(cabling, row, sw);
+
+        if ((cabling->load[other] + view->flow[sw]) / channels[other].rate <
+            0.99 * usage)
+            ch = other;
+        cabling->load[ch] += view->flow[sw];
+        ports[sw] = channels[ch].from_port;
+    }
+}
+
 /* Base LIDs come first, so that they are balanced on their own. */
 static void write_trunks(struct cabling *cabling)
 {
@@ -130,6 +185,14 @@ static void write_trunks(struct cabling *cabling)
         for (uint32_t row = 0; row < n_rows; row++)
             if ((run->rows.trees[row].offset == 0) == base)
                 write_row(cabling, row);
+
+    double even = gl_peak_load(run->graph, run->load);
+
+    for (int pass = 0;
+         pass < REPACKINGS && busiest_cable(cabling) > 1.02 * even; pass++)
+        for (uint32_t row = 0; row < n_rows; row++)
+            if (run->rows.trees[row].weight > 0)
+                repack_row(cabling, row);
 }
 
 bool gl_choose_cables(struct gl_run *run, const struct gl_recall *recall)
@@ -140,6 +203,7 @@ bool gl_choose_cables(struct gl_run *run, const struct gl_recall *recall)
         .run = run,
         .recall = recall,
         .port_of_arc = GL_NEW(&run->memory, graph->n_arcs, uint8_t),
+        .exits = GL_NEW(&run->memory, graph->n_switches, uint8_t),
         .load = GL_NEW(&run->memory, fabric->n_channels, double),
     };
 

@@ -49,7 +49,8 @@ static gl_sl2vl folded_table(const struct gl_run *run, gl_arc_id in,
         unsigned vl =
             number_of(budget, layers->lane_of[layers->axis[out]][state], sl);
 
-        table |= (gl_sl2vl)(sl < budget->first ? sl : vl) << 4 * sl;
+        table |= (gl_sl2vl)(sl < budget->first && !layers->colour ? sl : vl)
+                 << 4 * sl;
     }
     return table;
 }

@@ -11,8 +11,48 @@
 /* A stretch that no other plan is likely to beat. */
 #define NEARLY_SHORTEST 1.005
 
+/* Times the mean load. */
+#define RELIEF 1.15
+#define HOT_SPOT 2.0
+
 /* Above this many switches a search is no match for a grid's own plan. */
 enum { SEARCHABLE_GRID = 300 };
+
+/* While there is one tree to a switch, pairs can still change layers to get off
+ * the busiest arcs.  That is worth one more VL, but not a first one. */
+static bool relieve_bases(struct gl_run *run)
+{
+    enum { FEW_LAYERS = 4, MOST_SWITCHES = 1000 };
+    unsigned n_layers = run->n_layers, n_used = gl_run_count_layers(run);
+    bool irregular = run->graph->shape->kind == GL_SHAPE_IRREGULAR;
+
+    if (n_used == 1 || run->in_dimension_order ||
+        run->graph->n_switches > MOST_SWITCHES)
+        return true;
+    run->n_layers =
+        GL_MIN(n_layers, n_used + (irregular && n_used < FEW_LAYERS));
+    gl_run_sum_loads(run, &run->bases);
+
+    struct gl_balancing goal = {.overload = RELIEF *
+                                            gl_mean_load(run->graph, run->load),
+                                .relayer = true};
+    bool ok = goal.overload == 0 || (gl_balance(run, &run->bases, &goal) &&
+                                     gl_fit_forest(run, &run->bases, NULL));
+
+    run->n_layers = n_layers;
+    return ok;
+}
+
+/* Where paths detour anyway, a few more hops are better than a hot spot. */
+static bool cool_hot_spots(struct gl_run *run)
+{
+    struct gl_balancing goal = {.overload = HOT_SPOT *
+                                            gl_mean_load(run->graph, run->load),
+                                .after_fault = true};
+
+    return gl_peak_load(run->graph, run->load) <= goal.overload ||
+           gl_balance(run, &run->rows, &goal);
+}
 
 static bool balance(struct gl_layout *layout)
 {
@@ -23,15 +63,16 @@ static bool balance(struct gl_layout *layout)
     if (layout->balanced)
         return true;
     layout->balanced = true;
+    if (!by_spines && run->n_variants == 1 && !relieve_bases(run))
+        return false;
     if (n_variants > 1 && !by_spines) {
         gl_run_add_variants(run, n_variants);
         if (!gl_diversify(run))
             return false;
-    } else if (run->in_dimension_order) {
-        gl_grid_forbid_turning_back(run);
     }
     memset(run->load, 0, run->graph->n_loads * sizeof(*run->load));
-    return gl_fill_rows(run, &run->rows);
+    return gl_fill_rows(run, &run->rows) &&
+           (layout->stretch == 1 || by_spines || cool_hot_spots(run));
 }
 
 static struct gl_layout keep_one(struct gl_layout kept,

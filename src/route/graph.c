@@ -43,10 +43,9 @@ static void bundle_cables(struct gl_graph *graph, gl_switch_id sw)
 static void describe_arcs(struct gl_graph *graph)
 {
     const struct gl_channel *channels = graph->fabric->channels;
-    uint32_t fastest = 0;
 
     for (gl_channel_id ch = 0; ch < graph->fabric->n_channels; ch++)
-        fastest = GL_MAX(fastest, channels[ch].rate);
+        graph->fastest_rate = GL_MAX(graph->fastest_rate, channels[ch].rate);
     for (gl_arc_id id = 0; id < graph->n_arcs; id++) {
         struct gl_arc *arc = &graph->arcs[id];
         const gl_channel_id *cables = graph->cables + arc->first_cable;
@@ -54,8 +53,9 @@ static void describe_arcs(struct gl_graph *graph)
 
         for (unsigned i = 0; i < arc->n_cables; i++)
             rate += channels[cables[i]].rate;
-        arc->slowness = (float)(fastest / rate);
+        arc->slowness = (float)(graph->fastest_rate / rate);
         arc->reverse = graph->arc_of_channel[channels[cables[0]].reverse];
+        graph->has_equal_arcs &= arc->slowness == graph->arcs[0].slowness;
         arc->return_exit = graph->arcs[arc->reverse].exit;
         arc->first_turn = graph->n_turns;
         graph->n_turns +=
@@ -71,6 +71,7 @@ bool gl_graph_init(struct gl_graph *graph, const struct gl_fabric *fabric,
         .fabric = fabric,
         .hops = hops,
         .shape = shape,
+        .has_equal_arcs = true,
         .n_switches = fabric->n_switches,
         .arcs = GL_NEW(memory, fabric->n_channels, struct gl_arc),
         .first_arc = GL_NEW(memory, fabric->n_switches + 1, gl_arc_id),

@@ -25,12 +25,13 @@ struct gl_graph {
     const struct gl_fabric *fabric;
     const struct gl_hops *hops;
     const struct gl_shape *shape;
-    uint32_t n_switches, n_arcs, n_turns;
+    uint32_t n_switches, n_arcs, n_turns, fastest_rate;
     struct gl_arc *arcs;  /* By switch, then by neighbour. */
     gl_arc_id *first_arc; /* By switch, with one entry past the last. */
     gl_channel_id *cables;
     gl_arc_id *arc_of_channel;
-    float *hosts; /* By switch. */
+    bool has_equal_arcs; /* In rate. */
+    float *hosts;        /* By switch. */
 
     /* Loads are kept by arc and, on grids, after that by turn. */
     uint32_t n_loads;

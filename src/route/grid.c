@@ -6,6 +6,11 @@
 #include "base/util.h"
 #include "run.h"
 
+/* The part of a path along one axis. */
+struct leg {
+    bool upwards, in_dateline_layer;
+};
+
 struct grid {
     struct gl_run *run;
     const struct gl_shape *shape;
@@ -20,6 +25,9 @@ struct grid {
     /* Variant 1 takes the other way round, where a pair has the choice. */
     bool both_ways;
 
+    /* By axis: [((variant * size + to) * size + from) * 2 + parity]. */
+    struct leg *legs[GL_MAX_AXES];
+
     uint32_t first_slot[GL_MAX_AXES], n_slots;
     uint8_t *exit_to; /* [switch * n_slots + first_slot[axis] + slot] */
 };
@@ -28,11 +36,6 @@ struct grid {
 struct ties {
     unsigned parity; /* Of both ends' coordinates on the axes still to come. */
     unsigned variant;
-};
-
-/* The part of a path along one axis. */
-struct leg {
-    bool upwards, in_dateline_layer;
 };
 
 static bool needs_dateline(const struct gl_axis *axis)
@@ -118,16 +121,20 @@ static void route_pair(const struct grid *grid, gl_switch_id sw,
     const uint16_t *from = coordinates(shape, sw);
     const uint16_t *to = coordinates(shape, root);
     const uint8_t *exit_to = grid->exit_to + (size_t)sw * grid->n_slots;
-    struct ties ties = {.variant = variant};
+
     uint8_t first = GL_NO_EXIT, last = GL_NO_EXIT;
-    unsigned layer = 0, moving = 0, rising = 0;
+    unsigned layer = 0, parity = 0, moving = 0, rising = 0;
 
     /* Backwards, since a tie may only depend on the axes still to come. */
     for (unsigned axis = shape->n_axes; axis-- > 0;) {
         if (from[axis] == to[axis])
             continue;
 
-        struct leg leg = leg_between(grid, axis, from[axis], to[axis], ties);
+        size_t size = shape->axes[axis].size;
+        struct leg leg =
+            grid->legs[axis]
+                      [((variant * size + to[axis]) * size + from[axis]) * 2 +
+                       parity % 2];
 
         first = exit_to[slot_of(grid, axis, to[axis], leg.upwards)];
         last = moving ? last : first;
@@ -135,7 +142,7 @@ static void route_pair(const struct grid *grid, gl_switch_id sw,
         moving |= 1U << axis;
         rising |= (unsigned)leg.upwards << axis;
         if (!grid->both_orders)
-            ties.parity += from[axis] + to[axis];
+            parity += from[axis] + to[axis];
     }
     if (grid->both_orders) {
         if (moving && rising >> (31 - __builtin_clz(moving)))
@@ -215,6 +222,22 @@ static void place_datelines(struct grid *grid, unsigned n_layers)
     }
 }
 
+static bool tabulate_legs(struct grid *grid, unsigned axis)
+{
+    unsigned size = grid->shape->axes[axis].size;
+    struct leg *leg =
+        GL_NEW(&grid->run->memory, (size_t)size * size * 4, struct leg);
+
+    grid->legs[axis] = leg;
+    for (unsigned variant = 0; leg && variant < 2; variant++)
+        for (unsigned to = 0; to < size; to++)
+            for (unsigned from = 0; from < size; from++)
+                for (unsigned parity = 0; parity < 2; parity++)
+                    *leg++ = leg_between(grid, axis, from, to,
+                                         (struct ties){parity, variant});
+    return leg != NULL;
+}
+
 static bool has_room_for_both_orders(const struct gl_run *run,
                                      unsigned n_layers)
 {
@@ -251,7 +274,8 @@ bool gl_wish_grid(struct gl_run *run, unsigned n_layers)
         const struct gl_axis *along = &grid.shape->axes[axis];
 
         grid.both_ways |= along->kind == GL_AXIS_RING && along->size == 6 &&
-                          !grid.both_orders && gl_grid_is_whole(grid.shape) &&
+                          !grid.both_orders && graph->has_equal_arcs &&
+                          gl_grid_is_whole(grid.shape) &&
                           n_layers >= gl_grid_layers(grid.shape);
         grid.first_slot[axis] = grid.n_slots;
         grid.n_slots += along->kind == GL_AXIS_COMPLETE ? along->size : 2;
@@ -261,6 +285,9 @@ bool gl_wish_grid(struct gl_run *run, unsigned n_layers)
     if (!grid.exit_to)
         return false;
     place_datelines(&grid, n_layers);
+    for (unsigned axis = 0; axis < grid.shape->n_axes; axis++)
+        if (!tabulate_legs(&grid, axis))
+            return false;
     for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++)
         survey_arc(&grid, arc);
     gl_run_add_variants(run, grid.both_orders || grid.both_ways ? 2 : 1);
@@ -268,19 +295,4 @@ bool gl_wish_grid(struct gl_run *run, unsigned n_layers)
                     &grid);
 
     return true;
-}
-
-void gl_grid_forbid_turning_back(struct gl_run *run)
-{
-    const struct gl_graph *graph = run->graph;
-
-    for (gl_arc_id in = 0; in < graph->n_arcs; in++) {
-        GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to) {
-            gl_turn_id turn = gl_turn(graph, in, out);
-
-            if (gl_axis_of_arc(graph, out) < gl_axis_of_arc(graph, in))
-                run->layers->refused[turn] =
-                    (gl_states)~run->layers->allowed[turn];
-        }
-    }
 }

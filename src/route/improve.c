@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "relayer.h"
 
 #define HOP_COST 1.0F
 #define SHARING_COST                                                           \
@@ -89,8 +90,9 @@ static unsigned list_options(const struct gl_improver *improver,
             price += SHARING_COST * (float)sharing[arcs[arc].exit];
         if (price >= limit || view->length[arcs[arc].to] >= most ||
             arc == view->arc[sw] ||
-            view->needs[sw] &
-                ~gl_view_unrefused(view, improver->run->layers, arc))
+            (view->needs[sw] &
+                 ~gl_view_unrefused(view, improver->run->layers, arc) &&
+             !improver->goal->relayer))
             continue;
 
         unsigned place = count < TRIES ? count++ : TRIES - 1;
@@ -102,6 +104,27 @@ static unsigned list_options(const struct gl_improver *improver,
             limit = options[TRIES - 1].price;
     }
     return count;
+}
+
+static bool admit(const struct gl_improver *improver, gl_arc_id arc)
+{
+    const struct gl_run *run = improver->run;
+    const struct gl_view *view = &improver->costs.view;
+
+    if (!improver->goal->relayer)
+        return gl_admit_move(view, run->layers, arc);
+
+    const struct gl_arc *step = &run->graph->arcs[arc];
+    uint8_t *exit = &view->tree->exits[step->from], old = *exit;
+    struct gl_move move;
+
+    *exit = step->exit;
+
+    bool fits = gl_move_list(&move, run->graph, view->tree, step->from) &&
+                gl_move_settle(&move, run);
+
+    *exit = old;
+    return fits;
 }
 
 static void improve_switch(struct gl_improver *improver, gl_switch_id sw)
@@ -136,7 +159,8 @@ static void improve_switch(struct gl_improver *improver, gl_switch_id sw)
         if (sharing)
             gain -= SHARING_COST * (float)sharing[arc->exit];
         if (gain > to_beat && keeps_cover(improver, options[i].arc) &&
-            gl_admit_move(view, improver->run->layers, options[i].arc)) {
+            admit(improver, options[i].arc)) {
+            improver->n_moves++;
             gl_make_move(costs, options[i].arc);
             improver->gain += (gain - to_beat) * flow;
             return;
@@ -194,7 +218,7 @@ static bool may_move(const struct gl_improver *improver, gl_switch_id sw)
     if (improver->goal->overload == 0 || improver->overloaded[sw])
         return true;
     return view->flow[sw] > 0 &&
-           (improver->goal->anywhere ||
+           (improver->n_moves < improver->goal->free_moves ||
             view->length[sw] >
                 gl_hops_to(view->graph->hops, view->tree->root)[sw]);
 }
@@ -213,9 +237,9 @@ void gl_improve_tree(struct gl_improver *improver, const struct gl_tree *tree)
     const struct gl_run *run = improver->run;
     struct gl_view *view = &improver->costs.view;
 
-    if (tree->weight == 0 ||
-        (improver->goal->overload > 0 && !improver->goal->anywhere &&
-         !has_cause_to_move(improver, tree)))
+    if (tree->weight == 0 || (improver->goal->overload > 0 &&
+                              improver->n_moves >= improver->goal->free_moves &&
+                              !has_cause_to_move(improver, tree)))
         return;
     gl_view_open(view, tree);
     gl_view_sum_flows(view);

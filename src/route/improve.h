@@ -12,7 +12,8 @@ struct gl_improver {
     struct gl_costs costs;
     struct gl_cover cover;
     bool *overloaded; /* By switch: its path crosses an overloaded arc. */
-    double gain;      /* Adds up over all moves. */
+    uint64_t n_moves;
+    double gain; /* Adds up over all moves. */
 };
 
 void gl_improve_tree(struct gl_improver *improver, const struct gl_tree *tree);

@@ -79,27 +79,64 @@ static uint64_t seen_from(int direction, uint64_t rank)
 }
 
 /* Returns false on meeting the other side. */
-static inline bool expand(struct gl_layers *layers, struct side *side,
-                          int direction)
+static inline bool reach(struct gl_layers *layers, struct side *side,
+                         int direction, uint32_t node)
 {
+    uint64_t rank = seen_from(direction, layers->rank[node]);
+
+    if (rank > side->goal) {
+        side->fence = GL_MIN(side->fence, rank);
+    } else if (layers->seen[node] != side->mark) {
+        if (layers->seen[node] == side->opposite_mark)
+            return false;
+        layers->seen[node] = side->mark;
+        side->nodes[side->n_nodes++] = node;
+    }
+    return true;
+}
+
+/* Unfolded, a search never leaves its lane.  This is the hot loop. */
+static inline bool expand_in_lane(struct gl_layers *layers, struct side *side,
+                                  int direction, unsigned lane)
+{
+    const struct gl_graph *graph = layers->graph;
+    uint32_t first_node = lane * graph->n_arcs, found[GL_MAX_PORTS], count = 0;
+    const struct gl_arc *arc =
+        &graph->arcs[side->nodes[side->n_expanded++] - first_node];
+    gl_switch_id sw = direction == FORWARD ? arc->to : arc->from;
+
+    GL_FOR_EACH_ARC (other, graph, sw) {
+        const struct gl_arc *step = &graph->arcs[other];
+
+        found[count] = direction == FORWARD ? other : step->reverse;
+        count += layers->allowed[direction == FORWARD
+                                     ? arc->first_turn + step->exit
+                                     : graph->arcs[step->reverse].first_turn +
+                                           arc->exit] >>
+                     lane &
+                 1U;
+    }
+    layers->effort -= count + graph->first_arc[sw + 1] - graph->first_arc[sw];
+    for (uint32_t i = 0; i < count; i++)
+        if (!reach(layers, side, direction, first_node + found[i]))
+            return false;
+    return true;
+}
+
+static inline bool expand(struct gl_layers *layers, struct side *side,
+                          int direction, unsigned lane)
+{
+    if (layers->fold == GL_FOLD_NONE)
+        return expand_in_lane(layers, side, direction, lane);
+
     uint32_t neighbours[MAX_NEIGHBOURS];
     unsigned count = list_neighbours(layers, side->nodes[side->n_expanded++],
                                      direction, neighbours);
 
     layers->effort -= count + layers->graph->n_turns / layers->graph->n_arcs;
-    for (unsigned i = 0; i < count; i++) {
-        uint32_t node = neighbours[i];
-        uint64_t rank = seen_from(direction, layers->rank[node]);
-
-        if (rank > side->goal) {
-            side->fence = GL_MIN(side->fence, rank);
-        } else if (layers->seen[node] == side->opposite_mark) {
+    for (unsigned i = 0; i < count; i++)
+        if (!reach(layers, side, direction, neighbours[i]))
             return false;
-        } else if (layers->seen[node] != side->mark) {
-            layers->seen[node] = side->mark;
-            side->nodes[side->n_nodes++] = node;
-        }
-    }
     return true;
 }
 
@@ -162,6 +199,8 @@ static bool put_in_order(struct gl_layers *layers, uint32_t from, uint32_t to,
                          int64_t last_effort)
 {
     while (layers->rank[from] >= layers->rank[to]) {
+        unsigned lane = from / layers->graph->n_arcs;
+
         layers->search += 2;
 
         struct side ahead = start_side(layers, FORWARD, to, from);
@@ -170,8 +209,8 @@ static bool put_in_order(struct gl_layers *layers, uint32_t from, uint32_t to,
         while (ahead.n_expanded < ahead.n_nodes &&
                behind.n_expanded < behind.n_nodes)
             if (layers->effort <= last_effort ||
-                !expand(layers, &ahead, FORWARD) ||
-                !expand(layers, &behind, BACKWARD))
+                !expand(layers, &ahead, FORWARD, lane) ||
+                !expand(layers, &behind, BACKWARD, lane))
                 return false;
         if (ahead.n_expanded == ahead.n_nodes
                 ? !move_side(layers, &ahead, FORWARD)

@@ -90,12 +90,9 @@ static bool try_move(struct diversifier *work, const struct gl_tree *tree,
     *exit = step->exit;
     if (gl_is_covered(&work->cover, source) &&
         gl_move_list(&work->move, run->graph, tree, step->from) &&
-        covers_more(work, exit, old, longer) && gl_move_fit(&work->move, run)) {
-        gl_layers_commit(run->layers);
-        gl_move_take_layers(&work->move, run);
+        covers_more(work, exit, old, longer) &&
+        gl_move_settle(&work->move, run))
         return true;
-    }
-    gl_layers_undo(run->layers, 0);
     *exit = old;
     return false;
 }
@@ -175,6 +172,8 @@ static void choose_hubs(struct diversifier *work, gl_switch_id root)
     const uint8_t *hops = gl_hops_to(graph->hops, root);
     uint8_t *role = work->role;
     unsigned most = GL_MAX_PORTS + 1;
+    uint64_t seed = root;
+    uint32_t start = gl_random_below(&seed, graph->n_switches);
 
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
         role[sw] =
@@ -183,7 +182,9 @@ static void choose_hubs(struct diversifier *work, gl_switch_id root)
                 : CONTENT;
     for (unsigned needed = most; needed > 1; needed = most) {
         most = 0;
-        for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
+        /* From a place of its own for each root, so that hubs are spread. */
+        for (uint32_t i = 0; i < graph->n_switches; i++) {
+            gl_switch_id sw = (start + i) % graph->n_switches;
             unsigned count = count_wanting(work, hops, sw);
 
             if (count > 0 && role[sw] == CONTENT)

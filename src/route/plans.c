@@ -101,7 +101,7 @@ struct gl_layout gl_plan_shortest(const struct gl_task *task, enum gl_fold fold,
             !gl_place_pairs(run, &pairing))
             return conclude(run, false);
     }
-    run->when_stuck = GL_GIVE_UP;
+    run->when_stuck = GL_RELAYER;
     return conclude(run, settle_bases(run));
 }
 
@@ -115,13 +115,13 @@ struct gl_layout gl_plan_grid(const struct gl_task *task, enum gl_fold fold)
     if (!run || !start_from_grid(run, n_layers))
         return conclude(run, false);
     if (!gl_forest_is_whole(run->graph, &run->bases)) {
-        run->when_stuck = GL_GIVE_UP;
+        run->when_stuck = GL_RELAYER;
         if (!gl_place_pairs(run, &pairing) || !settle_bases(run))
             return conclude(run, false);
         if (!gl_forest_is_whole(run->graph, &run->bases))
             return conclude(run, true);
     } else if (gl_grid_is_whole(shape) && n_layers >= gl_grid_layers(shape)) {
-        run->in_dimension_order = true;
+        run->in_dimension_order = task->graph.has_equal_arcs;
         return conclude(run, true);
     }
     return conclude(run, gl_shorten(run));
@@ -145,6 +145,9 @@ struct gl_layout gl_plan_escape(const struct gl_task *task, enum gl_fold fold,
         return conclude(run, false);
     run->when_stuck = GL_ESCAPE;
     gl_run_fill_layers(run, 0);
-    return conclude(run, gl_settle(run, &run->bases) &&
-                             (n_layers == 1 || gl_shorten(run)));
+    if (!gl_settle(run, &run->bases))
+        return conclude(run, false);
+    if (from_grid && gl_untangling_rounds(run->graph) && !gl_untangle(run, 0))
+        return conclude(run, false);
+    return conclude(run, n_layers == 1 || gl_shorten(run));
 }

@@ -63,3 +63,14 @@ void gl_move_take_layers(const struct gl_move *move, const struct gl_run *run)
     for (uint32_t i = 0; i < move->n_switches; i++)
         gl_set_layer(run, move->switches[i], move->tree->root, move->layers[i]);
 }
+
+bool gl_move_settle(struct gl_move *move, const struct gl_run *run)
+{
+    if (!gl_move_fit(move, run)) {
+        gl_layers_undo(run->layers, 0);
+        return false;
+    }
+    gl_layers_commit(run->layers);
+    gl_move_take_layers(move, run);
+    return true;
+}

@@ -25,4 +25,7 @@ bool gl_move_fit(struct gl_move *move, const struct gl_run *run);
 /* Gives the pairs the layers that were found. */
 void gl_move_take_layers(const struct gl_move *move, const struct gl_run *run);
 
+/* Both, and then commits or undoes. */
+bool gl_move_settle(struct gl_move *move, const struct gl_run *run);
+
 #endif

@@ -15,7 +15,7 @@
 /* A repair is tried again, with other luck, if it ends this far above the last
  * peak or changes this share of the entries. */
 #define SEVERE_OVERLOAD 1.15
-#define MANY_CHANGES 0.11
+#define MANY_CHANGES 0.125
 #define PEAK_WEIGHT 0.1
 
 enum { ATTEMPTS = 4 };
@@ -136,6 +136,39 @@ static void keep_multicast_room(struct gl_run *run,
                            sl - sl % run->task->budget.n_classes));
 }
 
+static double share_changed(const struct gl_run *run,
+                            const struct gl_recall *recall)
+{
+    const struct gl_fabric *fabric = run->graph->fabric;
+    double changed = 0;
+
+    for (uint32_t row = 0; row < fabric->n_rows; row++)
+        for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
+            changed += run->rows.trees[row].exits[sw] !=
+                       gl_exit_at_port(run->graph, sw,
+                                       gl_recalled_port(recall, row, sw));
+    return changed / fabric->n_rows / fabric->n_switches;
+}
+
+static bool relieve(struct gl_run *run, const struct gl_forest *known,
+                    const struct gl_recall *recall)
+{
+    const struct gl_routing *last = recall->routing;
+    struct gl_balancing relief = {
+        .after_fault = true, .overload = OVERLOAD * GL_MAX(last->peak_load, 1)};
+
+    if (!gl_balance(run, known, &relief))
+        return false;
+    if (gl_stretch_of_load(run) < last->stretch + NOTABLE_STRETCH)
+        return true;
+
+    double spare = MANY_CHANGES - share_changed(run, recall);
+
+    relief.free_moves =
+        (uint64_t)(GL_MAX(spare, 0) * known->n_trees * run->graph->n_switches);
+    return gl_balance(run, known, &relief);
+}
+
 static struct gl_run *attempt_repair(const struct gl_task *task,
                                      struct gl_past *past,
                                      const struct gl_recall *recall,
@@ -160,30 +193,10 @@ static struct gl_run *attempt_repair(const struct gl_task *task,
         return conclude(run, false);
     gl_run_sum_loads(run, &known);
 
-    struct gl_balancing relief = {
-        .after_fault = true,
-        .overload = OVERLOAD * GL_MAX(last->peak_load, 1),
-        .anywhere = gl_stretch_of_load(run) > last->stretch + NOTABLE_STRETCH};
-
-    if (recall->has_gained
-            ? !gl_balance(run, &known, &(struct gl_balancing){0})
-            : recall->has_lost && !gl_balance(run, &known, &relief))
+    if (recall->has_gained ? !gl_balance(run, &known, &(struct gl_balancing){0})
+                           : recall->has_lost && !relieve(run, &known, recall))
         return conclude(run, false);
     return conclude(run, gl_fill_rows(run, &added));
-}
-
-static double share_changed(const struct gl_run *run,
-                            const struct gl_recall *recall)
-{
-    const struct gl_fabric *fabric = run->graph->fabric;
-    double changed = 0;
-
-    for (uint32_t row = 0; row < fabric->n_rows; row++)
-        for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
-            changed += run->rows.trees[row].exits[sw] !=
-                       gl_exit_at_port(run->graph, sw,
-                                       gl_recalled_port(recall, row, sw));
-    return changed / fabric->n_rows / fabric->n_switches;
 }
 
 static bool is_severe(const struct gl_run *run, const struct gl_recall *recall)
@@ -206,7 +219,7 @@ static double merit(struct gl_run *run, const struct gl_recall *recall)
 {
     return gl_estimate_bandwidth(run) *
            pow(gl_peak_load(run->graph, run->load), -PEAK_WEIGHT) *
-           (1 - 0.5 * GL_MAX(share_changed(run, recall) - MANY_CHANGES, 0));
+           (1 - 2 * GL_MAX(share_changed(run, recall) - MANY_CHANGES, 0));
 }
 
 struct gl_run *gl_repair_last(const struct gl_task *task, struct gl_past *past,

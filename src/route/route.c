@@ -7,7 +7,7 @@
 #define WORTH_A_CHANGE 1.005
 
 /* Starting threads costs more than they save on smaller tables. */
-enum { THREADED_ENTRIES = 200000 };
+enum { THREADED_ENTRIES = 100000 };
 
 struct choice {
     struct gl_task task;

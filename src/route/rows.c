@@ -5,7 +5,7 @@
 #include "run.h"
 
 /* A tree's rotation is disturbed only for arcs this far above the bound. */
-#define TOLERABLE_PEAK 1.05
+#define TOLERABLE_PEAK 1.08
 
 enum { FULLY_BALANCED_TREE = 2500000 }; /* LIDs times arcs. */
 
@@ -34,27 +34,20 @@ static struct gl_forest select_rows(const struct gl_forest *forest,
     return part;
 }
 
-/* Dimension order is as even as it gets, unless links differ. */
+/* Dimension order is as even as it gets, unless LMC mixes orders. */
 static bool is_even_already(const struct gl_run *run)
 {
-    const struct gl_graph *graph = run->graph;
+    uint64_t entries = (uint64_t)run->graph->n_switches * run->rows.n_trees;
 
-    if (!run->in_dimension_order ||
-        (run->task->most_lids > 1 &&
-         (uint64_t)graph->n_switches * run->rows.n_trees <
-             BALANCED_GRID_ENTRIES))
-        return false;
-    for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++)
-        if (graph->arcs[arc].slowness != graph->arcs[0].slowness)
-            return false;
-    return true;
+    return run->in_dimension_order &&
+           (run->task->most_lids == 1 || entries > BALANCED_GRID_ENTRIES);
 }
 
 /* The mean load over rate of all arcs, or of the busiest leaf's. */
 static double least_peak(const struct gl_run *run)
 {
     const struct gl_graph *graph = run->graph;
-    double peak = 0, all_load = 0, all_rate = 0;
+    double peak = gl_mean_load(graph, run->load);
 
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
         double load = 0, rate = 0;
@@ -65,10 +58,8 @@ static double least_peak(const struct gl_run *run)
         }
         if (rate > 0 && graph->shape->level[sw] == 0)
             peak = GL_MAX(peak, load / rate);
-        all_load += load;
-        all_rate += rate;
     }
-    return all_rate > 0 ? GL_MAX(peak, all_load / all_rate) : 0;
+    return peak;
 }
 
 bool gl_even_out(struct gl_run *run, const struct gl_forest *forest)

@@ -212,6 +212,17 @@ double gl_peak_load(const struct gl_graph *graph, const double *load)
     return peak;
 }
 
+double gl_mean_load(const struct gl_graph *graph, const double *load)
+{
+    double total = 0, rate = 0;
+
+    for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++) {
+        total += load[arc];
+        rate += 1 / graph->arcs[arc].slowness;
+    }
+    return rate > 0 ? total / rate : 0;
+}
+
 unsigned gl_run_count_layers(const struct gl_run *run)
 {
     size_t n = run->graph->n_switches;

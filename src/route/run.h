@@ -25,6 +25,7 @@ struct gl_task {
 enum gl_when_stuck {
     GL_PERSIST, /* Evicts turns of others, and escapes in the end. */
     GL_GIVE_UP, /* Evicts a few times, and then leaves it unrouted. */
+    GL_RELAYER, /* The same, but first tries its pair in other layers. */
     GL_ESCAPE,  /* Escapes at once.  Only for a single layer. */
 };
 
@@ -56,7 +57,7 @@ struct gl_run {
 
     enum gl_when_stuck when_stuck;
     gl_switch_id pivot;      /* Trees nearer to it are completed first. */
-    bool in_dimension_order; /* A grid that needed nothing else. */
+    bool in_dimension_order; /* A whole grid of equal arcs. */
     bool other_sls_in_use;   /* By pairs that are away. */
     int64_t rescue_effort;   /* Turns that rescues may still look at. */
 
@@ -122,6 +123,9 @@ void gl_run_add_loads(struct gl_run *run, const struct gl_forest *forest);
 
 /* The greatest load over rate. */
 double gl_peak_load(const struct gl_graph *graph, const double *load);
+
+/* All load over all rates. */
+double gl_mean_load(const struct gl_graph *graph, const double *load);
 
 unsigned gl_run_count_layers(const struct gl_run *run);
 
@@ -191,7 +195,6 @@ bool gl_wish_grid(struct gl_run *run, unsigned n_layers);
 unsigned gl_grid_layers(const struct gl_shape *shape);
 bool gl_grid_is_whole(const struct gl_shape *shape);
 void gl_unroute_detours(struct gl_run *run);
-void gl_grid_forbid_turning_back(struct gl_run *run);
 
 /* pairs.c: routes the unrouted pairs of the first bases and picks layers for
  * those that have none or, if 'relayer', for all of them.  Without 'detours' it
@@ -227,7 +230,9 @@ struct gl_balancing {
     double overload;
 
     bool after_fault; /* Overloaded paths may grow longer. */
-    bool anywhere;    /* Other paths may move too. */
+    bool relayer;     /* For the bases: pairs may change layers. */
+    /* Until this many moves are made, other paths may move too. */
+    uint64_t free_moves;
 };
 
 /* 'forest' has each switch's trees together. */

@@ -8,7 +8,7 @@
 #include "base/util.h"
 #include "rescue.h"
 
-enum { RESCUE_ROUNDS = 8, FEW_EVICTIONS = 4, MOST_EVICTIONS = 12 };
+enum { RESCUE_ROUNDS = 8, FEW_EVICTIONS = 5, MOST_EVICTIONS = 12 };
 
 struct settling {
     struct gl_run *run;
@@ -133,6 +133,33 @@ static bool is_next_to_pinned(const struct settling *settling, gl_switch_id sw)
     return false;
 }
 
+static bool rescue_in_other_layer(struct settling *settling, gl_switch_id sw)
+{
+    struct gl_run *run = settling->run;
+    gl_switch_id root = run->view.tree->root;
+    const struct gl_tree *back = gl_base(run, 0, sw);
+    uint8_t own = gl_layers_with(run, root)[sw];
+
+    if (run->when_stuck != GL_RELAYER || run->n_variants > 1 ||
+        !gl_tree_is_whole(run->graph, back))
+        return false;
+    for (uint8_t layer = 0; layer < run->n_layers; layer++) {
+        bool fits =
+            layer != own && gl_admit_path(run->layers, back,
+                                          gl_tree_arc(run->graph, back, root),
+                                          gl_state_of_layer(layer));
+
+        if (!fits)
+            gl_layers_undo(run->layers, 0);
+        gl_layers_commit(run->layers);
+        gl_set_layer(run, root, sw, layer);
+        if (fits && gl_rescue(settling->rescue, sw, settling->pinned))
+            return true;
+    }
+    gl_set_layer(run, root, sw, own);
+    return false;
+}
+
 static bool rescue_some(struct settling *settling, bool last_round)
 {
     bool progress = false;
@@ -143,7 +170,8 @@ static bool rescue_some(struct settling *settling, bool last_round)
 
         if (!settling->pinned[sw] &&
             (last_round || !is_next_to_pinned(settling, sw)))
-            progress |= gl_rescue(settling->rescue, sw, settling->pinned);
+            progress |= gl_rescue(settling->rescue, sw, settling->pinned) ||
+                        rescue_in_other_layer(settling, sw);
     }
     return progress;
 }
@@ -294,7 +322,8 @@ static bool settle(struct settling *settling, const struct gl_forest *forest)
 
     settling->may_escape = run->when_stuck == GL_ESCAPE;
     for (unsigned round = 1; !complete_all(settling, forest); round++) {
-        if (run->when_stuck == GL_GIVE_UP && round == FEW_EVICTIONS) {
+        if ((run->when_stuck == GL_GIVE_UP || run->when_stuck == GL_RELAYER) &&
+            round == FEW_EVICTIONS) {
             gl_trim_forest(run, forest); /* Takes back the demands. */
             break;
         }

@@ -141,16 +141,18 @@ static void mark_main_path(struct rotation *rotation,
     }
 }
 
-/* Hops off the main path cost 1, and a fraction for their load. */
+/* Hops off the main path cost 1, and a fraction for their load.  Sharing an
+ * exit with another LID of the port is worse than missing the main path. */
+#define SHARING_PRICE 4.0F
 static inline float price_of(const struct rotation *rotation, gl_arc_id arc)
 {
     const struct gl_run *run = rotation->run;
     const struct gl_arc *step = &run->graph->arcs[arc];
     float price = run->view.price[step->to] + rotation->arc_price[arc];
 
-    if (run->view.tree->offset && rotation->arc_price[arc] > 0)
-        price +=
-            0.5F * (float)count_earlier_lids(run->graph, run->view.tree, step);
+    if (run->view.tree->offset)
+        price += SHARING_PRICE *
+                 (float)count_earlier_lids(run->graph, run->view.tree, step);
     return price;
 }
 
