@@ -12,7 +12,7 @@
 
 enum {
     MOST_PASSES = 6,
-    ENTRIES_IN_ALL = 100000000,
+    ARCS_IN_ALL = 600000000,
     SHARDED_ENTRIES = 150000,
     N_SHARDS = 4,
     BATCH = 16,
@@ -149,7 +149,9 @@ bool gl_balance(struct gl_run *run, const struct gl_forest *forest,
                 const struct gl_balancing *balancing)
 {
     uint64_t entries = (uint64_t)forest->n_trees * run->graph->n_switches;
-    uint64_t passes = GL_MIN(1 + ENTRIES_IN_ALL / (entries + 1), MOST_PASSES);
+    uint64_t passes = GL_MIN(
+        1 + ARCS_IN_ALL / ((uint64_t)forest->n_trees * run->graph->n_arcs + 1),
+        MOST_PASSES);
     struct gl_arena scratch = {0};
     struct gl_balancing goal = *balancing;
     struct balancer balancer = {

@@ -1,223 +1,43 @@
-/* An incremental topological order.  A turn against the order starts a search
- * from both its ends (as in Haeupler et al., "Incremental cycle detection");
- * if they meet there is a cycle, else the side that ends first is moved. */
 #include "layers.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/util.h"
+#include "order.h"
 
-enum { FORWARD, BACKWARD };
+enum { SEARCH_EFFORT = 20000, EXIT_BITS = 64 };
 
-#define RANK_STEP (UINT64_C(1) << 38)
-#define RANK_FLOOR (UINT64_C(1) << 62)
-
-enum { SEARCH_EFFORT = 20000 };
-
-/* One half of a search. */
-struct side {
-    uint32_t *nodes, n_nodes, n_expanded;
-    uint32_t mark, opposite_mark;
-    uint64_t goal;  /* The rank of the turn's other end. */
-    uint64_t fence; /* The nearest rank beyond it that this side leads to. */
-};
-
-static uint32_t node_of(const struct gl_layers *layers, gl_arc_id arc,
-                        unsigned state)
-{
-    return layers->lane_of[layers->axis[arc]][state] * layers->graph->n_arcs +
-           arc;
-}
-
-static uint32_t node_after(const struct gl_layers *layers, gl_arc_id in,
-                           gl_arc_id out, unsigned state)
-{
-    return node_of(layers, out, layers->colour ? layers->colour[in] : state);
-}
-
-static uint32_t count_nodes(const struct gl_layers *layers)
-{
-    return layers->graph->n_arcs * layers->n_lanes;
-}
-
-enum { MAX_NEIGHBOURS = GL_MAX_PORTS * GL_N_SLS };
-
-/* Lists the nodes that 'node' waits for, or that wait for it. */
-static inline unsigned list_neighbours(const struct gl_layers *layers,
-                                       uint32_t node, int direction,
-                                       uint32_t *neighbours)
+/* Keeps 'exits' equal to 'allowed' after a turn has come or gone. */
+static void flip_exits(struct gl_layers *layers, gl_arc_id in, gl_arc_id out,
+                       unsigned state)
 {
     const struct gl_graph *graph = layers->graph;
-    gl_arc_id arc = node % graph->n_arcs;
-    gl_states here = layers->states_on[layers->axis[arc]][node / graph->n_arcs];
-    unsigned count = 0;
+    size_t first_node = (size_t)state * graph->n_arcs;
 
-    if (direction == FORWARD) {
-        const gl_states *allowed =
-            layers->allowed + graph->arcs[arc].first_turn;
-
-        GL_FOR_EACH_ARC (out, graph, graph->arcs[arc].to)
-            GL_FOR_EACH_BIT (state, *allowed++ & here)
-                neighbours[count++] = node_after(layers, arc, out, state);
-        return count;
-    }
-    GL_FOR_EACH_ARC (back, graph, graph->arcs[arc].from) {
-        gl_arc_id in = graph->arcs[back].reverse;
-
-        GL_FOR_EACH_BIT (state, layers->allowed[gl_turn(graph, in, arc)] &
-                                    gl_states_before(layers, in, here))
-            neighbours[count++] = node_of(layers, in, state);
-    }
-    return count;
+    if (!layers->visited)
+        return;
+    layers->exits[GL_FORWARD][first_node + in] ^= UINT64_C(1)
+                                                  << graph->arcs[out].exit;
+    layers->exits[GL_BACKWARD][first_node + out] ^=
+        UINT64_C(1) << graph->arcs[in].return_exit;
 }
 
-/* Ranks as seen from a side: they rise in the direction of its search. */
-static uint64_t seen_from(int direction, uint64_t rank)
+static void clear_exits(struct gl_layers *layers)
 {
-    return direction == FORWARD ? rank : ~rank;
+    for (int heading = 0; layers->visited && heading < 2; heading++)
+        memset(layers->exits[heading], 0,
+               gl_count_nodes(layers) * sizeof(uint64_t));
 }
 
-/* Returns false on meeting the other side. */
-static inline bool reach(struct gl_layers *layers, struct side *side,
-                         int direction, uint32_t node)
-{
-    uint64_t rank = seen_from(direction, layers->rank[node]);
-
-    if (rank > side->goal) {
-        side->fence = GL_MIN(side->fence, rank);
-    } else if (layers->seen[node] != side->mark) {
-        if (layers->seen[node] == side->opposite_mark)
-            return false;
-        layers->seen[node] = side->mark;
-        side->nodes[side->n_nodes++] = node;
-    }
-    return true;
-}
-
-/* Unfolded, a search never leaves its lane.  This is the hot loop. */
-static inline bool expand_in_lane(struct gl_layers *layers, struct side *side,
-                                  int direction, unsigned lane)
+static void copy_exits(struct gl_layers *layers)
 {
     const struct gl_graph *graph = layers->graph;
-    uint32_t first_node = lane * graph->n_arcs, found[GL_MAX_PORTS], count = 0;
-    const struct gl_arc *arc =
-        &graph->arcs[side->nodes[side->n_expanded++] - first_node];
-    gl_switch_id sw = direction == FORWARD ? arc->to : arc->from;
 
-    GL_FOR_EACH_ARC (other, graph, sw) {
-        const struct gl_arc *step = &graph->arcs[other];
-
-        found[count] = direction == FORWARD ? other : step->reverse;
-        count += layers->allowed[direction == FORWARD
-                                     ? arc->first_turn + step->exit
-                                     : graph->arcs[step->reverse].first_turn +
-                                           arc->exit] >>
-                     lane &
-                 1U;
-    }
-    layers->effort -= count + graph->first_arc[sw + 1] - graph->first_arc[sw];
-    for (uint32_t i = 0; i < count; i++)
-        if (!reach(layers, side, direction, first_node + found[i]))
-            return false;
-    return true;
-}
-
-static inline bool expand(struct gl_layers *layers, struct side *side,
-                          int direction, unsigned lane)
-{
-    if (layers->fold == GL_FOLD_NONE)
-        return expand_in_lane(layers, side, direction, lane);
-
-    uint32_t neighbours[MAX_NEIGHBOURS];
-    unsigned count = list_neighbours(layers, side->nodes[side->n_expanded++],
-                                     direction, neighbours);
-
-    layers->effort -= count + layers->graph->n_turns / layers->graph->n_arcs;
-    for (unsigned i = 0; i < count; i++)
-        if (!reach(layers, side, direction, neighbours[i]))
-            return false;
-    return true;
-}
-
-static int by_rank(const void *left, const void *right, void *ranks)
-{
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    const uint64_t *rank = ranks;
-
-    return rank[a] != rank[b] ? GL_COMPARE(rank[a], rank[b]) : GL_COMPARE(a, b);
-}
-
-/* Moves a finished side between its goal and its fence, if there is room. */
-static bool move_side(struct gl_layers *layers, struct side *side,
-                      int direction)
-{
-    uint32_t n = side->n_nodes;
-    uint64_t step = GL_MIN((side->fence - side->goal) / (n + 1), RANK_STEP);
-
-    if (!step)
-        return false;
-    qsort_r(side->nodes, n, sizeof(*side->nodes), by_rank, layers->rank);
-    for (uint32_t i = 0; i < n; i++)
-        layers->rank[side->nodes[direction == FORWARD ? i : n - 1 - i]] =
-            seen_from(direction, side->goal + (i + 1) * step);
-    return true;
-}
-
-static void spread_ranks(struct gl_layers *layers)
-{
-    uint32_t *nodes = layers->found[FORWARD], n = count_nodes(layers);
-
-    for (uint32_t node = 0; node < n; node++)
-        nodes[node] = node;
-    qsort_r(nodes, n, sizeof(*nodes), by_rank, layers->rank);
-    for (uint32_t i = 0; i < n; i++)
-        layers->rank[nodes[i]] = RANK_FLOOR + i * RANK_STEP;
-    layers->effort -= 16 * (int64_t)n;
-}
-
-static struct side start_side(struct gl_layers *layers, int direction,
-                              uint32_t start, uint32_t goal)
-{
-    struct side side = {
-        .nodes = layers->found[direction],
-        .n_nodes = 1,
-        .mark = layers->search + (direction == FORWARD),
-        .opposite_mark = layers->search + (direction != FORWARD),
-        .goal = seen_from(direction, layers->rank[goal]),
-        .fence = UINT64_MAX,
-    };
-
-    side.nodes[0] = start;
-    layers->seen[start] = side.mark;
-    return side;
-}
-
-/* Ranks 'from' below 'to', unless 'to' leads to 'from'.  Gives up when the
- * effort falls to 'last_effort'. */
-static bool put_in_order(struct gl_layers *layers, uint32_t from, uint32_t to,
-                         int64_t last_effort)
-{
-    while (layers->rank[from] >= layers->rank[to]) {
-        unsigned lane = from / layers->graph->n_arcs;
-
-        layers->search += 2;
-
-        struct side ahead = start_side(layers, FORWARD, to, from);
-        struct side behind = start_side(layers, BACKWARD, from, to);
-
-        while (ahead.n_expanded < ahead.n_nodes &&
-               behind.n_expanded < behind.n_nodes)
-            if (layers->effort <= last_effort ||
-                !expand(layers, &ahead, FORWARD, lane) ||
-                !expand(layers, &behind, BACKWARD, lane))
-                return false;
-        if (ahead.n_expanded == ahead.n_nodes
-                ? !move_side(layers, &ahead, FORWARD)
-                : !move_side(layers, &behind, BACKWARD))
-            spread_ranks(layers);
-    }
-    return true;
+    clear_exits(layers);
+    for (gl_arc_id in = 0; layers->visited && in < graph->n_arcs; in++)
+        GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to)
+            GL_FOR_EACH_BIT (state, layers->allowed[gl_turn(graph, in, out)])
+                flip_exits(layers, in, out, state);
 }
 
 static bool add_turn(struct gl_layers *layers, gl_arc_id in, gl_arc_id out,
@@ -230,16 +50,18 @@ static bool add_turn(struct gl_layers *layers, gl_arc_id in, gl_arc_id out,
         int64_t last_effort =
             bounded ? GL_MAX(layers->effort - SEARCH_EFFORT, 0) : INT64_MIN;
 
-        if (!put_in_order(layers, node_of(layers, in, state),
-                          node_after(layers, in, out, state), last_effort)) {
+        if (!gl_put_in_order(layers, gl_node_of(layers, in, state),
+                             gl_node_after(layers, in, out, state),
+                             last_effort)) {
             layers->refused[turn] |= bit;
             return false;
         }
         layers->allowed[turn] |= bit;
+        flip_exits(layers, in, out, state);
         layers->refused[turn] &= (gl_states)~bit;
         if (layers->n_journal < GL_JOURNAL_SIZE)
             layers->journal[layers->n_journal++] =
-                (struct gl_admission){turn, bit};
+                (struct gl_admission){in, out, state};
     }
     return true;
 }
@@ -268,7 +90,9 @@ void gl_layers_undo(struct gl_layers *layers, unsigned mark)
     while (layers->n_journal > mark) {
         const struct gl_admission *last = &layers->journal[--layers->n_journal];
 
-        layers->allowed[last->turn] &= (gl_states)~last->state;
+        layers->allowed[gl_turn(layers->graph, last->in, last->out)] &=
+            (gl_states) ~(1U << last->state);
+        flip_exits(layers, last->in, last->out, last->state);
     }
 }
 
@@ -278,23 +102,25 @@ void gl_layers_clear(struct gl_layers *layers)
 
     memset(layers->allowed, 0, size);
     memset(layers->refused, 0, size);
+    clear_exits(layers);
     layers->n_journal = 0;
     layers->frozen = false;
 }
 
-/* Kahn's algorithm.  It walks on through cycles, so that the ranks are a good
- * start for admitting the same turns one by one. */
+/* Kahn's algorithm.  It walks on through cycles, so that even then first ranks
+ * are a good start for admitting the same turns one by one. */
 bool gl_layers_rank(struct gl_layers *layers)
 {
-    uint32_t neighbours[MAX_NEIGHBOURS];
-    uint32_t *queue = layers->found[FORWARD];
-    uint32_t *waiters = layers->found[BACKWARD];
-    uint32_t n = count_nodes(layers), tail = 0, victim = 0;
+    uint32_t neighbours[GL_MOST_NEIGHBOURS];
+    uint32_t *queue = layers->found[GL_FORWARD];
+    uint32_t *waiters = layers->found[GL_BACKWARD];
+    uint32_t n = gl_count_nodes(layers), tail = 0, victim = 0;
     bool acyclic = true;
 
     memset(waiters, 0, n * sizeof(*waiters));
     for (uint32_t node = 0; node < n; node++)
-        for (unsigned i = list_neighbours(layers, node, FORWARD, neighbours);
+        for (unsigned i =
+                 gl_list_neighbours(layers, node, GL_FORWARD, neighbours);
              i-- > 0;)
             waiters[neighbours[i]]++;
     for (uint32_t node = 0; node < n; node++)
@@ -308,13 +134,18 @@ bool gl_layers_rank(struct gl_layers *layers)
             queue[tail++] = victim;
             acyclic = false;
         }
-        layers->rank[queue[head]] = RANK_FLOOR + head * RANK_STEP;
-        for (unsigned i =
-                 list_neighbours(layers, queue[head], FORWARD, neighbours);
+
+        for (unsigned i = gl_list_neighbours(layers, queue[head], GL_FORWARD,
+                                             neighbours);
              i-- > 0;)
             if (waiters[neighbours[i]] && !--waiters[neighbours[i]])
                 queue[tail++] = neighbours[i];
     }
+    if (acyclic || !layers->ranked)
+        for (uint32_t i = 0; i < n; i++)
+            layers->rank[queue[i]] = GL_RANK_FLOOR + i * GL_RANK_STEP;
+    layers->ranked = true;
+    copy_exits(layers);
     return acyclic;
 }
 
@@ -334,12 +165,13 @@ void gl_layers_freeze(struct gl_layers *layers)
             gl_states open = (gl_states)~layers->refused[turn];
 
             for (unsigned state = 0; state < layers->n_states; state++)
-                if (layers->rank[node_of(layers, in, state)] <
-                    layers->rank[node_after(layers, in, out, state)])
+                if (layers->rank[gl_node_of(layers, in, state)] <
+                    layers->rank[gl_node_after(layers, in, out, state)])
                     layers->allowed[turn] |= open & (gl_states)(1U << state);
         }
     }
     gl_layers_close(layers, GL_ALL_STATES);
+    copy_exits(layers);
     layers->n_journal = 0;
     layers->frozen = true;
 }
@@ -375,6 +207,14 @@ static void colour_arcs(struct gl_layers *layers)
     }
 }
 
+static bool has_few_exits(const struct gl_graph *graph)
+{
+    for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++)
+        if (graph->arcs[arc].exit >= EXIT_BITS)
+            return false;
+    return true;
+}
+
 struct gl_layers *gl_layers_create(const struct gl_graph *graph,
                                    enum gl_fold fold, unsigned n_states,
                                    unsigned n_lanes, struct gl_arena *memory)
@@ -394,15 +234,21 @@ struct gl_layers *gl_layers_create(const struct gl_graph *graph,
     layers->allowed = GL_NEW(memory, graph->n_turns, gl_states);
     layers->refused = GL_NEW(memory, graph->n_turns, gl_states);
     layers->rank = GL_NEW(memory, n_nodes, uint64_t);
+    if (fold == GL_FOLD_NONE && has_few_exits(graph)) {
+        layers->exits[GL_FORWARD] = GL_NEW(memory, n_nodes, uint64_t);
+        layers->exits[GL_BACKWARD] = GL_NEW(memory, n_nodes, uint64_t);
+        layers->visited =
+            GL_NEW(memory, graph->n_switches, struct gl_visited_exits);
+    }
     layers->seen = GL_NEW(memory, n_nodes, uint32_t);
-    layers->found[FORWARD] = GL_NEW(memory, n_nodes, uint32_t);
-    layers->found[BACKWARD] = GL_NEW(memory, n_nodes, uint32_t);
+    layers->found[GL_FORWARD] = GL_NEW(memory, n_nodes, uint32_t);
+    layers->found[GL_BACKWARD] = GL_NEW(memory, n_nodes, uint32_t);
     if (memory->failed)
         return NULL;
     map_states_to_lanes(layers);
     if (layers->colour)
         colour_arcs(layers);
     for (size_t node = 0; node < n_nodes; node++)
-        layers->rank[node] = RANK_FLOOR;
+        layers->rank[node] = GL_RANK_FLOOR;
     return layers;
 }

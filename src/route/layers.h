@@ -17,8 +17,8 @@ typedef uint16_t gl_states; /* A bit set. */
 enum { GL_AXIS_BITS = 4, GL_JOURNAL_SIZE = 4096 };
 
 struct gl_admission {
-    gl_turn_id turn;
-    gl_states state;
+    gl_arc_id in, out;
+    unsigned state;
 };
 
 struct gl_layers {
@@ -36,10 +36,17 @@ struct gl_layers {
     /* By node, lane * n_arcs + arc: rises along every allowed turn. */
     uint64_t *rank;
 
-    /* Turns that cycle searches may still look at.  Once it is spent, only
+    /* Nodes that cycle searches may still look at.  Once it is spent, only
      * turns that agree with 'rank' are admitted. */
     int64_t effort;
+    bool ranked; /* The ranks suit some earlier turns. */
     bool frozen; /* Nothing more is admitted. */
+
+    /* For cycle searches.  Unfolded, and with up to 64 neighbours a switch,
+     * each node has its turns both ways as bit sets of exits too; else these
+     * are NULL. */
+    uint64_t *exits[2];
+    struct gl_visited_exits *visited;
 
     uint32_t *seen, search, *found[2];
     struct gl_admission journal[GL_JOURNAL_SIZE];

@@ -3,6 +3,10 @@
 #include "base/util.h"
 #include "ways.h"
 
+/* Pairs are listed in squares of this many switches, whose trees fit the cache.
+ */
+enum { TILE = 32 };
+
 struct pair {
     uint16_t a, b;
 };
@@ -144,23 +148,26 @@ static bool place_pair(struct search *search, struct pair pair,
     return false;
 }
 
-/* Counts the pairs to place, and lists them if there is a list. */
-static size_t list_pending(const struct search *search)
+static bool is_open(const struct search *search, gl_switch_id from,
+                    gl_switch_id root)
 {
-    const struct gl_run *run = search->run;
-    uint32_t n = run->graph->n_switches;
-    size_t count = 0;
+    return gl_layers_with(search->run, root)[from] == GL_NO_SL ||
+           !is_routed(search, from, root);
+}
 
-    for (gl_switch_id a = 0; a < n; a++) {
-        const uint8_t *hops = gl_hops_to(run->graph->hops, a);
-        const uint8_t *layer = gl_layers_with(run, a);
+static size_t list_tile(const struct search *search, gl_switch_id first_a,
+                        gl_switch_id first_b, size_t count)
+{
+    const struct gl_graph *graph = search->run->graph;
 
-        for (gl_switch_id b = 0; b < n; b++) {
-            bool open = layer[b] == GL_NO_SL || !is_routed(search, b, a);
+    for (gl_switch_id a = first_a;
+         a < GL_MIN(first_a + TILE, graph->n_switches); a++) {
+        const uint8_t *hops = gl_hops_to(graph->hops, a);
 
-            /* Once, though both directions may be open. */
-            if (!open || a == b || hops[b] == GL_NO_HOPS ||
-                (b < a && (layer[b] == GL_NO_SL || !is_routed(search, a, b))))
+        for (gl_switch_id b = GL_MAX(first_b, a + 1);
+             b < GL_MIN(first_b + TILE, graph->n_switches); b++) {
+            if (hops[b] == GL_NO_HOPS ||
+                !(is_open(search, b, a) || is_open(search, a, b)))
                 continue;
             if (search->pending)
                 search->pending[count] =
@@ -168,6 +175,18 @@ static size_t list_pending(const struct search *search)
             count++;
         }
     }
+    return count;
+}
+
+/* Counts the pairs to place, and lists them if there is a list. */
+static size_t list_pending(const struct search *search)
+{
+    uint32_t n = search->run->graph->n_switches;
+    size_t count = 0;
+
+    for (gl_switch_id a = 0; a < n; a += TILE)
+        for (gl_switch_id b = a; b < n; b += TILE)
+            count = list_tile(search, a, b, count);
     return count;
 }
 
@@ -192,13 +211,29 @@ static bool place_round(struct search *search, unsigned most_hops)
     return true;
 }
 
+/* Longer paths need ever more layers.  If a large fabric's nearest pairs have
+ * taken several, finding out that the rest do not fit would be slow. */
+static bool is_hopeless(const struct search *search, size_t n_pairs)
+{
+    enum { MANY_PAIRS = 500000, SEVERAL_LAYERS = 4 };
+
+    if (search->pairing->detours || n_pairs < MANY_PAIRS)
+        return false;
+
+    unsigned n_used = gl_run_count_layers(search->run);
+
+    return n_used >= SEVERAL_LAYERS &&
+           n_used * n_pairs > (n_pairs - search->n_pending) * GL_N_SLS;
+}
+
 static void place_all(struct search *search)
 {
+    size_t n_pairs = search->n_pending;
     for (unsigned most_hops = 1;
          search->n_pending && most_hops <= search->lengths.longest + 1 &&
          most_hops < GL_NO_LENGTH - 1;
          most_hops++) {
-        if (!place_round(search, most_hops)) {
+        if (is_hopeless(search, n_pairs) || !place_round(search, most_hops)) {
             search->pairing->gave_up = true;
             return;
         }

@@ -140,14 +140,14 @@ static bool rescue_in_other_layer(struct settling *settling, gl_switch_id sw)
     const struct gl_tree *back = gl_base(run, 0, sw);
     uint8_t own = gl_layers_with(run, root)[sw];
 
-    if (run->when_stuck != GL_RELAYER || run->n_variants > 1 ||
-        !gl_tree_is_whole(run->graph, back))
+    if (run->when_stuck != GL_RELAYER || run->n_variants > 1)
         return false;
     for (uint8_t layer = 0; layer < run->n_layers; layer++) {
         bool fits =
-            layer != own && gl_admit_path(run->layers, back,
-                                          gl_tree_arc(run->graph, back, root),
-                                          gl_state_of_layer(layer));
+            layer != own && (back->exits[root] == GL_NO_EXIT ||
+                             gl_admit_path(run->layers, back,
+                                           gl_tree_arc(run->graph, back, root),
+                                           gl_state_of_layer(layer)));
 
         if (!fits)
             gl_layers_undo(run->layers, 0);

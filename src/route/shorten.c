@@ -112,14 +112,14 @@ static bool shorten_all(struct shortener *work)
             }
         }
     }
-    return shortened * 50 > tried;
+    return shortened * 50 > tried && work->effort > 0;
 }
 
 bool gl_shorten(struct gl_run *run)
 {
     struct gl_arena scratch = {0};
     int64_t n = run->graph->n_switches;
-    struct shortener work = {.run = run, .effort = 2000000 + n * n / 2};
+    struct shortener work = {.run = run, .effort = 2000000 + n * n / 4};
     bool ok = gl_measure_bases(run, &work.lengths, &scratch);
 
     /* Fitting anew drops the turns that shortened paths have left. */

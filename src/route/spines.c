@@ -165,41 +165,57 @@ static void update_price(struct rotation *rotation, gl_arc_id arc)
                                        rotation->per_load;
 }
 
-static void join_main_path(struct rotation *rotation, gl_switch_id sw,
-                           const uint8_t *exits, unsigned n_exits)
+static bool is_allowed(const struct gl_run *run, gl_arc_id arc)
 {
-    enum { TRIES = 3 };
+    return !(run->view.needs[run->graph->arcs[arc].from] &
+             ~gl_view_allowed(&run->view, run->layers, arc));
+}
+
+/* The cheapest of the choices that costs less than 'limit', or GL_NONE. */
+static gl_arc_id cheapest_choice(const struct rotation *rotation,
+                                 gl_switch_id sw, float limit,
+                                 bool only_allowed)
+{
+    const struct gl_run *run = rotation->run;
+    gl_arc_id first = run->graph->first_arc[sw], best = GL_NONE;
+
+    for (unsigned i = 0; i < rotation->n_choices[sw]; i++) {
+        gl_arc_id arc = first + rotation->choices[first + i];
+        float price = price_of(rotation, arc);
+
+        if (price < limit && (!only_allowed || is_allowed(run, arc))) {
+            limit = price;
+            best = arc;
+        }
+    }
+    return best;
+}
+
+static bool try_exit(struct gl_run *run, gl_arc_id arc)
+{
+    bool easy = !run->view.has_children[run->graph->arcs[arc].from] &&
+                is_allowed(run, arc);
+
+    if (!easy && !gl_admit_move(&run->view, run->layers, arc))
+        return false;
+    gl_view_attach(&run->view, arc);
+    return true;
+}
+
+static void join_main_path(struct rotation *rotation, gl_switch_id sw)
+{
     struct gl_run *run = rotation->run;
     struct gl_view *view = &run->view;
-    gl_arc_id first = run->graph->first_arc[sw];
-    float lowest = price_of(rotation, view->arc[sw]), floor = -1;
+    float limit = price_of(rotation, view->arc[sw]);
 
-    for (unsigned try = 0; try < TRIES; try++) {
-        gl_arc_id best = GL_NONE;
-        float limit = lowest;
+    for (int only_allowed = 0; only_allowed < 2; only_allowed++) {
+        gl_arc_id best = cheapest_choice(rotation, sw, limit, only_allowed);
 
-        for (unsigned i = 0; i < n_exits; i++) {
-            gl_arc_id arc = first + exits[i];
-            float price = price_of(rotation, arc);
-
-            if (price < limit && price > floor &&
-                !(view->needs[sw] &
-                  ~gl_view_unrefused(view, run->layers, arc))) {
-                limit = price;
-                best = arc;
-            }
-        }
-        if (best == GL_NONE)
+        if (best == GL_NONE || try_exit(run, best))
             break;
-        if (gl_admit_move(view, run->layers, best)) {
-            gl_view_attach(view, best);
-            lowest = limit;
-            break;
-        }
-        floor = limit;
     }
-    view->price[sw] = lowest;
-    view->fits[sw] = gl_view_unrefused(view, run->layers, view->arc[sw]);
+    view->price[sw] = price_of(rotation, view->arc[sw]);
+    view->fits[sw] = gl_view_allowed(view, run->layers, view->arc[sw]);
 }
 
 /* Lists each switch's exits that keep its length in the open view.  The list
@@ -232,13 +248,8 @@ static void spread_tree(struct rotation *rotation, const struct gl_tree *tree,
         list_choices(rotation);
     mark_main_path(rotation, tree);
     view->price[tree->root] = 0;
-    for (uint32_t i = 1; i < view->n_routed; i++) {
-        gl_switch_id sw = view->order[i];
-
-        join_main_path(rotation, sw,
-                       rotation->choices + run->graph->first_arc[sw],
-                       rotation->n_choices[sw]);
-    }
+    for (uint32_t i = 1; i < view->n_routed; i++)
+        join_main_path(rotation, view->order[i]);
     gl_view_sum_flows(view);
     gl_view_add_load(view, 1, run->load);
     for (uint32_t i = 1; i < view->n_routed; i++)
