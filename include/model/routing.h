@@ -60,7 +60,7 @@ struct gl_routing {
     uint16_t multicast_sls;
 
     /* What the next repair compares itself with: the busiest link's all-to-all
- * load over its rate, and hops over fewest hops. */
+     * load over its rate, and hops over fewest hops. */
     double peak_load, stretch;
 
     struct gl_arena memory;

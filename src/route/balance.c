@@ -12,7 +12,7 @@
 
 enum {
     MOST_PASSES = 6,
-    ARCS_IN_ALL = 600000000,
+    ARCS_IN_ALL = 400000000,
     SHARDED_ENTRIES = 150000,
     N_SHARDS = 4,
     BATCH = 16,

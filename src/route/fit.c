@@ -9,6 +9,9 @@
 
 enum { FEW_TURNS = 20000 };
 
+#define LIGHTEST_TRAFFIC 0.005F
+#define GIVING_WAY 1e-12F
+
 struct wish {
     float weight;
     uint32_t tiebreak;
@@ -120,6 +123,34 @@ static void weigh_tree(struct gl_run *run, float (*flow)[GL_N_SLS],
     }
 }
 
+/* Every cycle through a turn also takes one into its first arc.  Making those
+ * the lightest bounds the damage, where the lightest turn of each cycle could
+ * add up to hundreds. */
+static void give_way_to(const struct gl_graph *graph, gl_arc_id arc,
+                        float *weights)
+{
+    GL_FOR_EACH_ARC (back, graph, graph->arcs[arc].from) {
+        float *weight =
+            &weights[gl_turn(graph, graph->arcs[back].reverse, arc)];
+
+        if (*weight > LIGHTEST_TRAFFIC)
+            *weight *= GIVING_WAY;
+    }
+}
+
+static void put_first(const struct gl_graph *graph, const gl_states *urgent,
+                      float *weights)
+{
+    for (gl_arc_id in = 0; in < graph->n_arcs; in++)
+        GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to)
+            GL_FOR_EACH_BIT (state, urgent[gl_turn(graph, in, out)])
+                give_way_to(graph, in,
+                            weights + (size_t)state * graph->n_turns);
+    for (gl_turn_id turn = 0; turn < graph->n_turns; turn++)
+        GL_FOR_EACH_BIT (state, urgent[turn])
+            weights[(size_t)state * graph->n_turns + turn] = FLT_MAX;
+}
+
 static bool fit_by_traffic(struct gl_run *run, const struct gl_forest *forest,
                            const gl_states *urgent)
 {
@@ -137,9 +168,8 @@ static bool fit_by_traffic(struct gl_run *run, const struct gl_forest *forest,
     }
     if (ok && graph->shape->kind == GL_SHAPE_TREE)
         gl_discount_valleys(graph, weights);
-    for (gl_turn_id turn = 0; ok && urgent && turn < graph->n_turns; turn++)
-        GL_FOR_EACH_BIT (state, urgent[turn])
-            weights[(size_t)state * graph->n_turns + turn] = FLT_MAX;
+    if (ok && urgent)
+        put_first(graph, urgent, weights);
     ok = ok && gl_fit_weights(run, weights, n_states);
     gl_arena_release(&scratch);
     return ok;

@@ -66,6 +66,7 @@ static bool balance(struct gl_layout *layout)
     if (!by_spines && run->n_variants == 1 && !relieve_bases(run))
         return false;
     if (n_variants > 1 && !by_spines) {
+        run->layers->patience = GL_PATIENT;
         gl_run_add_variants(run, n_variants);
         if (!gl_diversify(run))
             return false;
@@ -139,11 +140,11 @@ static struct gl_layout lay_out_grid(const struct gl_task *task,
     if (gl_grid_is_whole(shape) || gl_layers_for(task, fold) < n_wanted)
         best = gl_plan_grid(task, fold);
     else
-        best = gl_plan_shortest(task, fold, true, n_needed);
+        best = gl_plan_shortest(task, fold, true, GL_PATIENT, n_needed);
     if (best.stretch > 1 && n_layers > 1 &&
         task->graph.n_switches <= SEARCHABLE_GRID)
-        best = shorter(best,
-                       gl_plan_shortest(task, GL_FOLD_NONE, false, &by_search));
+        best = shorter(best, gl_plan_shortest(task, GL_FOLD_NONE, false,
+                                              GL_PATIENT, &by_search));
     if (best.stretch > NEARLY_SHORTEST)
         best = shorter(best, gl_plan_escape(task, GL_FOLD_NONE, n_layers));
     if (by_search && (!*n_needed || by_search < *n_needed))
@@ -151,11 +152,34 @@ static struct gl_layout lay_out_grid(const struct gl_task *task,
     return best;
 }
 
+/* With VLs to spare, as hastily as they allow.  Long paths need most room. */
+static struct gl_layout search_for_shortest(const struct gl_task *task,
+                                            unsigned *n_needed)
+{
+    static const enum gl_patience patience[] = {GL_VERY_HASTY, GL_HASTY,
+                                                GL_PATIENT};
+    enum { SPARE_LAYERS = 7, SHORT_PATHS = 3, SMALL = 128, LARGE = 1000 };
+    const struct gl_graph *graph = &task->graph;
+    size_t level =
+        graph->hops->diameter <= SHORT_PATHS || graph->n_switches < SMALL;
+
+    if (gl_layers_for(task, GL_FOLD_NONE) < SPARE_LAYERS ||
+        graph->n_switches > LARGE)
+        level = GL_COUNT(patience) - 1;
+    for (;; level++) {
+        struct gl_layout layout = gl_plan_shortest(task, GL_FOLD_NONE, false,
+                                                   patience[level], n_needed);
+
+        if (layout.stretch != INFINITY || patience[level] == GL_PATIENT)
+            return layout;
+        gl_run_free(layout.run);
+    }
+}
+
 static struct gl_layout lay_out_by_search(const struct gl_task *task,
                                           unsigned *n_needed)
 {
-    struct gl_layout best =
-        gl_plan_shortest(task, GL_FOLD_NONE, false, n_needed);
+    struct gl_layout best = search_for_shortest(task, n_needed);
 
     if (best.stretch == INFINITY) {
         gl_run_free(best.run);

@@ -5,7 +5,7 @@
 #include "base/util.h"
 #include "order.h"
 
-enum { SEARCH_EFFORT = 20000, EXIT_BITS = 64 };
+enum { EXIT_BITS = 64 };
 
 /* Keeps 'exits' equal to 'allowed' after a turn has come or gone. */
 static void flip_exits(struct gl_layers *layers, gl_arc_id in, gl_arc_id out,
@@ -48,7 +48,7 @@ static bool add_turn(struct gl_layers *layers, gl_arc_id in, gl_arc_id out,
     GL_FOR_EACH_BIT (state, states & ~(unsigned)layers->allowed[turn]) {
         gl_states bit = (gl_states)(1U << state);
         int64_t last_effort =
-            bounded ? GL_MAX(layers->effort - SEARCH_EFFORT, 0) : INT64_MIN;
+            bounded ? GL_MAX(layers->effort - layers->patience, 0) : INT64_MIN;
 
         if (!gl_put_in_order(layers, gl_node_of(layers, in, state),
                              gl_node_after(layers, in, out, state),
@@ -226,6 +226,7 @@ struct gl_layers *gl_layers_create(const struct gl_graph *graph,
         return NULL;
     layers->graph = graph;
     layers->fold = fold;
+    layers->patience = GL_PATIENT;
     layers->n_states = n_states;
     layers->n_lanes = n_lanes;
     layers->axis = GL_NEW(memory, graph->n_arcs, uint8_t);

@@ -16,6 +16,11 @@ typedef uint16_t gl_states; /* A bit set. */
 
 enum { GL_AXIS_BITS = 4, GL_JOURNAL_SIZE = 4096 };
 
+/* How many nodes one cycle search may look at.  A hasty search refuses the
+ * turns that would knit a layer tight: it takes a few more layers, but leaves
+ * room in them for repairs. */
+enum gl_patience { GL_VERY_HASTY = 12, GL_HASTY = 40, GL_PATIENT = 20000 };
+
 struct gl_admission {
     gl_arc_id in, out;
     unsigned state;
@@ -39,6 +44,7 @@ struct gl_layers {
     /* Nodes that cycle searches may still look at.  Once it is spent, only
      * turns that agree with 'rank' are admitted. */
     int64_t effort;
+    enum gl_patience patience;
     bool ranked; /* The ranks suit some earlier turns. */
     bool frozen; /* Nothing more is admitted. */
 

@@ -3,19 +3,11 @@
 #include "base/util.h"
 #include "ways.h"
 
-/* Pairs are listed in squares of this many switches, whose trees fit the cache.
- */
-enum { TILE = 32 };
-
-struct pair {
-    uint16_t a, b;
-};
-
 struct search {
     struct gl_run *run;
     struct gl_pairing *pairing;
     struct gl_lengths lengths;
-    struct pair *pending;
+    struct gl_pair *pending;
     size_t n_pending;
     struct gl_direction there, back;
 };
@@ -117,7 +109,8 @@ static unsigned cheapest_layer(const struct search *search, gl_states layers)
     return best;
 }
 
-static gl_states layers_open_to(const struct search *search, struct pair pair)
+static gl_states layers_open_to(const struct search *search,
+                                struct gl_pair pair)
 {
     uint8_t layer = gl_layers_with(search->run, pair.a)[pair.b];
 
@@ -126,7 +119,7 @@ static gl_states layers_open_to(const struct search *search, struct pair pair)
     return (gl_states)((1U << search->run->n_layers) - 1);
 }
 
-static bool place_pair(struct search *search, struct pair pair,
+static bool place_pair(struct search *search, struct gl_pair pair,
                        unsigned most_hops)
 {
     gl_states open = layers_open_to(search, pair);
@@ -155,38 +148,22 @@ static bool is_open(const struct search *search, gl_switch_id from,
            !is_routed(search, from, root);
 }
 
-static size_t list_tile(const struct search *search, gl_switch_id first_a,
-                        gl_switch_id first_b, size_t count)
-{
-    const struct gl_graph *graph = search->run->graph;
-
-    for (gl_switch_id a = first_a;
-         a < GL_MIN(first_a + TILE, graph->n_switches); a++) {
-        const uint8_t *hops = gl_hops_to(graph->hops, a);
-
-        for (gl_switch_id b = GL_MAX(first_b, a + 1);
-             b < GL_MIN(first_b + TILE, graph->n_switches); b++) {
-            if (hops[b] == GL_NO_HOPS ||
-                !(is_open(search, b, a) || is_open(search, a, b)))
-                continue;
-            if (search->pending)
-                search->pending[count] =
-                    (struct pair){(uint16_t)a, (uint16_t)b};
-            count++;
-        }
-    }
-    return count;
-}
-
 /* Counts the pairs to place, and lists them if there is a list. */
 static size_t list_pending(const struct search *search)
 {
-    uint32_t n = search->run->graph->n_switches;
+    const struct gl_graph *graph = search->run->graph;
+    struct gl_pair pair = {0};
     size_t count = 0;
 
-    for (gl_switch_id a = 0; a < n; a += TILE)
-        for (gl_switch_id b = a; b < n; b += TILE)
-            count = list_tile(search, a, b, count);
+    while (gl_next_pair(&pair, graph->n_switches)) {
+        if (gl_hops_to(graph->hops, pair.a)[pair.b] == GL_NO_HOPS ||
+            !(is_open(search, pair.b, pair.a) ||
+              is_open(search, pair.a, pair.b)))
+            continue;
+        if (search->pending)
+            search->pending[count] = pair;
+        count++;
+    }
     return count;
 }
 
@@ -197,7 +174,7 @@ static bool place_round(struct search *search, unsigned most_hops)
     size_t waiting = 0;
 
     for (size_t i = 0; i < search->n_pending; i++) {
-        struct pair pair = search->pending[i];
+        struct gl_pair pair = search->pending[i];
         bool due = gl_hops_to(graph->hops, pair.a)[pair.b] <= most_hops;
 
         if (due && place_pair(search, pair, most_hops))
@@ -241,7 +218,7 @@ static void place_all(struct search *search)
 
     /* The first layer holds the spanning forest, so it leads everywhere. */
     for (size_t i = 0; i < search->n_pending; i++) {
-        struct pair pair = search->pending[i];
+        struct gl_pair pair = search->pending[i];
 
         if (gl_layers_with(search->run, pair.a)[pair.b] == GL_NO_SL)
             gl_set_layer(search->run, pair.a, pair.b, 0);
@@ -256,7 +233,7 @@ bool gl_place_pairs(struct gl_run *run, struct gl_pairing *pairing)
 
     if (gl_measure_bases(run, &search.lengths, &scratch)) {
         search.n_pending = list_pending(&search);
-        search.pending = GL_NEW(&scratch, search.n_pending, struct pair);
+        search.pending = GL_NEW(&scratch, search.n_pending, struct gl_pair);
     }
 
     bool ok = !scratch.failed;

@@ -70,7 +70,8 @@ static bool settle_bases(struct gl_run *run)
 }
 
 struct gl_layout gl_plan_shortest(const struct gl_task *task, enum gl_fold fold,
-                                  bool from_grid, unsigned *n_needed)
+                                  bool from_grid, enum gl_patience patience,
+                                  unsigned *n_needed)
 {
     unsigned n_layers = gl_layers_for(task, fold);
     struct gl_pairing pairing = {.relayer = true};
@@ -79,11 +80,13 @@ struct gl_layout gl_plan_shortest(const struct gl_task *task, enum gl_fold fold,
                       fold == GL_FOLD_NONE ? GL_MAX_VLS : n_layers);
 
     pairing.detours = fold != GL_FOLD_NONE;
+
     if (!run ||
         !(from_grid ? start_from_grid(run, n_layers) : start_from_centre(run)))
         return conclude(run, false);
     if (from_grid)
         gl_unroute_detours(run);
+    run->layers->patience = patience;
     if (!gl_place_pairs(run, &pairing))
         return conclude(run, false);
 
@@ -91,9 +94,12 @@ struct gl_layout gl_plan_shortest(const struct gl_task *task, enum gl_fold fold,
 
     *n_needed = pairing.gave_up || pairing.detours ? 0 : n_used;
     run->n_layers = n_layers;
-    if (pairing.gave_up || (n_used > n_layers && n_layers == 1) ||
+    if (pairing.gave_up ||
+        (n_used > n_layers && (n_layers == 1 || patience != GL_PATIENT)) ||
         n_used > 2 * n_layers)
         return (struct gl_layout){.run = run, .stretch = INFINITY};
+    if (pairing.n_left)
+        run->layers->patience = GL_PATIENT;
     if (n_used > n_layers) {
         pairing.detours = true;
         unroute_pairs_from_layer(run, n_layers);

@@ -15,10 +15,11 @@ struct gl_layout {
 
 /* Shortest paths, pair by pair, starting from dimension order if 'from_grid'.
  * If they need a little more than the layers there are, some detour; if much
- * more, it gives up.  'n_needed' receives the unfolded layers that would do, or
- * 0 if there are none. */
+ * more, it gives up.  A hasty plan gives up rather than detour.  'n_needed'
+ * receives the unfolded layers that would do, or 0 if there are none. */
 struct gl_layout gl_plan_shortest(const struct gl_task *task, enum gl_fold fold,
-                                  bool from_grid, unsigned *n_needed);
+                                  bool from_grid, enum gl_patience patience,
+                                  unsigned *n_needed);
 
 /* Dimension order, with the rings that get no dateline cut open. */
 struct gl_layout gl_plan_grid(const struct gl_task *task, enum gl_fold fold);

@@ -4,7 +4,10 @@
 
 #include "base/util.h"
 
-enum { HOP_COST = 4, NEW_TURN_COST = 1, DEFIANCE_COST = 64 };
+enum { HOP_COST = 4, NEW_TURN_COST = 1, DEFIANCE_COST = 16 };
+
+/* A demand must find some path, so its search overrates the hops to go. */
+enum { HASTE = 8 * HOP_COST };
 enum { ATTEMPTS = 6, MOST_STEPS = 16384 };
 
 struct step {
@@ -14,11 +17,17 @@ struct step {
     gl_states states;
 };
 
+struct visit {
+    uint32_t search;
+    gl_states states;
+};
+
 struct gl_rescue {
     struct gl_run *run;
     const bool *pinned;
     const gl_states *demanded; /* NULL unless refusals may be defied. */
-    uint32_t search, *reached; /* By arc: the last search to settle it. */
+    uint32_t search;
+    struct visit *reached; /* By arc. */
     uint32_t n_steps, heap_size;
     struct step steps[MOST_STEPS];
     uint64_t heap[MOST_STEPS]; /* Estimated cost, then step. */
@@ -31,7 +40,7 @@ struct gl_rescue *gl_rescue_create(struct gl_run *run, struct gl_arena *memory)
     if (!rescue)
         return NULL;
     rescue->run = run;
-    rescue->reached = GL_NEW(memory, run->graph->n_arcs, uint32_t);
+    rescue->reached = GL_NEW(memory, run->graph->n_arcs, struct visit);
     return memory->failed ? NULL : rescue;
 }
 
@@ -70,6 +79,17 @@ static bool passes(const struct gl_rescue *rescue, uint32_t last,
     return false;
 }
 
+/* An arc is worth reaching again only with fewer states to carry. */
+static bool is_dominated(const struct gl_rescue *rescue,
+                         const struct step *step)
+{
+    const struct visit *visit = &rescue->reached[step->arc];
+
+    return visit->search == rescue->search &&
+           __builtin_popcount(step->states) >=
+               __builtin_popcount(visit->states);
+}
+
 /* Moving a switch costs more the more traffic depends on it. */
 static uint32_t cost_of_moving(const struct gl_view *view, gl_switch_id sw)
 {
@@ -78,6 +98,22 @@ static uint32_t cost_of_moving(const struct gl_view *view, gl_switch_id sw)
     if (view->length[sw] == GL_UNROUTED)
         return 0;
     return 1 + (uint32_t)GL_MIN((view->flow[sw] - own) / (own + 1), 8);
+}
+
+/* The turns into 'arc' are the ones that may be evicted. */
+static uint32_t cost_of_defying(const struct gl_run *run, gl_arc_id arc,
+                                gl_states states)
+{
+    const struct gl_graph *graph = run->graph;
+    int n_turns = __builtin_popcount(states);
+
+    if (states)
+        GL_FOR_EACH_ARC (back, graph, graph->arcs[arc].from)
+            n_turns += __builtin_popcount(
+                states &
+                run->layers
+                    ->allowed[gl_turn(graph, graph->arcs[back].reverse, arc)]);
+    return DEFIANCE_COST * (uint32_t)n_turns;
 }
 
 static void step_to(struct gl_rescue *rescue, uint32_t before, gl_arc_id out)
@@ -93,20 +129,17 @@ static void step_to(struct gl_rescue *rescue, uint32_t before, gl_arc_id out)
         .states = gl_state_of_layer(gl_layers_with(run, tree->root)[arc->from]),
     };
 
-    if (rescue->reached[out] == rescue->search ||
-        rescue->n_steps == MOST_STEPS || (moves && rescue->pinned[arc->from]))
+    if (rescue->n_steps == MOST_STEPS || (moves && rescue->pinned[arc->from]))
         return;
     if (before != GL_NONE) {
         const struct step *in = &rescue->steps[before];
         gl_turn_id turn = gl_turn(run->graph, in->arc, out);
-        bool refused = run->layers->refused[turn] & in->states;
+        gl_states refused = run->layers->refused[turn] & in->states;
 
         /* A turn that is refused although demanded is beyond help. */
-        if (refused &&
-            (!rescue->demanded ||
-             rescue->demanded[turn] & run->layers->refused[turn] & in->states))
+        if (refused && (!rescue->demanded || rescue->demanded[turn] & refused))
             return;
-        step.cost += in->cost + (refused ? DEFIANCE_COST : 0);
+        step.cost += in->cost + cost_of_defying(run, in->arc, refused);
         if (in->states & ~run->layers->allowed[turn])
             step.cost += NEW_TURN_COST;
         step.states |= gl_states_after(run->layers, in->arc, in->states);
@@ -114,10 +147,15 @@ static void step_to(struct gl_rescue *rescue, uint32_t before, gl_arc_id out)
     if (moves)
         step.cost += cost_of_moving(&run->view, arc->from);
 
+    if (is_dominated(rescue, &step))
+        return;
+
     uint64_t hops_left = gl_hops_to(run->graph->hops, tree->root)[arc->to];
 
     /* Among equals the latest step comes first, which dives to the root. */
-    push(rescue, (step.cost + HOP_COST * hops_left) << 32 | ~rescue->n_steps);
+    push(rescue, (step.cost + (rescue->demanded ? HASTE : HOP_COST) * hops_left)
+                         << 32 |
+                     ~rescue->n_steps);
     rescue->steps[rescue->n_steps++] = step;
 }
 
@@ -134,7 +172,7 @@ static bool admit_turn(struct gl_rescue *rescue, const struct step *step)
 /* A turn is tried only once the search gets to it, and then taken back. */
 static bool can_take(struct gl_rescue *rescue, const struct step *step)
 {
-    if (rescue->reached[step->arc] == rescue->search ||
+    if (is_dominated(rescue, step) ||
         passes(rescue, step->before, rescue->run->graph->arcs[step->arc].to))
         return false;
 
@@ -160,7 +198,8 @@ static uint32_t find_path(struct gl_rescue *rescue, gl_switch_id sw)
 
         if (!can_take(rescue, &rescue->steps[at]))
             continue;
-        rescue->reached[in] = rescue->search;
+        rescue->reached[in] =
+            (struct visit){rescue->search, rescue->steps[at].states};
         if (graph->arcs[in].to == rescue->run->view.tree->root)
             last = at;
         else
@@ -214,7 +253,7 @@ bool gl_rescue(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned)
     return false;
 }
 
-void gl_rescue_demand(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned,
+bool gl_rescue_demand(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned,
                       gl_states *urgent)
 {
     rescue->pinned = pinned;
@@ -233,4 +272,5 @@ void gl_rescue_demand(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned,
         }
     }
     take_steps(rescue, last, pinned);
+    return last != GL_NONE;
 }

@@ -17,7 +17,7 @@ bool gl_rescue(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned);
 
 /* Adds to 'urgent' the turns of the path for 'sw' that defies the fewest
  * refusals, and routes it there although it does not fit yet. */
-void gl_rescue_demand(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned,
+bool gl_rescue_demand(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned,
                       gl_states *urgent);
 
 #endif

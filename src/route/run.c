@@ -8,7 +8,7 @@
  * can stall the subnet manager. */
 static int64_t search_effort(const struct gl_graph *graph)
 {
-    return 50000000 + 16 * (int64_t)graph->n_switches * graph->n_switches;
+    return 50000000 + 8 * (int64_t)graph->n_switches * graph->n_switches;
 }
 
 /* LMC offsets take turns among the variants; without LMC, hosts do. */

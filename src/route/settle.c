@@ -8,7 +8,7 @@
 #include "base/util.h"
 #include "rescue.h"
 
-enum { RESCUE_ROUNDS = 8, FEW_EVICTIONS = 5, MOST_EVICTIONS = 12 };
+enum { RESCUE_ROUNDS = 8, FEW_EVICTIONS = 6, MOST_EVICTIONS = 24 };
 
 struct settling {
     struct gl_run *run;
@@ -16,7 +16,7 @@ struct settling {
     gl_switch_id *unrouted;
     uint32_t n_unrouted;
     uint64_t *agenda; /* Sort keys that end in a tree's number. */
-    bool *pinned;
+    bool *pinned, *has_demanded;
     uint8_t *span_exits;
     uint16_t *most_hops; /* By switch. */
     gl_states *urgent;   /* By turn. */
@@ -51,16 +51,17 @@ static bool grow_to(struct gl_run *run, gl_switch_id sw, unsigned length,
 
         if (view->length[next] != length)
             continue;
-        if (own & ~gl_view_allowed(view, run->layers, arc)) {
-            doubtful[n_doubtful++] = arc;
-            continue;
-        }
 
         float price = view->price[next] + gl_crowding(run, arc);
+
         /* Dimension order keeps flows together, so they collide less. */
         if (graph->shape->kind == GL_SHAPE_GRID)
             price *= (float)(1 + 100 * gl_axis_of_arc(graph, arc));
-        if (best == GL_NONE || price < lowest) {
+        if (best != GL_NONE && price >= lowest)
+            continue;
+        if (own & ~gl_view_allowed(view, run->layers, arc)) {
+            doubtful[n_doubtful++] = arc;
+        } else {
             lowest = price;
             best = arc;
         }
@@ -215,10 +216,20 @@ static bool complete_base(struct settling *settling, const struct gl_tree *tree)
         escape(settling, tree, &span);
         return true;
     }
+    gl_switch_id stuck = settling->unrouted[0];
+
+    /* One demand often frees the same switch in other trees. */
+    if (settling->has_demanded[stuck])
+        return false;
+    settling->has_demanded[stuck] = true;
     gl_view_sum_flows(&run->view);
-    memset(settling->pinned, 0, n * sizeof(*settling->pinned));
-    gl_rescue_demand(settling->rescue, settling->unrouted[0], settling->pinned,
-                     settling->urgent);
+    /* Undoing a rescue would only trade one stuck switch for another. */
+    if (!gl_rescue_demand(settling->rescue, stuck, settling->pinned,
+                          settling->urgent)) {
+        memset(settling->pinned, 0, n * sizeof(*settling->pinned));
+        gl_rescue_demand(settling->rescue, stuck, settling->pinned,
+                         settling->urgent);
+    }
     return false;
 }
 
@@ -292,6 +303,7 @@ static bool complete_all(struct settling *settling,
     uint32_t count = list_incomplete(settling, forest);
     bool stuck = false;
 
+    memset(settling->has_demanded, 0, run->graph->n_switches * sizeof(bool));
     if (count)
         gl_run_sum_loads(run, forest);
     for (int detours = 0; detours < 2; detours++) {
@@ -316,25 +328,47 @@ static bool complete_all(struct settling *settling,
     return !stuck;
 }
 
-static bool settle(struct settling *settling, const struct gl_forest *forest)
+/* Makes room until the bases are whole or the run gives up. */
+static bool make_room(struct settling *settling, const struct gl_forest *bases)
 {
     struct gl_run *run = settling->run;
+    bool may_give_up =
+        run->when_stuck == GL_GIVE_UP || run->when_stuck == GL_RELAYER;
 
-    settling->may_escape = run->when_stuck == GL_ESCAPE;
-    for (unsigned round = 1; !complete_all(settling, forest); round++) {
-        if ((run->when_stuck == GL_GIVE_UP || run->when_stuck == GL_RELAYER) &&
-            round == FEW_EVICTIONS) {
-            gl_trim_forest(run, forest); /* Takes back the demands. */
-            break;
+    for (unsigned round = 1;; round++) {
+        if (may_give_up && round == FEW_EVICTIONS) {
+            gl_trim_forest(run, bases); /* Takes back the demands. */
+            return true;
         }
         if (round == MOST_EVICTIONS || run->rescue_effort <= 0) {
             settling->may_escape = true;
             run->span_layers |=
                 (gl_states)((1U << gl_run_count_layers(run)) - 1);
         }
-        if (!gl_fit_forest(run, forest,
+        if (!gl_fit_forest(run, bases,
                            settling->may_escape ? NULL : settling->urgent))
             return false;
+
+        if (complete_all(settling, bases))
+            return true;
+    }
+}
+
+/* Other trees can always follow their base, so their turns give way first. */
+static bool settle(struct settling *settling, const struct gl_forest *forest)
+{
+    struct gl_run *run = settling->run;
+    struct gl_forest bases = {run->bases.trees, run->graph->n_switches};
+
+    settling->may_escape = run->when_stuck == GL_ESCAPE;
+    if (complete_all(settling, forest))
+        return true;
+    if (!make_room(settling, &bases))
+        return false;
+    if (forest->n_trees > bases.n_trees &&
+        gl_forest_is_whole(run->graph, &bases)) {
+        gl_trim_forest(run, forest);
+        complete_all(settling, forest);
     }
     return true;
 }
@@ -347,7 +381,8 @@ bool gl_settle(struct gl_run *run, const struct gl_forest *forest)
         .run = run,
         .rescue = gl_rescue_create(run, &scratch),
         .unrouted = GL_NEW(&scratch, n, gl_switch_id),
-        .agenda = GL_NEW(&scratch, forest->n_trees, uint64_t),
+        .agenda = GL_NEW(&scratch, forest->n_trees + n, uint64_t),
+        .has_demanded = GL_NEW(&scratch, n, bool),
         .pinned = GL_NEW(&scratch, n, bool),
         .span_exits = GL_NEW(&scratch, n, uint8_t),
         .most_hops = GL_NEW(&scratch, n, uint16_t),

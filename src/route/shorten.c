@@ -95,20 +95,20 @@ static bool shorten_all(struct shortener *work)
     size_t n = graph->n_switches, tried = 0, shortened = 0;
 
     for (unsigned hops = 1; hops <= graph->hops->diameter; hops++) {
-        for (gl_switch_id a = 0; a < n && work->effort > 0; a++) {
-            const uint8_t *fewest = gl_hops_to(graph->hops, a);
+        struct gl_pair pair = {0};
 
-            for (gl_switch_id b = a + 1; b < n; b++) {
-                if (fewest[b] != hops ||
-                    !(gl_carries_jobs(graph, a) || gl_carries_jobs(graph, b)))
-                    continue;
+        while (work->effort > 0 && gl_next_pair(&pair, graph->n_switches)) {
+            gl_switch_id a = pair.a, b = pair.b;
 
-                unsigned longer = GL_MAX(length[a * n + b], length[b * n + a]);
+            if (gl_hops_to(graph->hops, a)[b] != hops ||
+                !(gl_carries_jobs(graph, a) || gl_carries_jobs(graph, b)))
+                continue;
 
-                if (longer > hops && longer < GL_NO_LENGTH - 1) {
-                    tried++;
-                    shortened += shorten_pair(work, a, b);
-                }
+            unsigned longer = GL_MAX(length[a * n + b], length[b * n + a]);
+
+            if (longer > hops && longer < GL_NO_LENGTH - 1) {
+                tried++;
+                shortened += shorten_pair(work, a, b);
             }
         }
     }
@@ -119,7 +119,7 @@ bool gl_shorten(struct gl_run *run)
 {
     struct gl_arena scratch = {0};
     int64_t n = run->graph->n_switches;
-    struct shortener work = {.run = run, .effort = 2000000 + n * n / 4};
+    struct shortener work = {.run = run, .effort = 2000000 + n * n / 8};
     bool ok = gl_measure_bases(run, &work.lengths, &scratch);
 
     /* Fitting anew drops the turns that shortened paths have left. */

@@ -6,6 +6,11 @@
 #include "base/util.h"
 #include "run.h"
 
+struct choice {
+    uint16_t next;
+    uint8_t exit;
+};
+
 struct rotation {
     struct gl_run *run;
     uint32_t clock;
@@ -18,7 +23,8 @@ struct rotation {
     gl_arc_id main_path[UINT8_MAX + 1];
     unsigned main_length;
     float *arc_price, per_load; /* The price is 0 on the main path. */
-    uint8_t *choices, *n_choices;
+    struct choice *choices;     /* By switch, where its arcs are. */
+    uint8_t *n_choices;
 };
 
 static bool leads_up(const struct gl_graph *graph, gl_arc_id arc)
@@ -144,11 +150,12 @@ static void mark_main_path(struct rotation *rotation,
 /* Hops off the main path cost 1, and a fraction for their load.  Sharing an
  * exit with another LID of the port is worse than missing the main path. */
 #define SHARING_PRICE 4.0F
-static inline float price_of(const struct rotation *rotation, gl_arc_id arc)
+static inline float price_of(const struct rotation *rotation, gl_arc_id arc,
+                             gl_switch_id next)
 {
     const struct gl_run *run = rotation->run;
     const struct gl_arc *step = &run->graph->arcs[arc];
-    float price = run->view.price[step->to] + rotation->arc_price[arc];
+    float price = run->view.price[next] + rotation->arc_price[arc];
 
     if (run->view.tree->offset)
         price += SHARING_PRICE *
@@ -180,8 +187,9 @@ static gl_arc_id cheapest_choice(const struct rotation *rotation,
     gl_arc_id first = run->graph->first_arc[sw], best = GL_NONE;
 
     for (unsigned i = 0; i < rotation->n_choices[sw]; i++) {
-        gl_arc_id arc = first + rotation->choices[first + i];
-        float price = price_of(rotation, arc);
+        const struct choice *choice = &rotation->choices[first + i];
+        gl_arc_id arc = first + choice->exit;
+        float price = price_of(rotation, arc, choice->next);
 
         if (price < limit && (!only_allowed || is_allowed(run, arc))) {
             limit = price;
@@ -206,7 +214,7 @@ static void join_main_path(struct rotation *rotation, gl_switch_id sw)
 {
     struct gl_run *run = rotation->run;
     struct gl_view *view = &run->view;
-    float limit = price_of(rotation, view->arc[sw]);
+    float limit = price_of(rotation, view->arc[sw], view->parent[sw]);
 
     for (int only_allowed = 0; only_allowed < 2; only_allowed++) {
         gl_arc_id best = cheapest_choice(rotation, sw, limit, only_allowed);
@@ -214,7 +222,7 @@ static void join_main_path(struct rotation *rotation, gl_switch_id sw)
         if (best == GL_NONE || try_exit(run, best))
             break;
     }
-    view->price[sw] = price_of(rotation, view->arc[sw]);
+    view->price[sw] = price_of(rotation, view->arc[sw], view->parent[sw]);
     view->fits[sw] = gl_view_allowed(view, run->layers, view->arc[sw]);
 }
 
@@ -226,12 +234,13 @@ static void list_choices(struct rotation *rotation)
     const struct gl_graph *graph = view->graph;
 
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
-        uint8_t *exits = rotation->choices + graph->first_arc[sw];
+        struct choice *choices = rotation->choices + graph->first_arc[sw];
         uint8_t count = 0;
 
         GL_FOR_EACH_ARC (arc, graph, sw)
             if (view->length[graph->arcs[arc].to] + 1 == view->length[sw])
-                exits[count++] = graph->arcs[arc].exit;
+                choices[count++] = (struct choice){
+                    (uint16_t)graph->arcs[arc].to, graph->arcs[arc].exit};
         rotation->n_choices[sw] = count;
     }
 }
@@ -271,7 +280,7 @@ bool gl_spread_over_spines(struct gl_run *run, const struct gl_forest *forest)
         .plane = GL_NEW(&scratch, graph->n_switches, gl_switch_id),
         .arc_price = GL_NEW(&scratch, graph->n_arcs, float),
         .per_load = (float)graph->n_arcs / 64 / (hosts * hosts),
-        .choices = GL_NEW(&scratch, graph->n_arcs, uint8_t),
+        .choices = GL_NEW(&scratch, graph->n_arcs, struct choice),
         .n_choices = GL_NEW(&scratch, graph->n_switches, uint8_t),
     };
     bool ok = !scratch.failed;

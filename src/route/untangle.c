@@ -10,7 +10,7 @@
 
 /* Each round costs a pass over all pairs, so large fabrics get few or none.
  * They need it least: a fault there bends a tiny share of the paths. */
-enum { MOST_ROUNDS = 64, PAIRS_IN_ALL = 500000 };
+enum { MOST_ROUNDS = 64, FEWEST_ROUNDS = 16, PAIRS_IN_ALL = 300000 };
 
 /* The power of the peak load that weighs against collisions. */
 #define PEAK_WEIGHT 0.05
@@ -144,9 +144,10 @@ static bool climb(struct untangler *work, unsigned rounds)
 
 unsigned gl_untangling_rounds(const struct gl_graph *graph)
 {
-    return (unsigned)GL_MIN(
-        MOST_ROUNDS,
-        PAIRS_IN_ALL / ((size_t)graph->n_switches * graph->n_switches + 1));
+    size_t rounds =
+        PAIRS_IN_ALL / ((size_t)graph->n_switches * graph->n_switches + 1);
+
+    return rounds < FEWEST_ROUNDS ? 0 : (unsigned)GL_MIN(rounds, MOST_ROUNDS);
 }
 
 bool gl_untangle(struct gl_run *run, uint64_t seed)

@@ -29,6 +29,32 @@ struct gl_lengths {
     unsigned longest;
 };
 
+struct gl_pair {
+    uint16_t a, b;
+};
+
+/* Steps from {0, 0} through all pairs with a below b.  It goes by squares,
+ * whose trees fit the cache. */
+static inline bool gl_next_pair(struct gl_pair *pair, uint32_t n_switches)
+{
+    enum { SIDE = 16 };
+    uint32_t a = pair->a, b = pair->b;
+
+    do {
+        if (++b % SIDE == 0) {
+            if (++a % SIDE) {
+                b -= SIDE;
+            } else if (b < n_switches) {
+                a -= SIDE;
+            } else {
+                b = a;
+            }
+        }
+    } while (a < n_switches + SIDE && (a >= b || b >= n_switches));
+    *pair = (struct gl_pair){(uint16_t)a, (uint16_t)b};
+    return a < n_switches;
+}
+
 /* Also sets the run's loads.  Returns false if 'memory' runs out. */
 bool gl_measure_bases(struct gl_run *run, struct gl_lengths *lengths,
                       struct gl_arena *memory);

@@ -132,6 +132,27 @@ START_TEST(a_lost_cable_costs_little_and_its_return_restores_all)
 }
 END_TEST
 
+/* In tightly packed layers one cut would spread into a relayout. */
+START_TEST(searched_layers_leave_room_for_repairs)
+{
+    struct subnet subnet = {.options = {.vls = 8}};
+    struct gl_fabric *whole =
+        test_generate(0, "random:256x8,hosts=1,shuffle=1,seed=%d", _i);
+    bool lost[256 * 8] = {0};
+
+    subnet_sweep_without(&subnet, whole, NULL);
+    for (int cut = 1; cut <= 2; cut++) {
+        lost[(size_t)cut * 701] = true;
+        subnet_sweep_without(&subnet, whole,
+                             &(struct gl_outage){.channels = lost});
+        ck_assert_double_lt(subnet.report.stretch, 1.01);
+        ck_assert_uint_lt(subnet.n_entries_changed, subnet.n_entries / 20);
+    }
+    subnet_free(&subnet);
+    gl_fabric_free(whole);
+}
+END_TEST
+
 START_TEST(a_rebooting_host_moves_nobody_else)
 {
     struct trial trial;
@@ -234,6 +255,7 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, no_storm_changes_an_sl, 0, 42);
     tcase_add_loop_test(
         tests, a_lost_cable_costs_little_and_its_return_restores_all, 0, n);
+    tcase_add_loop_test(tests, searched_layers_leave_room_for_repairs, 1, 4);
     tcase_add_loop_test(tests, a_rebooting_host_moves_nobody_else, 0, n);
     tcase_add_loop_test(
         tests, a_restart_on_an_unchanged_fabric_gives_the_same_tables, 0, n);
