@@ -8,7 +8,7 @@
 #include "improve.h"
 
 /* A pass that gains less, for each flow and hop, is the last. */
-#define NEGLIGIBLE_PASS 0.002F
+#define NEGLIGIBLE_PASS 0.008F
 
 enum {
     MOST_PASSES = 6,
@@ -21,6 +21,7 @@ enum {
 struct shard {
     _Alignas(64) struct gl_improver improver;
     uint32_t next, end;
+    uint64_t n_moves_scaled; /* Made when costs were last rescaled. */
     double total_load;
 };
 
@@ -42,7 +43,10 @@ static void run_batch(void *context, unsigned worker, size_t item)
     if (balancer->n_shards > 1)
         memcpy(costs->load, balancer->run->load,
                balancer->run->graph->n_loads * sizeof(*costs->load));
-    shard->total_load = gl_costs_rescale(costs);
+    if (balancer->n_shards > 1 || shard->total_load == 0 ||
+        shard->improver.n_moves != shard->n_moves_scaled)
+        shard->total_load = gl_costs_rescale(costs);
+    shard->n_moves_scaled = shard->improver.n_moves;
     for (; shard->next < end; shard->next++)
         gl_improve_tree(&shard->improver,
                         &balancer->forest->trees[shard->next]);

@@ -179,8 +179,8 @@ static gl_states write_sls(const struct gl_run *run)
         seen[sls[pair]] = true;
         sls[pair] = sl_of_layer[sls[pair]];
     }
-    for (uint8_t layer = 0; layer < GL_N_SLS; layer++)
-        used |= seen[layer] ? gl_state_of_layer(layer) : 0;
+    for (unsigned layer = 0; layer < GL_N_SLS; layer++)
+        used |= (gl_states)(seen[layer] << layer);
     return used;
 }
 

@@ -72,28 +72,6 @@ bool gl_fit_weights(struct gl_run *run, const float *weights, unsigned n_states)
     return true;
 }
 
-static void wish_used_turns(struct gl_run *run, const struct gl_forest *forest)
-{
-    struct gl_view *view = &run->view;
-
-    for (uint32_t i = 0; i < forest->n_trees; i++) {
-        const struct gl_tree *tree = &forest->trees[i];
-
-        if (i > 0 && gl_trees_are_equal(run->graph, tree, tree - 1))
-            continue;
-        gl_view_open(view, tree);
-        gl_view_sum_needs(view, run->layers, gl_layers_with(run, tree->root));
-        for (uint32_t k = 1; k < view->n_routed; k++) {
-            gl_switch_id sw = view->order[k];
-
-            if (view->length[sw] > 1)
-                run->layers
-                    ->allowed[run->graph->arcs[view->arc[sw]].first_turn +
-                              tree->exits[view->parent[sw]]] |= view->needs[sw];
-        }
-    }
-}
-
 /* Adds to each turn the traffic that the open view sends through it. */
 static void weigh_tree(struct gl_run *run, float (*flow)[GL_N_SLS],
                        float *weights)
@@ -214,6 +192,7 @@ void gl_trim_forest(struct gl_run *run, const struct gl_forest *forest)
         gl_view_open(&run->view, &forest->trees[i]);
         gl_trim(run);
     }
+    gl_sum_loads(run, forest);
 }
 
 bool gl_fit_forest(struct gl_run *run, const struct gl_forest *forest,
@@ -224,7 +203,7 @@ bool gl_fit_forest(struct gl_run *run, const struct gl_forest *forest,
         memcpy(run->layers->allowed, urgent,
                run->graph->n_turns * sizeof(*urgent));
     gl_span_wish(run);
-    wish_used_turns(run, forest);
+    gl_wish_used_turns(run, forest);
     if (gl_layers_rank(run->layers))
         return true;
     if (!fit_by_traffic(run, forest, urgent))

@@ -31,7 +31,7 @@ static bool relieve_bases(struct gl_run *run)
         return true;
     run->n_layers =
         GL_MIN(n_layers, n_used + (irregular && n_used < FEW_LAYERS));
-    gl_run_sum_loads(run, &run->bases);
+    gl_sum_loads(run, &run->bases);
 
     struct gl_balancing goal = {.overload = RELIEF *
                                             gl_mean_load(run->graph, run->load),
@@ -71,7 +71,7 @@ static bool balance(struct gl_layout *layout)
         if (!gl_diversify(run))
             return false;
     }
-    memset(run->load, 0, run->graph->n_loads * sizeof(*run->load));
+    gl_clear_loads(run);
     return gl_fill_rows(run, &run->rows) &&
            (layout->stretch == 1 || by_spines || cool_hot_spots(run));
 }

@@ -191,23 +191,14 @@ static bool is_over(const struct gl_improver *improver, gl_arc_id arc)
 }
 
 /* A quick look that spares most trees the full pass. */
-static bool has_cause_to_move(const struct gl_improver *improver,
-                              const struct gl_tree *tree)
+static bool uses_overloaded_arc(const struct gl_improver *improver,
+                                const struct gl_tree *tree)
 {
     const struct gl_graph *graph = improver->run->graph;
-    const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
-
-    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
-        if (tree->exits[sw] == GL_NO_EXIT)
-            continue;
-
-        gl_arc_id arc = gl_tree_arc(graph, tree, sw);
-
-        if (is_over(improver, arc) ||
-            (graph->hosts[sw] > 0 && improver->goal->after_fault &&
-             hops[graph->arcs[arc].to] >= hops[sw]))
+    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
+        if (tree->exits[sw] != GL_NO_EXIT &&
+            is_over(improver, gl_tree_arc(graph, tree, sw)))
             return true;
-    }
     return false;
 }
 
@@ -239,7 +230,7 @@ void gl_improve_tree(struct gl_improver *improver, const struct gl_tree *tree)
 
     if (tree->weight == 0 || (improver->goal->overload > 0 &&
                               improver->n_moves >= improver->goal->free_moves &&
-                              !has_cause_to_move(improver, tree)))
+                              !uses_overloaded_arc(improver, tree)))
         return;
     gl_view_open(view, tree);
     gl_view_sum_flows(view);

@@ -64,7 +64,7 @@ static void follow_base(struct gl_run *run, const struct gl_tree *tree)
         view->price[sw] = view->length[sw];
     gl_view_open(view, tree);
     for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++)
-        if (view->length[sw] > view->price[sw])
+        if ((float)view->length[sw] > view->price[sw])
             tree->exits[sw] = GL_NO_EXIT;
     gl_view_open(view, tree);
     gl_trim(run);
@@ -96,6 +96,7 @@ static bool mend(struct gl_run *run, const struct gl_forest *forest,
         return false;
     for (uint32_t i = 0; i < forest->n_trees; i++)
         follow_base(run, &forest->trees[i]);
+    gl_sum_loads(run, forest);
     return gl_settle(run, forest);
 }
 
@@ -157,6 +158,9 @@ static bool relieve(struct gl_run *run, const struct gl_forest *known,
     struct gl_balancing relief = {
         .after_fault = true, .overload = OVERLOAD * GL_MAX(last->peak_load, 1)};
 
+    if (gl_peak_load(run->graph, run->load) <= relief.overload &&
+        gl_stretch_of_load(run) < last->stretch + NOTABLE_STRETCH)
+        return true;
     if (!gl_balance(run, known, &relief))
         return false;
     if (gl_stretch_of_load(run) < last->stretch + NOTABLE_STRETCH)
@@ -191,7 +195,6 @@ static struct gl_run *attempt_repair(const struct gl_task *task,
     run->pivot = attempt * task->graph.n_switches / ATTEMPTS;
     if (!mend(run, &known, tolerable_stretch, attempt))
         return conclude(run, false);
-    gl_run_sum_loads(run, &known);
 
     if (recall->has_gained ? !gl_balance(run, &known, &(struct gl_balancing){0})
                            : recall->has_lost && !relieve(run, &known, recall))
@@ -251,7 +254,7 @@ struct gl_run *gl_repair_stored(const struct gl_task *task,
     gl_recall_bases(run, past->history, past->numbers);
     if (!mend(run, &run->bases, 1 + SEVERE_STRETCH, 0))
         return conclude(run, false);
-    memset(run->load, 0, run->graph->n_loads * sizeof(*run->load));
+    gl_clear_loads(run);
     return conclude(run, gl_fill_rows(run, &run->rows));
 }
 
@@ -272,6 +275,6 @@ struct gl_run *gl_repair_fresh(const struct gl_task *task, struct gl_past *past,
     keep_sls(run, past);
     if (!mend(run, &run->rows, 1 + SEVERE_STRETCH, 0))
         return conclude(run, false);
-    gl_run_sum_loads(run, &run->rows);
+
     return conclude(run, gl_even_out(run, &run->rows));
 }

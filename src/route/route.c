@@ -18,24 +18,30 @@ struct choice {
     bool has_last, other_sls_in_use;
 };
 
+static unsigned round_up(unsigned number, unsigned unit)
+{
+    return (number + unit - 1) / unit * unit;
+}
+
 static struct gl_budget divide_vls(const struct gl_route_options *options)
 {
-    unsigned vls = options->vls;
+    unsigned vls = options->vls, n_classes = 1;
     unsigned first_vl = options->first_vl < vls ? options->first_vl : 0;
-    struct gl_budget budget = {
-        .n_classes = GL_MIN(GL_MAX(options->classes, 1), GL_MAX_CLASSES)};
 
-    for (;; budget.n_classes--) {
-        budget.first = (first_vl + budget.n_classes - 1) / budget.n_classes *
-                       budget.n_classes;
-        if (budget.first + budget.n_classes <= vls)
-            break;
-    }
-    budget.n_lanes = (vls - budget.first) / budget.n_classes;
-    budget.n_sls = (GL_N_SLS - budget.first) / budget.n_classes;
-    if (options->max_sls)
-        budget.n_sls = GL_MIN(budget.n_sls, options->max_sls);
-    return budget;
+    for (unsigned more = 2; more <= GL_MIN(options->classes, GL_MAX_CLASSES);
+         more++)
+        if (round_up(first_vl, more) + more <= vls)
+            n_classes = more;
+
+    unsigned first = round_up(first_vl, n_classes);
+    unsigned n_sls = (GL_N_SLS - first) / n_classes;
+
+    return (struct gl_budget){
+        .first = first,
+        .n_classes = n_classes,
+        .n_lanes = (vls - first) / n_classes,
+        .n_sls = options->max_sls ? GL_MIN(n_sls, options->max_sls) : n_sls,
+    };
 }
 
 static void set_task(struct gl_task *task, const struct gl_fabric *fabric,

@@ -5,7 +5,7 @@
 #include "run.h"
 
 /* A tree's rotation is disturbed only for arcs this far above the bound. */
-#define TOLERABLE_PEAK 1.08
+#define TOLERABLE_PEAK 1.09
 
 enum { FULLY_BALANCED_TREE = 2500000 }; /* LIDs times arcs. */
 
@@ -84,7 +84,7 @@ static bool spread(struct gl_run *run, const struct gl_forest *part)
         if (!gl_spread_over_spines(run, part))
             return false;
     } else {
-        gl_run_add_loads(run, part);
+        gl_add_loads(run, part);
     }
     return is_even_already(run) || gl_even_out(run, part);
 }

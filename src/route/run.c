@@ -101,6 +101,7 @@ static bool allocate(struct gl_run *run, enum gl_fold fold)
     run->spans = GL_NEW(memory, graph->n_arcs, bool);
     run->load = GL_NEW(memory, graph->n_loads, double);
     gl_view_init(&run->view, graph, memory);
+    gl_tally_init(run);
     if (!run->routing || memory->failed)
         return false;
     memset(run->routing->sls, GL_NO_SL, n * n);
@@ -179,28 +180,6 @@ void gl_run_fill_layers(struct gl_run *run, unsigned layer)
 
     for (size_t pair = 0; pair < n * n; pair++)
         layers[pair] = layers[pair] == GL_NO_SL ? (uint8_t)layer : layers[pair];
-}
-
-void gl_run_sum_loads(struct gl_run *run, const struct gl_forest *forest)
-{
-    memset(run->load, 0, run->graph->n_loads * sizeof(*run->load));
-    gl_run_add_loads(run, forest);
-}
-
-void gl_run_add_loads(struct gl_run *run, const struct gl_forest *forest)
-{
-    for (uint32_t i = 0; i < forest->n_trees;) {
-        struct gl_tree alike = forest->trees[i];
-
-        while (++i < forest->n_trees &&
-               gl_trees_are_equal(run->graph, &alike, &forest->trees[i]))
-            alike.weight += forest->trees[i].weight;
-        if (alike.weight > 0) {
-            gl_view_open(&run->view, &alike);
-            gl_view_sum_flows(&run->view);
-            gl_view_add_load(&run->view, 1, run->load);
-        }
-    }
 }
 
 double gl_peak_load(const struct gl_graph *graph, const double *load)

@@ -62,6 +62,7 @@ struct gl_run {
     int64_t rescue_effort;   /* Turns that rescues may still look at. */
 
     double *load; /* By arc, in flows. */
+    struct gl_tally *tallies;
     struct gl_view view;
     struct gl_arena memory;
 };
@@ -116,11 +117,6 @@ void gl_run_renew_effort(struct gl_run *run);
 /* Gives 'layer' to every pair that has none. */
 void gl_run_fill_layers(struct gl_run *run, unsigned layer);
 
-/* Sets 'load' to the traffic of the routed parts of 'forest'. */
-void gl_run_sum_loads(struct gl_run *run, const struct gl_forest *forest);
-
-void gl_run_add_loads(struct gl_run *run, const struct gl_forest *forest);
-
 /* The greatest load over rate. */
 double gl_peak_load(const struct gl_graph *graph, const double *load);
 
@@ -134,6 +130,18 @@ double gl_run_stretch(struct gl_run *run, const struct gl_forest *forest);
 
 /* The same between all hosts, from 'load'. */
 double gl_stretch_of_load(const struct gl_run *run);
+
+/* tally.c: the run's 'load', from the routed parts of a forest. */
+
+/* Check the run's memory for failure. */
+void gl_tally_init(struct gl_run *run);
+
+void gl_clear_loads(struct gl_run *run);
+void gl_add_loads(struct gl_run *run, const struct gl_forest *forest);
+void gl_sum_loads(struct gl_run *run, const struct gl_forest *forest);
+
+/* Sums the loads, and marks the forest's turns as allowed, unchecked. */
+void gl_wish_used_turns(struct gl_run *run, const struct gl_forest *forest);
 
 /* span.c: the spanning forest. */
 
@@ -165,7 +173,8 @@ bool gl_fit_weights(struct gl_run *run, const float *weights,
                     unsigned n_states);
 
 /* Rebuilds the layers from what 'forest' uses, with the turns in 'urgent' (by
- * turn; may be NULL) first, and unroutes the switches that no longer fit. */
+ * turn; may be NULL) first, and unroutes the switches that no longer fit.  Like
+ * gl_trim_forest(), it sums the forest's loads. */
 bool gl_fit_forest(struct gl_run *run, const struct gl_forest *forest,
                    const gl_states *urgent);
 
@@ -211,7 +220,7 @@ bool gl_place_pairs(struct gl_run *run, struct gl_pairing *pairing);
 bool gl_shorten(struct gl_run *run);
 
 /* settle.c: routes all that is unrouted in 'forest', in the layers that pairs
- * have.  It cannot fail, except for memory. */
+ * have.  'load' must be the forest's, and stays so. */
 bool gl_settle(struct gl_run *run, const struct gl_forest *forest);
 
 /* untangle.c: shortens the bases without changing any pair's layer, and leaves

@@ -304,8 +304,7 @@ static bool complete_all(struct settling *settling,
     bool stuck = false;
 
     memset(settling->has_demanded, 0, run->graph->n_switches * sizeof(bool));
-    if (count)
-        gl_run_sum_loads(run, forest);
+
     for (int detours = 0; detours < 2; detours++) {
         for (uint32_t i = 0; i < count; i++) {
             const struct gl_tree *tree =

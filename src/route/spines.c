@@ -186,7 +186,8 @@ static gl_arc_id cheapest_choice(const struct rotation *rotation,
     const struct gl_run *run = rotation->run;
     gl_arc_id first = run->graph->first_arc[sw], best = GL_NONE;
 
-    for (unsigned i = 0; i < rotation->n_choices[sw]; i++) {
+    for (unsigned i = 0;
+         rotation->n_choices[sw] > 1 && i < rotation->n_choices[sw]; i++) {
         const struct choice *choice = &rotation->choices[first + i];
         gl_arc_id arc = first + choice->exit;
         float price = price_of(rotation, arc, choice->next);

@@ -86,23 +86,26 @@ static void weigh_turns(struct demand *demand)
     }
 }
 
-/* Wishes for all turns but valleys and, given weights, takes the valleys out
- * of those and puts the unused turns last. */
-static void wish_up_then_down(struct gl_run *run, float *weights)
+/* Wishes for the spanning forest and for all other turns but valleys or, given
+ * weights, for those of them that have traffic.  Returns whether they fit. */
+static bool wish_up_then_down(struct gl_run *run, float *weights)
 {
     const struct gl_graph *graph = run->graph;
 
+    gl_layers_clear(run->layers);
+    gl_span_wish(run);
     for (gl_arc_id in = 0; in < graph->n_arcs; in++) {
         GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to) {
             gl_turn_id turn = gl_turn(graph, in, out);
             bool wanted =
                 out != graph->arcs[in].reverse && !is_valley(graph, in, out);
 
-            run->layers->allowed[turn] |= wanted;
             if (weights && !wanted)
                 weights[turn] = 0;
+            run->layers->allowed[turn] |= weights ? weights[turn] > 0 : wanted;
         }
     }
+    return gl_layers_rank(run->layers);
 }
 
 bool gl_seed_layer(struct gl_run *run)
@@ -111,15 +114,8 @@ bool gl_seed_layer(struct gl_run *run)
     bool by_level = graph->shape->kind == GL_SHAPE_TREE && !run->layers->colour;
     struct gl_arena scratch = {0};
 
-    if (by_level) {
-        gl_span_wish(run);
-        wish_up_then_down(run, NULL);
-        if (gl_layers_rank(run->layers))
-            return true;
-        gl_layers_clear(run->layers);
-        wish_up_then_down(run, NULL);
-        gl_layers_rank(run->layers);
-    }
+    if (by_level && wish_up_then_down(run, NULL))
+        return true;
 
     size_t n_states = run->layers->colour ? run->layers->n_states : 1;
     struct demand demand = {
@@ -132,9 +128,8 @@ bool gl_seed_layer(struct gl_run *run)
 
     if (ok) {
         weigh_turns(&demand);
-        if (by_level)
-            wish_up_then_down(run, demand.weights);
-        ok = gl_fit_weights(run, demand.weights, demand.n_states);
+        ok = (by_level && wish_up_then_down(run, demand.weights)) ||
+             gl_fit_weights(run, demand.weights, demand.n_states);
     }
     gl_arena_release(&scratch);
     return ok;

@@ -147,7 +147,7 @@ static inline gl_states gl_view_unrefused(const struct gl_view *view,
 
 /* Visits the arcs from switch SW to the root of TREE. */
 #define GL_FOR_EACH_HOP(ARC, GRAPH, TREE, SW)                                  \
-    for (gl_arc_id ARC##_at = (SW), ARC = 0;                                   \
+    for (gl_arc_id ARC##_at = (SW), (ARC) = 0;                                 \
          ARC##_at != (TREE)->root &&                                           \
          ((ARC) = gl_tree_arc(GRAPH, TREE, ARC##_at), 1);                      \
          ARC##_at = (GRAPH)->arcs[ARC].to)

@@ -38,7 +38,7 @@ static double collisions(struct gl_run *run)
 {
     double sum = 0;
 
-    gl_run_sum_loads(run, &run->bases);
+    gl_sum_loads(run, &run->bases);
     for (gl_arc_id arc = 0; arc < run->graph->n_arcs; arc++)
         sum += run->load[arc] * run->load[arc] * run->graph->arcs[arc].slowness;
     for (uint32_t turn = run->graph->n_arcs; turn < run->graph->n_loads; turn++)

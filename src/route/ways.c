@@ -13,7 +13,7 @@ bool gl_measure_bases(struct gl_run *run, struct gl_lengths *lengths,
     *lengths = (struct gl_lengths){GL_NEW_UNSET(memory, n * n, uint8_t), 0};
     if (!lengths->matrix)
         return false;
-    memset(run->load, 0, run->graph->n_loads * sizeof(*run->load));
+    gl_clear_loads(run);
     for (gl_switch_id root = 0; root < n; root++) {
         gl_view_open(view, gl_base(run, 0, root));
         for (uint32_t i = 0; i < view->n_routed; i++) {
