@@ -23,10 +23,11 @@ ORDERS = ("allocations_until_failure", "verifications_to_fail", "writes_until_ki
           "disk_is_full", "unhealthy_switch", "vls_are_stuck", "multicast_on_sl0_only")
 SABOTAGE = SOURCE / "test/sim/sabotage.c"
 
-# Faults of the simulator's library and of OpenSM itself.
+# Faults of the simulator's library and of OpenSM itself, which does not free the packets
+# that are on their way when it is stopped in mid-sweep.
 SUPPRESSIONS = {
     "ASAN_OPTIONS": "interceptor_via_fun:umad_recv\ninterceptor_via_fun:umad_send\n",
-    "LSAN_OPTIONS": "leak:osm_vendor_get\n",
+    "LSAN_OPTIONS": "leak:osm_vendor_get\nleak:osm_mad_pool_get\n",
     "TSAN_OPTIONS": "mutex:libumad2sim.so\nrace:libumad2sim.so\n",
 }
 
@@ -223,7 +224,7 @@ class Memory(Sanitized):
         self.order(verifications_to_fail=2)
         start = len(self.opensm.log())
         self.sim.command('Unlink "S3"[3]')
-        self.opensm.wait_for_log("geolash: error", start)
+        start += self.opensm.wait_for_log("geolash: error", start).index("geolash: error")
         self.opensm.wait_for_log("geolash: verified", start)
         self.opensm.stop()
 
