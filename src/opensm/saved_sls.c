@@ -15,19 +15,24 @@ bool gl_recall_sls(struct gl_engine *engine, const struct gl_fabric *fabric,
                    struct gl_error *err)
 {
     struct gl_store *store = &engine->store;
-    bool known =
-        engine->history && gl_switches_in_common(engine->history, fabric) > 0;
+    uint32_t n_known =
+        engine->history ? gl_switches_in_common(engine->history, fabric) : 0;
+    bool takes_over = engine->osm->subn.coming_out_of_standby;
     uint64_t own_checksum = store->checksum;
     struct gl_sl_state found;
 
-    /* Another master may have been at work while we stood by. */
-    if (known && !engine->osm->subn.coming_out_of_standby)
+    /* Another master may have been at work while we stood by.  And if most
+     * switches are new, we may have seen only a new switch of an old fabric. */
+    if (!takes_over && 2 * n_known > fabric->n_switches)
         return true;
     if (!gl_store_load(store, fabric, &found, err))
         return false;
 
     /* Memory is at least as new as a file that nobody else has written. */
-    if (known && (!found.history || store->checksum == own_checksum)) {
+    if (n_known &&
+        (!found.history || store->checksum == own_checksum ||
+         (!takes_over &&
+          gl_switches_in_common(found.history, fabric) <= n_known))) {
         gl_history_free(found.history);
         return true;
     }

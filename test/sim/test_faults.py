@@ -120,6 +120,16 @@ class SavedSLs(SimTest):
         self.change('ReLink "S0"')
         self.assertEqual(self.assert_safe().sls, held)
 
+    def test_start_on_a_new_switch_that_is_cabled_in_later(self):
+        self.simulate("torus-5x5")
+        self.sim.command('Unlink "S12"')
+        self.opensm = self.sim.start_opensm()
+        held = self.assert_safe().sls
+        self.opensm.stop()
+        self.opensm = self.sim.start_opensm(host="S12")
+        self.assertIn("keeping the SLs of 24 switches", self.change('ReLink "S12"'))
+        self.assert_same(held, self.assert_safe().sls)
+
     def test_standby_takes_over_with_a_copied_file(self):
         held = self.start_with_history({"sm_priority": 9})
         standby = self.sim.start_opensm(
