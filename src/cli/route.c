@@ -19,14 +19,15 @@ static void advise(json_t *report, const struct plan *plan)
     const struct gl_route_report *how = &plan->report;
 
     if (how->stretch > 1 && how->vls_for_shortest > plan->options.vls)
-        WARN(report, "some paths are not shortest; with %u VLs all would be",
-             how->vls_for_shortest);
+        WARN(report, "some paths are not shortest; with %u VLs%s all would be",
+             how->vls_for_shortest,
+             plan->options.max_sls ? " and no --sls" : "");
     if (how->stretch > 1 && how->folded_vls_for_shortest &&
         !plan->options.may_fold)
         WARN(report, "with --qos (qos TRUE), %u VLs would give shortest paths",
              how->folded_vls_for_shortest);
     if (plan->routing->n_classes < plan->options.classes)
-        WARN(report, "only %u of the %u classes fit; add VLs or use --qos",
+        WARN(report, "only %u of the %u classes fit; each needs a VL of its own",
              plan->routing->n_classes, plan->options.classes);
 }
 

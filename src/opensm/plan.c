@@ -167,6 +167,7 @@ struct gl_plan *gl_plan_create(struct gl_fabric *fabric,
     plan->memory = memory;
     plan->fabric = fabric;
     plan->options = *options;
+    plan->had_past = history != NULL;
     if (fill(plan, old, history, err))
         return plan;
     gl_plan_free(plan);

@@ -28,6 +28,8 @@ struct gl_plan {
     struct gl_route_report report;
     struct gl_verdict verdict;
 
+    bool had_past; /* It had to keep earlier SLs. */
+
     /* All traffic together is safe on one VL, hence under any SL2VL tables. */
     bool one_layer;
 

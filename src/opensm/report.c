@@ -40,27 +40,36 @@ static void log_summary(struct gl_engine *engine)
               plan->verdict.safe_on_sl0 ? "safe" : "NOT safe");
 }
 
+static void find_remedy(const struct gl_plan *plan, char *remedy, size_t size)
+{
+    unsigned vls = plan->report.vls_for_shortest;
+
+    if (!vls)
+        (void)snprintf(remedy, size, "%s",
+                       plan->had_past
+                           ? "SLs were kept, and 'geolash route --live' shows "
+                             "what a fresh layout would give"
+                           : "no number of VLs is known to remove that");
+    else
+        (void)snprintf(
+            remedy, size, "%u VL%s would remove that%s%s%s", vls, plural(vls),
+            plan->had_past ? " in a fresh layout" : "",
+            plan->options.max_sls ? " with no limit from geolash.sls" : "",
+            vls > plan->options.vls ? " (see max_op_vls)" : "");
+}
+
 static void advise_on_stretch(struct gl_engine *engine)
 {
     const struct gl_plan *plan = engine->plan;
     const struct gl_route_report *report = &plan->report;
     unsigned folded = report->folded_vls_for_shortest;
-    char remedy[PHRASE_SIZE] = "no number of VLs would remove that";
+    char remedy[PHRASE_SIZE];
 
     if (report->stretch <= 1)
         return;
     if (plan->options.detours && !report->vls_for_shortest)
         return; /* The operator asked for longer paths. */
-    if (report->vls_for_shortest > plan->options.vls)
-        (void)snprintf(remedy, sizeof(remedy),
-                       "%u VLs would remove that (see max_op_vls)",
-                       report->vls_for_shortest);
-    else if (report->vls_for_shortest)
-        (void)snprintf(remedy, sizeof(remedy),
-                       "%u VL%s would remove that, in a fresh layout with no "
-                       "limit from geolash.sls",
-                       report->vls_for_shortest,
-                       plural(report->vls_for_shortest));
+    find_remedy(plan, remedy, sizeof(remedy));
     gl_warn(&engine->notes,
             "paths are %.3g%% longer than the shortest on average; %s",
             100 * (report->stretch - 1), remedy);
@@ -84,7 +93,8 @@ static void advise_on_sls(struct gl_engine *engine)
     if (report->pairs_reassigned && !engine->attempt.unchanged)
         gl_warn(&engine->notes,
                 "%" PRIu64 " switch pair%s got a new SL, because the old one "
-                "lost its VL; restart the jobs that are running",
+                "lost its VL or is beyond geolash.sls; restart the jobs that "
+                "are running",
                 report->pairs_reassigned, plural(report->pairs_reassigned));
     if (report->kept_sl_cost > NOTABLE_COST)
         gl_warn(&engine->notes,

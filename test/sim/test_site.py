@@ -136,6 +136,11 @@ class ChangingVLs(SimTest):
                 self.opensm.sweep()
                 self.assertEqual(self.assert_safe().sls, narrow.sls)
 
+    def test_advice_on_detours_claims_only_what_is_known(self):
+        log = self.start("torus-5x5", {"max_op_vls": 1} | options("sls=1"))
+        self.assert_warns(log, r"4 VLs would remove that with no limit from geolash.sls \(see max")
+        self.assert_warns(self.change('Unlink "S6"[2]'), "longer than the shortest.*SLs were kept")
+
     def test_ports_that_start_with_one_vl(self):
         for qos in (False, True):
             with self.subTest(qos=qos):
