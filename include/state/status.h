@@ -9,7 +9,8 @@
  *   "missing_links": [{"from": END, "to": END}], where END is
  *       {"guid": "0x...", "port": number or null, "description": "..."}
  *
- * and, with the verdicts "deadlock-free" and "stale", of the tables in force:
+ * and, unless the verdict is "failed" or "other-engine", of the tables in
+ * force:
  *
  *   "shape": "6x6 torus", "plan": "grid", "switches", "end_ports", "links",
  *   "sls", "vls", "vls_available", "stretch", "seconds": numbers,
@@ -31,6 +32,9 @@ enum { GL_STATUS_VERSION = 1 };
 #define GL_VERDICT_STALE "stale"        /* Routing failed; old tables stay. */
 #define GL_VERDICT_FAILED "failed"      /* Routing failed; there are none. */
 #define GL_VERDICT_OTHER "other-engine" /* Another engine routed. */
+
+/* Routed and verified, but a switch did not take its SL2VL tables. */
+#define GL_VERDICT_UNCONFIRMED "unconfirmed"
 
 /* Written to dump_files_dir whenever OpenSM dumps its tables, in ibdmchk's psl
  * format: "0x<source node GUID> <DLID> <SL>" for every source, switches

@@ -27,7 +27,8 @@ static void advise(json_t *report, const struct plan *plan)
         WARN(report, "with --qos (qos TRUE), %u VLs would give shortest paths",
              how->folded_vls_for_shortest);
     if (plan->routing->n_classes < plan->options.classes)
-        WARN(report, "only %u of the %u classes fit; each needs a VL of its own",
+        WARN(report,
+             "only %u of the %u classes fit; each needs a VL of its own",
              plan->routing->n_classes, plan->options.classes);
 }
 

@@ -25,7 +25,8 @@ struct gl_engine {
     bool start_afresh;       /* Asked for, and not yet done. */
     bool after_other_engine; /* Clients hold SLs that another engine gave. */
     bool was_folded;         /* Switches may hold our folded SL2VL tables. */
-    bool vls_stuck;          /* A port refused the VLs planned for it. */
+    bool unconfirmed;        /* A switch did not take its SL2VL tables. */
+    uint64_t stuck_ports;    /* A digest of those that refused their VLs. */
     uint16_t asked_multicast_sls;
 
     /* The last call from OpenSM to route. */
@@ -57,14 +58,16 @@ uint8_t gl_path_sl(void *context, uint8_t hint, ib_net16_t slid,
 void gl_dump_path_sls(struct gl_engine *engine);
 
 /* lanes.c, locked: what a port's SL2VL and arbitration tables must hold. */
+bool gl_site_decides(const struct gl_plan *plan);
 void gl_update_sl2vl(void *context, osm_physp_t *port, uint8_t in, uint8_t out,
                      ib_slvl_table_t *table);
 void gl_update_vlarb(void *context, osm_physp_t *port, uint8_t port_number,
                      ib_vl_arb_table_t *block, unsigned length,
                      unsigned block_number);
 
-/* program.c: sees to it that the ports have the VLs and tables relied on. */
-void gl_program_lanes(struct gl_engine *engine);
+/* program.c: sees to it that the ports have the VLs and tables relied on.
+ * Returns false unless the switches have confirmed those tables. */
+bool gl_program_lanes(struct gl_engine *engine);
 
 /* multicast.c, locked. */
 uint16_t gl_multicast_sls_in_use(osm_opensm_t *osm);

@@ -6,7 +6,7 @@
 enum { FAIR_WEIGHT = 64, FIRST_HIGH_BLOCK = 2 };
 
 /* With one layer no mapping can close a loop, so the site's QoS stands. */
-static bool site_decides(const struct gl_plan *plan)
+bool gl_site_decides(const struct gl_plan *plan)
 {
     return !plan || (plan->one_layer && plan->options.may_fold);
 }
@@ -38,7 +38,7 @@ void gl_update_sl2vl(void *context, osm_physp_t *port, uint8_t in, uint8_t out,
 {
     const struct gl_engine *engine = context;
 
-    if (site_decides(engine->plan))
+    if (gl_site_decides(engine->plan))
         return;
 
     gl_sl2vl planned = planned_table(engine->plan, port->p_node, in, out);
@@ -61,7 +61,7 @@ void gl_update_vlarb(void *context, osm_physp_t *port, uint8_t port_number,
     const struct gl_engine *engine = context;
 
     (void)port_number;
-    if (site_decides(engine->plan))
+    if (gl_site_decides(engine->plan))
         return;
 
     unsigned n_served = block_number == 0 ? vls_at(engine, port) : 0;

@@ -41,7 +41,7 @@ uint16_t gl_multicast_sls_in_use(osm_opensm_t *osm)
 static bool fits(const struct gl_plan *plan, const osm_mgrp_t *group)
 {
     return (plan->routing->multicast_sls >> sl_of(group) & 1) ||
-           (plan->one_layer && plan->options.may_fold);
+           gl_site_decides(plan);
 }
 
 static bool was_asked_for(const struct gl_engine *engine,

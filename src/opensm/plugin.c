@@ -71,9 +71,10 @@ static void finish_routing(struct gl_engine *engine)
     gl_name_missing_cables(engine);
     cl_plock_release(lock);
     gl_save_sls(engine);
-    gl_program_lanes(engine);
+    engine->unconfirmed = !gl_program_lanes(engine);
     gl_dump_path_sls(engine);
     gl_write_status(engine, engine->attempt.failed ? GL_VERDICT_STALE
+                            : engine->unconfirmed  ? GL_VERDICT_UNCONFIRMED
                                                    : GL_VERDICT_GOOD);
 }
 
@@ -126,8 +127,8 @@ static void on_event(void *context, osm_epi_event_id_t event, void *data)
     }
 
     /* Set this late, it retries at the next sweep and not in a tight loop. */
-    if (event == OSM_EVENT_ID_SUBNET_UP && engine->attempt.failed &&
-        engine->plan)
+    if (event == OSM_EVENT_ID_SUBNET_UP &&
+        (engine->attempt.failed || engine->unconfirmed) && engine->plan)
         engine->osm->subn.force_heavy_sweep = TRUE;
 }
 

@@ -10,10 +10,14 @@
 /* Each queued request holds memory, and a large subnet needs a million. */
 enum { BATCH = 4096, N_VLARB_BLOCKS = 4 };
 
+/* In the modifier of an SL2VL table. */
+enum { ALL_IN_PORTS = 1 << 17 };
+
 struct pass {
     struct gl_engine *engine;
     unsigned queued;
     bool failed;
+    uint64_t short_ports; /* A digest of those that lack VLs; 0 for none. */
 };
 
 typedef void port_visitor(struct pass *pass, osm_physp_t *port);
@@ -71,8 +75,11 @@ static void send_request(struct pass *pass, osm_physp_t *port,
     ib_net64_t m_key = ib_port_info_get_m_key(&manager->port_info);
     ib_net64_t node = osm_node_get_node_guid(port->p_node);
     osm_madw_context_t context = {0};
+    uint32_t timeout = 0;
     ib_api_status_t status;
 
+    if (attribute == IB_MAD_ATTR_SLVL_TABLE && modifier & ALL_IN_PORTS)
+        timeout = sm->p_subn->opt.long_transaction_timeout;
     if (attribute == IB_MAD_ATTR_SLVL_TABLE)
         context.slvl_context =
             (osm_slvl_context_t){node, port->port_guid, payload != NULL};
@@ -81,7 +88,7 @@ static void send_request(struct pass *pass, osm_physp_t *port,
             (osm_vla_context_t){node, port->port_guid, payload != NULL};
     if (payload)
         status = osm_req_set(sm, &manager->dr_path, payload, size, attribute,
-                             cl_hton32(modifier), FALSE, m_key, 0,
+                             cl_hton32(modifier), FALSE, m_key, timeout,
                              CL_DISP_MSGID_NONE, &context);
     else
         status =
@@ -121,25 +128,55 @@ static ib_slvl_table_t wanted_sl2vl(const struct pass *pass, osm_physp_t *port,
     return table;
 }
 
+/* NULL if no packet can come in there. */
+static const osm_physp_t *in_port(osm_physp_t *port, unsigned in)
+{
+    return in ? gl_cabled_port(port->p_node, in) : port;
+}
+
+static bool is_folded(const struct pass *pass)
+{
+    return pass->engine->plan->routing->fold != GL_FOLD_NONE;
+}
+
+/* Whether one request can set the tables from all cabled ports to this one. */
+static bool sets_all_at_once(const struct pass *pass, const osm_physp_t *port)
+{
+    osm_switch_t *sw = port->p_node->sw;
+
+    return sw && pass->engine->osm->subn.opt.use_optimized_slvl &&
+           ib_switch_info_get_opt_sl2vlmapping(&sw->switch_info) &&
+           !is_folded(pass);
+}
+
 static void write_sl2vl(struct pass *pass, osm_physp_t *port, bool force)
 {
+    ib_slvl_table_t wanted = wanted_sl2vl(pass, port, 0);
+    bool sent_to_all = false;
+
     for (unsigned in = 0; in < count_in_ports(port); in++) {
-        const osm_physp_t *from = in ? gl_cabled_port(port->p_node, in) : port;
+        const osm_physp_t *from = in_port(port, in);
         ib_slvl_table_t *copy = osm_physp_get_slvl_tbl(port, (uint8_t)in);
 
         if (!from)
             continue;
-
-        ib_slvl_table_t wanted = wanted_sl2vl(pass, port, in);
-
+        if (is_folded(pass))
+            wanted = wanted_sl2vl(pass, port, in);
         if (!force && !from->need_update &&
             memcmp(copy, &wanted, sizeof(wanted)) == 0)
             continue;
 
         /* Differs until the port confirms, so a lost request is repeated. */
         memset(copy, 0xff, sizeof(*copy));
+        if (sent_to_all)
+            continue;
+
+        /* "All" leaves out a port 0 that is not enhanced. */
+        sent_to_all = in > 0 && sets_all_at_once(pass, port);
         send_request(pass, port, IB_MAD_ATTR_SLVL_TABLE,
-                     in << 8 | port_modifier(port), &wanted, sizeof(wanted));
+                     (sent_to_all ? ALL_IN_PORTS : in << 8) |
+                         port_modifier(port),
+                     &wanted, sizeof(wanted));
     }
 }
 
@@ -235,45 +272,90 @@ static void program_tables(struct gl_engine *engine)
     }
 }
 
-static void find_short_port(struct pass *pass, osm_physp_t *port)
+static bool holds_tables(const struct pass *pass, osm_physp_t *port)
 {
-    pass->failed |=
-        gl_port_vls(port) < gl_port_planned_vls(pass->engine->osm, port);
+    ib_slvl_table_t wanted = wanted_sl2vl(pass, port, 0);
+
+    for (unsigned in = 0; in < count_in_ports(port); in++) {
+        if (!in_port(port, in))
+            continue;
+        if (is_folded(pass))
+            wanted = wanted_sl2vl(pass, port, in);
+        if (memcmp(osm_physp_get_slvl_tbl(port, (uint8_t)in), &wanted,
+                   sizeof(wanted)) != 0)
+            return false;
+    }
+    return true;
 }
 
-static bool ports_lack_vls(struct gl_engine *engine)
+/* Only links between switches can be part of a credit loop. */
+static void find_unconfirmed_port(struct pass *pass, osm_physp_t *port)
+{
+    if (pass->failed || !port->p_node->sw ||
+        !port->p_remote_physp->p_node->sw || !osm_link_is_healthy(port) ||
+        !maps_sls(port) || holds_tables(pass, port))
+        return;
+    pass->failed = true;
+    gl_warn(&pass->engine->notes,
+            "switch '%s' (0x%016" PRIx64 ") did not confirm the SL2VL tables "
+            "of port %u, so a credit loop is possible; the next sweep sends "
+            "them again, and if that fails, reset or replace the switch",
+            port->p_node->print_desc, gl_node_guid(port->p_node),
+            port->port_num);
+}
+
+/* OpenSM only logs a lost table, and reports the subnet up all the same. */
+static bool tables_are_confirmed(struct gl_engine *engine)
 {
     struct pass pass = {.engine = engine};
 
-    return visit_ports(&pass, find_short_port) && pass.failed;
+    return engine->plan->one_layer ||
+           (visit_ports(&pass, find_unconfirmed_port) && !pass.failed);
+}
+
+static void find_short_port(struct pass *pass, osm_physp_t *port)
+{
+    if (gl_port_vls(port) < gl_port_planned_vls(pass->engine->osm, port))
+        pass->short_ports += gl_node_guid(port->p_node) << 8 | port->port_num;
+}
+
+static uint64_t find_short_ports(struct gl_engine *engine)
+{
+    struct pass pass = {.engine = engine};
+
+    return visit_ports(&pass, find_short_port) ? pass.short_ports : 0;
 }
 
 /* OpenSM gives ports their VLs only after it has cut their tables down to the
  * VLs they had, which would merge layers until the next heavy sweep.  So run
- * those two steps once more, in the other order. */
-static bool raise_vls(struct gl_engine *engine)
+ * those two steps once more, in the other order.  Returns the digest of the
+ * ports that still lack VLs. */
+static uint64_t raise_vls(struct gl_engine *engine)
 {
     osm_opensm_t *osm = engine->osm;
 
-    if (!ports_lack_vls(engine))
-        return true;
+    if (!find_short_ports(engine))
+        return 0;
     osm_link_mgr_process(&osm->sm, IB_LINK_NO_CHANGE);
     if (!wait_for_pending_transactions(&osm->stats))
         osm_qos_setup(osm);
-    return !ports_lack_vls(engine);
+    return find_short_ports(engine);
 }
 
-void gl_program_lanes(struct gl_engine *engine)
+bool gl_program_lanes(struct gl_engine *engine)
 {
-    bool stuck = !raise_vls(engine);
+    uint64_t stuck = raise_vls(engine);
 
     if (stuck)
         gl_warn(&engine->notes,
                 "a port has fewer VLs than OpenSM set; routes use only those "
                 "that every active link has, so reset or replace that port");
-    if (stuck != engine->vls_stuck)
-        gl_request_sweep(engine); /* The VLs to route on have changed. */
-    engine->vls_stuck = stuck;
-    if (!engine->osm->subn.opt.qos)
+    if (stuck != engine->stuck_ports)
+        gl_request_sweep(engine); /* The VLs to route on may have changed. */
+    engine->stuck_ports = stuck;
+
+    /* After a failure, the plan may be from before "qos" was turned off. */
+    if (!engine->osm->subn.opt.qos && !gl_site_decides(engine->plan))
         program_tables(engine);
+    return tables_are_confirmed(engine);
 }

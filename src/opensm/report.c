@@ -51,11 +51,11 @@ static void find_remedy(const struct gl_plan *plan, char *remedy, size_t size)
                              "what a fresh layout would give"
                            : "no number of VLs is known to remove that");
     else
-        (void)snprintf(
-            remedy, size, "%u VL%s would remove that%s%s%s", vls, plural(vls),
-            plan->had_past ? " in a fresh layout" : "",
-            plan->options.max_sls ? " with no limit from geolash.sls" : "",
-            vls > plan->options.vls ? " (see max_op_vls)" : "");
+        (void)snprintf(remedy, size, "%u VL%s would remove that%s%s%s", vls,
+                       plural(vls), plan->had_past ? " in a fresh layout" : "",
+                       plan->options.max_sls ? " with no limit from geolash.sls"
+                                             : "",
+                       vls > plan->options.vls ? " (see max_op_vls)" : "");
 }
 
 static void advise_on_stretch(struct gl_engine *engine)

@@ -86,7 +86,7 @@ bool gl_reroute(struct gl_engine *engine, struct gl_error *err)
 
     /* Before anything can fail, or a group would ask for sweeps for ever. */
     engine->asked_multicast_sls = gl_multicast_sls_in_use(engine->osm);
-    if (!gl_survey_subnet(engine->osm, engine->vls_stuck, &survey, err))
+    if (!gl_survey_subnet(engine->osm, engine->stuck_ports != 0, &survey, err))
         return false;
     engine->attempt.unhealthy_links = survey.unhealthy_links;
     if (!gl_recall_sls(engine, survey.fabric, err)) {

@@ -29,10 +29,9 @@ bool gl_recall_sls(struct gl_engine *engine, const struct gl_fabric *fabric,
         return false;
 
     /* Memory is at least as new as a file that nobody else has written. */
-    if (n_known &&
-        (!found.history || store->checksum == own_checksum ||
-         (!takes_over &&
-          gl_switches_in_common(found.history, fabric) <= n_known))) {
+    if (n_known && (!found.history || store->checksum == own_checksum ||
+                    (!takes_over && gl_switches_in_common(
+                                        found.history, fabric) <= n_known))) {
         gl_history_free(found.history);
         return true;
     }

@@ -20,6 +20,9 @@ static struct {
     _Atomic int64_t unhealthy_switch;
     _Atomic int64_t vls_are_stuck;
     _Atomic int64_t multicast_on_sl0_only;
+    _Atomic int64_t vls_seem_planned;
+    _Atomic int64_t switches_set_all_ports;
+    _Atomic int64_t sl2vl_requests; /* Not an order: counts those to set. */
 } none, *orders = &none;
 
 __attribute__((constructor)) static void read_orders(void)
@@ -108,6 +111,11 @@ WRAP(boolean_t, osm_link_is_healthy, const osm_physp_t *port)
 {
     uint64_t unhealthy = (uint64_t)orders->unhealthy_switch;
 
+    /* This is called for every switch before any table is sent. */
+    if (orders->switches_set_all_ports) {
+        port->p_node->sw->switch_info.life_state |= 1;
+        port->p_remote_physp->p_node->sw->switch_info.life_state |= 1;
+    }
     return gl_node_guid(port->p_node) != unhealthy &&
            gl_node_guid(port->p_remote_physp->p_node) != unhealthy &&
            real_osm_link_is_healthy(port);
@@ -116,4 +124,37 @@ WRAP(boolean_t, osm_link_is_healthy, const osm_physp_t *port)
 WRAP(int, osm_link_mgr_process, osm_sm_t *sm, uint8_t state)
 {
     return orders->vls_are_stuck ? 0 : real_osm_link_mgr_process(sm, state);
+}
+
+WRAP(uint8_t, osm_physp_calc_link_op_vls, osm_log_t *log,
+     const osm_subn_t *subn, const osm_physp_t *port, uint8_t current)
+{
+    return orders->vls_seem_planned
+               ? (uint8_t)orders->vls_seem_planned
+               : real_osm_physp_calc_link_op_vls(log, subn, port, current);
+}
+
+/* ibsim cannot set the SL2VL tables of all in ports at once, so this does. */
+WRAP(ib_api_status_t, osm_req_set, osm_sm_t *sm, const osm_dr_path_t *path,
+     const uint8_t *payload, size_t size, ib_net16_t attribute,
+     ib_net32_t modifier, boolean_t find_key, ib_net64_t key, uint32_t timeout,
+     cl_disp_msgid_t on_error, const osm_madw_context_t *context)
+{
+    bool is_sl2vl = attribute == IB_MAD_ATTR_SLVL_TABLE;
+    uint32_t first = cl_ntoh32(modifier), last = first;
+    ib_api_status_t status = IB_SUCCESS;
+
+    orders->sl2vl_requests += is_sl2vl;
+    if (is_sl2vl && first >> 16 == 2 && orders->switches_set_all_ports) {
+        const osm_switch_t *sw =
+            osm_get_switch_by_guid(sm->p_subn, context->slvl_context.node_guid);
+
+        first = 1 << 8 | (first & 0xff);
+        last = (sw->num_ports - 1U) << 8 | (first & 0xff);
+    }
+    for (uint32_t at = first; status == IB_SUCCESS && at <= last; at += 1 << 8)
+        status =
+            real_osm_req_set(sm, path, payload, size, attribute, cl_hton32(at),
+                             find_key, key, timeout, on_error, context);
+    return status;
 }

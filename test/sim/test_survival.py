@@ -20,7 +20,8 @@ from simtest import SOURCE, SimTest, main, options, simulator, status_of, stock
 
 FOLDERS = ("base", "model", "shape", "route", "check", "state", "opensm")
 ORDERS = ("allocations_until_failure", "verifications_to_fail", "writes_until_kill",
-          "disk_is_full", "unhealthy_switch", "vls_are_stuck", "multicast_on_sl0_only")
+          "disk_is_full", "unhealthy_switch", "vls_are_stuck", "multicast_on_sl0_only",
+          "vls_seem_planned", "switches_set_all_ports", "sl2vl_requests")
 SABOTAGE = SOURCE / "test/sim/sabotage.c"
 
 # Faults of the simulator's library and of OpenSM itself, which does not free the packets
@@ -267,6 +268,63 @@ class Memory(Sanitized):
         self.assert_warns(self.opensm.log(), "fewer VLs than OpenSM set")
         self.assertEqual(self.assert_safe().longest_detour(), 0)
         self.opensm.stop()
+
+    def test_each_further_stuck_port_is_routed_for(self):
+        self.simulate("ring-7")
+        self.sim.command('Unlink "S3"[3]')
+        self.order(vls_seem_planned=4)
+        self.launch({"max_op_vls": 1})
+        self.opensm.wait_up(self.opensm.wait_for_log("of 1 VL").index("of 1 VL"))
+        start = len(self.opensm.log())
+        self.change('ReLink "S3"[3]')
+        self.opensm.wait_until(lambda: self.opensm.log()[start:].count(simulator.SUBNET_UP) == 2,
+                               "a sweep of its own")
+        self.assert_safe()
+        self.opensm.stop()
+
+    def test_failure_as_qos_is_turned_off_leaves_the_tables_alone(self):
+        self.simulate("fat-tree")
+        self.launch({"qos": True})
+        self.order(verifications_to_fail=1)
+        self.opensm.configure({"qos": False})
+        self.assertIn("the last good tables stay", self.opensm.sweep())
+        self.assert_safe()
+        self.opensm.stop()
+
+    def test_lost_sl2vl_tables_are_reported_until_they_arrive(self):
+        for qos in (False, True):
+            with self.subTest(qos=qos):
+                self.simulate("ring-7")
+                self.sim.command(f'Error "S3" 100 {SL2VL}')
+                self.assert_warns(self.launch({"qos": qos}), "switch 'S3' .* did not confirm")
+                self.assertEqual(status_of(self.opensm)["verdict"], "unconfirmed")
+                self.settle('Error "S3" 0')
+                self.assertEqual(status_of(self.opensm)["verdict"], "deadlock-free")
+                self.assert_safe()
+                self.opensm.stop()
+
+    def test_lost_sl2vl_tables_are_sent_again_at_the_next_periodic_sweep(self):
+        self.simulate("ring-7")
+        self.sim.command(f'Error "S3" 100 {SL2VL}')
+        self.launch({"sweep_interval": 1})
+        self.opensm.wait_until(lambda: self.opensm.log().count(simulator.SUBNET_UP) >= 3, "retries")
+        self.sim.command('Error "S3" 0')
+        self.opensm.wait_until(lambda: status_of(self.opensm)["verdict"] == "deadlock-free",
+                               "the tables")
+        self.opensm.stop()
+
+    def test_optimised_sl2vl_programming(self):
+        for offered, wanted in ((1, True), (1, False), (0, True)):
+            with self.subTest(offered=offered, wanted=wanted):
+                self.simulate("torus-5x5")
+                self.sim.start_opensm(stock("minhop") | {"qos": True, "qos_sl2vl": "0"}).stop()
+                self.order(switches_set_all_ports=offered)
+                self.assert_silent(self.launch({"use_optimized_slvl": wanted}), "confirm")
+                self.assert_safe()
+                # 25 switches with 5 cabled ports, and 25 hosts.
+                self.assertEqual(self.orders[ORDERS.index("sl2vl_requests")],
+                                 25 * 5 * (2 if offered and wanted else 6) + 25)
+                self.opensm.stop()
 
     def test_group_that_cannot_fit_is_named_once_and_still_served(self):
         self.simulate("ring-7")
