@@ -34,6 +34,8 @@ static const struct {
     [OPT_AT] = {"at", "SWITCH", .help = "print that switch's local geometry"},
     [OPT_SVG] = {"svg", "FILE",
                  .help = "draw the fabric, with faults and load"},
+    [OPT_COORDINATES] = {"coordinates",
+                         .help = "list them for a grid of any size"},
     [OPT_REPAIRS] = {"repairs", "N", "work out the repair of at most N faults",
                      .most = INT_MAX},
     [OPT_CONFIG] = {"config", "FILE", "default: /etc/opensm/opensm.conf",

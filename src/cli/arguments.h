@@ -17,6 +17,7 @@ enum option_id {
     OPT_OUTPUT,
     OPT_AT,
     OPT_SVG,
+    OPT_COORDINATES,
     OPT_REPAIRS,
     OPT_CONFIG,
     OPT_ENGINES,

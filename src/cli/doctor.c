@@ -177,7 +177,8 @@ static void check_lanes(json_t *report, const json_t *settings,
         if (is_on(settings, "qos") && strncmp(key, "qos_", 4) == 0 &&
             (strstr(key, "sl2vl") || strstr(key, "vlarb")))
             NOTE(report, RISKY, key,
-                 "overridden, as the routes need their own VLs; remove it");
+                 "overridden where routes need several VLs; remove it unless "
+                 "the fabric is a tree");
     }
 }
 

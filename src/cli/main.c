@@ -98,20 +98,30 @@ static int dispatch(int argc, char **argv, json_t *report)
         print_help(stderr);
         return EXIT_BAD_INPUT;
     }
-    for (size_t i = 0; i < GL_COUNT(commands); i++)
+
+    bool wants_help = strcmp(argv[1], "--help") == 0 ||
+                      strcmp(argv[1], "-h") == 0 ||
+                      strcmp(argv[1], "help") == 0;
+
+    for (size_t i = 0; i < GL_COUNT(commands); i++) {
         if (strcmp(argv[1], commands[i]->name) == 0)
             return run(commands[i], argc - 1, argv + 1, report);
+        if (wants_help && argc > 2 && strcmp(argv[2], commands[i]->name) == 0) {
+            print_command_help(commands[i]);
+            return EXIT_FINE;
+        }
+    }
     if (strcmp(argv[1], "--version") == 0) {
         puts("geolash " PACKAGE_VERSION);
         return EXIT_FINE;
     }
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
-        strcmp(argv[1], "help") == 0) {
+    if (wants_help) {
         print_help(stdout);
         return EXIT_FINE;
     }
-    gl_fail(&err, GL_BAD_INPUT, "no command \"%s\"; try geolash --help",
-            argv[1]);
+    gl_fail(&err, GL_BAD_INPUT, "no command \"%s\"; %s", argv[1],
+            argv[1][0] == '-' ? "options go after the command"
+                              : "try geolash --help");
     return complain(&err, report, false);
 }
 

@@ -7,7 +7,7 @@
 #include "report.h"
 #include "shape/geometry.h"
 
-enum { PAGE_WIDTH = 80 };
+enum { PAGE_WIDTH = 80, FEW_SWITCHES = 64 };
 
 /* In the order of their coordinates, the first changing fastest. */
 static void put_positions(json_t *report, const struct plan *plan)
@@ -164,6 +164,10 @@ static bool describe(struct plan *plan, const struct arguments *arguments,
     if (!plan_survey(plan, err) || (at && !put_geometry(report, plan, at, err)))
         return false;
     put_shape(report, plan);
+    if (!arguments->given[OPT_JSON])
+        put_flag(report, "list_coordinates",
+                 arguments->given[OPT_COORDINATES] ||
+                     (!at && !svg && plan->fabric->n_switches <= FEW_SWITCHES));
     if (!svg)
         return true;
     put(report, "svg", text("%s", svg));
@@ -266,8 +270,6 @@ static void print_positions(const json_t *report)
     char cell[GL_MAX_AXES * sizeof(",65535") + 2];
     int place_width = 0, name_width = 0;
 
-    if (!json_object_get(json_array_get(places, 0), "coordinates"))
-        return;
     FOR_EACH_ITEM (place, places) {
         int length = format_place(place, cell, sizeof(cell));
 
@@ -316,10 +318,16 @@ static void print_matrix(const json_t *report)
 /* The coordinates come first, so that the summary stays on the screen. */
 static void print(const json_t *report)
 {
-    if (!json_object_get(report, "at") && !json_object_get(report, "svg"))
+    const json_t *first =
+        json_array_get(json_object_get(report, "positions"), 0);
+    bool has_coordinates = json_object_get(first, "coordinates");
+
+    if (has_coordinates && is_true(report, "list_coordinates"))
         print_positions(report);
     print_size(report);
     print_structure(report);
+    if (has_coordinates && !is_true(report, "list_coordinates"))
+        print_row("Coordinates", "%s", "--coordinates lists them");
     print_list("Gone", report, "missing_switches", print_missing_switch);
     print_list("Missing", report, "missing_links", print_flaw);
     print_list("Thin", report, "thin_trunks", print_flaw);
@@ -342,8 +350,8 @@ const struct command shape_command = {
     .details =
         "SWITCH is a GID, GUID, LID or description.  The routing options "
         "only affect\nthe load that --svg shows.\n",
-    .options =
-        FABRIC_OPTIONS | ROUTING_OPTIONS | OPTION(OPT_AT) | OPTION(OPT_SVG),
+    .options = FABRIC_OPTIONS | ROUTING_OPTIONS | OPTION(OPT_AT) |
+               OPTION(OPT_SVG) | OPTION(OPT_COORDINATES),
     .least_operands = 1,
     .most_operands = 1,
     .run = run,

@@ -34,6 +34,7 @@ class Route(CliTest):
         self.assert_has(self.json("route", ring), shape="ring of 7", sls=2, vls=2, stretch=1,
                         longest_path=3, peak_load=1 + 2 + 3, safe_on_sl0=False)
         self.assertRegex(self.text("route", ring), r"Lanes +2 SLs on 2 of 8 VLs\n")
+        self.assertIn("with 2 VLs and no --sls all", self.text("route", ring, "--vls=1", "--sls=1"))
         narrow = self.json("route", ring, "--vls", 1)
         self.assert_has(narrow, sls=1, vls=1, safe_on_sl0=True)
         self.assertGreater(narrow["stretch"], 1)

@@ -41,6 +41,13 @@ class Shape(CliTest):
                     missing_switches=[], odd_links=[], slow_links=[],
                     dimensions=[{"size": size, "wraps": wraps} for size, wraps in dimensions])
 
+    def test_a_large_grid_lists_coordinates_on_request(self):
+        self.assertIn("(4,4) S", self.text("shape", self.generate("torus:5x5")))
+        large = self.generate("torus:5x5x5")
+        self.assertLess(len(self.text("shape", large).splitlines()), 10)
+        self.assertEqual(self.text("shape", large, "--coordinates").count(") S"), 125)
+        self.assertEqual(len(self.json("shape", large)["positions"]), 125)
+
     def test_flaws_by_switch_and_port(self):
         fabric = self.write("torus", faulty_torus())
         report = self.json("shape", fabric)

@@ -24,6 +24,7 @@ class Usage(CliTest):
             self.assertIn(f".SS {command}", manual)
             options = re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", self.text(command, "--help"), re.M)
             self.assertIn("--json", options)
+            self.assertEqual(self.text("help", command), self.text(command, "--help"))
             for option in options:
                 self.assertIn(option, manual)
 
@@ -31,6 +32,7 @@ class Usage(CliTest):
         for arguments, cause in (
             ((), "Usage"),
             (("rout",), 'no command "rout"'),
+            (("--json", "route"), "options go after the command"),
             (("route",), "too few arguments"),
             (("route", DISCOVERED, "more"), "too many arguments"),
             (("route", "absent"), "absent: No such file"),
