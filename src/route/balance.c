@@ -9,6 +9,7 @@
 
 /* A pass that gains less, for each flow and hop, is the last. */
 #define NEGLIGIBLE_PASS 0.008F
+#define NEGLIGIBLE_RELIEF 0.001F
 
 enum {
     MOST_PASSES = 6,
@@ -133,12 +134,13 @@ static bool make_progress(struct balancer *balancer, struct gl_balancing *goal,
     double peak = gl_peak_load(run->graph, run->load);
 
     if (least_overload == 0)
-        return run_pass(balancer) > NEGLIGIBLE_PASS;
+        return run_pass(balancer) > NEGLIGIBLE_PASS ||
+               gl_peak_load(run->graph, run->load) < 0.97 * peak;
     if (peak <= least_overload && !goal->after_fault)
         return false;
     if (!goal->after_fault) /* The worst first: fewer paths are disturbed. */
         goal->overload = GL_MAX(least_overload, 0.8 * peak);
-    return run_pass(balancer) > NEGLIGIBLE_PASS ||
+    return run_pass(balancer) > NEGLIGIBLE_RELIEF ||
            gl_peak_load(run->graph, run->load) < 0.98 * peak;
 }
 

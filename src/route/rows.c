@@ -12,7 +12,7 @@ enum { FULLY_BALANCED_TREE = 2500000 }; /* LIDs times arcs. */
 /* Larger whole grids stay in plain dimension order, whatever their LMC. */
 enum { BALANCED_GRID_ENTRIES = 20000000 };
 
-void gl_copy_base(const struct gl_run *run, const struct gl_tree *row)
+static void copy_base(const struct gl_run *run, const struct gl_tree *row)
 {
     const struct gl_tree *base =
         gl_base(run, row->variant % run->n_variants, row->root);
@@ -80,7 +80,7 @@ static bool spread(struct gl_run *run, const struct gl_forest *part)
 {
     if (run->graph->shape->kind == GL_SHAPE_TREE) {
         for (uint32_t i = 0; i < part->n_trees; i++)
-            gl_copy_base(run, &part->trees[i]);
+            copy_base(run, &part->trees[i]);
         if (!gl_spread_over_spines(run, part))
             return false;
     } else {
@@ -99,7 +99,7 @@ bool gl_fill_rows(struct gl_run *run, const struct gl_forest *forest)
         return false;
     for (uint32_t i = 0; i < forest->n_trees; i++)
         if (!by_spines || forest->trees[i].weight == 0)
-            gl_copy_base(run, &forest->trees[i]);
+            copy_base(run, &forest->trees[i]);
 
     /* Most clients use only base LIDs, so those are balanced on their own. */
     for (int base_lids = 1; base_lids >= 0; base_lids--) {

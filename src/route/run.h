@@ -261,8 +261,6 @@ struct gl_run *gl_lay_out(const struct gl_task *task,
 
 /* rows.c */
 
-void gl_copy_base(const struct gl_run *run, const struct gl_tree *row);
-
 /* Balances 'forest', whose loads are counted, as suits the shape. */
 bool gl_even_out(struct gl_run *run, const struct gl_forest *forest);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "grow.h"
 #include "rescue.h"
 
 enum { RESCUE_ROUNDS = 8, FEW_EVICTIONS = 6, MOST_EVICTIONS = 24 };
@@ -13,112 +14,13 @@ enum { RESCUE_ROUNDS = 8, FEW_EVICTIONS = 6, MOST_EVICTIONS = 24 };
 struct settling {
     struct gl_run *run;
     struct gl_rescue *rescue;
-    gl_switch_id *unrouted;
-    uint32_t n_unrouted;
+    struct gl_growth growth;
     uint64_t *agenda; /* Sort keys that end in a tree's number. */
     bool *pinned, *has_demanded;
     uint8_t *span_exits;
-    uint16_t *most_hops; /* By switch. */
-    gl_states *urgent;   /* By turn. */
+    gl_states *urgent; /* By turn. */
     bool may_escape;
 };
-
-static void attach(struct gl_run *run, gl_arc_id arc, gl_states own)
-{
-    struct gl_view *view = &run->view;
-    const struct gl_arc *step = &run->graph->arcs[arc];
-
-    view->fits[step->from] = gl_view_allowed(view, run->layers, arc) | own;
-    view->price[step->from] = view->price[step->to] + gl_crowding(run, arc);
-    view->order[view->n_routed++] = step->from;
-    gl_view_attach(view, arc);
-}
-
-/* Routes 'sw' through a neighbour that is 'length' hops from the root. */
-static bool grow_to(struct gl_run *run, gl_switch_id sw, unsigned length,
-                    bool may_admit)
-{
-    const struct gl_graph *graph = run->graph;
-    const struct gl_view *view = &run->view;
-    gl_states own =
-        gl_state_of_layer(gl_layers_with(run, view->tree->root)[sw]);
-    gl_arc_id doubtful[GL_MAX_PORTS], best = GL_NONE;
-    unsigned n_doubtful = 0;
-    float lowest = 0;
-
-    GL_FOR_EACH_ARC (arc, graph, sw) {
-        gl_switch_id next = graph->arcs[arc].to;
-
-        if (view->length[next] != length)
-            continue;
-
-        float price = view->price[next] + gl_crowding(run, arc);
-
-        /* Dimension order keeps flows together, so they collide less. */
-        if (graph->shape->kind == GL_SHAPE_GRID)
-            price *= (float)(1 + 100 * gl_axis_of_arc(graph, arc));
-        if (best != GL_NONE && price >= lowest)
-            continue;
-        if (own & ~gl_view_allowed(view, run->layers, arc)) {
-            doubtful[n_doubtful++] = arc;
-        } else {
-            lowest = price;
-            best = arc;
-        }
-    }
-    for (unsigned i = 0; may_admit && best == GL_NONE && i < n_doubtful; i++) {
-        if (gl_admit_path(run->layers, view->tree, doubtful[i], own))
-            best = doubtful[i];
-        else
-            gl_layers_undo(run->layers, 0);
-        gl_layers_commit(run->layers);
-    }
-    if (best != GL_NONE)
-        attach(run, best, own);
-    return best != GL_NONE;
-}
-
-/* Opens 'tree', keeps what fits and grows it.  Returns whether it is whole. */
-static bool grow(struct settling *settling, const struct gl_tree *tree,
-                 bool may_admit)
-{
-    struct gl_run *run = settling->run;
-    struct gl_view *view = &run->view;
-    const uint8_t *hops = gl_hops_to(run->graph->hops, tree->root);
-
-    gl_view_open(view, tree);
-    gl_trim(run);
-    view->price[tree->root] = 0;
-    for (uint32_t k = 1; k < view->n_routed; k++) {
-        gl_switch_id sw = view->order[k];
-
-        view->price[sw] =
-            view->price[view->parent[sw]] + gl_crowding(run, view->arc[sw]);
-    }
-    settling->n_unrouted = 0;
-    for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++)
-        if (view->length[sw] == GL_UNROUTED && hops[sw] != GL_NO_HOPS)
-            settling->unrouted[settling->n_unrouted++] = sw;
-
-    unsigned longest = view->length[view->order[view->n_routed - 1]];
-
-    for (unsigned length = 0; settling->n_unrouted && length <= longest;
-         length++) {
-        uint32_t waiting = 0;
-
-        for (uint32_t i = 0; i < settling->n_unrouted; i++) {
-            gl_switch_id sw = settling->unrouted[i];
-
-            if (hops[sw] <= length + 1 && length < settling->most_hops[sw] &&
-                grow_to(run, sw, length, may_admit))
-                longest = GL_MAX(longest, length + 1);
-            else
-                settling->unrouted[waiting++] = sw;
-        }
-        settling->n_unrouted = waiting;
-    }
-    return !settling->n_unrouted;
-}
 
 /* A rescued switch often opens a way for its neighbours: let those grow. */
 static bool is_next_to_pinned(const struct settling *settling, gl_switch_id sw)
@@ -166,8 +68,8 @@ static bool rescue_some(struct settling *settling, bool last_round)
     bool progress = false;
 
     gl_view_sum_flows(&settling->run->view);
-    for (uint32_t i = 0; i < settling->n_unrouted; i++) {
-        gl_switch_id sw = settling->unrouted[i];
+    for (uint32_t i = 0; i < settling->growth.n_unrouted; i++) {
+        gl_switch_id sw = settling->growth.unrouted[i];
 
         if (!settling->pinned[sw] &&
             (last_round || !is_next_to_pinned(settling, sw)))
@@ -184,9 +86,9 @@ static void escape(struct settling *settling, const struct gl_tree *tree,
     const struct gl_graph *graph = settling->run->graph;
 
     /* A switch on such a path is never trimmed, so each round adds some. */
-    while (!grow(settling, tree, true))
-        for (uint32_t i = 0; i < settling->n_unrouted; i++)
-            GL_FOR_EACH_HOP (arc, graph, safe, settling->unrouted[i])
+    while (!gl_grow_tree(settling->run, &settling->growth, tree, true))
+        for (uint32_t i = 0; i < settling->growth.n_unrouted; i++)
+            GL_FOR_EACH_HOP (arc, graph, safe, settling->growth.unrouted[i])
                 tree->exits[graph->arcs[arc].from] = graph->arcs[arc].exit;
 }
 
@@ -195,14 +97,16 @@ static bool complete_base(struct settling *settling, const struct gl_tree *tree)
     struct gl_run *run = settling->run;
     size_t n = run->graph->n_switches;
 
-    memset(settling->most_hops, 0xff, n * sizeof(*settling->most_hops));
+    memset(settling->growth.most_hops, 0xff,
+           n * sizeof(*settling->growth.most_hops));
     memset(settling->pinned, 0, n * sizeof(*settling->pinned));
 
     /* Traffic to a switch without hosts should not use up the layers. */
-    if (run->graph->hosts[tree->root] == 0 && grow(settling, tree, false))
+    if (run->graph->hosts[tree->root] == 0 &&
+        gl_grow_tree(settling->run, &settling->growth, tree, false))
         return true;
     for (unsigned round = 0;; round++) {
-        if (grow(settling, tree, true))
+        if (gl_grow_tree(settling->run, &settling->growth, tree, true))
             return true;
         if (round == RESCUE_ROUNDS ||
             !rescue_some(settling, round >= RESCUE_ROUNDS / 2))
@@ -216,7 +120,7 @@ static bool complete_base(struct settling *settling, const struct gl_tree *tree)
         escape(settling, tree, &span);
         return true;
     }
-    gl_switch_id stuck = settling->unrouted[0];
+    gl_switch_id stuck = settling->growth.unrouted[0];
 
     /* One demand often frees the same switch in other trees. */
     if (settling->has_demanded[stuck])
@@ -241,8 +145,8 @@ static void complete_after_base(struct settling *settling,
     const struct gl_tree *base = gl_base(run, 0, tree->root);
 
     gl_view_open(&run->view, base);
-    memcpy(settling->most_hops, run->view.length,
-           run->graph->n_switches * sizeof(*settling->most_hops));
+    memcpy(settling->growth.most_hops, run->view.length,
+           run->graph->n_switches * sizeof(*settling->growth.most_hops));
     escape(settling, tree, base);
 }
 
@@ -291,8 +195,9 @@ static bool grow_shortest(struct settling *settling, const struct gl_tree *tree)
     const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
 
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
-        settling->most_hops[sw] = hops[sw];
-    return grow(settling, tree, graph->hosts[tree->root] > 0);
+        settling->growth.most_hops[sw] = hops[sw];
+    return gl_grow_tree(settling->run, &settling->growth, tree,
+                        graph->hosts[tree->root] > 0);
 }
 
 /* Shortest paths claim their turns before any detour does. */
@@ -379,12 +284,12 @@ bool gl_settle(struct gl_run *run, const struct gl_forest *forest)
     struct settling settling = {
         .run = run,
         .rescue = gl_rescue_create(run, &scratch),
-        .unrouted = GL_NEW(&scratch, n, gl_switch_id),
+        .growth.unrouted = GL_NEW(&scratch, n, gl_switch_id),
         .agenda = GL_NEW(&scratch, forest->n_trees + n, uint64_t),
         .has_demanded = GL_NEW(&scratch, n, bool),
         .pinned = GL_NEW(&scratch, n, bool),
         .span_exits = GL_NEW(&scratch, n, uint8_t),
-        .most_hops = GL_NEW(&scratch, n, uint16_t),
+        .growth.most_hops = GL_NEW(&scratch, n, uint16_t),
         .urgent = GL_NEW(&scratch, run->graph->n_turns, gl_states),
     };
     bool ok = !scratch.failed && settle(&settling, forest);
