@@ -36,8 +36,8 @@ struct gl_route_report {
     unsigned n_sls, n_vls; /* In use, all classes together. */
     double stretch;        /* Hops over fewest hops, between hosts. */
 
-    /* With stretch above 1: the VLs on which paths would be shortest (0 if 15
-     * are too few), and the same with folding (0 if it gains nothing). */
+    /* With stretch above 1: the VLs on which paths would be shortest (0 if
+     * unknown), and the same with folding (0 if it gains nothing). */
     unsigned vls_for_shortest, folded_vls_for_shortest;
 
     uint64_t pairs_reassigned; /* Switch pairs whose SL lost its VL. */

@@ -222,13 +222,17 @@ static void advise(const struct gl_task *task, unsigned n_needed,
 {
     const struct gl_budget *budget = &task->budget;
     const struct gl_graph *graph = &task->graph;
-    unsigned vls = budget->first + budget->n_classes * n_needed;
+    unsigned n_classes =
+        GL_MIN(GL_MAX(task->options.classes, 1), GL_MAX_CLASSES);
+    unsigned first =
+        (task->options.first_vl + n_classes - 1) / n_classes * n_classes;
+    unsigned vls = first + n_classes * n_needed;
 
     report->vls_for_shortest = n_needed && vls <= GL_MAX_VLS ? vls : 0;
     if ((gl_grid_is_whole(graph->shape) &&
          gl_grid_layers(graph->shape) <= budget->n_sls) ||
         graph->hops->diameter <= 2)
-        report->folded_vls_for_shortest = budget->first + 2 * budget->n_classes;
+        report->folded_vls_for_shortest = first + 2 * n_classes;
 }
 
 struct gl_run *gl_lay_out(const struct gl_task *task,

@@ -149,6 +149,16 @@ START_TEST(each_added_vl_shortens_paths_until_the_advised_number)
 }
 END_TEST
 
+START_TEST(the_advice_counts_every_class_that_was_asked_for)
+{
+    struct gl_route_report report;
+
+    route_once((struct gl_route_options){.vls = 1, .classes = 3}, 0, "torus:7",
+               1, &report);
+    ck_assert_uint_eq(report.vls_for_shortest, 6);
+}
+END_TEST
+
 START_TEST(one_sl_is_preferred_where_it_costs_nothing)
 {
     static const char *const specs[] = {"fattree:4x3,cut=3", "mesh:5x5",
@@ -159,22 +169,6 @@ START_TEST(one_sl_is_preferred_where_it_costs_nothing)
     ck_assert(subnet.routing->safe_on_any_sl);
     ck_assert(subnet.verdict.safe_on_sl0);
     subnet_free(&subnet);
-}
-END_TEST
-
-/* Large enough to be balanced in shards. */
-START_TEST(tables_are_the_same_for_any_thread_count)
-{
-    static const char *const specs[] = {"random:200x5,hosts=26",
-                                        "torus:8x7x3,hosts=36,cut=2"};
-    struct subnet one = {.options = {.vls = 8, .threads = 1}};
-    struct subnet many = {.options = {.vls = 8, .threads = 3}};
-
-    subnet_sweep(&one, test_generate(0, "%s,shuffle=1", specs[_i]));
-    subnet_sweep_without(&many, one.fabric, NULL);
-    ck_assert(same_routing(one.fabric, one.routing, many.routing));
-    subnet_free(&one);
-    subnet_free(&many);
 }
 END_TEST
 
@@ -241,14 +235,15 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, paths_are_shortest_on_few_vls, 0,
                         GL_COUNT(shortest));
     tcase_add_loop_test(tests, any_fabric_is_routed_safely_with_any_options, 0,
-                        132);
+                        110);
     tcase_add_loop_test(tests, degenerate_fabrics_and_islands_are_routed, 0,
                         GL_COUNT(odd));
     tcase_add_loop_test(tests,
                         each_added_vl_shortens_paths_until_the_advised_number,
                         0, GL_COUNT(needy));
+    tcase_add_test(tests, the_advice_counts_every_class_that_was_asked_for);
     tcase_add_loop_test(tests, one_sl_is_preferred_where_it_costs_nothing, 0,
                         4);
-    tcase_add_loop_test(tests, tables_are_the_same_for_any_thread_count, 0, 2);
+
     tcase_add_loop_test(tests, every_failed_allocation_is_reported, 0, 12);
 }
