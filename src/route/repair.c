@@ -16,7 +16,7 @@
  * peak or changes this share of the entries. */
 #define SEVERE_OVERLOAD 1.15
 #define MANY_CHANGES 0.125
-#define PEAK_WEIGHT 0.1
+#define PEAK_MARKDOWN 0.1
 
 enum { ATTEMPTS = 4 };
 
@@ -72,7 +72,7 @@ static void follow_base(struct gl_run *run, const struct gl_tree *tree)
 
 /* Makes whole, safe trees of the wishes in 'forest'. */
 static bool mend(struct gl_run *run, const struct gl_forest *forest,
-                 double tolerable_stretch, uint64_t seed)
+                 double tolerable_stretch, unsigned attempt)
 {
     struct gl_pairing pairing = {.detours = true};
     gl_states span_layers = run->span_layers;
@@ -92,7 +92,7 @@ static bool mend(struct gl_run *run, const struct gl_forest *forest,
         gl_run_stretch(run, &run->bases) < tolerable_stretch)
         return true;
     run->span_layers = span_layers;
-    if (!gl_untangle(run, seed))
+    if (!gl_untangle(run, attempt))
         return false;
     for (uint32_t i = 0; i < forest->n_trees; i++)
         follow_base(run, &forest->trees[i]);
@@ -221,7 +221,7 @@ static bool is_severe(const struct gl_run *run, const struct gl_recall *recall)
 static double merit(struct gl_run *run, const struct gl_recall *recall)
 {
     return gl_estimate_bandwidth(run) *
-           pow(gl_peak_load(run->graph, run->load), -PEAK_WEIGHT) *
+           pow(gl_peak_load(run->graph, run->load), -PEAK_MARKDOWN) *
            (1 - 2 * GL_MAX(share_changed(run, recall) - MANY_CHANGES, 0));
 }
 

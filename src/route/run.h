@@ -225,7 +225,7 @@ bool gl_settle(struct gl_run *run, const struct gl_forest *forest);
 
 /* untangle.c: shortens the bases without changing any pair's layer, and leaves
  * only their turns in the layers. */
-bool gl_untangle(struct gl_run *run, uint64_t seed);
+bool gl_untangle(struct gl_run *run, unsigned attempt);
 unsigned gl_untangling_rounds(const struct gl_graph *graph);
 
 /* spines.c: spreads the trees of 'forest', whose loads are not counted yet,

@@ -14,12 +14,14 @@ enum { MOST_ROUNDS = 64, FEWEST_ROUNDS = 16, PAIRS_IN_ALL = 300000 };
 
 /* The power of the peak load that weighs against collisions. */
 #define PEAK_WEIGHT 0.05
+#define PEAK_WEIGHT_STEP 0.15
 
 struct untangler {
     struct gl_run *run;
     uint8_t *best; /* [root * n_switches + switch] */
     gl_states *urgent;
     uint64_t random;
+    double peak_weight;
 };
 
 static void copy_bases(const struct untangler *work, bool save)
@@ -34,8 +36,9 @@ static void copy_bases(const struct untangler *work, bool save)
     }
 }
 
-static double collisions(struct gl_run *run)
+static double collisions(const struct untangler *work)
 {
+    struct gl_run *run = work->run;
     double sum = 0;
 
     gl_sum_loads(run, &run->bases);
@@ -44,7 +47,7 @@ static double collisions(struct gl_run *run)
     for (uint32_t turn = run->graph->n_arcs; turn < run->graph->n_loads; turn++)
         sum -= GL_COMPANY * run->load[turn] * run->load[turn] *
                run->graph->arcs[0].slowness;
-    return sum * pow(gl_peak_load(run->graph, run->load), PEAK_WEIGHT);
+    return sum * pow(gl_peak_load(run->graph, run->load), work->peak_weight);
 }
 
 /* Its present exit if that leads nearer, or else any that does. */
@@ -118,7 +121,7 @@ static bool force_some_pair(struct untangler *work)
 static bool climb(struct untangler *work, unsigned rounds)
 {
     struct gl_run *run = work->run;
-    double lowest = collisions(run);
+    double lowest = collisions(work);
 
     copy_bases(work, true);
     while (rounds-- > 0) {
@@ -133,7 +136,7 @@ static bool climb(struct untangler *work, unsigned rounds)
             return false;
 
         double cost = gl_forest_is_whole(run->graph, &run->bases)
-                          ? collisions(run)
+                          ? collisions(work)
                           : 2 * lowest;
 
         copy_bases(work, cost <= lowest);
@@ -150,13 +153,14 @@ unsigned gl_untangling_rounds(const struct gl_graph *graph)
     return rounds < FEWEST_ROUNDS ? 0 : (unsigned)GL_MIN(rounds, MOST_ROUNDS);
 }
 
-bool gl_untangle(struct gl_run *run, uint64_t seed)
+bool gl_untangle(struct gl_run *run, unsigned attempt)
 {
     size_t n = run->graph->n_switches;
     struct gl_arena scratch = {0};
     struct untangler work = {
         .run = run,
-        .random = seed,
+        .random = attempt,
+        .peak_weight = PEAK_WEIGHT + PEAK_WEIGHT_STEP * attempt,
         .best = GL_NEW(&scratch, n * n, uint8_t),
         .urgent = GL_NEW(&scratch, run->graph->n_turns, gl_states),
     };
