@@ -45,12 +45,12 @@ static bool rescue_in_other_layer(struct settling *settling, gl_switch_id sw)
 
     if (run->when_stuck != GL_RELAYER || run->n_variants > 1)
         return false;
-    for (uint8_t layer = 0; layer < run->n_layers; layer++) {
+    for (unsigned layer = 0; layer < run->n_layers; layer++) {
         bool fits =
             layer != own && (back->exits[root] == GL_NO_EXIT ||
                              gl_admit_path(run->layers, back,
                                            gl_tree_arc(run->graph, back, root),
-                                           gl_state_of_layer(layer)));
+                                           gl_state_of_layer((uint8_t)layer)));
 
         if (!fits)
             gl_layers_undo(run->layers, 0);
@@ -232,6 +232,15 @@ static bool complete_all(struct settling *settling,
     return !stuck;
 }
 
+/* Each round is a pass over all pairs, so large fabrics get fewer. */
+static unsigned count_rounds(const struct gl_graph *graph)
+{
+    enum { PAIRS_IN_ALL = 30000000 };
+    size_t n_pairs = (size_t)graph->n_switches * graph->n_switches;
+
+    return (unsigned)GL_MIN(MOST_EVICTIONS, 2 + PAIRS_IN_ALL / n_pairs);
+}
+
 /* Makes room until the bases are whole or the run gives up. */
 static bool make_room(struct settling *settling, const struct gl_forest *bases)
 {
@@ -244,7 +253,7 @@ static bool make_room(struct settling *settling, const struct gl_forest *bases)
             gl_trim_forest(run, bases); /* Takes back the demands. */
             return true;
         }
-        if (round == MOST_EVICTIONS || run->rescue_effort <= 0) {
+        if (round == count_rounds(run->graph) || run->rescue_effort <= 0) {
             settling->may_escape = true;
             run->span_layers |=
                 (gl_states)((1U << gl_run_count_layers(run)) - 1);
