@@ -76,7 +76,7 @@ class Faults(SimTest):
         self.assertEqual({end["description"] for end in cable.values()}, {"S6", "S11"})
 
     def test_fresh_layout_on_request(self):
-        self.start("torus-5x5")
+        self.start("torus-6x6")
         fresh = self.assert_safe()
         shutil.copy(self.opensm.directory / "guid2lid", self.sim.opensm_directory("half-built"))
         self.opensm.stop()
