@@ -17,6 +17,10 @@ void *gl_arena_alloc(struct gl_arena *arena, size_t count, size_t size);
 /* The same, with every byte set to 0xff: GL_NONE, GL_NO_PORT and the like. */
 void *gl_arena_alloc_unset(struct gl_arena *arena, size_t count, size_t size);
 
+/* The same, as a copy of 'array'. */
+void *gl_arena_copy(struct gl_arena *arena, size_t count, size_t size,
+                    const void *array);
+
 /* Frees everything and leaves the arena ready for reuse.  The arena may live
  * inside one of its own allocations. */
 void gl_arena_release(struct gl_arena *arena);
@@ -25,5 +29,8 @@ void gl_arena_release(struct gl_arena *arena);
     ((TYPE *)gl_arena_alloc(ARENA, COUNT, sizeof(TYPE)))
 #define GL_NEW_UNSET(ARENA, COUNT, TYPE)                                       \
     ((TYPE *)gl_arena_alloc_unset(ARENA, COUNT, sizeof(TYPE)))
+
+#define GL_COPY(ARENA, COUNT, ARRAY)                                           \
+    gl_arena_copy(ARENA, COUNT, sizeof(*(ARRAY)), ARRAY)
 
 #endif

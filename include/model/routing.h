@@ -62,6 +62,7 @@ struct gl_routing {
     /* What the next repair compares itself with: the busiest link's all-to-all
      * load over its rate, and hops over fewest hops. */
     double peak_load, stretch;
+    struct gl_ledger *ledger; /* The router's own; may be NULL. */
 
     struct gl_arena memory;
 };
@@ -70,6 +71,10 @@ struct gl_routing {
  * SL 0 everywhere and SL n on VL n. */
 struct gl_routing *gl_routing_create(const struct gl_fabric *fabric,
                                      struct gl_error *err);
+/* The same with 'ports' left for the caller to fill. */
+struct gl_routing *gl_routing_reserve(const struct gl_fabric *fabric,
+                                      struct gl_error *err);
+
 void gl_routing_free(struct gl_routing *routing);
 
 /* The out ports of all switches towards one LID. */

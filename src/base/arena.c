@@ -33,6 +33,14 @@ void *gl_arena_alloc_unset(struct gl_arena *arena, size_t count, size_t size)
     return memory ? memset(memory, 0xff, count * size) : NULL;
 }
 
+void *gl_arena_copy(struct gl_arena *arena, size_t count, size_t size,
+                    const void *array)
+{
+    void *memory = gl_arena_alloc(arena, count, size);
+
+    return memory ? memcpy(memory, array, count * size) : NULL;
+}
+
 void gl_arena_release(struct gl_arena *arena)
 {
     struct gl_arena_block *block = arena->blocks;

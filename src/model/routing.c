@@ -1,14 +1,16 @@
 #include "model/routing.h"
 
-struct gl_routing *gl_routing_create(const struct gl_fabric *fabric,
-                                     struct gl_error *err)
+#include <string.h>
+
+struct gl_routing *gl_routing_reserve(const struct gl_fabric *fabric,
+                                      struct gl_error *err)
 {
     size_t n = fabric->n_switches;
     struct gl_arena memory = {0};
     struct gl_routing *routing = GL_NEW(&memory, 1, struct gl_routing);
     struct gl_routing empty = {
         .n_switches = fabric->n_switches,
-        .ports = GL_NEW_UNSET(&memory, n * fabric->n_rows, uint8_t),
+        .ports = GL_NEW(&memory, n * fabric->n_rows, uint8_t),
         .sls = GL_NEW(&memory, n * n, uint8_t),
         .n_classes = 1,
         .n_vls = GL_MAX_VLS,
@@ -23,6 +25,17 @@ struct gl_routing *gl_routing_create(const struct gl_fabric *fabric,
     }
     *routing = empty;
     routing->memory = memory;
+    return routing;
+}
+
+struct gl_routing *gl_routing_create(const struct gl_fabric *fabric,
+                                     struct gl_error *err)
+{
+    struct gl_routing *routing = gl_routing_reserve(fabric, err);
+
+    if (routing)
+        memset(routing->ports, GL_NO_PORT,
+               (size_t)fabric->n_switches * fabric->n_rows);
     return routing;
 }
 

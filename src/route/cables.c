@@ -2,6 +2,7 @@
  * their rates. */
 #include "base/parallel.h"
 #include "base/util.h"
+#include "ledger.h"
 #include "recall.h"
 
 enum { REPACKINGS = 2 };
@@ -204,15 +205,18 @@ bool gl_choose_cables(struct gl_run *run, const struct gl_recall *recall)
         .recall = recall,
         .port_of_arc = GL_NEW(&run->memory, graph->n_arcs, uint8_t),
         .exits = GL_NEW(&run->memory, graph->n_switches, uint8_t),
-        .load = GL_NEW(&run->memory, fabric->n_channels, double),
+        .load = run->routing->ledger->load,
     };
 
     if (run->memory.failed)
         return false;
-    for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++)
-        cabling.port_of_arc[arc] =
-            fabric->channels[graph->cables[graph->arcs[arc].first_cable]]
-                .from_port;
+    for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++) {
+        gl_channel_id first = graph->cables[graph->arcs[arc].first_cable];
+
+        cabling.port_of_arc[arc] = fabric->channels[first].from_port;
+        if (graph->arcs[arc].n_cables == 1)
+            cabling.load[first] = run->load[arc];
+    }
     if (graph->n_arcs < fabric->n_channels)
         write_trunks(&cabling);
     else

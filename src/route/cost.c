@@ -5,13 +5,6 @@
 /* Of the steep part, on the busiest arc. */
 #define PEAK_COST 2.0F
 
-static float power8(float x)
-{
-    x *= x;
-    x *= x;
-    return x * x;
-}
-
 static void update_marginal(struct gl_costs *costs, gl_arc_id arc)
 {
     float slowness = costs->view.graph->arcs[arc].slowness;
@@ -19,7 +12,7 @@ static void update_marginal(struct gl_costs *costs, gl_arc_id arc)
 
     costs->marginal[arc] =
         usage * costs->per_mean +
-        PEAK_COST * slowness * power8(usage * costs->per_peak);
+        PEAK_COST * slowness * gl_power8(usage * costs->per_peak);
 }
 
 double gl_costs_rescale(struct gl_costs *costs)
@@ -49,8 +42,8 @@ static float exact_cost(const struct gl_costs *costs, gl_arc_id arc, float own,
     float load = (float)costs->load[arc], scale = slowness * costs->per_peak;
 
     /* Simpson's rule, which is the same in both directions. */
-    float steep = power8(load * scale) + power8((load + change) * scale) +
-                  4 * power8((load + change / 2) * scale);
+    float steep = gl_power8(load * scale) + gl_power8((load + change) * scale) +
+                  4 * gl_power8((load + change / 2) * scale);
 
     return slowness * ((load - own) * costs->per_mean + PEAK_COST / 6 * steep) -
            gl_company_after(costs, arc);

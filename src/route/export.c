@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "run.h"
+#include "ledger.h"
 
 static unsigned number_of(const struct gl_budget *budget, unsigned index,
                           unsigned sl)
@@ -201,6 +201,17 @@ static unsigned count_lanes(const struct gl_run *run, gl_states layers_used)
     return (unsigned)__builtin_popcount(lanes);
 }
 
+bool gl_export_layers(struct gl_run *run, struct gl_route_report *report)
+{
+    struct gl_routing *routing = run->routing;
+
+    routing->peak_load = gl_peak_load(run->graph, run->load);
+    report->plan = run->plan;
+    report->stretch = routing->stretch = gl_stretch_of_load(run);
+    return write_sl2vl(run) && write_multicast_tree(run) &&
+           gl_ledger_write(run, report);
+}
+
 static bool write_routing(struct gl_run *run, const struct gl_recall *recall,
                           struct gl_route_report *report)
 {
@@ -208,6 +219,9 @@ static bool write_routing(struct gl_run *run, const struct gl_recall *recall,
     unsigned n_classes = run->task->budget.n_classes;
 
     gl_run_fill_layers(run, 0);
+    if (!run->in_dimension_order && run->graph->shape->kind != GL_SHAPE_TREE &&
+        !gl_fit_forest(run, &run->rows, NULL))
+        return false;
 
     unsigned n_used = gl_run_count_layers(run);
     gl_states used = write_sls(run);
@@ -216,14 +230,10 @@ static bool write_routing(struct gl_run *run, const struct gl_recall *recall,
     routing->n_vls = (uint8_t)run->task->options.vls;
     routing->safe_on_any_sl = n_used == 1 && !run->other_sls_in_use &&
                               run->layers->fold != GL_FOLD_BY_AXIS;
-    routing->peak_load = gl_peak_load(run->graph, run->load);
-    report->plan = run->plan;
-    report->stretch = routing->stretch = gl_stretch_of_load(run);
     report->n_sls = n_classes * (unsigned)__builtin_popcount(used);
     report->n_vls = n_classes * count_lanes(run, used);
     write_multicast_sls(run, n_used);
-    return write_sl2vl(run) && write_multicast_tree(run) &&
-           gl_choose_cables(run, recall);
+    return gl_export_layers(run, report) && gl_choose_cables(run, recall);
 }
 
 struct gl_routing *gl_export(struct gl_run *run, const struct gl_recall *recall,

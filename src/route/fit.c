@@ -7,8 +7,6 @@
 #include "base/util.h"
 #include "run.h"
 
-enum { FEW_TURNS = 20000 };
-
 #define LIGHTEST_TRAFFIC 0.005F
 #define GIVING_WAY 1e-12F
 
@@ -72,15 +70,13 @@ bool gl_fit_weights(struct gl_run *run, const float *weights, unsigned n_states)
     return true;
 }
 
-/* Adds to each turn the traffic that the open view sends through it. */
-static void weigh_tree(struct gl_run *run, float (*flow)[GL_N_SLS],
-                       float *weights)
+void gl_weigh_view(struct gl_run *run, float sign, float (*flow)[GL_N_SLS],
+                   float *weights)
 {
     const struct gl_graph *graph = run->graph;
     struct gl_view *view = &run->view;
     const uint8_t *layer = gl_layers_with(run, view->tree->root);
     const uint8_t *colour = run->layers->colour;
-    const float switch_traffic = 0.01F;
 
     gl_view_sum_needs(view, run->layers, layer);
     memset(flow, 0, graph->n_switches * sizeof(*flow));
@@ -92,7 +88,8 @@ static void weigh_tree(struct gl_run *run, float (*flow)[GL_N_SLS],
             break;
         if (layer[sw] != GL_NO_SL)
             flow[sw][layer[sw]] +=
-                graph->hosts[sw] * view->tree->weight + switch_traffic;
+                sign *
+                (graph->hosts[sw] * view->tree->weight + GL_SWITCH_TRAFFIC);
         GL_FOR_EACH_BIT (state, view->needs[sw]) {
             weights[(size_t)state * graph->n_turns +
                     gl_turn(graph, arc, view->arc[next])] += flow[sw][state];
@@ -142,7 +139,7 @@ static bool fit_by_traffic(struct gl_run *run, const struct gl_forest *forest,
 
     for (uint32_t i = 0; ok && i < forest->n_trees; i++) {
         gl_view_open(&run->view, &forest->trees[i]);
-        weigh_tree(run, flow, weights);
+        gl_weigh_view(run, 1, flow, weights);
     }
     if (ok && graph->shape->kind == GL_SHAPE_TREE)
         gl_discount_valleys(graph, weights);
@@ -221,8 +218,7 @@ bool gl_fit_with_span(struct gl_run *run, const struct gl_forest *forest)
         if ((broken && !gl_span_from_centre(run)) ||
             !gl_fit_forest(run, forest, NULL))
             return false;
-        if (run->graph->n_turns > FEW_TURNS)
-            gl_refuse_valleys(run);
+        gl_refuse_valleys(run);
         return true;
     }
     return gl_fit_forest(run, forest, NULL) &&

@@ -85,15 +85,17 @@ void gl_layers_commit(struct gl_layers *layers)
         layers->n_journal = 0;
 }
 
+void gl_layers_evict(struct gl_layers *layers, struct gl_admission turn)
+{
+    layers->allowed[gl_turn(layers->graph, turn.in, turn.out)] &=
+        (gl_states) ~(1U << turn.state);
+    flip_exits(layers, turn.in, turn.out, turn.state);
+}
+
 void gl_layers_undo(struct gl_layers *layers, unsigned mark)
 {
-    while (layers->n_journal > mark) {
-        const struct gl_admission *last = &layers->journal[--layers->n_journal];
-
-        layers->allowed[gl_turn(layers->graph, last->in, last->out)] &=
-            (gl_states) ~(1U << last->state);
-        flip_exits(layers, last->in, last->out, last->state);
-    }
+    while (layers->n_journal > mark)
+        gl_layers_evict(layers, layers->journal[--layers->n_journal]);
 }
 
 void gl_layers_clear(struct gl_layers *layers)
@@ -144,9 +146,14 @@ bool gl_layers_rank(struct gl_layers *layers)
     if (acyclic || !layers->ranked)
         for (uint32_t i = 0; i < n; i++)
             layers->rank[queue[i]] = GL_RANK_FLOOR + i * GL_RANK_STEP;
+    gl_layers_trust_ranks(layers);
+    return acyclic;
+}
+
+void gl_layers_trust_ranks(struct gl_layers *layers)
+{
     layers->ranked = true;
     copy_exits(layers);
-    return acyclic;
 }
 
 void gl_layers_close(struct gl_layers *layers, gl_states states)

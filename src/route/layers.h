@@ -71,6 +71,9 @@ void gl_layers_clear(struct gl_layers *layers);
  * cycle it returns false, and the caller must clear them. */
 bool gl_layers_rank(struct gl_layers *layers);
 
+/* To be called instead after writing ranks too, which suit the turns. */
+void gl_layers_trust_ranks(struct gl_layers *layers);
+
 /* Allows every turn that agrees with the ranks, and refuses all others. */
 void gl_layers_freeze(struct gl_layers *layers);
 
@@ -85,6 +88,9 @@ bool gl_layers_admit(struct gl_layers *layers, gl_arc_id in, gl_arc_id out,
 /* The same with no bound on the search: it fails only for a cycle. */
 bool gl_layers_insist(struct gl_layers *layers, gl_arc_id in, gl_arc_id out,
                       gl_states states);
+
+/* Takes out an allowed turn.  No admission may be provisional. */
+void gl_layers_evict(struct gl_layers *layers, struct gl_admission turn);
 
 /* Admissions are provisional until committed.  gl_layers_undo() takes back
  * those made since 'n_journal' was 'mark'; past the journal's size they stay,

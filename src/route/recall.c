@@ -19,8 +19,11 @@ static void match_rows(struct gl_recall *recall, const struct gl_fabric *today,
 
         while (old < last && before->ends[old].port < end->port)
             old++;
-        if (old == last || before->ends[old].port != end->port)
+        if (old == last || before->ends[old].port != end->port) {
+            recall->has_new_rows = true;
             continue;
+        }
+        recall->has_new_rows |= end->n_lids != before->ends[old].n_lids;
         for (unsigned i = 0; i < GL_MIN(end->n_lids, before->ends[old].n_lids);
              i++)
             recall->old_row[end->first_row + i] =

@@ -5,9 +5,6 @@
 
 #include "base/util.h"
 
-/* A repair relieves the arcs that it loads this far above the last peak. */
-#define OVERLOAD 1.05
-
 /* Added stretch that is worth a wider search, and any search at all. */
 #define SEVERE_STRETCH 0.004
 #define NOTABLE_STRETCH 0.001
@@ -17,6 +14,7 @@
 #define SEVERE_OVERLOAD 1.15
 #define MANY_CHANGES 0.125
 #define PEAK_MARKDOWN 0.1
+#define HOT_ESCAPE 2
 
 enum { ATTEMPTS = 4 };
 
@@ -155,8 +153,9 @@ static bool relieve(struct gl_run *run, const struct gl_forest *known,
                     const struct gl_recall *recall)
 {
     const struct gl_routing *last = recall->routing;
-    struct gl_balancing relief = {
-        .after_fault = true, .overload = OVERLOAD * GL_MAX(last->peak_load, 1)};
+    struct gl_balancing relief = {.after_fault = true,
+                                  .overload =
+                                      GL_OVERLOAD * GL_MAX(last->peak_load, 1)};
 
     if (gl_peak_load(run->graph, run->load) <= relief.overload &&
         gl_stretch_of_load(run) < last->stretch + NOTABLE_STRETCH)
@@ -173,6 +172,15 @@ static bool relieve(struct gl_run *run, const struct gl_forest *known,
     return gl_balance(run, known, &relief);
 }
 
+double gl_tolerable_stretch(const struct gl_recall *recall)
+{
+    if (recall->has_gained)
+        return 1 + SEVERE_STRETCH;
+    return recall->has_lost ? GL_MAX(1 + SEVERE_STRETCH,
+                                     recall->routing->stretch + NOTABLE_STRETCH)
+                            : INFINITY;
+}
+
 static struct gl_run *attempt_repair(const struct gl_task *task,
                                      struct gl_past *past,
                                      const struct gl_recall *recall,
@@ -181,19 +189,14 @@ static struct gl_run *attempt_repair(const struct gl_task *task,
     const struct gl_routing *last = recall->routing;
     struct gl_run *run = start(task, past);
     struct gl_forest known, added;
-    double tolerable_stretch = INFINITY;
 
     if (!run || !gl_recall_routes(run, recall) ||
         !split_rows(run, recall, &known, &added))
         return conclude(run, false);
     keep_sls(run, past);
     keep_multicast_room(run, last);
-    if (recall->has_gained || recall->has_lost)
-        tolerable_stretch =
-            GL_MAX(1 + SEVERE_STRETCH,
-                   recall->has_gained ? 0 : last->stretch + NOTABLE_STRETCH);
     run->pivot = attempt * task->graph.n_switches / ATTEMPTS;
-    if (!mend(run, &known, tolerable_stretch, attempt))
+    if (!mend(run, &known, gl_tolerable_stretch(recall), attempt))
         return conclude(run, false);
 
     if (recall->has_gained ? !gl_balance(run, &known, &(struct gl_balancing){0})
@@ -225,6 +228,33 @@ static double merit(struct gl_run *run, const struct gl_recall *recall)
            (1 - 2 * GL_MAX(share_changed(run, recall) - MANY_CHANGES, 0));
 }
 
+/* Escapes crowd the spanning tree's root.  A layout for one layer is safe on
+ * any SLs, and worth its many changes if it halves the peak. */
+static struct gl_run *cool_escapes(const struct gl_task *task,
+                                   struct gl_past *past, struct gl_run *escaped,
+                                   const struct gl_routing *last)
+{
+    double peak = gl_peak_load(escaped->graph, escaped->load);
+    struct gl_route_report unused = {0};
+    struct gl_task one_layer = *task;
+
+    if (peak <= HOT_ESCAPE * last->peak_load)
+        return escaped;
+    one_layer.budget.n_sls = 1;
+    one_layer.options.may_fold = false;
+
+    struct gl_run *fresh = gl_lay_out(&one_layer, &unused);
+    struct gl_run *run = fresh ? gl_repair_fresh(task, past, fresh) : NULL;
+
+    gl_run_free(fresh);
+    if (run && HOT_ESCAPE * gl_peak_load(run->graph, run->load) > peak) {
+        gl_run_free(run);
+        return escaped;
+    }
+    gl_run_free(escaped);
+    return run;
+}
+
 struct gl_run *gl_repair_last(const struct gl_task *task, struct gl_past *past,
                               const struct gl_recall *recall)
 {
@@ -240,7 +270,9 @@ struct gl_run *gl_repair_last(const struct gl_task *task, struct gl_past *past,
         best =
             conclude(rival > highest ? run : best, rival >= 0 && highest >= 0);
     }
-    return best;
+    return best && best->has_escaped
+               ? cool_escapes(task, past, best, recall->routing)
+               : best;
 }
 
 struct gl_run *gl_repair_stored(const struct gl_task *task,

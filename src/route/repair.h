@@ -12,6 +12,15 @@ struct gl_past {
     uint64_t n_reassigned; /* Set by a repair. */
 };
 
+/* From this stretch on, a small fabric is worth untangling. */
+double gl_tolerable_stretch(const struct gl_recall *recall);
+
+/* patch.c: the quick repair for lost cables.  Leaves NULL in 'patched' if that
+ * will not do, and returns false if memory runs out. */
+bool gl_patch(const struct gl_task *task, const struct gl_past *past,
+              const struct gl_recall *recall, struct gl_route_report *report,
+              struct gl_routing **patched);
+
 /* Each returns a balanced run, or NULL if memory runs out. */
 
 /* Keeps every entry of the last routing that it can. */

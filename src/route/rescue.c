@@ -3,12 +3,12 @@
 #include "rescue.h"
 
 #include "base/util.h"
+#include "heap.h"
 
-enum { HOP_COST = 4, NEW_TURN_COST = 1, DEFIANCE_COST = 16 };
+enum { HOP_COST = 4, NEW_TURN_COST = 1 };
 
-/* A demand must find some path, so its search overrates the hops to go. */
-enum { HASTE = 8 * HOP_COST };
-enum { ATTEMPTS = 6, MOST_STEPS = 16384 };
+/* A long search finds a long path, and evicting a turn is better. */
+enum { ATTEMPTS = 6, STEPS_PER_EXIT = 64 };
 
 struct step {
     gl_arc_id arc;
@@ -25,12 +25,11 @@ struct visit {
 struct gl_rescue {
     struct gl_run *run;
     const bool *pinned;
-    const gl_states *demanded; /* NULL unless refusals may be defied. */
     uint32_t search;
     struct visit *reached; /* By arc. */
-    uint32_t n_steps, heap_size;
-    struct step steps[MOST_STEPS];
-    uint64_t heap[MOST_STEPS]; /* Estimated cost, then step. */
+    uint32_t n_steps, most_steps;
+    struct step *steps;
+    struct gl_heap heap; /* Estimated cost, then step. */
 };
 
 struct gl_rescue *gl_rescue_create(struct gl_run *run, struct gl_arena *memory)
@@ -40,34 +39,12 @@ struct gl_rescue *gl_rescue_create(struct gl_run *run, struct gl_arena *memory)
     if (!rescue)
         return NULL;
     rescue->run = run;
+    rescue->most_steps =
+        STEPS_PER_EXIT * (run->graph->n_turns / (run->graph->n_arcs + 1) + 1);
+    rescue->steps = GL_NEW(memory, rescue->most_steps, struct step);
+    rescue->heap.keys = GL_NEW(memory, rescue->most_steps, uint64_t);
     rescue->reached = GL_NEW(memory, run->graph->n_arcs, struct visit);
     return memory->failed ? NULL : rescue;
-}
-
-static void push(struct gl_rescue *rescue, uint64_t entry)
-{
-    uint32_t at = rescue->heap_size++;
-
-    for (; at > 0 && rescue->heap[(at - 1) / 2] > entry; at = (at - 1) / 2)
-        rescue->heap[at] = rescue->heap[(at - 1) / 2];
-    rescue->heap[at] = entry;
-}
-
-static uint32_t pop(struct gl_rescue *rescue)
-{
-    uint64_t *heap = rescue->heap;
-    uint64_t top = heap[0], entry = heap[--rescue->heap_size];
-    uint32_t at = 0;
-
-    for (uint32_t child = 1; child < rescue->heap_size; child = 2 * at + 1) {
-        child += child + 1 < rescue->heap_size && heap[child + 1] < heap[child];
-        if (heap[child] >= entry)
-            break;
-        heap[at] = heap[child];
-        at = child;
-    }
-    heap[at] = entry;
-    return ~(uint32_t)top;
 }
 
 static bool passes(const struct gl_rescue *rescue, uint32_t last,
@@ -100,22 +77,6 @@ static uint32_t cost_of_moving(const struct gl_view *view, gl_switch_id sw)
     return 1 + (uint32_t)GL_MIN((view->flow[sw] - own) / (own + 1), 8);
 }
 
-/* The turns into 'arc' are the ones that may be evicted. */
-static uint32_t cost_of_defying(const struct gl_run *run, gl_arc_id arc,
-                                gl_states states)
-{
-    const struct gl_graph *graph = run->graph;
-    int n_turns = __builtin_popcount(states);
-
-    if (states)
-        GL_FOR_EACH_ARC (back, graph, graph->arcs[arc].from)
-            n_turns += __builtin_popcount(
-                states &
-                run->layers
-                    ->allowed[gl_turn(graph, graph->arcs[back].reverse, arc)]);
-    return DEFIANCE_COST * (uint32_t)n_turns;
-}
-
 static void step_to(struct gl_rescue *rescue, uint32_t before, gl_arc_id out)
 {
     const struct gl_run *run = rescue->run;
@@ -129,17 +90,16 @@ static void step_to(struct gl_rescue *rescue, uint32_t before, gl_arc_id out)
         .states = gl_state_of_layer(gl_layers_with(run, tree->root)[arc->from]),
     };
 
-    if (rescue->n_steps == MOST_STEPS || (moves && rescue->pinned[arc->from]))
+    if (rescue->n_steps == rescue->most_steps ||
+        (moves && rescue->pinned[arc->from]))
         return;
     if (before != GL_NONE) {
         const struct step *in = &rescue->steps[before];
         gl_turn_id turn = gl_turn(run->graph, in->arc, out);
-        gl_states refused = run->layers->refused[turn] & in->states;
 
-        /* A turn that is refused although demanded is beyond help. */
-        if (refused && (!rescue->demanded || rescue->demanded[turn] & refused))
+        if (run->layers->refused[turn] & in->states)
             return;
-        step.cost += in->cost + cost_of_defying(run, in->arc, refused);
+        step.cost += in->cost;
         if (in->states & ~run->layers->allowed[turn])
             step.cost += NEW_TURN_COST;
         step.states |= gl_states_after(run->layers, in->arc, in->states);
@@ -153,9 +113,8 @@ static void step_to(struct gl_rescue *rescue, uint32_t before, gl_arc_id out)
     uint64_t hops_left = gl_hops_to(run->graph->hops, tree->root)[arc->to];
 
     /* Among equals the latest step comes first, which dives to the root. */
-    push(rescue, (step.cost + (rescue->demanded ? HASTE : HOP_COST) * hops_left)
-                         << 32 |
-                     ~rescue->n_steps);
+    gl_heap_push(&rescue->heap,
+                 (step.cost + HOP_COST * hops_left) << 32 | ~rescue->n_steps);
     rescue->steps[rescue->n_steps++] = step;
 }
 
@@ -176,7 +135,7 @@ static bool can_take(struct gl_rescue *rescue, const struct step *step)
         passes(rescue, step->before, rescue->run->graph->arcs[step->arc].to))
         return false;
 
-    bool fits = rescue->demanded || admit_turn(rescue, step);
+    bool fits = admit_turn(rescue, step);
 
     gl_layers_undo(rescue->run->layers, 0);
     return fits;
@@ -189,11 +148,11 @@ static uint32_t find_path(struct gl_rescue *rescue, gl_switch_id sw)
     uint32_t last = GL_NONE;
 
     rescue->search++;
-    rescue->heap_size = rescue->n_steps = 0;
+    rescue->heap.size = rescue->n_steps = 0;
     GL_FOR_EACH_ARC (out, graph, sw)
         step_to(rescue, GL_NONE, out);
-    while (rescue->heap_size && last == GL_NONE) {
-        uint32_t at = pop(rescue);
+    while (rescue->heap.size && last == GL_NONE) {
+        uint32_t at = ~(uint32_t)gl_heap_pop(&rescue->heap);
         gl_arc_id in = rescue->steps[at].arc;
 
         if (!can_take(rescue, &rescue->steps[at]))
@@ -236,7 +195,6 @@ static void take_steps(struct gl_rescue *rescue, uint32_t at, bool *pinned)
 bool gl_rescue(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned)
 {
     rescue->pinned = pinned;
-    rescue->demanded = NULL;
 
     /* Turns that fit alone may not fit together.  Each such failure leaves a
      * refusal that the next attempt avoids. */
@@ -251,26 +209,4 @@ bool gl_rescue(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned)
         }
     }
     return false;
-}
-
-bool gl_rescue_demand(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned,
-                      gl_states *urgent)
-{
-    rescue->pinned = pinned;
-    rescue->demanded = urgent;
-
-    uint32_t last = find_path(rescue, sw);
-
-    for (uint32_t at = last; at != GL_NONE; at = rescue->steps[at].before) {
-        const struct step *step = &rescue->steps[at];
-
-        if (step->before != GL_NONE) {
-            const struct step *in = &rescue->steps[step->before];
-
-            urgent[gl_turn(rescue->run->graph, in->arc, step->arc)] |=
-                in->states;
-        }
-    }
-    take_steps(rescue, last, pinned);
-    return last != GL_NONE;
 }

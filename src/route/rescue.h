@@ -15,9 +15,4 @@ struct gl_rescue *gl_rescue_create(struct gl_run *run, struct gl_arena *memory);
  * longer fit: reopen and trim the view afterwards. */
 bool gl_rescue(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned);
 
-/* Adds to 'urgent' the turns of the path for 'sw' that defies the fewest
- * refusals, and routes it there although it does not fit yet. */
-bool gl_rescue_demand(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned,
-                      gl_states *urgent);
-
 #endif

@@ -1,10 +1,14 @@
 /* Chooses between a fresh layout and a repair that keeps the SLs. */
 #include "base/parallel.h"
 #include "base/util.h"
+#include "ledger.h"
 #include "repair.h"
 
 /* Tables stay as they are unless others are this much better. */
 #define WORTH_A_CHANGE 1.005
+
+/* Times the peak load before the fault. */
+#define HOT_SPOT 1.25
 
 /* Starting threads costs more than they save on smaller tables. */
 enum { THREADED_ENTRIES = 100000 };
@@ -194,13 +198,49 @@ static struct gl_run *reconsider(struct choice *choice, struct gl_task *one_sl)
     return run;
 }
 
+static struct gl_routing *conclude(struct choice *choice, struct gl_run *run)
+{
+    if (run)
+        run->other_sls_in_use = choice->other_sls_in_use;
+    choice->report->pairs_reassigned = choice->past.n_reassigned;
+    return gl_export(run, choice->has_last ? &choice->recall : NULL,
+                     choice->report);
+}
+
+/* A patch that leaves a hot spot has to compete with a thorough repair. */
+static struct gl_routing *repair(struct choice *choice)
+{
+    const struct gl_fabric *fabric = choice->task.graph.fabric;
+    const struct gl_recall *recall = &choice->recall;
+    struct gl_route_report report = {0};
+    struct gl_routing *patched, *thorough = NULL;
+
+    if (!gl_patch(&choice->task, &choice->past, recall, &report, &patched))
+        return NULL;
+
+    double peak = patched ? gl_peak_of_cables(fabric, patched) : 0;
+
+    if (!patched ||
+        peak > HOT_SPOT * gl_peak_of_cables(recall->fabric, recall->routing)) {
+        thorough = conclude(
+            choice, gl_repair_last(&choice->task, &choice->past, recall));
+        if (!patched || !thorough ||
+            GL_OVERLOAD * gl_peak_of_cables(fabric, thorough) < peak) {
+            gl_routing_free(patched);
+            return thorough;
+        }
+    }
+    gl_routing_free(thorough);
+    *choice->report = report;
+    return patched;
+}
+
 static struct gl_routing *route_again(struct choice *choice,
                                       struct gl_arena *memory)
 {
     const struct gl_fabric *fabric = choice->task.graph.fabric;
     const struct gl_previous *previous = choice->previous;
     struct gl_task one_sl;
-    struct gl_run *run;
 
     choice->past.history = previous->history;
     choice->past.numbers = gl_recall_numbers(previous->history, fabric, memory);
@@ -212,14 +252,8 @@ static struct gl_routing *route_again(struct choice *choice,
         return NULL;
     study_history(choice);
     if (choice->has_last && !choice->recall.has_gained)
-        run = gl_repair_last(&choice->task, &choice->past, &choice->recall);
-    else
-        run = reconsider(choice, &one_sl);
-    if (run)
-        run->other_sls_in_use = choice->other_sls_in_use;
-    choice->report->pairs_reassigned = choice->past.n_reassigned;
-    return gl_export(run, choice->has_last ? &choice->recall : NULL,
-                     choice->report);
+        return repair(choice);
+    return conclude(choice, reconsider(choice, &one_sl));
 }
 
 struct gl_routing *

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/parallel.h"
 #include "base/util.h"
 
 /* Cycle searches get work in proportion to the tables' size, so that no fabric
@@ -94,7 +95,7 @@ static bool allocate(struct gl_run *run, enum gl_fold fold)
     size_t n = graph->n_switches;
     struct gl_error err;
 
-    run->routing = gl_routing_create(graph->fabric, &err);
+    run->routing = gl_routing_reserve(graph->fabric, &err);
     run->layers = create_layers(run, fold);
     run->rows.trees = GL_NEW(memory, graph->fabric->n_rows + n, struct gl_tree);
     run->bases.trees = GL_NEW(memory, GL_MAX_VARIANTS * n, struct gl_tree);
@@ -104,15 +105,15 @@ static bool allocate(struct gl_run *run, enum gl_fold fold)
     gl_tally_init(run);
     if (!run->routing || memory->failed)
         return false;
-    memset(run->routing->sls, GL_NO_SL, n * n);
+
     run->layers->effort = run->rescue_effort = search_effort(graph);
     plant_rows(run);
     plant_bases(run);
     return !memory->failed;
 }
 
-struct gl_run *gl_run_create(const struct gl_task *task, const char *plan,
-                             enum gl_fold fold, unsigned n_layers)
+struct gl_run *gl_run_reserve(const struct gl_task *task, const char *plan,
+                              enum gl_fold fold, unsigned n_layers)
 {
     struct gl_arena memory = {0};
     struct gl_run *run = GL_NEW(&memory, 1, struct gl_run);
@@ -129,6 +130,34 @@ struct gl_run *gl_run_create(const struct gl_task *task, const char *plan,
         return run;
     gl_run_free(run);
     return NULL;
+}
+
+static void clear_share(void *context, unsigned worker, size_t share)
+{
+    const struct gl_run *run = context;
+    size_t n = run->graph->n_switches, n_rows = run->graph->fabric->n_rows;
+    size_t n_shares = run->task->options.threads;
+    size_t first = n_rows * share / n_shares,
+           end = n_rows * (share + 1) / n_shares;
+
+    (void)worker;
+    memset(run->routing->ports + first * n, GL_NO_EXIT, (end - first) * n);
+}
+
+struct gl_run *gl_run_create(const struct gl_task *task, const char *plan,
+                             enum gl_fold fold, unsigned n_layers)
+{
+    struct gl_run *run = gl_run_reserve(task, plan, fold, n_layers);
+    size_t n = task->graph.n_switches;
+
+    if (!run)
+        return NULL;
+
+    /* Touching new memory is slow enough to be worth threads. */
+    gl_parallel_for(task->options.threads, task->options.threads, clear_share,
+                    run);
+    memset(run->routing->sls, GL_NO_SL, n * n);
+    return run;
 }
 
 void gl_run_free(struct gl_run *run)

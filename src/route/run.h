@@ -24,8 +24,9 @@ struct gl_task {
 /* What gl_settle() does for a switch that no rescue helps. */
 enum gl_when_stuck {
     GL_PERSIST, /* Evicts turns of others, and escapes in the end. */
-    GL_GIVE_UP, /* Evicts a few times, and then leaves it unrouted. */
+    GL_EVICT,   /* Evicts, but leaves it unrouted in the end. */
     GL_RELAYER, /* The same, but first tries its pair in other layers. */
+    GL_GIVE_UP, /* Evicts only a few times. */
     GL_ESCAPE,  /* Escapes at once.  Only for a single layer. */
 };
 
@@ -54,11 +55,13 @@ struct gl_run {
      * layers that hold its turns. */
     bool *spans;
     gl_states span_layers;
+    bool span_is_wished; /* Some of its turns wait for gl_settle(). */
 
     enum gl_when_stuck when_stuck;
     gl_switch_id pivot;      /* Trees nearer to it are completed first. */
     bool in_dimension_order; /* A whole grid of equal arcs. */
     bool other_sls_in_use;   /* By pairs that are away. */
+    bool has_escaped;        /* Evictions did not make room. */
     int64_t rescue_effort;   /* Turns that rescues may still look at. */
 
     double *load; /* By arc, in flows. */
@@ -88,6 +91,16 @@ static inline const struct gl_tree *gl_base(const struct gl_run *run,
  * much off the cost of sharing the next arc. */
 #define GL_COMPANY 0.7F
 
+static inline float gl_power8(float x)
+{
+    x *= x;
+    x *= x;
+    return x * x;
+}
+
+/* A repair relieves what it loads this far above the last peak. */
+#define GL_OVERLOAD 1.05
+
 /* How crowded an arc is, for choices that balancing will refine. */
 static inline float gl_crowding(const struct gl_run *run, gl_arc_id arc)
 {
@@ -106,6 +119,10 @@ unsigned gl_layers_for(const struct gl_task *task, enum gl_fold fold);
 /* Returns a run with no routes, for gl_run_free(). */
 struct gl_run *gl_run_create(const struct gl_task *task, const char *plan,
                              enum gl_fold fold, unsigned n_layers);
+/* The same with its rows and its pairs' layers left for the caller to fill. */
+struct gl_run *gl_run_reserve(const struct gl_task *task, const char *plan,
+                              enum gl_fold fold, unsigned n_layers);
+
 void gl_run_free(struct gl_run *run);
 
 /* Adds variants, as copies of the first, up to 'n_variants'. */
@@ -151,6 +168,9 @@ bool gl_span_from_centre(struct gl_run *run);
 void gl_span_wish(struct gl_run *run);
 void gl_span_insist(struct gl_run *run);
 
+/* The states in which it takes a turn, if any. */
+gl_states gl_span_states(const struct gl_run *run, gl_arc_id in, gl_arc_id out);
+
 /* Drops arcs until 'spans' is a forest, and says if it has too many pieces. */
 bool gl_span_is_broken(struct gl_run *run);
 
@@ -166,6 +186,14 @@ void gl_span_exits(const struct gl_run *run, gl_switch_id root, uint8_t *exits,
                    gl_switch_id *queue);
 
 /* fit.c: from wished-for turns to layers. */
+
+/* What a pair of switches weighs besides its hosts' traffic. */
+#define GL_SWITCH_TRAFFIC 0.01F
+
+/* Adds to weights[state * n_turns + turn] the traffic of the run's open view,
+ * times 'sign'.  'flow' is scratch space, by switch. */
+void gl_weigh_view(struct gl_run *run, float sign, float (*flow)[GL_N_SLS],
+                   float *weights);
 
 /* Rebuilds the layers from the spanning forest and then, heaviest first, the
  * turns with a weight above 0 in weights[state * n_turns + turn]. */
@@ -192,8 +220,8 @@ bool gl_seed_layer(struct gl_run *run);
 /* Makes a tree's valleys give way first in the first layer. */
 void gl_discount_valleys(const struct gl_graph *graph, float *weights);
 
-/* Refuses further valleys in the first layer: they rarely fit, and finding that
- * out is slow. */
+/* Refuses further valleys in a large tree's first layer: they rarely fit, and
+ * finding that out is slow. */
 void gl_refuse_valleys(struct gl_run *run);
 
 /* Whether a tree's bases take jobs' traffic down and then up again. */
@@ -275,7 +303,11 @@ struct gl_recall;
 struct gl_routing *gl_export(struct gl_run *run, const struct gl_recall *recall,
                              struct gl_route_report *report);
 
-/* cables.c: the first part of that. */
+/* The part of that which a patch needs: SL2VL tables, the multicast tree, the
+ * figures and the ledger. */
+bool gl_export_layers(struct gl_run *run, struct gl_route_report *report);
+
+/* cables.c: the part that chooses ports.  It fills the ledger's loads. */
 bool gl_choose_cables(struct gl_run *run, const struct gl_recall *recall);
 
 /* estimate.c: the mean share of the fastest link that hosts get in random

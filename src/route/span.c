@@ -13,6 +13,14 @@ static gl_states span_states(const struct gl_run *run)
                           : run->span_layers;
 }
 
+gl_states gl_span_states(const struct gl_run *run, gl_arc_id in, gl_arc_id out)
+{
+    return run->spans[in] && run->spans[out] &&
+                   out != run->graph->arcs[in].reverse
+               ? span_states(run)
+               : 0;
+}
+
 static void set_span(struct gl_run *run, gl_arc_id arc)
 {
     run->spans[arc] = run->spans[run->graph->arcs[arc].reverse] = true;

@@ -167,7 +167,11 @@ void gl_discount_valleys(const struct gl_graph *graph, float *weights)
 
 void gl_refuse_valleys(struct gl_run *run)
 {
+    enum { FEW_TURNS = 20000 };
     const struct gl_graph *graph = run->graph;
+
+    if (graph->n_turns <= FEW_TURNS)
+        return;
 
     for (gl_arc_id in = 0; in < graph->n_arcs; in++) {
         GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to) {

@@ -197,6 +197,17 @@ static bool attempt_routing(void *context, struct gl_error *err)
     return history;
 }
 
+static void fail_each_allocation(struct attempt *attempt)
+{
+    struct gl_error err = {0};
+
+    attempt->hops = gl_hops_create(attempt->fabric, 1, &err);
+    attempt->shape = gl_shape_find(attempt->fabric, attempt->hops, &err);
+    ck_assert_uint_eq(test_fail_each_allocation(attempt_routing, attempt), 0);
+    gl_shape_free(attempt->shape);
+    gl_hops_free(attempt->hops);
+}
+
 /* Fresh, after a fault, after a restart and after a repair of the fabric. */
 START_TEST(every_failed_allocation_is_reported)
 {
@@ -219,14 +230,32 @@ START_TEST(every_failed_allocation_is_reported)
     if (stage > 0)
         attempt.previous =
             (struct gl_previous){subnet.history, subnet.fabric, subnet.routing};
-    attempt.hops = gl_hops_create(attempt.fabric, 1, &err);
-    attempt.shape = gl_shape_find(attempt.fabric, attempt.hops, &err);
-    ck_assert_uint_eq(test_fail_each_allocation(attempt_routing, &attempt), 0);
-    gl_shape_free(attempt.shape);
-    gl_hops_free(attempt.hops);
+    fail_each_allocation(&attempt);
     subnet_free(&subnet);
     gl_fabric_free(less);
     gl_fabric_free(whole);
+}
+END_TEST
+
+START_TEST(every_failed_allocation_after_a_lost_cable_is_reported)
+{
+    struct gl_error err = {0};
+    struct subnet subnet = {.options = {.vls = 3}};
+    bool lost[1024] = {0};
+
+    subnet_sweep(&subnet, test_generate(0, _i % 2 ? "mesh:12x12,hosts=1"
+                                                  : "random:140x5,hosts=1"));
+    lost[(size_t)_i * 97] = true;
+
+    struct attempt attempt = {
+        .fabric = gl_fabric_without(
+            subnet.fabric, &(struct gl_outage){.channels = lost}, &err),
+        .options = subnet.options,
+        .previous = {subnet.history, subnet.fabric, subnet.routing}};
+
+    fail_each_allocation(&attempt);
+    gl_fabric_free(attempt.fabric);
+    subnet_free(&subnet);
 }
 END_TEST
 
@@ -246,4 +275,6 @@ void test_suite(TCase *tests)
                         4);
 
     tcase_add_loop_test(tests, every_failed_allocation_is_reported, 0, 12);
+    tcase_add_loop_test(
+        tests, every_failed_allocation_after_a_lost_cable_is_reported, 0, 2);
 }
