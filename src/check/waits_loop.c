@@ -30,7 +30,7 @@ static bool any_taken(const _Atomic gl_flows *records, unsigned count,
     return flows & scope;
 }
 
-/* Returns GL_NONE after the last. */
+/* Returns GL_NONE after the last.  May skip lanes known to be on no loop. */
 static uint32_t next_waiter(const struct search *search, struct cursor *cursor)
 {
     const struct gl_waits *waits = search->waits;
@@ -48,6 +48,11 @@ static uint32_t next_waiter(const struct search *search, struct cursor *cursor)
     for (; !vls && rank < degree; rank++) {
         if (!any_taken(&turns[(size_t)rank * n_records], n_records, scope))
             continue;
+
+        if (!waits->atlas.routing->folded_sl2vl) {
+            vls = 1U << vl & ~(unsigned)search->finished[back[rank].reverse];
+            continue;
+        }
 
         gl_sl2vl table =
             gl_sl2vl_at(fabric, waits->atlas.routing, sw, back[rank].from_port,

@@ -68,7 +68,7 @@ void gl_walk_init(struct gl_walk *walk, const struct gl_fabric *fabric,
                              .order = GL_NEW(memory, room, gl_switch_id),
                              .steps = GL_NEW(memory, room, struct gl_step),
                              .lengths = GL_NEW_UNSET(memory, room, uint32_t),
-                             .leaps = GL_NEW(memory, room, uint64_t),
+
                              .places = GL_NEW(memory, room, uint32_t)};
 }
 
@@ -92,37 +92,48 @@ static bool read_steps(struct gl_walk *walk, const struct gl_atlas *atlas,
     return !differences;
 }
 
-/* Pointer jumping, which has no branch to mispredict.  A leap is a number of
- * hops in the high half and where they lead in the low half: a switch, nowhere
- * or home.  Each round at least doubles it. */
-static void find_lengths(struct gl_walk *walk, uint32_t n)
+/* Lists each switch before its next one, by peeling off those that no other
+ * leads to.  The root and switches on a circle stay.  No branch can be
+ * mispredicted. */
+static uint32_t peel(struct gl_walk *walk, uint32_t n)
 {
-    const uint64_t one_hop = UINT64_C(1) << 32;
-    const uint32_t nowhere = n, home = n + 1;
-    uint64_t *leaps = walk->leaps;
-    uint32_t *lengths = walk->lengths, lowest = 0, longest = 0;
+    const struct gl_step *steps = walk->steps;
+    uint32_t *restrict n_behind = walk->places, *restrict order = walk->order;
+    uint32_t count = 0;
 
+    memset(n_behind, 0, n * sizeof(*n_behind));
+    n_behind[walk->root] = n_behind[n] = 1;
     for (gl_switch_id sw = 0; sw < n; sw++)
-        leaps[sw] = one_hop | walk->steps[sw].to;
-    leaps[nowhere] = nowhere;
-    leaps[walk->root] = leaps[home] = home;
-    for (uint64_t reach = 1; lowest < nowhere && reach <= n; reach *= 2) {
-        lowest = home;
-        for (gl_switch_id sw = 0; sw < n; sw++) {
-            uint64_t leap = (leaps[sw] & -one_hop) + leaps[(uint32_t)leaps[sw]];
-
-            leaps[sw] = leap;
-            lowest = GL_MIN(lowest, (uint32_t)leap);
-        }
-    }
+        n_behind[steps[sw].to]++;
     for (gl_switch_id sw = 0; sw < n; sw++) {
-        uint32_t length =
-            (uint32_t)leaps[sw] == home ? (uint32_t)(leaps[sw] >> 32) : GL_NONE;
-
-        lengths[sw] = length;
-        longest = GL_MAX(longest, length + 1);
+        order[count] = sw;
+        count += !n_behind[sw];
     }
-    walk->longest = longest - 1;
+    for (uint32_t i = 0; i < count; i++) {
+        order[count] = steps[order[i]].to;
+        count += !--n_behind[order[count]];
+    }
+    return count;
+}
+
+/* Returns how many switches arrive, the root aside. */
+static uint32_t find_lengths(struct gl_walk *walk, uint32_t n)
+{
+    uint32_t *restrict lengths = walk->lengths;
+    uint32_t longest = 0, n_arriving = 0;
+
+    memset(lengths, 0xff, n * sizeof(*lengths));
+    lengths[walk->root] = 0;
+    for (uint32_t i = peel(walk, n); i-- > 0;) {
+        gl_switch_id sw = walk->order[i];
+        uint32_t length = lengths[walk->steps[sw].to] + 1;
+
+        lengths[sw] = length - !length;
+        longest = GL_MAX(longest, length);
+        n_arriving += length > 0;
+    }
+    walk->longest = longest;
+    return n_arriving;
 }
 
 /* A counting sort by length + 1, which leaves the root and the lost last. */
@@ -161,8 +172,13 @@ void gl_walk_to(struct gl_walk *walk, const struct gl_atlas *atlas,
     }
     if (!read_steps(walk, atlas, ports) || walk->root != to->sw) {
         walk->root = to->sw;
-        find_lengths(walk, n);
+        walk->n_senders = find_lengths(walk, n);
+        walk->is_sorted = walk->n_senders < n - 1;
+        if (walk->is_sorted)
+            sort_by_length(walk, n);
+    } else if (!walk->is_sorted) {
         sort_by_length(walk, n);
+        walk->is_sorted = true;
     }
     walk->n_lost -= walk->n_senders + 1;
 }

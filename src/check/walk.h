@@ -24,14 +24,14 @@ struct gl_atlas {
 struct gl_walk {
     gl_switch_id root;   /* GL_NONE if even its own switch misses the LID. */
     uint32_t n_senders;  /* Switches that reach the LID, the root aside. */
-    gl_switch_id *order; /* Those, the longest route first. */
+    gl_switch_id *order; /* Those, each before its next switch. */
     struct gl_step *steps;
     uint32_t *lengths; /* By switch, in hops; GL_NONE unless it arrives. */
     uint32_t longest;
     uint32_t n_lost; /* Switches of the root's island that do not reach it. */
 
-    uint64_t *leaps;  /* Scratch space. */
-    uint32_t *places; /* Likewise. */
+    bool is_sorted;   /* By length, so 'order' suits other routes as long. */
+    uint32_t *places; /* Scratch space. */
 };
 
 /* Failure shows in 'memory'. */
