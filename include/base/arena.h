@@ -17,6 +17,9 @@ void *gl_arena_alloc(struct gl_arena *arena, size_t count, size_t size);
 /* The same, with every byte set to 0xff: GL_NONE, GL_NO_PORT and the like. */
 void *gl_arena_alloc_unset(struct gl_arena *arena, size_t count, size_t size);
 
+/* The same, with no byte set. */
+void *gl_arena_reserve(struct gl_arena *arena, size_t count, size_t size);
+
 /* The same, as a copy of 'array'. */
 void *gl_arena_copy(struct gl_arena *arena, size_t count, size_t size,
                     const void *array);

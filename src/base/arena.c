@@ -9,14 +9,15 @@ struct gl_arena_block {
     max_align_t data[];
 };
 
-void *gl_arena_alloc(struct gl_arena *arena, size_t count, size_t size)
+static void *add_block(struct gl_arena *arena, size_t count, size_t size,
+                       bool zeroed)
 {
     struct gl_arena_block *block = NULL;
     size_t bytes;
 
     if (!__builtin_mul_overflow(count, size, &bytes) &&
         !__builtin_add_overflow(bytes, sizeof(*block), &bytes))
-        block = calloc(1, bytes);
+        block = zeroed ? calloc(1, bytes) : malloc(bytes);
     if (!block) {
         arena->failed = true;
         return NULL;
@@ -26,9 +27,19 @@ void *gl_arena_alloc(struct gl_arena *arena, size_t count, size_t size)
     return block->data;
 }
 
+void *gl_arena_alloc(struct gl_arena *arena, size_t count, size_t size)
+{
+    return add_block(arena, count, size, true);
+}
+
+void *gl_arena_reserve(struct gl_arena *arena, size_t count, size_t size)
+{
+    return add_block(arena, count, size, false);
+}
+
 void *gl_arena_alloc_unset(struct gl_arena *arena, size_t count, size_t size)
 {
-    void *memory = gl_arena_alloc(arena, count, size);
+    void *memory = gl_arena_reserve(arena, count, size);
 
     return memory ? memset(memory, 0xff, count * size) : NULL;
 }
@@ -36,7 +47,7 @@ void *gl_arena_alloc_unset(struct gl_arena *arena, size_t count, size_t size)
 void *gl_arena_copy(struct gl_arena *arena, size_t count, size_t size,
                     const void *array)
 {
-    void *memory = gl_arena_alloc(arena, count, size);
+    void *memory = gl_arena_reserve(arena, count, size);
 
     return memory ? memcpy(memory, array, count * size) : NULL;
 }

@@ -10,7 +10,7 @@ struct gl_routing *gl_routing_reserve(const struct gl_fabric *fabric,
     struct gl_routing *routing = GL_NEW(&memory, 1, struct gl_routing);
     struct gl_routing empty = {
         .n_switches = fabric->n_switches,
-        .ports = GL_NEW(&memory, n * fabric->n_rows, uint8_t),
+        .ports = gl_arena_reserve(&memory, fabric->n_rows, n),
         .sls = GL_NEW(&memory, n * n, uint8_t),
         .n_classes = 1,
         .n_vls = GL_MAX_VLS,

@@ -5,6 +5,13 @@
 #include "base/parallel.h"
 #include "base/util.h"
 
+static uint32_t first_row(const struct gl_fabric *fabric, size_t sw)
+{
+    return sw < fabric->n_switches
+               ? fabric->ends[fabric->first_end[sw]].first_row
+               : fabric->n_rows;
+}
+
 static const uint8_t *old_ports(const struct gl_bundles *bundles, uint32_t row)
 {
     return gl_ports_to(bundles->recall->routing, bundles->recall->old_row[row]);
@@ -27,23 +34,19 @@ static bool may_follow(const struct gl_bundles *bundles, uint32_t row)
            !memcmp(a + after, b + after, n - after);
 }
 
-static uint32_t first_row_of_share(const struct gl_run *run, size_t share)
-{
-    return (uint32_t)(run->rows.n_trees * share / run->task->options.threads);
-}
-
-static void open_share(void *context, unsigned worker, size_t share)
+static void open_switch(void *context, unsigned worker, size_t sw)
 {
     const struct gl_bundles *bundles = context;
     const struct gl_run *run = bundles->run;
+    const struct gl_fabric *fabric = run->graph->fabric;
 
     (void)worker;
-    for (uint32_t row = first_row_of_share(run, share),
-                  end = first_row_of_share(run, share + 1);
-         row < end; row++) {
+    for (uint32_t row = first_row(fabric, sw); row < first_row(fabric, sw + 1);
+         row++) {
         bundles->follows[row] = may_follow(bundles, row);
-        memcpy(run->rows.trees[row].exits, old_ports(bundles, row),
-               run->graph->n_switches);
+        if (!bundles->follows[row])
+            memcpy(run->rows.trees[row].exits, old_ports(bundles, row),
+                   fabric->n_switches);
     }
 }
 
@@ -52,7 +55,6 @@ bool gl_bundles_open(struct gl_bundles *bundles, struct gl_run *run,
 {
     struct gl_forest *leaders = &bundles->leaders;
     size_t n = run->graph->n_switches;
-    unsigned threads = run->task->options.threads;
 
     *bundles = (struct gl_bundles){
         .run = run,
@@ -63,7 +65,7 @@ bool gl_bundles_open(struct gl_bundles *bundles, struct gl_run *run,
     if (run->memory.failed)
         return false;
     memcpy(run->routing->sls, recall->routing->sls, n * n);
-    gl_parallel_for(threads, threads, open_share, bundles);
+    gl_parallel_for(run->task->options.threads, n, open_switch, bundles);
     for (uint32_t row = 0; row < run->rows.n_trees; row++) {
         const struct gl_tree *tree = &run->rows.trees[row];
 
@@ -75,17 +77,27 @@ bool gl_bundles_open(struct gl_bundles *bundles, struct gl_run *run,
     return true;
 }
 
+static void close_switch(void *context, unsigned worker, size_t sw)
+{
+    const struct gl_bundles *bundles = context;
+    const struct gl_fabric *fabric = bundles->run->graph->fabric;
+
+    (void)worker;
+    for (uint32_t row = first_row(fabric, sw); row < first_row(fabric, sw + 1);
+         row++) {
+        const struct gl_tree *tree = &bundles->run->rows.trees[row];
+
+        if (bundles->follows[row]) {
+            memcpy(tree->exits, tree[-1].exits, fabric->n_switches);
+            tree->exits[sw] = old_ports(bundles, row)[sw];
+        }
+    }
+}
+
 void gl_bundles_close(struct gl_bundles *bundles)
 {
     const struct gl_run *run = bundles->run;
 
-    for (uint32_t row = 0; row < run->rows.n_trees; row++) {
-        const struct gl_tree *tree = &run->rows.trees[row];
-        uint8_t last_hop = old_ports(bundles, row)[tree->root];
-
-        if (bundles->follows[row]) {
-            memcpy(tree->exits, tree[-1].exits, run->graph->n_switches);
-            tree->exits[tree->root] = last_hop;
-        }
-    }
+    gl_parallel_for(run->task->options.threads, run->graph->n_switches,
+                    close_switch, bundles);
 }

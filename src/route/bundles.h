@@ -14,8 +14,9 @@ struct gl_bundles {
     struct gl_forest leaders;
 };
 
-/* Copies the last routing, which has the run's switches and at least its rows.
- * Returns false if the run's memory runs out. */
+/* Copies the SLs and the leaders from the last routing, which has the run's
+ * switches and at least its rows. Returns false if the run's memory runs out.
+ */
 bool gl_bundles_open(struct gl_bundles *bundles, struct gl_run *run,
                      const struct gl_recall *recall);
 

@@ -17,6 +17,9 @@
 #define GRUDGE 3.0F
 
 #define IMMOVABLE 1e9F
+
+/* Among dense layers, the way that looks best has to do. */
+enum { EFFORT_OF_CHOOSING = 300000 };
 #define HOP_HARM 2.0F
 
 struct node {
@@ -147,12 +150,13 @@ static unsigned list_edges(const struct gl_evictor *evictor, uint32_t node,
     return count;
 }
 
-static uint64_t heaviest_first(float weight, uint32_t node)
+/* Weights that are not negative sort like their bits. */
+static uint64_t key_of(float weight, uint32_t number)
 {
     uint32_t bits;
 
     memcpy(&bits, &weight, sizeof(bits));
-    return (uint64_t)~bits << 32 | node;
+    return (uint64_t)bits << 32 | number;
 }
 
 /* Returns the size of the set at its lightest, and that weight. */
@@ -179,7 +183,7 @@ static uint32_t grow_set(struct gl_evictor *evictor, uint32_t first,
             cut += price;
             to->inflow += price;
             gl_heap_push(&evictor->heap,
-                         heaviest_first((float)to->inflow, edges[i].to));
+                         key_of((float)(1 / to->inflow), edges[i].to));
         }
         if (cut < lightest) {
             lightest = cut;
@@ -283,16 +287,55 @@ static double clear_path(struct gl_evictor *evictor, gl_arc_id first,
     return weight;
 }
 
+/* No less than the weight of the lightest cut, and quick to find. */
+static float weight_around(const struct gl_evictor *evictor,
+                           struct gl_admission turn)
+{
+    const struct gl_layers *layers = evictor->run->layers;
+    const struct gl_graph *graph = layers->graph;
+    float before = 0, after = 0;
+
+    GL_FOR_EACH_ARC (back, graph, graph->arcs[turn.in].from)
+        before +=
+            price_of(evictor, (struct gl_admission){graph->arcs[back].reverse,
+                                                    turn.in, turn.state});
+    GL_FOR_EACH_ARC (next, graph, graph->arcs[turn.out].to)
+        after += price_of(evictor,
+                          (struct gl_admission){turn.out, next, turn.state});
+    return GL_MIN(before, after);
+}
+
+static float guess_harm(const struct gl_evictor *evictor, gl_arc_id in)
+{
+    const struct gl_run *run = evictor->run;
+    const struct gl_graph *graph = run->graph;
+    unsigned state =
+        gl_layers_with(run, run->view.tree->root)[graph->arcs[in].from];
+    float harm = HOP_HARM * run->view.length[graph->arcs[in].to];
+
+    GL_FOR_EACH_HOP (out, graph, run->view.tree, graph->arcs[in].to) {
+        if (!(run->layers->allowed[gl_turn(graph, in, out)] >> state & 1))
+            harm +=
+                weight_around(evictor, (struct gl_admission){in, out, state});
+        in = out;
+    }
+    return harm;
+}
+
 bool gl_force_switch(struct gl_evictor *evictor, gl_switch_id sw, bool *harmed)
 {
     struct gl_run *run = evictor->run;
+    int64_t last_effort = run->rescue_effort - EFFORT_OF_CHOOSING;
+    uint64_t keys[GL_MAX_PORTS];
+    struct gl_heap ways = {keys, 0};
     gl_arc_id best = GL_NONE;
     double least = IMMOVABLE;
 
-    GL_FOR_EACH_ARC (arc, run->graph, sw) {
-        if (run->view.length[run->graph->arcs[arc].to] == GL_UNROUTED)
-            continue;
-
+    GL_FOR_EACH_ARC (arc, run->graph, sw)
+        if (run->view.length[run->graph->arcs[arc].to] != GL_UNROUTED)
+            gl_heap_push(&ways, key_of(guess_harm(evictor, arc), arc));
+    while (ways.size && (best == GL_NONE || run->rescue_effort > last_effort)) {
+        gl_arc_id arc = (gl_arc_id)gl_heap_pop(&ways);
         double weight = clear_path(evictor, arc, least, NULL);
 
         if (weight < least) {

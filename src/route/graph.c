@@ -77,13 +77,14 @@ bool gl_graph_init(struct gl_graph *graph, const struct gl_fabric *fabric,
         .first_arc = GL_NEW(memory, fabric->n_switches + 1, gl_arc_id),
         .cables = GL_NEW(memory, fabric->n_channels, gl_channel_id),
         .arc_of_channel = GL_NEW(memory, fabric->n_channels, gl_arc_id),
+        .n_hosts = GL_NEW(memory, fabric->n_switches, uint8_t),
         .hosts = GL_NEW(memory, fabric->n_switches, float),
     };
     if (memory->failed)
         return false;
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
         bundle_cables(graph, sw);
-        graph->hosts[sw] = fabric->switches[sw].n_hosts;
+        graph->hosts[sw] = graph->n_hosts[sw] = fabric->switches[sw].n_hosts;
     }
     describe_arcs(graph);
     graph->n_loads =

@@ -32,6 +32,7 @@ struct gl_graph {
     gl_arc_id *arc_of_channel;
     bool has_equal_arcs; /* In rate. */
     float *hosts;        /* By switch. */
+    uint8_t *n_hosts;    /* The same, for loops that vectorise. */
 
     /* Loads are kept by arc and, on grids, after that by turn. */
     uint32_t n_loads;

@@ -32,12 +32,23 @@ static void clear_exits(struct gl_layers *layers)
 static void copy_exits(struct gl_layers *layers)
 {
     const struct gl_graph *graph = layers->graph;
+    uint64_t *restrict forward = layers->exits[GL_FORWARD];
+    uint64_t *restrict backward = layers->exits[GL_BACKWARD];
+    size_t n_arcs = graph->n_arcs;
 
     clear_exits(layers);
-    for (gl_arc_id in = 0; layers->visited && in < graph->n_arcs; in++)
-        GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to)
-            GL_FOR_EACH_BIT (state, layers->allowed[gl_turn(graph, in, out)])
-                flip_exits(layers, in, out, state);
+    for (gl_arc_id in = 0; layers->visited && in < n_arcs; in++) {
+        const gl_states *allowed = layers->allowed + graph->arcs[in].first_turn;
+        uint64_t exit = 1, back = UINT64_C(1) << graph->arcs[in].return_exit;
+
+        GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to) {
+            GL_FOR_EACH_BIT (state, *allowed++) {
+                forward[state * n_arcs + in] |= exit;
+                backward[state * n_arcs + out] |= back;
+            }
+            exit <<= 1;
+        }
+    }
 }
 
 static bool add_turn(struct gl_layers *layers, gl_arc_id in, gl_arc_id out,

@@ -124,6 +124,25 @@ static int by_rank(const void *left, const void *right, void *ranks)
     return rank[a] != rank[b] ? GL_COMPARE(rank[a], rank[b]) : GL_COMPARE(a, b);
 }
 
+/* Most sides are a few nodes, which a call to qsort would dwarf. */
+static void sort_by_rank(uint64_t *rank, uint32_t *nodes, uint32_t n)
+{
+    enum { FEW = 48 };
+
+    if (n > FEW) {
+        qsort_r(nodes, n, sizeof(*nodes), by_rank, rank);
+        return;
+    }
+    for (uint32_t i = 1; i < n; i++) {
+        uint32_t node = nodes[i], place = i;
+
+        for (; place > 0 && by_rank(&nodes[place - 1], &node, rank) > 0;
+             place--)
+            nodes[place] = nodes[place - 1];
+        nodes[place] = node;
+    }
+}
+
 /* Moves a finished side between its goal and its fence, if there is room. */
 static bool move_side(struct gl_layers *layers, struct side *side,
                       enum gl_heading heading)
@@ -133,7 +152,7 @@ static bool move_side(struct gl_layers *layers, struct side *side,
 
     if (!step)
         return false;
-    qsort_r(side->nodes, n, sizeof(*side->nodes), by_rank, layers->rank);
+    sort_by_rank(layers->rank, side->nodes, n);
     for (uint32_t i = 0; i < n; i++)
         layers->rank[side->nodes[heading == GL_FORWARD ? i : n - 1 - i]] =
             seen_from(heading, side->goal + (i + 1) * step);

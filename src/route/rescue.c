@@ -8,7 +8,7 @@
 enum { HOP_COST = 4, NEW_TURN_COST = 1 };
 
 /* A long search finds a long path, and evicting a turn is better. */
-enum { ATTEMPTS = 6, STEPS_PER_EXIT = 64 };
+enum { ATTEMPTS = 6, STEPS_PER_TURN = 16, MOST_STEPS = 16384 };
 
 struct step {
     gl_arc_id arc;
@@ -40,7 +40,8 @@ struct gl_rescue *gl_rescue_create(struct gl_run *run, struct gl_arena *memory)
         return NULL;
     rescue->run = run;
     rescue->most_steps =
-        STEPS_PER_EXIT * (run->graph->n_turns / (run->graph->n_arcs + 1) + 1);
+        STEPS_PER_TURN * (run->graph->n_turns / run->graph->n_switches + 1);
+    rescue->most_steps = GL_MIN(rescue->most_steps, MOST_STEPS);
     rescue->steps = GL_NEW(memory, rescue->most_steps, struct step);
     rescue->heap.keys = GL_NEW(memory, rescue->most_steps, uint64_t);
     rescue->reached = GL_NEW(memory, run->graph->n_arcs, struct visit);

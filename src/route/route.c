@@ -19,7 +19,7 @@ struct choice {
     struct gl_route_report *report;
     struct gl_past past;
     struct gl_recall recall;
-    bool has_last, other_sls_in_use;
+    bool has_last;
 };
 
 static unsigned round_up(unsigned number, unsigned unit)
@@ -81,8 +81,7 @@ static void study_history(struct choice *choice)
 {
     const struct gl_task *task = &choice->task;
     struct gl_past *past = &choice->past;
-    size_t n = past->history->n_switches;
-    bool seen[UINT8_MAX + 1] = {0}, one_sl = must_stay_on_one_sl(choice);
+    bool one_sl = must_stay_on_one_sl(choice);
 
     past->fold = past->history->fold;
     if (!task->options.may_fold || task->budget.n_lanes < 2 ||
@@ -90,13 +89,24 @@ static void study_history(struct choice *choice)
         (past->fold == GL_FOLD_BY_AXIS && task->budget.n_sls == 1))
         past->fold = GL_FOLD_NONE;
     past->n_layers = one_sl ? 1 : gl_layers_for(task, past->fold);
+}
+
+/* Whether some pair, perhaps one that is away, has a layer past the first. */
+static bool has_other_sls(const struct choice *choice)
+{
+    const struct gl_past *past = &choice->past;
+    size_t n = past->history->n_switches;
+    bool seen[UINT8_MAX + 1] = {0}, has_other = false;
+
     for (size_t pair = 0; past->n_layers > 1 && pair < n * n; pair++)
         seen[past->history->sls[pair]] = true;
     for (unsigned sl = 0; sl < GL_N_SLS; sl++) {
-        uint8_t layer = gl_layer_of_sl(&task->budget, past->n_layers, sl);
+        uint8_t layer =
+            gl_layer_of_sl(&choice->task.budget, past->n_layers, sl);
 
-        choice->other_sls_in_use |= seen[sl] && layer && layer != GL_NO_SL;
+        has_other |= seen[sl] && layer && layer != GL_NO_SL;
     }
+    return has_other;
 }
 
 /* Whether 'fresh' gives every pair the SL that it has, if that still exists. */
@@ -201,7 +211,7 @@ static struct gl_run *reconsider(struct choice *choice, struct gl_task *one_sl)
 static struct gl_routing *conclude(struct choice *choice, struct gl_run *run)
 {
     if (run)
-        run->other_sls_in_use = choice->other_sls_in_use;
+        run->other_sls_in_use = has_other_sls(choice);
     choice->report->pairs_reassigned = choice->past.n_reassigned;
     return gl_export(run, choice->has_last ? &choice->recall : NULL,
                      choice->report);

@@ -282,10 +282,8 @@ double gl_stretch_of_load(const struct gl_run *run)
         uint32_t sum = 0;
 
         for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
-            sum +=
-                hops[sw] == GL_NO_HOPS
-                    ? 0
-                    : (uint32_t)graph->fabric->switches[sw].n_hosts * hops[sw];
+            sum += (uint16_t)(graph->n_hosts[sw] *
+                              (uint8_t)(hops[sw] == GL_NO_HOPS ? 0 : hops[sw]));
         fewest += (double)sum * graph->hosts[root];
     }
     return fewest > 0 ? taken / fewest : 1;
