@@ -118,6 +118,8 @@ static void equip_shards(struct balancer *balancer,
         improver->goal = goal;
         gl_view_init(&improver->costs.view, graph, memory);
         gl_cover_init(&improver->cover, graph, memory);
+        gl_choices_init(&improver->choices, graph, memory);
+        improver->listed_root = graph->n_switches;
         improver->overloaded = GL_NEW(memory, graph->n_switches, bool);
         improver->costs.marginal = GL_NEW(memory, graph->n_arcs, float);
         improver->costs.load = balancer->n_shards > 1

@@ -26,8 +26,7 @@ bool gl_complete_shortest(struct gl_completion *completion,
 
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
         completion->growth.most_hops[sw] = hops[sw];
-    return gl_grow_tree(completion->run, &completion->growth, tree,
-                        graph->hosts[tree->root] > 0);
+    return gl_grow_tree(completion->run, &completion->growth, tree, true);
 }
 
 /* A rescued switch often opens a way for its neighbours: let those grow. */

@@ -7,7 +7,7 @@
 
 static void update_marginal(struct gl_costs *costs, gl_arc_id arc)
 {
-    float slowness = costs->view.graph->arcs[arc].slowness;
+    float slowness = costs->view.graph->slowness[arc];
     float usage = (float)costs->load[arc] * slowness;
 
     costs->marginal[arc] =
@@ -21,7 +21,7 @@ double gl_costs_rescale(struct gl_costs *costs)
     double total = 0, squares = 0, peak = 0;
 
     for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++) {
-        double usage = costs->load[arc] * graph->arcs[arc].slowness;
+        double usage = costs->load[arc] * graph->slowness[arc];
 
         total += costs->load[arc];
         squares += costs->load[arc] * usage;
@@ -38,7 +38,7 @@ double gl_costs_rescale(struct gl_costs *costs)
 static float exact_cost(const struct gl_costs *costs, gl_arc_id arc, float own,
                         float change)
 {
-    float slowness = costs->view.graph->arcs[arc].slowness;
+    float slowness = costs->view.graph->slowness[arc];
     float load = (float)costs->load[arc], scale = slowness * costs->per_peak;
 
     /* Simpson's rule, which is the same in both directions. */

@@ -31,7 +31,7 @@ static inline float gl_company(const struct gl_costs *costs, gl_arc_id in,
     const struct gl_graph *graph = costs->view.graph;
 
     return ((float)costs->load[gl_turn_load(graph, in, out)] - own) *
-           GL_COMPANY * graph->arcs[out].slowness * costs->per_mean;
+           GL_COMPANY * graph->slowness[out] * costs->per_mean;
 }
 
 /* The same for the turn that follows 'arc' in the view. */
@@ -56,7 +56,7 @@ static inline float gl_cost_of_exit(const struct gl_costs *costs,
     gl_arc_id arc = view->arc[sw];
 
     return costs->marginal[arc] - gl_company_after(costs, arc) -
-           view->flow[sw] * view->graph->arcs[arc].slowness * costs->per_mean;
+           view->flow[sw] * view->graph->slowness[arc] * costs->per_mean;
 }
 
 #endif

@@ -47,7 +47,7 @@ static double play_round(struct sampler *sampler, unsigned round)
             GL_FOR_EACH_HOP (arc, graph, tree, from) {
                 sampler->flows[arc] += !counted;
                 worst = GL_MAX(worst, (float)sampler->flows[arc] *
-                                          graph->arcs[arc].slowness);
+                                          graph->slowness[arc]);
             }
             total += counted ? 1 / worst : 0;
         }

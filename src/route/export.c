@@ -219,7 +219,10 @@ static bool write_routing(struct gl_run *run, const struct gl_recall *recall,
     unsigned n_classes = run->task->budget.n_classes;
 
     gl_run_fill_layers(run, 0);
-    if (!run->in_dimension_order && run->graph->shape->kind != GL_SHAPE_TREE &&
+
+    /* Frozen layers are full of unused turns, which would leave a patch no
+     * room.  A tree's are the ones that it wants. */
+    if (run->layers->frozen && run->graph->shape->kind != GL_SHAPE_TREE &&
         !gl_fit_forest(run, &run->rows, NULL))
         return false;
 

@@ -33,7 +33,8 @@ static size_t list_wishes(const struct gl_graph *graph, const float *weights,
     for (unsigned state = 0; state < n_states; state++) {
         for (gl_arc_id in = 0; in < graph->n_arcs; in++) {
             GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to) {
-                float weight = *weights++;
+                float weight = weights[(size_t)state * graph->n_turns +
+                                       gl_turn(graph, in, out)];
 
                 /* The odd factor scatters the turns that give way. */
                 if (weight > 0 && wishes)
@@ -180,6 +181,8 @@ void gl_trim(struct gl_run *run)
             view->arc[sw] = GL_NONE;
         }
     }
+    if (kept < view->n_routed)
+        view->ordered_root = GL_NONE;
     view->n_routed = kept;
 }
 

@@ -53,13 +53,14 @@ static void describe_arcs(struct gl_graph *graph)
 
         for (unsigned i = 0; i < arc->n_cables; i++)
             rate += channels[cables[i]].rate;
-        arc->slowness = (float)(graph->fastest_rate / rate);
+        graph->heads[id] = (uint16_t)arc->to;
+        graph->slowness[id] = (float)(graph->fastest_rate / rate);
         arc->reverse = graph->arc_of_channel[channels[cables[0]].reverse];
-        graph->has_equal_arcs &= arc->slowness == graph->arcs[0].slowness;
+        graph->has_equal_arcs &= graph->slowness[id] == graph->slowness[0];
         arc->return_exit = graph->arcs[arc->reverse].exit;
         arc->first_turn = graph->n_turns;
         graph->n_turns +=
-            graph->first_arc[arc->to + 1] - graph->first_arc[arc->to];
+            graph->first_arc[arc->from + 1] - graph->first_arc[arc->from];
     }
 }
 
@@ -74,6 +75,8 @@ bool gl_graph_init(struct gl_graph *graph, const struct gl_fabric *fabric,
         .has_equal_arcs = true,
         .n_switches = fabric->n_switches,
         .arcs = GL_NEW(memory, fabric->n_channels, struct gl_arc),
+        .heads = GL_NEW(memory, fabric->n_channels, uint16_t),
+        .slowness = GL_NEW(memory, fabric->n_channels, float),
         .first_arc = GL_NEW(memory, fabric->n_switches + 1, gl_arc_id),
         .cables = GL_NEW(memory, fabric->n_channels, gl_channel_id),
         .arc_of_channel = GL_NEW(memory, fabric->n_channels, gl_arc_id),

@@ -15,9 +15,8 @@ enum { GL_NO_EXIT = 0xff };
 struct gl_arc {
     gl_switch_id from, to;
     gl_arc_id reverse;
-    gl_turn_id first_turn;
+    gl_turn_id first_turn; /* Those into it lie together, since routes merge. */
     uint32_t first_cable;
-    float slowness; /* The fastest cable's rate over this arc's total rate. */
     uint8_t n_cables, exit, return_exit;
 };
 
@@ -27,6 +26,8 @@ struct gl_graph {
     const struct gl_shape *shape;
     uint32_t n_switches, n_arcs, n_turns, fastest_rate;
     struct gl_arc *arcs;  /* By switch, then by neighbour. */
+    uint16_t *heads;      /* By arc: its 'to', packed for the hottest loops. */
+    float *slowness;      /* By arc: the fastest cable's rate over its total. */
     gl_arc_id *first_arc; /* By switch, with one entry past the last. */
     gl_channel_id *cables;
     gl_arc_id *arc_of_channel;
@@ -54,7 +55,7 @@ bool gl_carries_jobs(const struct gl_graph *graph, gl_switch_id sw);
 static inline gl_turn_id gl_turn(const struct gl_graph *graph, gl_arc_id in,
                                  gl_arc_id out)
 {
-    return graph->arcs[in].first_turn + graph->arcs[out].exit;
+    return graph->arcs[out].first_turn + graph->arcs[in].return_exit;
 }
 
 /* On a grid. */

@@ -25,22 +25,30 @@ static bool grow_to(struct gl_run *run, gl_switch_id sw, unsigned length,
     unsigned n_doubtful = 0;
     float lowest = 0;
 
-    GL_FOR_EACH_ARC (arc, graph, sw) {
-        gl_switch_id next = graph->arcs[arc].to;
+    gl_arc_id first = graph->first_arc[sw], end = graph->first_arc[sw + 1];
+
+    /* Where no traffic goes, the first way that fits will do. */
+    bool is_idle = graph->hosts[view->tree->root] == 0;
+    gl_arc_id arc = first + (is_idle ? view->tree->root % (end - first) : 0);
+
+    for (unsigned left = end - first;
+         left-- > 0 && !(is_idle && best != GL_NONE);
+         arc = arc + 1 < end ? arc + 1 : first) {
+        gl_switch_id next = graph->heads[arc];
 
         if (view->length[next] != length)
             continue;
+        if (own & ~gl_view_allowed(view, run->layers, arc)) {
+            doubtful[n_doubtful++] = arc;
+            continue;
+        }
 
         float price = view->price[next] + gl_crowding(run, arc);
 
         /* Dimension order keeps flows together, so they collide less. */
         if (graph->shape->kind == GL_SHAPE_GRID)
             price *= (float)(1 + 100 * gl_axis_of_arc(graph, arc));
-        if (best != GL_NONE && price >= lowest)
-            continue;
-        if (own & ~gl_view_allowed(view, run->layers, arc)) {
-            doubtful[n_doubtful++] = arc;
-        } else {
+        if (best == GL_NONE || price < lowest) {
             lowest = price;
             best = arc;
         }

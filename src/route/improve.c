@@ -81,8 +81,12 @@ static unsigned list_options(const struct gl_improver *improver,
 
     if (improver->goal->after_fault && improver->overloaded[sw])
         most++;
-    GL_FOR_EACH_ARC (arc, view->graph, sw) {
-        float price = view->price[arcs[arc].to] + costs->marginal[arc];
+    gl_arc_id first = view->graph->first_arc[sw];
+
+    for (unsigned i = 0; i < improver->choices.counts[sw]; i++) {
+        gl_arc_id arc = first + improver->choices.exits[first + i];
+        float price =
+            view->price[view->graph->heads[arc]] + costs->marginal[arc];
 
         if (by_turn && price < INFINITY)
             price -= gl_company_after(costs, arc);
@@ -185,8 +189,7 @@ static void watch_siblings(struct gl_cover *cover, const struct gl_tree *tree)
 
 static bool is_over(const struct gl_improver *improver, gl_arc_id arc)
 {
-    return improver->costs.load[arc] *
-               improver->run->graph->arcs[arc].slowness >
+    return improver->costs.load[arc] * improver->run->graph->slowness[arc] >
            improver->goal->overload;
 }
 
@@ -223,6 +226,24 @@ static void note_overload(struct gl_improver *improver, gl_switch_id sw)
                                    is_over(improver, view->arc[sw]);
 }
 
+static void list_choices(struct gl_improver *improver)
+{
+    const struct gl_view *view = &improver->costs.view;
+    gl_switch_id root = view->is_shortest && !improver->goal->after_fault
+                            ? view->tree->root
+                            : GL_NONE;
+
+    if (root == improver->listed_root)
+        return;
+    improver->listed_root = root;
+    for (gl_switch_id sw = 0; sw < view->graph->n_switches; sw++) {
+        if (root == GL_NONE)
+            gl_list_all_exits(&improver->choices, view->graph, sw);
+        else
+            gl_list_choices(&improver->choices, view->graph, view->length, sw);
+    }
+}
+
 void gl_improve_tree(struct gl_improver *improver, const struct gl_tree *tree)
 {
     const struct gl_run *run = improver->run;
@@ -236,6 +257,7 @@ void gl_improve_tree(struct gl_improver *improver, const struct gl_tree *tree)
     gl_view_sum_flows(view);
     gl_view_sum_needs(view, run->layers, gl_layers_with(run, tree->root));
     watch_siblings(&improver->cover, tree);
+    list_choices(improver);
     for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++)
         view->price[sw] = INFINITY;
     view->price[tree->root] = 0;
@@ -245,7 +267,7 @@ void gl_improve_tree(struct gl_improver *improver, const struct gl_tree *tree)
 
         view->length[sw] = (uint16_t)(view->length[view->parent[sw]] + 1);
         note_overload(improver, sw);
-        if (may_move(improver, sw)) {
+        if (improver->choices.counts[sw] > 1 && may_move(improver, sw)) {
             improve_switch(improver, sw);
             note_overload(improver, sw);
         }

@@ -3,6 +3,7 @@
 #ifndef GL_ROUTE_IMPROVE_H
 #define GL_ROUTE_IMPROVE_H
 
+#include "choices.h"
 #include "cost.h"
 #include "cover.h"
 
@@ -11,6 +12,10 @@ struct gl_improver {
     const struct gl_balancing *goal;
     struct gl_costs costs;
     struct gl_cover cover;
+    /* For shortest paths to 'listed_root'; all exits if that is GL_NONE. */
+    struct gl_choices choices;
+    gl_switch_id listed_root;
+
     bool *overloaded; /* By switch: its path crosses an overloaded arc. */
     uint64_t n_moves;
     double gain; /* Adds up over all moves. */

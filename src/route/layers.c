@@ -37,16 +37,17 @@ static void copy_exits(struct gl_layers *layers)
     size_t n_arcs = graph->n_arcs;
 
     clear_exits(layers);
-    for (gl_arc_id in = 0; layers->visited && in < n_arcs; in++) {
-        const gl_states *allowed = layers->allowed + graph->arcs[in].first_turn;
-        uint64_t exit = 1, back = UINT64_C(1) << graph->arcs[in].return_exit;
+    for (gl_arc_id out = 0; layers->visited && out < n_arcs; out++) {
+        const gl_states *allowed =
+            layers->allowed + graph->arcs[out].first_turn;
+        uint64_t exit = UINT64_C(1) << graph->arcs[out].exit, entry = 1;
 
-        GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to) {
+        GL_FOR_EACH_ARC (back, graph, graph->arcs[out].from) {
             GL_FOR_EACH_BIT (state, *allowed++) {
-                forward[state * n_arcs + in] |= exit;
-                backward[state * n_arcs + out] |= back;
+                forward[state * n_arcs + graph->arcs[back].reverse] |= exit;
+                backward[state * n_arcs + out] |= entry;
             }
-            exit <<= 1;
+            entry <<= 1;
         }
     }
 }
@@ -130,6 +131,7 @@ bool gl_layers_rank(struct gl_layers *layers)
     uint32_t n = gl_count_nodes(layers), tail = 0, victim = 0;
     bool acyclic = true;
 
+    copy_exits(layers);
     memset(waiters, 0, n * sizeof(*waiters));
     for (uint32_t node = 0; node < n; node++)
         for (unsigned i =
@@ -157,7 +159,7 @@ bool gl_layers_rank(struct gl_layers *layers)
     if (acyclic || !layers->ranked)
         for (uint32_t i = 0; i < n; i++)
             layers->rank[queue[i]] = GL_RANK_FLOOR + i * GL_RANK_STEP;
-    gl_layers_trust_ranks(layers);
+    layers->ranked = true;
     return acyclic;
 }
 

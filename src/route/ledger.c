@@ -38,13 +38,13 @@ static void restore_turns(struct gl_layers *layers,
     const struct gl_graph *graph = layers->graph;
     gl_states states = (gl_states)((1U << layers->n_states) - 1);
 
-    for (gl_arc_id in = 0; in < graph->n_arcs; in++) {
+    for (gl_arc_id out = 0; out < graph->n_arcs; out++) {
         const gl_states *old =
-            ledger->allowed + ledger->arcs[old_arc[in]].first_turn;
-        gl_states *today = layers->allowed + graph->arcs[in].first_turn;
+            ledger->allowed + ledger->arcs[old_arc[out]].first_turn;
+        gl_states *today = layers->allowed + graph->arcs[out].first_turn;
 
-        GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to)
-            *today++ = old[ledger->arcs[old_arc[out]].exit] & states;
+        GL_FOR_EACH_ARC (back, graph, graph->arcs[out].from)
+            *today++ = old[ledger->arcs[old_arc[back]].exit] & states;
     }
 }
 

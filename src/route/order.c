@@ -15,20 +15,46 @@ struct side {
     uint64_t fence; /* The nearest rank beyond it that this side leads to. */
 };
 
+static unsigned list_by_bits(const struct gl_layers *layers, uint32_t node,
+                             enum gl_heading heading, uint32_t *neighbours)
+{
+    const struct gl_graph *graph = layers->graph;
+    uint64_t exits = layers->exits[heading][node];
+    unsigned count = 0;
+
+    if (!exits)
+        return 0;
+
+    gl_arc_id arc = node % graph->n_arcs;
+    gl_arc_id first =
+        graph->first_arc[heading == GL_FORWARD ? graph->heads[arc]
+                                               : graph->arcs[arc].from];
+
+    for (; exits; exits &= exits - 1) {
+        gl_arc_id next = first + (unsigned)__builtin_ctzll(exits);
+
+        neighbours[count++] =
+            node - arc +
+            (heading == GL_FORWARD ? next : graph->arcs[next].reverse);
+    }
+    return count;
+}
+
 unsigned gl_list_neighbours(const struct gl_layers *layers, uint32_t node,
                             enum gl_heading heading, uint32_t *neighbours)
 {
+    if (layers->visited)
+        return list_by_bits(layers, node, heading, neighbours);
+
     const struct gl_graph *graph = layers->graph;
     gl_arc_id arc = node % graph->n_arcs;
     gl_states here = layers->states_on[layers->axis[arc]][node / graph->n_arcs];
     unsigned count = 0;
 
     if (heading == GL_FORWARD) {
-        const gl_states *allowed =
-            layers->allowed + graph->arcs[arc].first_turn;
-
         GL_FOR_EACH_ARC (out, graph, graph->arcs[arc].to)
-            GL_FOR_EACH_BIT (state, *allowed++ & here)
+            GL_FOR_EACH_BIT (state,
+                             layers->allowed[gl_turn(graph, arc, out)] & here)
                 neighbours[count++] = gl_node_after(layers, arc, out, state);
         return count;
     }

@@ -54,7 +54,7 @@ static double least_peak(const struct gl_run *run)
 
         GL_FOR_EACH_ARC (arc, graph, sw) {
             load += run->load[arc];
-            rate += 1 / graph->arcs[arc].slowness;
+            rate += 1 / graph->slowness[arc];
         }
         if (rate > 0 && graph->shape->level[sw] == 0)
             peak = GL_MAX(peak, load / rate);

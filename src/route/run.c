@@ -216,7 +216,7 @@ double gl_peak_load(const struct gl_graph *graph, const double *load)
     double peak = 0;
 
     for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++)
-        peak = GL_MAX(peak, load[arc] * graph->arcs[arc].slowness);
+        peak = GL_MAX(peak, load[arc] * graph->slowness[arc]);
     return peak;
 }
 
@@ -226,7 +226,7 @@ double gl_mean_load(const struct gl_graph *graph, const double *load)
 
     for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++) {
         total += load[arc];
-        rate += 1 / graph->arcs[arc].slowness;
+        rate += 1 / graph->slowness[arc];
     }
     return rate > 0 ? total / rate : 0;
 }

@@ -104,7 +104,7 @@ static inline float gl_power8(float x)
 /* How crowded an arc is, for choices that balancing will refine. */
 static inline float gl_crowding(const struct gl_run *run, gl_arc_id arc)
 {
-    float usage = (float)(run->load[arc] + 1) * run->graph->arcs[arc].slowness;
+    float usage = (float)(run->load[arc] + 1) * run->graph->slowness[arc];
 
     return usage * usage;
 }

@@ -78,7 +78,7 @@ static uint32_t list_incomplete(struct settling *settling,
     return count;
 }
 
-/* Shortest paths claim their turns before any detour does. */
+/* Shortest paths to hosts claim their turns before any other path does. */
 static bool complete_all(struct settling *settling,
                          const struct gl_forest *forest)
 {
@@ -93,9 +93,11 @@ static bool complete_all(struct settling *settling,
 
             if (!is_base(run, tree) && (stuck || !detours))
                 break;
-            if (gl_tree_is_whole(run->graph, tree))
+            if ((!detours && run->graph->hosts[tree->root] == 0) ||
+                gl_tree_is_whole(run->graph, tree))
                 continue;
             add_load(run, tree, -1);
+
             if (!detours)
                 gl_complete_shortest(&settling->completion, tree);
             else if (is_base(run, tree))

@@ -2,14 +2,11 @@
  * next in rotation, and every switch joins that path as early as it can.
  * Consecutive hosts then share no link, which is what shift traffic needs. */
 #include <float.h>
+#include <string.h>
 
 #include "base/util.h"
+#include "choices.h"
 #include "run.h"
-
-struct choice {
-    uint16_t next;
-    uint8_t exit;
-};
 
 struct rotation {
     struct gl_run *run;
@@ -23,9 +20,19 @@ struct rotation {
     gl_arc_id main_path[UINT8_MAX + 1];
     unsigned main_length;
     float *arc_price, per_load; /* The price is 0 on the main path. */
-    struct choice *choices;     /* By switch, where its arcs are. */
-    uint8_t *n_choices;
+    struct gl_choices choices;
+
+    /* By switch: the exit by which it plainly joins the main path, if any, and
+     * whether jobs' traffic may pass it. */
+    uint8_t *plain_exit;
+    bool *matters, *carries_jobs;
+
+    /* The view of the base that the root's trees start from. */
+    gl_arc_id *base_arc;
+    gl_switch_id *base_parent;
 };
+
+enum { UNLISTED = 0xff, SEVERAL_EXITS = GL_NO_EXIT - 1 };
 
 static bool leads_up(const struct gl_graph *graph, gl_arc_id arc)
 {
@@ -113,7 +120,7 @@ static gl_arc_id next_descent(const struct rotation *rotation,
         gl_switch_id above = graph->arcs[up].to;
         gl_arc_id down = graph->arcs[up].reverse;
         struct claim claim = {(float)(rotation->descents[down] + 1) *
-                                  graph->arcs[down].slowness,
+                                  graph->slowness[down],
                               rotation->plane_last_used[rotation->plane[above]],
                               rotation->last_used[above]};
 
@@ -150,16 +157,18 @@ static void mark_main_path(struct rotation *rotation,
 /* Hops off the main path cost 1, and a fraction for their load.  Sharing an
  * exit with another LID of the port is worse than missing the main path. */
 #define SHARING_PRICE 4.0F
-static inline float price_of(const struct rotation *rotation, gl_arc_id arc,
-                             gl_switch_id next)
+#define BUSY_PRICE 1.5F
+
+static inline float price_of(const struct rotation *rotation, gl_arc_id arc)
 {
     const struct gl_run *run = rotation->run;
-    const struct gl_arc *step = &run->graph->arcs[arc];
-    float price = run->view.price[next] + rotation->arc_price[arc];
+    float price =
+        run->view.price[run->graph->heads[arc]] + rotation->arc_price[arc];
 
     if (run->view.tree->offset)
         price += SHARING_PRICE *
-                 (float)count_earlier_lids(run->graph, run->view.tree, step);
+                 (float)count_earlier_lids(run->graph, run->view.tree,
+                                           &run->graph->arcs[arc]);
     return price;
 }
 
@@ -168,7 +177,7 @@ static void update_price(struct rotation *rotation, gl_arc_id arc)
     const struct gl_run *run = rotation->run;
 
     rotation->arc_price[arc] = 1 + (float)(run->load[arc] + 1) *
-                                       run->graph->arcs[arc].slowness *
+                                       run->graph->slowness[arc] *
                                        rotation->per_load;
 }
 
@@ -186,11 +195,16 @@ static gl_arc_id cheapest_choice(const struct rotation *rotation,
     const struct gl_run *run = rotation->run;
     gl_arc_id first = run->graph->first_arc[sw], best = GL_NONE;
 
-    for (unsigned i = 0;
-         rotation->n_choices[sw] > 1 && i < rotation->n_choices[sw]; i++) {
-        const struct choice *choice = &rotation->choices[first + i];
-        gl_arc_id arc = first + choice->exit;
-        float price = price_of(rotation, arc, choice->next);
+    const uint8_t *exits = rotation->choices.exits + first;
+    unsigned count = rotation->choices.counts[sw];
+
+    if (rotation->plain_exit[sw] < SEVERAL_EXITS) {
+        exits = &rotation->plain_exit[sw];
+        count = 1;
+    }
+    for (unsigned i = 0; i < count; i++) {
+        gl_arc_id arc = first + exits[i];
+        float price = price_of(rotation, arc);
 
         if (price < limit && (!only_allowed || is_allowed(run, arc))) {
             limit = price;
@@ -215,7 +229,7 @@ static void join_main_path(struct rotation *rotation, gl_switch_id sw)
 {
     struct gl_run *run = rotation->run;
     struct gl_view *view = &run->view;
-    float limit = price_of(rotation, view->arc[sw], view->parent[sw]);
+    float limit = price_of(rotation, view->arc[sw]);
 
     for (int only_allowed = 0; only_allowed < 2; only_allowed++) {
         gl_arc_id best = cheapest_choice(rotation, sw, limit, only_allowed);
@@ -223,27 +237,101 @@ static void join_main_path(struct rotation *rotation, gl_switch_id sw)
         if (best == GL_NONE || try_exit(run, best))
             break;
     }
-    view->price[sw] = price_of(rotation, view->arc[sw], view->parent[sw]);
+    view->price[sw] = price_of(rotation, view->arc[sw]);
     view->fits[sw] = gl_view_allowed(view, run->layers, view->arc[sw]);
 }
 
-/* Lists each switch's exits that keep its length in the open view.  The list
- * serves all trees to one root, since they start with the same lengths. */
-static void list_choices(struct rotation *rotation)
+/* Notes the way up to 'top' for all switches below it. */
+static void offer_way_up(struct rotation *rotation, gl_switch_id top)
 {
     const struct gl_view *view = &rotation->run->view;
     const struct gl_graph *graph = view->graph;
+    const uint8_t *level = graph->shape->level;
+    gl_switch_id *queue = view->scratch;
+    uint32_t tail = 0;
 
-    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
-        struct choice *choices = rotation->choices + graph->first_arc[sw];
-        uint8_t count = 0;
+    queue[tail++] = top;
+    for (uint32_t head = 0; head < tail; head++) {
+        gl_switch_id sw = queue[head];
 
-        GL_FOR_EACH_ARC (arc, graph, sw)
-            if (view->length[graph->arcs[arc].to] + 1 == view->length[sw])
-                choices[count++] = (struct choice){
-                    (uint16_t)graph->arcs[arc].to, graph->arcs[arc].exit};
-        rotation->n_choices[sw] = count;
+        GL_FOR_EACH_ARC (down, graph, sw) {
+            gl_switch_id below = graph->heads[down];
+            uint8_t *exit = &rotation->plain_exit[below];
+
+            if (level[below] >= level[sw] ||
+                view->length[below] != view->length[sw] + 1)
+                continue;
+            if (*exit == GL_NO_EXIT && level[below] > 0)
+                queue[tail++] = below;
+            *exit = *exit == GL_NO_EXIT ? graph->arcs[down].return_exit
+                                        : SEVERAL_EXITS;
+        }
     }
+}
+
+static bool has_plain_exit(const struct rotation *rotation, gl_switch_id sw)
+{
+    const struct gl_graph *graph = rotation->run->graph;
+    const struct gl_tree *tree = rotation->run->view.tree;
+    gl_arc_id arc = graph->first_arc[sw] + rotation->plain_exit[sw];
+
+    return rotation->plain_exit[sw] < SEVERAL_EXITS &&
+           rotation->arc_price[arc] < BUSY_PRICE &&
+           !(tree->offset &&
+             count_earlier_lids(graph, tree, &graph->arcs[arc]));
+}
+
+/* Most senders have one plain way up to the main path.  Switches off those ways
+ * carry no job's traffic, and keep the exits of the base. */
+static void find_what_matters(struct rotation *rotation)
+{
+    const struct gl_view *view = &rotation->run->view;
+    const struct gl_graph *graph = view->graph;
+    bool *matters = rotation->matters;
+
+    memset(rotation->plain_exit, GL_NO_EXIT, graph->n_switches);
+    memcpy(matters, rotation->carries_jobs, graph->n_switches * sizeof(bool));
+    for (unsigned i = 0; i < rotation->main_length; i++)
+        offer_way_up(rotation, graph->arcs[rotation->main_path[i]].from);
+    for (uint32_t i = view->n_routed; i-- > 1;) {
+        gl_switch_id sw = view->order[i];
+        gl_arc_id first = graph->first_arc[sw];
+
+        if (!matters[sw])
+            continue;
+        matters[view->parent[sw]] = true;
+        if (has_plain_exit(rotation, sw)) {
+            matters[graph->heads[first + rotation->plain_exit[sw]]] = true;
+            continue;
+        }
+        rotation->plain_exit[sw] = GL_NO_EXIT;
+        if (rotation->choices.counts[sw] == UNLISTED)
+            gl_list_choices(&rotation->choices, graph, view->length, sw);
+        for (unsigned k = 0; k < rotation->choices.counts[sw]; k++)
+            matters[graph->heads[first + rotation->choices.exits[first + k]]] =
+                true;
+    }
+}
+
+/* All trees to one root start as its base, and keep its lengths. */
+static void open_tree(struct rotation *rotation, const struct gl_tree *tree,
+                      bool same_root)
+{
+    struct gl_run *run = rotation->run;
+    struct gl_view *view = &run->view;
+    size_t n = run->graph->n_switches;
+
+    if (same_root) {
+        view->tree = tree;
+        memcpy(view->arc, rotation->base_arc, n * sizeof(*view->arc));
+        memcpy(view->parent, rotation->base_parent, n * sizeof(*view->parent));
+        return;
+    }
+    gl_view_open(view, tree);
+    gl_view_sum_needs(view, run->layers, gl_layers_with(run, tree->root));
+    memcpy(rotation->base_arc, view->arc, n * sizeof(*view->arc));
+    memcpy(rotation->base_parent, view->parent, n * sizeof(*view->parent));
+    memset(rotation->choices.counts, UNLISTED, n);
 }
 
 static void spread_tree(struct rotation *rotation, const struct gl_tree *tree,
@@ -252,18 +340,20 @@ static void spread_tree(struct rotation *rotation, const struct gl_tree *tree,
     struct gl_run *run = rotation->run;
     struct gl_view *view = &run->view;
 
-    gl_view_open(view, tree);
-    gl_view_sum_needs(view, run->layers, gl_layers_with(run, tree->root));
-    if (!same_root)
-        list_choices(rotation);
+    open_tree(rotation, tree, same_root);
     mark_main_path(rotation, tree);
+    find_what_matters(rotation);
     view->price[tree->root] = 0;
     for (uint32_t i = 1; i < view->n_routed; i++)
-        join_main_path(rotation, view->order[i]);
+        if (rotation->matters[view->order[i]])
+            join_main_path(rotation, view->order[i]);
     gl_view_sum_flows(view);
-    gl_view_add_load(view, 1, run->load);
-    for (uint32_t i = 1; i < view->n_routed; i++)
-        update_price(rotation, view->arc[view->order[i]]);
+    for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++) {
+        if (view->flow[sw] > 0 && view->arc[sw] != GL_NONE) {
+            run->load[view->arc[sw]] += view->flow[sw];
+            update_price(rotation, view->arc[sw]);
+        }
+    }
     while (rotation->main_length > 0)
         update_price(rotation, rotation->main_path[--rotation->main_length]);
 }
@@ -281,13 +371,21 @@ bool gl_spread_over_spines(struct gl_run *run, const struct gl_forest *forest)
         .plane = GL_NEW(&scratch, graph->n_switches, gl_switch_id),
         .arc_price = GL_NEW(&scratch, graph->n_arcs, float),
         .per_load = (float)graph->n_arcs / 64 / (hosts * hosts),
-        .choices = GL_NEW(&scratch, graph->n_arcs, struct choice),
-        .n_choices = GL_NEW(&scratch, graph->n_switches, uint8_t),
+        .plain_exit = GL_NEW(&scratch, graph->n_switches, uint8_t),
+        .matters = GL_NEW(&scratch, graph->n_switches, bool),
+        .carries_jobs = GL_NEW(&scratch, graph->n_switches, bool),
+        .base_arc = GL_NEW(&scratch, graph->n_switches, gl_arc_id),
+        .base_parent = GL_NEW(&scratch, graph->n_switches, gl_switch_id),
     };
+
+    gl_choices_init(&rotation.choices, graph, &scratch);
+
     bool ok = !scratch.failed;
 
     if (ok)
         find_planes(&rotation);
+    for (gl_switch_id sw = 0; ok && sw < graph->n_switches; sw++)
+        rotation.carries_jobs[sw] = gl_carries_jobs(graph, sw);
     for (gl_arc_id arc = 0; ok && arc < graph->n_arcs; arc++)
         update_price(&rotation, arc);
     for (uint32_t i = 0; ok && i < forest->n_trees; i++)

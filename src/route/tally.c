@@ -51,8 +51,9 @@ static void mark_turns(struct gl_tally *tally, const struct gl_run *run)
         gl_switch_id sw = view->order[i];
 
         if (view->length[sw] > 1)
-            tally->used[run->graph->arcs[view->arc[sw]].first_turn +
-                        view->tree->exits[view->parent[sw]]] |= view->needs[sw];
+            tally->used[gl_turn(run->graph, view->arc[sw],
+                                view->arc[view->parent[sw]])] |=
+                view->needs[sw];
     }
 }
 

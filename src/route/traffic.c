@@ -12,16 +12,18 @@ struct demand {
     float *flow;    /* [switch * n_states + state], arriving */
 };
 
-static bool is_valley(const struct gl_graph *graph, gl_arc_id in, gl_arc_id out)
+/* Switches of one level rank by GUID. */
+static bool climbs(const struct gl_graph *graph, gl_arc_id arc)
 {
     const uint8_t *level = graph->shape->level;
-    gl_switch_id before = graph->arcs[in].from, at = graph->arcs[in].to;
-    gl_switch_id after = graph->arcs[out].to;
+    gl_switch_id from = graph->arcs[arc].from, to = graph->arcs[arc].to;
 
-    /* Switches of one level rank by GUID. */
-    return (level[before] != level[at] ? level[before] > level[at]
-                                       : before > at) &&
-           (level[after] != level[at] ? level[after] > level[at] : after > at);
+    return level[to] != level[from] ? level[to] > level[from] : to > from;
+}
+
+static bool is_valley(const struct gl_graph *graph, gl_arc_id in, gl_arc_id out)
+{
+    return !climbs(graph, in) && climbs(graph, out);
 }
 
 static unsigned list_nearer(const struct gl_graph *graph, const uint8_t *hops,
@@ -45,6 +47,7 @@ static void pass_through(struct demand *demand, const uint8_t *hops,
     float *flow = demand->flow + (size_t)sw * demand->n_states;
     uint8_t exits[GL_MAX_PORTS];
     unsigned n_exits = list_nearer(graph, hops, sw, exits);
+    const struct gl_arc *out = graph->arcs + graph->first_arc[sw];
     float share = 1.0F / (float)n_exits;
 
     memset(flow, 0, demand->n_states * sizeof(*flow));
@@ -59,11 +62,11 @@ static void pass_through(struct demand *demand, const uint8_t *hops,
             float part =
                 demand->flow[(size_t)from * demand->n_states + state] * share;
             float *weights = demand->weights + (size_t)state * graph->n_turns +
-                             graph->arcs[in].first_turn;
+                             graph->arcs[back].exit;
 
             flow[colour ? colour[in] : 0] += part;
             for (unsigned i = 0; part > 0 && i < n_exits; i++)
-                weights[exits[i]] += part;
+                weights[out[exits[i]].first_turn] += part;
         }
     }
 }
@@ -173,12 +176,15 @@ void gl_refuse_valleys(struct gl_run *run)
     if (graph->n_turns <= FEW_TURNS)
         return;
 
-    for (gl_arc_id in = 0; in < graph->n_arcs; in++) {
-        GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to) {
-            gl_turn_id turn = gl_turn(graph, in, out);
+    for (gl_arc_id out = 0; out < graph->n_arcs; out++) {
+        gl_turn_id turn = graph->arcs[out].first_turn;
 
-            if (is_valley(graph, in, out))
-                run->layers->refused[turn] |= ~run->layers->allowed[turn] & 1;
+        if (!climbs(graph, out))
+            continue;
+        GL_FOR_EACH_ARC (back, graph, graph->arcs[out].from) {
+            run->layers->refused[turn] |=
+                climbs(graph, back) & ~run->layers->allowed[turn];
+            turn++;
         }
     }
 }

@@ -13,6 +13,7 @@ void gl_view_init(struct gl_view *view, const struct gl_graph *graph,
 
     *view = (struct gl_view){
         .graph = graph,
+        .ordered_root = GL_NONE,
         .order = GL_NEW(memory, n, gl_switch_id),
         .arc = GL_NEW(memory, n, gl_arc_id),
         .parent = GL_NEW(memory, n, gl_switch_id),
@@ -32,22 +33,29 @@ static bool unpack_exits(struct gl_view *view)
     const struct gl_graph *graph = view->graph;
     const struct gl_tree *tree = view->tree;
     const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
-    uint32_t nearer = 0;
+    const uint8_t *exits = tree->exits;
+    const gl_arc_id *first_arc = graph->first_arc;
+    const uint16_t *heads = graph->heads;
+    gl_arc_id *restrict arcs = view->arc;
+    gl_switch_id *restrict parents = view->parent;
+    uint16_t *restrict length = view->length;
+    uint32_t n = graph->n_switches, nearer = 0;
 
-    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
+    for (gl_switch_id sw = 0; sw < n; sw++) {
         gl_arc_id arc = GL_NONE;
         gl_switch_id parent = sw;
 
-        if (tree->exits[sw] != GL_NO_EXIT) {
-            arc = gl_tree_arc(graph, tree, sw);
-            parent = graph->arcs[arc].to;
+        if (exits[sw] != GL_NO_EXIT) {
+            arc = first_arc[sw] + exits[sw];
+            parent = heads[arc];
         }
-        view->arc[sw] = arc;
-        view->parent[sw] = parent;
-        view->length[sw] = hops[sw];
+        arcs[sw] = arc;
+        parents[sw] = parent;
         nearer += hops[parent] < hops[sw];
     }
-    return nearer + 1 == graph->n_switches;
+    for (gl_switch_id sw = 0; sw < n; sw++)
+        length[sw] = hops[sw];
+    return nearer + 1 == n;
 }
 
 /* Returns the greatest length. */
@@ -90,7 +98,11 @@ void gl_view_open(struct gl_view *view, const struct gl_tree *tree)
     unsigned longest = view->graph->hops->diameter;
 
     view->tree = tree;
-    if (!unpack_exits(view))
+    view->is_shortest = unpack_exits(view);
+    if (view->is_shortest && view->ordered_root == tree->root)
+        return;
+    view->ordered_root = view->is_shortest ? tree->root : GL_NONE;
+    if (!view->is_shortest)
         longest = measure_lengths(view);
     memset(next_place, 0, (longest + 2) * sizeof(*next_place));
     for (gl_switch_id sw = 0; sw < n; sw++)
@@ -120,15 +132,18 @@ void gl_view_sum_flows(struct gl_view *view)
 void gl_view_sum_needs(struct gl_view *view, const struct gl_layers *layers,
                        const uint8_t *layer_of_pair)
 {
-    memset(view->has_children, 0, view->graph->n_switches * sizeof(bool));
-    for (gl_switch_id sw = 0; sw < view->graph->n_switches; sw++)
-        view->needs[sw] = gl_state_of_layer(layer_of_pair[sw]);
-    for (uint32_t i = view->n_routed; i-- > 1;) {
-        gl_switch_id sw = view->order[i];
+    uint32_t n = view->graph->n_switches;
+    gl_states *restrict needs = view->needs;
+    bool *restrict has_children = view->has_children;
 
-        view->has_children[view->parent[sw]] = true;
-        view->needs[view->parent[sw]] |=
-            gl_states_after(layers, view->arc[sw], view->needs[sw]);
+    memset(has_children, 0, n * sizeof(bool));
+    for (gl_switch_id sw = 0; sw < n; sw++)
+        needs[sw] = gl_state_of_layer(layer_of_pair[sw]);
+    for (uint32_t i = view->n_routed; i-- > 1;) {
+        gl_switch_id sw = view->order[i], parent = view->parent[sw];
+
+        has_children[parent] = true;
+        needs[parent] |= gl_states_after(layers, view->arc[sw], needs[sw]);
     }
 }
 
@@ -155,28 +170,34 @@ void gl_view_attach(struct gl_view *view, gl_arc_id arc)
     view->length[step->from] = (uint16_t)(view->length[step->to] + 1);
 }
 
+static bool is_refused(const struct gl_layers *layers,
+                       const struct gl_tree *tree, gl_arc_id first,
+                       gl_states states)
+{
+    const struct gl_graph *graph = layers->graph;
+    gl_arc_id in = first;
+
+    GL_FOR_EACH_HOP (out, graph, tree, graph->heads[first]) {
+        if (layers->refused[gl_turn(graph, in, out)] & states)
+            return true;
+        states = gl_states_after(layers, in, states);
+        in = out;
+    }
+    return false;
+}
+
 bool gl_admit_path(struct gl_layers *layers, const struct gl_tree *tree,
                    gl_arc_id first, gl_states states)
 {
     const struct gl_graph *graph = layers->graph;
     gl_arc_id in = first;
-    gl_states carried = states, missing = 0;
 
     /* A known refusal anywhere saves the searches before it. */
-    GL_FOR_EACH_HOP (out, graph, tree, graph->arcs[first].to) {
-        gl_turn_id turn = gl_turn(graph, in, out);
-
-        if (layers->refused[turn] & carried)
-            return false;
-        missing |= carried & (gl_states)~layers->allowed[turn];
-        carried = gl_states_after(layers, in, carried);
-        in = out;
-    }
-    if (!missing)
-        return true;
-    in = first;
-    GL_FOR_EACH_HOP (out, graph, tree, graph->arcs[first].to) {
-        if (!gl_layers_admit(layers, in, out, states))
+    if (is_refused(layers, tree, first, states))
+        return false;
+    GL_FOR_EACH_HOP (out, graph, tree, graph->heads[first]) {
+        if (states & ~layers->allowed[gl_turn(graph, in, out)] &&
+            !gl_layers_admit(layers, in, out, states))
             return false;
         states = gl_states_after(layers, in, states);
         in = out;
@@ -196,7 +217,7 @@ static bool admit_children(const struct gl_view *view, struct gl_layers *layers,
 
         if (view->arc[child] == in &&
             view->needs[child] &
-                ~layers->allowed[graph->arcs[in].first_turn + out->exit] &&
+                ~layers->allowed[out->first_turn + graph->arcs[back].exit] &&
             !gl_layers_admit(layers, in, arc, view->needs[child]))
             return false;
     }

@@ -46,6 +46,11 @@ struct gl_view {
     const struct gl_tree *tree;
     gl_switch_id *order; /* The routed switches, nearest first. */
     uint32_t n_routed;
+    bool is_shortest; /* Whole and with no detour, when it was opened. */
+
+    /* The root whose shortest trees 'order' suits.  Whoever changes 'order'
+     * sets it to GL_NONE. */
+    gl_switch_id ordered_root;
     gl_arc_id *arc;
     gl_switch_id *parent;
     uint16_t *length;
@@ -121,12 +126,12 @@ static inline gl_states gl_view_extend(const struct gl_view *view,
                                        gl_arc_id arc, const gl_states *by_turn,
                                        gl_states flip)
 {
-    const struct gl_arc *step = &view->graph->arcs[arc];
+    gl_switch_id next = view->graph->heads[arc];
 
-    if (step->to == view->tree->root)
+    if (next == view->tree->root)
         return GL_ALL_STATES;
-    return (by_turn[step->first_turn + view->tree->exits[step->to]] ^ flip) &
-           gl_states_before(layers, arc, view->fits[step->to]);
+    return (by_turn[gl_turn(view->graph, arc, view->arc[next])] ^ flip) &
+           gl_states_before(layers, arc, view->fits[next]);
 }
 
 /* With 'fits' meaning that every turn is allowed. */
@@ -150,6 +155,6 @@ static inline gl_states gl_view_unrefused(const struct gl_view *view,
     for (gl_arc_id ARC##_at = (SW), (ARC) = 0;                                 \
          ARC##_at != (TREE)->root &&                                           \
          ((ARC) = gl_tree_arc(GRAPH, TREE, ARC##_at), 1);                      \
-         ARC##_at = (GRAPH)->arcs[ARC].to)
+         ARC##_at = (GRAPH)->heads[ARC])
 
 #endif

@@ -43,10 +43,10 @@ static double collisions(const struct untangler *work)
 
     gl_sum_loads(run, &run->bases);
     for (gl_arc_id arc = 0; arc < run->graph->n_arcs; arc++)
-        sum += run->load[arc] * run->load[arc] * run->graph->arcs[arc].slowness;
+        sum += run->load[arc] * run->load[arc] * run->graph->slowness[arc];
     for (uint32_t turn = run->graph->n_arcs; turn < run->graph->n_loads; turn++)
         sum -= GL_COMPANY * run->load[turn] * run->load[turn] *
-               run->graph->arcs[0].slowness;
+               run->graph->slowness[0];
     return sum * pow(gl_peak_load(run->graph, run->load), work->peak_weight);
 }
 

@@ -70,11 +70,13 @@ void gl_list_ways(const struct gl_run *run, const struct gl_lengths *lengths,
     direction->length = lengths->matrix + (size_t)root * graph->n_switches;
     direction->n_ways = 0;
     direction->allowed = direction->unrefused = 0;
-    GL_FOR_EACH_ARC (arc, graph, from) {
-        unsigned onward = direction->length[graph->arcs[arc].to];
 
-        if (onward < most_hops ||
-            graph->arcs[arc].exit == direction->tree->exits[from])
+    /* Past the switch's arcs if it has no exit. */
+    gl_arc_id present = gl_tree_arc(graph, direction->tree, from);
+    GL_FOR_EACH_ARC (arc, graph, from) {
+        unsigned onward = direction->length[graph->heads[arc]];
+
+        if (onward < most_hops || arc == present)
             add_way(run, direction, arc, onward + 1);
     }
 }

@@ -40,6 +40,7 @@ static void describe_wire(const struct gl_wires *wires, gl_channel_id old,
     wire->arc = graph->arc_of_channel[ch];
     wire->first_turn = graph->arcs[wire->arc].first_turn;
     wire->exit = graph->arcs[wire->arc].exit;
+    wire->return_exit = graph->arcs[wire->arc].return_exit;
 }
 
 static void measure_loads(struct gl_wires *wires, const double *load)
@@ -198,7 +199,7 @@ static bool follow_way(struct gl_wires *wires, const struct gl_tree *row,
 
     for (unsigned hops = 1; in->to != row->root; hops++) {
         const struct gl_wire *out = gl_wire_from(wires, row, in->to);
-        gl_turn_id turn = in->first_turn + out->exit;
+        gl_turn_id turn = out->first_turn + in->return_exit;
 
         wires->effort--;
         if (hops == request->most_hops || out->to == request->sw ||

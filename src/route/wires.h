@@ -16,7 +16,7 @@ struct gl_wire {
     gl_arc_id arc; /* Today's, or GL_NONE if the wire is lost. */
     gl_turn_id first_turn;
     gl_switch_id from, to;
-    uint8_t exit, port, return_port;
+    uint8_t exit, return_exit, port, return_port;
 };
 
 struct gl_wires {
