@@ -1,34 +1,38 @@
 #include "cover.h"
 
+#include "base/util.h"
+
 void gl_cover_init(struct gl_cover *cover, const struct gl_graph *graph,
                    struct gl_arena *memory)
 {
     *cover = (struct gl_cover){
         .graph = graph,
-        .users = GL_NEW(memory, graph->n_arcs, uint8_t),
-
+        .users = GL_NEW(memory, graph->n_arcs, uint64_t),
     };
 }
 
 bool gl_is_covered(struct gl_cover *cover, gl_switch_id sw)
 {
     const struct gl_graph *graph = cover->graph;
+    uint64_t *restrict users = cover->users;
+    uint64_t call = cover->call += 1U << GL_MAX_VARIANTS;
     bool covered = false;
-    unsigned walked = 0;
+    unsigned hops = 0;
 
-    for (; walked < cover->n_trees && !covered; walked++) {
-        unsigned touched = 0;
+    for (unsigned i = 0; i < cover->n_trees && !covered; i++) {
+        const struct gl_tree tree = cover->trees[i];
+        uint64_t touched = call;
 
-        GL_FOR_EACH_HOP (arc, graph, &cover->trees[walked], sw) {
-            cover->effort--;
-            touched |= cover->users[arc];
-            cover->users[arc] |= (uint8_t)(1U << walked);
+        GL_FOR_EACH_HOP (arc, graph, &tree, sw) {
+            uint64_t earlier = GL_MAX(users[arc], call);
+
+            touched |= earlier;
+            users[arc] = earlier | 1U << i;
+            hops++;
         }
-        covered = touched != (1U << walked) - 1;
+        covered = touched != call + (1U << i) - 1;
     }
-    while (walked-- > 0)
-        GL_FOR_EACH_HOP (arc, graph, &cover->trees[walked], sw)
-            cover->users[arc] = 0;
+    cover->effort -= hops;
     return covered;
 }
 

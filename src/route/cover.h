@@ -9,7 +9,9 @@ struct gl_cover {
     struct gl_tree trees[GL_MAX_VARIANTS];
     unsigned n_trees;
     int64_t effort; /* Counts down the hops walked. */
-    uint8_t *users; /* By arc; zero between calls. */
+    /* By arc: the latest call that crossed it, with a low bit for each tree
+     * that did. */
+    uint64_t *users, call;
 };
 
 /* Check 'memory' for failure. */
