@@ -90,6 +90,8 @@ static double run_pass(struct balancer *balancer)
 {
     double gain = 0;
 
+    if (balancer->n_shards > 1 && !balancer->run->layers->frozen)
+        gl_layers_freeze(balancer->run->layers);
     deal_trees(balancer);
     for (bool busy = true; busy;) {
         gl_parallel_for(balancer->run->task->options.threads,
@@ -172,8 +174,6 @@ bool gl_balance(struct gl_run *run, const struct gl_forest *forest,
 
     bool ok = !scratch.failed;
 
-    if (ok && balancer.n_shards > 1 && !run->layers->frozen)
-        gl_layers_freeze(run->layers);
     while (ok && passes-- > 0 &&
            make_progress(&balancer, &goal, balancing->overload))
         continue;

@@ -220,10 +220,8 @@ static bool write_routing(struct gl_run *run, const struct gl_recall *recall,
 
     gl_run_fill_layers(run, 0);
 
-    /* Frozen layers are full of unused turns, which would leave a patch no
-     * room.  A tree's are the ones that it wants. */
-    if (run->layers->frozen && run->graph->shape->kind != GL_SHAPE_TREE &&
-        !gl_fit_forest(run, &run->rows, NULL))
+    /* Frozen layers are full of unused turns, and leave a patch no room. */
+    if (run->layers->frozen && !gl_fit_forest(run, &run->rows, NULL))
         return false;
 
     unsigned n_used = gl_run_count_layers(run);

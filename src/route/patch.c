@@ -184,6 +184,7 @@ bool gl_patch(const struct gl_task *task, const struct gl_past *past,
         return false;
     if (past->fold == GL_FOLD_BY_AXIS)
         gl_recall_axes(run, past->history, past->numbers);
+
     run->rescue_effort /= SHARE_OF_EFFORT;
 
     bool is_done = patch(run, recall, report);

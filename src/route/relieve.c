@@ -5,7 +5,7 @@
 
 /* Entries that work change only for a clear gain. */
 #define CLEAR_GAIN 0.15F
-#define NEW_TURNS_PRICE 0.5F
+#define NEW_TURNS_PRICE 1.2F
 
 /* A pass aims this far below the peak.  One that ends above the second figure
  * is the last. */
@@ -15,7 +15,7 @@
 /* From this share of the peak on, a wire costs more than a detour. */
 #define STEEPNESS 0.8F
 
-enum { MOST_PASSES = 12, LEAST_EFFORT = 1000000 };
+enum { MOST_PASSES = 12, MOST_FUTILE_ROWS = 64, LEAST_EFFORT = 1000000 };
 
 struct relief {
     struct gl_wires *wires;
@@ -50,11 +50,14 @@ static bool move_switch(struct gl_wires *wires, const struct gl_tree *row,
     return moved;
 }
 
-static void relieve_row(struct relief *work, const struct gl_tree *row,
+/* Returns whether anything moved. */
+static bool relieve_row(struct relief *work, const struct gl_tree *row,
                         const struct gl_wire *busy, float goal)
 {
     struct gl_wires *wires = work->wires;
     uint32_t count = gl_list_branch(wires, row, busy->from, 0);
+
+    double load = busy->load;
 
     gl_sum_branch(wires, row, count);
     work->has_left[busy->to] = false;
@@ -64,15 +67,17 @@ static void relieve_row(struct relief *work, const struct gl_tree *row,
         work->has_left[sw] = work->has_left[gl_wire_from(wires, row, sw)->to] ||
                              move_switch(wires, row, sw, busy);
     }
+    return busy->load < load;
 }
 
 static void relieve_wire(struct relief *work, const struct gl_wire *busy,
                          float goal)
 {
     const struct gl_forest *rows = work->rows;
+    unsigned n_futile = 0;
 
-    for (uint32_t i = 0;
-         i < rows->n_trees && gl_usage(busy) > goal && work->wires->effort > 0;
+    for (uint32_t i = 0; i < rows->n_trees && gl_usage(busy) > goal &&
+                         work->wires->effort > 0 && n_futile < MOST_FUTILE_ROWS;
          i++) {
         const struct gl_tree *row = &rows->trees[work->next_row];
 
@@ -80,7 +85,7 @@ static void relieve_wire(struct relief *work, const struct gl_wire *busy,
             work->next_row = 0;
         work->wires->effort--;
         if (row->weight > 0 && row->exits[busy->from] == busy->port)
-            relieve_row(work, row, busy, goal);
+            n_futile = relieve_row(work, row, busy, goal) ? 0 : n_futile + 1;
     }
 }
 
