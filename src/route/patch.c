@@ -7,6 +7,9 @@
 #include "repair.h"
 #include "wires.h"
 
+/* A patch that raises the peak load this much is tried again. */
+#define HOT_SPOT 1.2
+
 /* Layers that are too tight for a patch should not hold up the other repair. */
 enum { SHARE_OF_EFFORT = 4 };
 
@@ -142,7 +145,7 @@ static bool conclude(const struct gl_wires *wires,
 
 /* Returns false if a patch will not do, or if memory runs out. */
 static bool patch(struct gl_run *run, const struct gl_recall *recall,
-                  struct gl_route_report *report)
+                  bool is_retry, struct gl_route_report *report)
 {
     const struct gl_routing *last = recall->routing;
     struct gl_bundles bundles;
@@ -152,6 +155,7 @@ static bool patch(struct gl_run *run, const struct gl_recall *recall,
         !gl_ledger_restore(run, recall->fabric, last->ledger) ||
         !gl_wires_init(&wires, run, recall->fabric, last->ledger->load))
         return false;
+    wires.is_retry = is_retry;
     forget_lost_receivers(&wires, recall);
     forget_lost_senders(&wires, &bundles.leaders);
     if (!mend_span(run, recall) || !gl_regrow(&wires, &bundles.leaders))
@@ -166,35 +170,65 @@ static bool patch(struct gl_run *run, const struct gl_recall *recall,
     return conclude(&wires, last, report);
 }
 
-bool gl_patch(const struct gl_task *task, const struct gl_past *past,
-              const struct gl_recall *recall, struct gl_route_report *report,
-              struct gl_routing **patched)
-{
-    *patched = NULL;
-    if (!recall->routing->ledger || task->graph.hops->n_islands > 1 ||
-        !has_same_switches(task->graph.fabric, recall) ||
-        !has_lost_few_rows(task->graph.fabric, recall) ||
-        !has_same_sls(past, recall->routing))
-        return true;
+struct outcome {
+    struct gl_routing *routing; /* NULL if a patch will not do. */
+    struct gl_route_report report;
+    double peak;
+    bool lacks_memory;
+};
 
+static struct outcome attempt_patch(const struct gl_task *task,
+                                    const struct gl_past *past,
+                                    const struct gl_recall *recall,
+                                    bool is_retry)
+{
+    struct outcome outcome = {.report.patched = true};
     struct gl_run *run =
         gl_run_reserve(task, "repair", past->fold, past->n_layers);
 
     if (!run)
-        return false;
+        return (struct outcome){.lacks_memory = true};
     if (past->fold == GL_FOLD_BY_AXIS)
         gl_recall_axes(run, past->history, past->numbers);
-
     run->rescue_effort /= SHARE_OF_EFFORT;
-
-    bool is_done = patch(run, recall, report);
-    bool has_memory = !run->memory.failed && !run->routing->memory.failed;
-
-    if (is_done) {
-        report->patched = true;
-        *patched = run->routing;
+    if (patch(run, recall, is_retry, &outcome.report)) {
+        outcome.routing = run->routing;
+        outcome.peak = gl_peak_of_cables(task->graph.fabric, run->routing);
         run->routing = NULL;
+    } else {
+        outcome.lacks_memory =
+            run->memory.failed || run->routing->memory.failed;
     }
     gl_run_free(run);
-    return has_memory;
+    return outcome;
+}
+
+static struct outcome cooler(struct outcome first, struct outcome retry)
+{
+    bool prefers_retry =
+        retry.lacks_memory || (retry.routing && retry.peak < first.peak);
+
+    gl_routing_free(prefers_retry ? first.routing : retry.routing);
+    return prefers_retry ? retry : first;
+}
+
+bool gl_patch(const struct gl_task *task, const struct gl_past *past,
+              const struct gl_recall *recall, struct gl_route_report *report,
+              struct gl_routing **patched)
+{
+    const struct gl_fabric *today = task->graph.fabric;
+    struct outcome best = {0};
+
+    if (recall->routing->ledger && task->graph.hops->n_islands == 1 &&
+        has_same_switches(today, recall) && has_lost_few_rows(today, recall) &&
+        has_same_sls(past, recall->routing))
+        best = attempt_patch(task, past, recall, false);
+    if (best.routing &&
+        best.peak >
+            HOT_SPOT * gl_peak_of_cables(recall->fabric, recall->routing))
+        best = cooler(best, attempt_patch(task, past, recall, true));
+    if (best.routing)
+        *report = best.report;
+    *patched = best.routing;
+    return !best.lacks_memory;
 }

@@ -174,8 +174,9 @@ static bool regrow_firsts(struct regrowth *work)
 {
     struct gl_run *run = work->wires->run;
     const struct gl_hops *all_hops = run->graph->hops;
-    const uint8_t *hops =
-        gl_hops_to(all_hops, work->wires->all[work->lost[0]].from);
+    gl_channel_id fault =
+        work->lost[work->wires->is_retry ? work->n_lost - 1 : 0];
+    const uint8_t *hops = gl_hops_to(all_hops, work->wires->all[fault].from);
     bool are_whole = true;
 
     for (unsigned distance = 0; distance <= all_hops->diameter; distance++) {

@@ -6,6 +6,7 @@
 /* Entries that work change only for a clear gain. */
 #define CLEAR_GAIN 0.15F
 #define NEW_TURNS_PRICE 1.2F
+#define THRIFTY_PRICE 4.0F
 
 /* A pass aims this far below the peak.  One that ends above the second figure
  * is the last. */
@@ -41,7 +42,7 @@ static bool move_switch(struct gl_wires *wires, const struct gl_tree *row,
         .needs = wires->needs[sw],
         .most_hops = hops + 2,
         .most_price = gl_price_of_path(wires, row, sw, flow) - CLEAR_GAIN,
-        .new_turns_price = NEW_TURNS_PRICE,
+        .new_turns_price = wires->is_retry ? THRIFTY_PRICE : NEW_TURNS_PRICE,
         .shunned = busy,
         .favourite = GL_NO_PORT};
     bool moved = gl_choose_port(wires, row, &request);
@@ -118,7 +119,10 @@ bool gl_relieve(struct gl_wires *wires, const struct gl_forest *rows)
 
         wires->per_peak = 1 / GL_MAX(overload, peak * STEEPNESS);
         for (gl_channel_id ch = 0; ch < before->n_channels; ch++)
-            relieve_wire(&work, &wires->all[ch], goal);
+            relieve_wire(
+                &work,
+                &wires->all[wires->is_retry ? before->n_channels - 1 - ch : ch],
+                goal);
         peak = peak_usage(wires);
         if (peak > standstill)
             break;

@@ -1,14 +1,10 @@
 /* Chooses between a fresh layout and a repair that keeps the SLs. */
 #include "base/parallel.h"
 #include "base/util.h"
-#include "ledger.h"
 #include "repair.h"
 
 /* Tables stay as they are unless others are this much better. */
 #define WORTH_A_CHANGE 1.005
-
-/* Times the peak load before the fault. */
-#define HOT_SPOT 1.25
 
 /* Starting threads costs more than they save on smaller tables. */
 enum { THREADED_ENTRIES = 100000 };
@@ -217,34 +213,6 @@ static struct gl_routing *conclude(struct choice *choice, struct gl_run *run)
                      choice->report);
 }
 
-/* A patch that leaves a hot spot has to compete with a thorough repair. */
-static struct gl_routing *repair(struct choice *choice)
-{
-    const struct gl_fabric *fabric = choice->task.graph.fabric;
-    const struct gl_recall *recall = &choice->recall;
-    struct gl_route_report report = {0};
-    struct gl_routing *patched, *thorough = NULL;
-
-    if (!gl_patch(&choice->task, &choice->past, recall, &report, &patched))
-        return NULL;
-
-    double peak = patched ? gl_peak_of_cables(fabric, patched) : 0;
-
-    if (!patched ||
-        peak > HOT_SPOT * gl_peak_of_cables(recall->fabric, recall->routing)) {
-        thorough = conclude(
-            choice, gl_repair_last(&choice->task, &choice->past, recall));
-        if (!patched || !thorough ||
-            GL_OVERLOAD * gl_peak_of_cables(fabric, thorough) < peak) {
-            gl_routing_free(patched);
-            return thorough;
-        }
-    }
-    gl_routing_free(thorough);
-    *choice->report = report;
-    return patched;
-}
-
 static struct gl_routing *route_again(struct choice *choice,
                                       struct gl_arena *memory)
 {
@@ -261,9 +229,17 @@ static struct gl_routing *route_again(struct choice *choice,
                          previous->routing, memory)))
         return NULL;
     study_history(choice);
-    if (choice->has_last && !choice->recall.has_gained)
-        return repair(choice);
-    return conclude(choice, reconsider(choice, &one_sl));
+    if (!choice->has_last || choice->recall.has_gained)
+        return conclude(choice, reconsider(choice, &one_sl));
+
+    struct gl_routing *patched;
+
+    if (!gl_patch(&choice->task, &choice->past, &choice->recall, choice->report,
+                  &patched) ||
+        patched)
+        return patched;
+    return conclude(
+        choice, gl_repair_last(&choice->task, &choice->past, &choice->recall));
 }
 
 struct gl_routing *

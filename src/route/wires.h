@@ -29,6 +29,10 @@ struct gl_wires {
 
     float per_mean, per_peak; /* Reciprocals of load over rate. */
 
+    /* The wires that come first take the room in the layers.  A retry takes
+     * them in reverse, and is thriftier with new turns. */
+    bool is_retry;
+
     int64_t effort; /* Counts down the hops walked. */
 
     /* The switches being worked on, and by switch what leaves them. */

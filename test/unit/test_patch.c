@@ -75,7 +75,7 @@ START_TEST(patches_keep_the_sls_and_true_figures)
     enum { FAULTS = 8 };
     size_t number = (size_t)_i % GL_COUNT(cases);
     struct subnet subnet = {.options = cases[number].options};
-    uint64_t random = (uint64_t)_i;
+    uint64_t random = (uint64_t)_i, n_changed = 0;
     int n_patched = 0;
 
     subnet_sweep(&subnet,
@@ -88,11 +88,10 @@ START_TEST(patches_keep_the_sls_and_true_figures)
             lose_random_cable(&subnet, &random);
         ck_assert_uint_eq(subnet.n_sls_changed, 0);
         check_figures(&subnet, cases[number].has_trunks);
-        if (subnet.report.patched) {
-            ck_assert_uint_lt(subnet.n_entries_changed, subnet.n_entries / 15);
-            n_patched++;
-        }
+        n_patched += subnet.report.patched;
+        n_changed += subnet.n_entries_changed;
     }
+    ck_assert_uint_lt(n_changed / FAULTS, subnet.n_entries / 25);
     ck_assert_int_ge(n_patched, FAULTS / 2);
     subnet_free(&subnet);
 }
