@@ -1,16 +1,17 @@
 /* Usage: repair SPEC
- * Prints the seconds that a full routing takes, then those of the repair after
- * each of a few single cables is lost, one figure a line. */
+ * Prints a line for each of two full routings, then one for the repair after
+ * each of some single cables is lost: all its seconds, and the router's. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/parallel.h"
+#include "base/util.h"
 #include "check/verify.h"
 #include "clock.h"
 #include "model/generate.h"
 #include "route/route.h"
 
-enum { N_CABLES = 5, N_VLS = 8 };
+enum { MOST_CABLES = 21, FEWEST_CABLES = 5, ENOUGH_SECONDS = 20, N_VLS = 8 };
 
 /* Times all that a sweep needs: hops, shape, routes and the verifier. */
 static struct gl_routing *timed_route(const struct gl_fabric *fabric,
@@ -24,12 +25,14 @@ static struct gl_routing *timed_route(const struct gl_fabric *fabric,
     double start = seconds_on(CLOCK_MONOTONIC);
     struct gl_hops *hops = gl_hops_create(fabric, options.threads, err);
     struct gl_shape *shape = hops ? gl_shape_find(fabric, hops, err) : NULL;
+    double router_start = seconds_on(CLOCK_MONOTONIC);
     struct gl_routing *routing =
         shape ? gl_route(fabric, hops, shape, &options, previous, &report, err)
               : NULL;
+    double router = seconds_on(CLOCK_MONOTONIC) - router_start;
 
     if (routing && gl_verify(fabric, routing, options.threads, &verdict, err)) {
-        printf("%f\n", seconds_on(CLOCK_MONOTONIC) - start);
+        printf("%f %f\n", seconds_on(CLOCK_MONOTONIC) - start, router);
     } else {
         gl_routing_free(routing);
         routing = NULL;
@@ -65,15 +68,26 @@ static bool time_repairs(const struct gl_fabric *fabric, struct gl_error *err)
     if (!fabric->n_channels)
         return gl_fail(err, GL_BAD_INPUT, "no cable joins two switches");
 
+    /* The first pays for new memory, which a repair does not. */
     struct gl_routing *routing = timed_route(fabric, NULL, err);
+
+    if (!routing)
+        return false;
+    gl_routing_free(routing);
+    routing = timed_route(fabric, NULL, err);
     struct gl_history *history =
         routing ? gl_history_record(NULL, fabric, routing, err) : NULL;
     const struct gl_previous whole = {history, fabric, routing};
     bool ok = history != NULL;
+    double end = seconds_on(CLOCK_MONOTONIC) + ENOUGH_SECONDS;
+    uint64_t random = 1;
 
-    for (uint32_t i = 0; ok && i < N_CABLES; i++)
-        ok = time_repair(
-            &whole, fabric->n_channels * (2 * i + 1) / (2 * N_CABLES), err);
+    for (unsigned i = 0;
+         ok && i < MOST_CABLES &&
+         (i < FEWEST_CABLES || seconds_on(CLOCK_MONOTONIC) < end);
+         i++)
+        ok = time_repair(&whole, gl_random_below(&random, fabric->n_channels),
+                         err);
     gl_history_free(history);
     gl_routing_free(routing);
     return ok;

@@ -20,7 +20,7 @@ GROWTH = [
     *(f"random:{switches}x8" for switches in (400, 1024, 2048, 4096)),
 ]
 REPAIRS = ["torus:10x10x10,hosts=8", "dragonfly:12x7,hosts=8", "fattree:18x3,hosts=18",
-           "random:1024x8"]
+           "fattree:26x3,hosts=26", "random:256x8", "random:1024x8"]
 
 TIMED_OUT = 124  # The exit status of timeout(1).
 
@@ -47,9 +47,11 @@ def growth_row(spec: str, limit: float) -> list[str]:
 
 
 def repair_row(spec: str, limit: float) -> list[str]:
-    full, *repairs = map(float, output_of(BUILD / "bench/repair", spec, limit=limit).split())
-    median = statistics.median(repairs)
-    return [figure(full), figure(median), figure(max(repairs)), f"{median / full:.2f}"]
+    lines = output_of(BUILD / "bench/repair", spec, limit=limit).splitlines()
+    sweeps, routers = zip(*(map(float, line.split()) for line in lines))
+    full, median = min(sweeps[:2]), statistics.median(sweeps[2:])
+    return [figure(full), figure(median), figure(max(sweeps[2:])), f"{median / full:.2f}",
+            f"{statistics.median(routers[2:]) / min(routers[:2]):.2f}"]
 
 
 def tabulate(specs: list[str], headings: list[str], row: Callable[[str, float], list[str]],
@@ -82,7 +84,8 @@ def main() -> int:
                        "Bytes / entry", "VLs", "Stretch", "Load / bound"],
                       growth_row, options.limit)
     repaired = tabulate(chosen("repair", REPAIRS),
-                        ["Full s", "Median repair s", "Slowest repair s", "Median / full"],
+                        ["Full s", "Median repair s", "Slowest repair s", "Median / full",
+                         "Router alone"],
                         repair_row, options.limit)
     return 0 if routed and repaired else 1
 
