@@ -6,6 +6,7 @@
 
 #define GL_MIN(A, B) ((A) < (B) ? (A) : (B))
 #define GL_MAX(A, B) ((A) > (B) ? (A) : (B))
+#define GL_ROUND_UP(NUMBER, UNIT) (((NUMBER) + (UNIT)-1) / (UNIT) * (UNIT))
 #define GL_COUNT(ARRAY) (sizeof(ARRAY) / sizeof((ARRAY)[0]))
 
 /* -1, 0 or 1, as qsort wants. */

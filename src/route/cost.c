@@ -2,9 +2,6 @@
 
 #include "base/util.h"
 
-/* Of the steep part, on the busiest arc. */
-#define PEAK_COST 2.0F
-
 static void update_marginal(struct gl_costs *costs, gl_arc_id arc)
 {
     float slowness = costs->view.graph->slowness[arc];
@@ -12,7 +9,7 @@ static void update_marginal(struct gl_costs *costs, gl_arc_id arc)
 
     costs->marginal[arc] =
         usage * costs->per_mean +
-        PEAK_COST * slowness * gl_power8(usage * costs->per_peak);
+        GL_PEAK_COST * slowness * gl_power8(usage * costs->per_peak);
 }
 
 double gl_costs_rescale(struct gl_costs *costs)
@@ -45,7 +42,8 @@ static float exact_cost(const struct gl_costs *costs, gl_arc_id arc, float own,
     float steep = gl_power8(load * scale) + gl_power8((load + change) * scale) +
                   4 * gl_power8((load + change / 2) * scale);
 
-    return slowness * ((load - own) * costs->per_mean + PEAK_COST / 6 * steep) -
+    return slowness *
+               ((load - own) * costs->per_mean + GL_PEAK_COST / 6 * steep) -
            gl_company_after(costs, arc);
 }
 

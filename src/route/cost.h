@@ -9,6 +9,25 @@
 
 #include "run.h"
 
+#define GL_HOP_COST 1.0F
+
+/* Of the steep part, on the busiest arc. */
+#define GL_PEAK_COST 2.0F
+
+/* For each other LID of the port on the same exit, within a group. */
+#define GL_SHARING_COST 0.3F
+enum { GL_SIBLING_GROUP = 16 };
+
+/* After a fault, entries that work change only for this much. */
+#define GL_CLEAR_GAIN 0.15F
+
+static inline float gl_power8(float x)
+{
+    x *= x;
+    x *= x;
+    return x * x;
+}
+
 struct gl_costs {
     struct gl_view view;
     double *load;

@@ -224,8 +224,7 @@ static void advise(const struct gl_task *task, unsigned n_needed,
     const struct gl_graph *graph = &task->graph;
     unsigned n_classes =
         GL_MIN(GL_MAX(task->options.classes, 1), GL_MAX_CLASSES);
-    unsigned first =
-        (task->options.first_vl + n_classes - 1) / n_classes * n_classes;
+    unsigned first = GL_ROUND_UP(task->options.first_vl, n_classes);
     unsigned vls = first + n_classes * n_needed;
 
     report->vls_for_shortest = n_needed && vls <= GL_MAX_VLS ? vls : 0;

@@ -3,11 +3,21 @@
 #define GL_ROUTE_HEAP_H
 
 #include <stdint.h>
+#include <string.h>
 
 struct gl_heap {
     uint64_t *keys;
     uint32_t size;
 };
+
+/* Weights that are not negative sort like their bits. */
+static inline uint64_t gl_heap_key(float weight, uint32_t number)
+{
+    uint32_t bits;
+
+    memcpy(&bits, &weight, sizeof(bits));
+    return (uint64_t)bits << 32 | number;
+}
 
 static inline void gl_heap_push(struct gl_heap *heap, uint64_t key)
 {

@@ -6,14 +6,9 @@
 #include "base/util.h"
 #include "relayer.h"
 
-#define HOP_COST 1.0F
-#define SHARING_COST                                                           \
-    0.3F /* For each other LID of the port on the same exit.                   \
-          */
 #define LEAST_GAIN 0.01F
-#define CLEAR_GAIN 0.15F
 
-enum { TRIES = 3, SIBLING_GROUP = 16, MOST_RECOUNTED = 32 };
+enum { TRIES = 3, MOST_RECOUNTED = 32 };
 
 struct option {
     gl_arc_id arc;
@@ -53,9 +48,10 @@ static void count_sharing(const struct gl_view *view, gl_switch_id sw,
 {
     const struct gl_graph *graph = view->graph;
     const struct gl_tree *tree = view->tree;
-    unsigned first = (unsigned)tree->offset / SIBLING_GROUP * SIBLING_GROUP;
-    unsigned end = GL_MIN(tree->n_lids, first + SIBLING_GROUP);
-    unsigned most = graph->shape->kind == GL_SHAPE_GRID ? 1 : SIBLING_GROUP;
+    unsigned first =
+        (unsigned)tree->offset / GL_SIBLING_GROUP * GL_SIBLING_GROUP;
+    unsigned end = GL_MIN(tree->n_lids, first + GL_SIBLING_GROUP);
+    unsigned most = graph->shape->kind == GL_SHAPE_GRID ? 1 : GL_SIBLING_GROUP;
 
     memset(sharing, 0, graph->first_arc[sw + 1] - graph->first_arc[sw]);
     for (unsigned offset = first; offset < end; offset++) {
@@ -91,7 +87,7 @@ static unsigned list_options(const struct gl_improver *improver,
         if (by_turn && price < INFINITY)
             price -= gl_company_after(costs, arc);
         if (sharing)
-            price += SHARING_COST * (float)sharing[arcs[arc].exit];
+            price += GL_SHARING_COST * (float)sharing[arcs[arc].exit];
         if (price >= limit || view->length[arcs[arc].to] >= most ||
             arc == view->arc[sw] ||
             (view->needs[sw] &
@@ -139,14 +135,13 @@ static void improve_switch(struct gl_improver *improver, gl_switch_id sw)
     uint8_t counts[GL_MAX_PORTS], *sharing = NULL;
     float flow = view->flow[sw];
 
-    /* After a fault, entries that work change only for a clear gain. */
     float to_beat =
-        improver->goal->after_fault && flow > 0 ? CLEAR_GAIN : LEAST_GAIN;
+        improver->goal->after_fault && flow > 0 ? GL_CLEAR_GAIN : LEAST_GAIN;
 
     if (view->tree->offset > 0) {
         sharing = counts;
         count_sharing(view, sw, sharing);
-        to_beat -= SHARING_COST * (float)sharing[view->tree->exits[sw]];
+        to_beat -= GL_SHARING_COST * (float)sharing[view->tree->exits[sw]];
     }
 
     unsigned count = list_options(improver, sw,
@@ -158,10 +153,10 @@ static void improve_switch(struct gl_improver *improver, gl_switch_id sw)
         const struct gl_arc *arc = &view->graph->arcs[options[i].arc];
         float gain =
             gl_gain_of_move(costs, options[i].arc) +
-            HOP_COST * (float)(view->length[sw] - view->length[arc->to] - 1);
+            GL_HOP_COST * (float)(view->length[sw] - view->length[arc->to] - 1);
 
         if (sharing)
-            gain -= SHARING_COST * (float)sharing[arc->exit];
+            gain -= GL_SHARING_COST * (float)sharing[arc->exit];
         if (gain > to_beat && keeps_cover(improver, options[i].arc) &&
             admit(improver, options[i].arc)) {
             improver->n_moves++;
@@ -271,7 +266,7 @@ void gl_improve_tree(struct gl_improver *improver, const struct gl_tree *tree)
             improve_switch(improver, sw);
             note_overload(improver, sw);
         }
-        view->price[sw] = view->price[view->parent[sw]] + HOP_COST +
+        view->price[sw] = view->price[view->parent[sw]] + GL_HOP_COST +
                           gl_cost_of_exit(&improver->costs, sw);
         view->fits[sw] = gl_view_unrefused(view, run->layers, view->arc[sw]);
     }

@@ -223,7 +223,7 @@ static void place_all(struct search *search)
         if (gl_layers_with(search->run, pair.a)[pair.b] == GL_NO_SL)
             gl_set_layer(search->run, pair.a, pair.b, 0);
     }
-    search->pairing->n_left = search->n_pending;
+    search->pairing->has_left = search->n_pending > 0;
 }
 
 bool gl_place_pairs(struct gl_run *run, struct gl_pairing *pairing)

@@ -13,8 +13,8 @@
 /* Layers that are too tight for a patch should not hold up the other repair. */
 enum { SHARE_OF_EFFORT = 4 };
 
-/* With more hosts gone, adding up the loads anew is quicker. */
-enum { SHARE_OF_ROWS = 16 };
+/* With more gone, a thorough repair is quicker and balances better. */
+enum { SHARE_OF_ROWS = 16, SHARE_OF_CHANNELS = 32, FEW_CHANNELS = 8 };
 
 /* Each switch must have a row, to stand for it when turns are evicted. */
 static bool has_same_switches(const struct gl_fabric *today,
@@ -28,11 +28,15 @@ static bool has_same_switches(const struct gl_fabric *today,
     return same;
 }
 
-static bool has_lost_few_rows(const struct gl_fabric *today,
-                              const struct gl_recall *recall)
+static bool has_lost_little(const struct gl_fabric *today,
+                            const struct gl_recall *recall)
 {
-    return !recall->has_new_rows && recall->fabric->n_rows - today->n_rows <=
-                                        today->n_rows / SHARE_OF_ROWS;
+    const struct gl_fabric *before = recall->fabric;
+
+    return !recall->has_new_parts &&
+           before->n_rows - today->n_rows <= today->n_rows / SHARE_OF_ROWS &&
+           before->n_channels - today->n_channels <=
+               FEW_CHANNELS + today->n_channels / SHARE_OF_CHANNELS;
 }
 
 /* A history may have come from another subnet manager. */
@@ -220,7 +224,7 @@ bool gl_patch(const struct gl_task *task, const struct gl_past *past,
     struct outcome best = {0};
 
     if (recall->routing->ledger && task->graph.hops->n_islands == 1 &&
-        has_same_switches(today, recall) && has_lost_few_rows(today, recall) &&
+        has_same_switches(today, recall) && has_lost_little(today, recall) &&
         has_same_sls(past, recall->routing))
         best = attempt_patch(task, past, recall, false);
     if (best.routing &&

@@ -98,7 +98,7 @@ struct gl_layout gl_plan_shortest(const struct gl_task *task, enum gl_fold fold,
         (n_used > n_layers && (n_layers == 1 || patience != GL_PATIENT)) ||
         n_used > 2 * n_layers)
         return (struct gl_layout){.run = run, .stretch = INFINITY};
-    if (pairing.n_left)
+    if (pairing.has_left)
         run->layers->patience = GL_PATIENT;
     if (n_used > n_layers) {
         pairing.detours = true;

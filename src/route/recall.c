@@ -20,10 +20,10 @@ static void match_rows(struct gl_recall *recall, const struct gl_fabric *today,
         while (old < last && before->ends[old].port < end->port)
             old++;
         if (old == last || before->ends[old].port != end->port) {
-            recall->has_new_rows = true;
+            recall->has_new_parts = true;
             continue;
         }
-        recall->has_new_rows |= end->n_lids != before->ends[old].n_lids;
+        recall->has_new_parts |= end->n_lids != before->ends[old].n_lids;
         for (unsigned i = 0; i < GL_MIN(end->n_lids, before->ends[old].n_lids);
              i++)
             recall->old_row[end->first_row + i] =
@@ -50,6 +50,8 @@ static void compare_cables(struct gl_recall *recall,
             recall->has_gained = true;
         else if (before->channels[old].rate > now->rate)
             recall->has_lost = true;
+        recall->has_new_parts |=
+            old == GL_NONE || before->channels[old].to_port != now->to_port;
     }
 }
 

@@ -11,9 +11,9 @@ struct gl_recall {
     const struct gl_routing *routing;
     gl_switch_id *old_switch;
     uint32_t *old_row;
-    bool has_new_rows; /* Or a port with another number of LIDs. */
-    bool has_gained;   /* Cables, speed or many hosts. */
-    bool has_lost;     /* Cables or speed. */
+    bool has_new_parts; /* A host, a number of LIDs or a cable's far port. */
+    bool has_gained;    /* Cables, speed or many hosts. */
+    bool has_lost;      /* Cables or speed. */
 };
 
 /* These return false if 'memory' runs out. */

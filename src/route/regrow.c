@@ -9,12 +9,20 @@
 /* Room in the layers is kept for the switches that cannot do without. */
 #define NEW_TURNS_PRICE 100.0F
 
+/* Beyond that, a thorough repair is quicker. */
+#define REGROWTH_EFFORT 16.0F
+
+struct eviction {
+    gl_arc_id in, out;
+    gl_states states;
+};
+
 struct regrowth {
     struct gl_wires *wires;
     struct gl_forest firsts;
     gl_channel_id *lost;
     uint32_t n_lost;
-    struct gl_admission *evicted; /* With a set of states. */
+    struct eviction *evicted;
     uint32_t n_evicted;
 
     /* The unrouted switches of the row at hand, and by switch their ports. */
@@ -68,8 +76,9 @@ static void cut_at_evicted_turns(struct regrowth *work,
 {
     struct gl_wires *wires = work->wires;
 
+    wires->effort -= work->n_evicted;
     for (uint32_t i = 0; i < work->n_evicted; i++) {
-        struct gl_admission turn = work->evicted[i];
+        struct eviction turn = work->evicted[i];
 
         if (!leaves_by(wires, row, turn.in) || !leaves_by(wires, row, turn.out))
             continue;
@@ -78,7 +87,7 @@ static void cut_at_evicted_turns(struct regrowth *work,
         uint32_t count = gl_list_branch(wires, row, top, 0);
 
         gl_sum_branch(wires, row, count);
-        if (wires->needs[top] & turn.state)
+        if (wires->needs[top] & turn.states)
             unroute_branch(work, row, count);
     }
 }
@@ -155,15 +164,15 @@ static bool list_evicted_turns(struct regrowth *work, const gl_states *before)
 
     for (gl_turn_id turn = 0; turn < graph->n_turns; turn++)
         count += (before[turn] & ~allowed[turn]) != 0;
-    work->evicted = GL_NEW(&run->memory, count, struct gl_admission);
+    work->evicted = GL_NEW(&run->memory, count, struct eviction);
     for (gl_arc_id in = 0; work->evicted && count && in < graph->n_arcs; in++) {
         GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to) {
             gl_turn_id turn = gl_turn(graph, in, out);
-            unsigned states = before[turn] & ~(unsigned)allowed[turn];
+            gl_states states = before[turn] & (gl_states)~allowed[turn];
 
             if (states)
                 work->evicted[work->n_evicted++] =
-                    (struct gl_admission){in, out, states};
+                    (struct eviction){in, out, states};
         }
     }
     return work->evicted != NULL;
@@ -197,12 +206,13 @@ static bool regrow_firsts(struct regrowth *work)
            list_evicted_turns(work, before);
 }
 
-static void regrow_other(struct regrowth *work, const struct gl_tree *row)
+static bool regrow_other(struct regrowth *work, const struct gl_tree *row)
 {
     cut_at_lost_wires(work, row);
     cut_at_evicted_turns(work, row);
-    while (!grow(work, row))
+    while (work->wires->effort > 0 && !grow(work, row))
         follow_first(work, row, work->waiting[0]);
+    return work->wires->effort > 0;
 }
 
 static bool is_first(const struct gl_forest *rows, uint32_t i)
@@ -230,10 +240,11 @@ bool gl_regrow(struct gl_wires *wires, const struct gl_forest *rows)
     for (uint32_t i = 0; i < rows->n_trees; i++)
         if (is_first(rows, i))
             work.firsts.trees[rows->trees[i].root] = rows->trees[i];
+    gl_renew_wire_effort(wires, REGROWTH_EFFORT);
     if (work.n_lost && !regrow_firsts(&work))
         return false;
     for (uint32_t i = 0; i < rows->n_trees; i++)
-        if (!is_first(rows, i))
-            regrow_other(&work, &rows->trees[i]);
+        if (!is_first(rows, i) && !regrow_other(&work, &rows->trees[i]))
+            return false;
     return true;
 }

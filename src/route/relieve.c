@@ -1,10 +1,10 @@
 /* Takes load off the busiest wires, by moving switches whose paths cross them.
  */
 #include "base/util.h"
+#include "cost.h"
 #include "wires.h"
 
-/* Entries that work change only for a clear gain. */
-#define CLEAR_GAIN 0.15F
+/* Of a path that needs new turns. */
 #define NEW_TURNS_PRICE 1.2F
 #define THRIFTY_PRICE 4.0F
 
@@ -16,7 +16,8 @@
 /* From this share of the peak on, a wire costs more than a detour. */
 #define STEEPNESS 0.8F
 
-enum { MOST_PASSES = 12, MOST_FUTILE_ROWS = 64, LEAST_EFFORT = 1000000 };
+enum { MOST_PASSES = 12, MOST_FUTILE_ROWS = 64 };
+#define RELIEF_EFFORT 0.25F
 
 struct relief {
     struct gl_wires *wires;
@@ -41,7 +42,7 @@ static bool move_switch(struct gl_wires *wires, const struct gl_tree *row,
         .flow = flow,
         .needs = wires->needs[sw],
         .most_hops = hops + 2,
-        .most_price = gl_price_of_path(wires, row, sw, flow) - CLEAR_GAIN,
+        .most_price = gl_price_of_path(wires, row, sw, flow) - GL_CLEAR_GAIN,
         .new_turns_price = wires->is_retry ? THRIFTY_PRICE : NEW_TURNS_PRICE,
         .shunned = busy,
         .favourite = GL_NO_PORT};
@@ -57,7 +58,6 @@ static bool relieve_row(struct relief *work, const struct gl_tree *row,
 {
     struct gl_wires *wires = work->wires;
     uint32_t count = gl_list_branch(wires, row, busy->from, 0);
-
     double load = busy->load;
 
     gl_sum_branch(wires, row, count);
@@ -111,18 +111,17 @@ bool gl_relieve(struct gl_wires *wires, const struct gl_forest *rows)
 
     if (!work.has_left)
         return false;
-    wires->effort =
-        LEAST_EFFORT + (int64_t)before->n_switches * before->n_rows / 4;
+    gl_renew_wire_effort(wires, RELIEF_EFFORT);
     for (unsigned pass = 0; pass < MOST_PASSES && peak > overload; pass++) {
         float goal = GL_MAX(overload, STEP * peak),
               standstill = STANDSTILL * peak;
 
         wires->per_peak = 1 / GL_MAX(overload, peak * STEEPNESS);
-        for (gl_channel_id ch = 0; ch < before->n_channels; ch++)
-            relieve_wire(
-                &work,
-                &wires->all[wires->is_retry ? before->n_channels - 1 - ch : ch],
-                goal);
+        for (uint32_t i = 0; i < before->n_channels; i++) {
+            gl_channel_id ch = wires->is_retry ? before->n_channels - 1 - i : i;
+
+            relieve_wire(&work, &wires->all[ch], goal);
+        }
         peak = peak_usage(wires);
         if (peak > standstill)
             break;

@@ -18,11 +18,6 @@ struct choice {
     bool has_last;
 };
 
-static unsigned round_up(unsigned number, unsigned unit)
-{
-    return (number + unit - 1) / unit * unit;
-}
-
 static struct gl_budget divide_vls(const struct gl_route_options *options)
 {
     unsigned vls = options->vls, n_classes = 1;
@@ -30,10 +25,10 @@ static struct gl_budget divide_vls(const struct gl_route_options *options)
 
     for (unsigned more = 2; more <= GL_MIN(options->classes, GL_MAX_CLASSES);
          more++)
-        if (round_up(first_vl, more) + more <= vls)
+        if (GL_ROUND_UP(first_vl, more) + more <= vls)
             n_classes = more;
 
-    unsigned first = round_up(first_vl, n_classes);
+    unsigned first = GL_ROUND_UP(first_vl, n_classes);
     unsigned n_sls = (GL_N_SLS - first) / n_classes;
 
     return (struct gl_budget){

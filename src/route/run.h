@@ -91,13 +91,6 @@ static inline const struct gl_tree *gl_base(const struct gl_run *run,
  * much off the cost of sharing the next arc. */
 #define GL_COMPANY 0.7F
 
-static inline float gl_power8(float x)
-{
-    x *= x;
-    x *= x;
-    return x * x;
-}
-
 /* A repair relieves what it loads this far above the last peak. */
 #define GL_OVERLOAD 1.05
 
@@ -236,11 +229,10 @@ void gl_unroute_detours(struct gl_run *run);
 /* pairs.c: routes the unrouted pairs of the first bases and picks layers for
  * those that have none or, if 'relayer', for all of them.  Without 'detours' it
  * stops at the first pair with no room on a shortest path.  Every pair it
- * leaves has a layer; 'n_left' counts them. */
+ * leaves has a layer; 'has_left' tells of them. */
 struct gl_pairing {
     bool relayer, detours;
-    bool gave_up;
-    uint64_t n_left;
+    bool gave_up, has_left;
 };
 bool gl_place_pairs(struct gl_run *run, struct gl_pairing *pairing);
 

@@ -17,7 +17,6 @@ struct settling {
     uint64_t *agenda; /* Sort keys that end in a tree's number. */
     struct gl_arena *memory;
     uint8_t *span_exits;
-
     bool may_escape;
 };
 
@@ -227,12 +226,11 @@ bool gl_settle(struct gl_run *run, const struct gl_forest *forest)
     struct gl_arena scratch = {0};
     struct settling settling = {
         .run = run,
-
         .agenda = GL_NEW(&scratch, forest->n_trees + n, uint64_t),
         .memory = &scratch,
         .span_exits = GL_NEW(&scratch, n, uint8_t),
-
     };
+
     gl_completion_init(&settling.completion, run, &scratch);
 
     bool ok = !scratch.failed && settle(&settling, forest);

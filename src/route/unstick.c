@@ -27,8 +27,7 @@ static uint8_t emptiest_port(const struct gl_wires *wires, gl_switch_id sw,
     uint8_t port = GL_NO_PORT;
     float lowest = 0;
 
-    GL_FOR_EACH_WIRE(wire, wires, sw)
-    {
+    GL_FOR_EACH_WIRE (wire, wires, sw) {
         if (wire->arc == arc &&
             (port == GL_NO_PORT || gl_usage(wire) < lowest)) {
             lowest = gl_usage(wire);

@@ -10,8 +10,10 @@
 
 struct gl_wire {
     double load;
-    const uint8_t *row; /* The last that grew over it, */
-    float grown;        /* and by how much. */
+    /* The last row to add flow, and how much.  Flows to one LID cannot collide.
+     */
+    const uint8_t *row;
+    float grown;
     float slowness;
     gl_arc_id arc; /* Today's, or GL_NONE if the wire is lost. */
     gl_turn_id first_turn;
@@ -57,6 +59,9 @@ struct gl_request {
 bool gl_wires_init(struct gl_wires *wires, struct gl_run *run,
                    const struct gl_fabric *before, const double *load);
 
+/* Allows so many hops for each entry of the tables, and some more. */
+void gl_renew_wire_effort(struct gl_wires *wires, float per_entry);
+
 /* Sets the run's 'load'. */
 void gl_sum_arc_loads(const struct gl_wires *wires);
 
@@ -72,6 +77,8 @@ void gl_sum_branch(struct gl_wires *wires, const struct gl_tree *row,
 /* Adds 'flow' to every wire on the path from 'sw', and returns its hops. */
 unsigned gl_add_flow(struct gl_wires *wires, const struct gl_tree *row,
                      gl_switch_id sw, float flow);
+
+/* ports.c */
 
 /* The price of sending 'flow', which is not counted, on the path from 'sw'. */
 float gl_price_of_path(struct gl_wires *wires, const struct gl_tree *row,
@@ -114,7 +121,8 @@ static inline gl_states gl_own_needs(const struct gl_wires *wires,
          (WIRE) < WIRE##_end; (WIRE)++)
 
 /* regrow.c: reroutes all that crossed a lost wire.  False if some switch finds
- * no path, which leaves the tables unusable, or if the run's memory fails. */
+ * no path in time, which leaves the tables unusable, or if the run's memory
+ * fails. */
 bool gl_regrow(struct gl_wires *wires, const struct gl_forest *rows);
 
 /* unstick.c: the same for 'firsts', a row for each switch, where that has

@@ -146,6 +146,29 @@ START_TEST(a_slowed_cable_is_relieved)
 }
 END_TEST
 
+/* Of two parallel cables one is left, with one end in the other's port. */
+START_TEST(a_replugged_cable_is_not_taken_for_the_old_one)
+{
+    struct gl_switch_spec switches[] = {{1, 4}, {2, 4}, {3, 4}};
+    struct gl_link_spec links[] = {
+        {{2, 3}, {3, 1}, 8000}, {{1, 2}, {1, 1}, 8000}, {{1, 2}, {2, 2}, 8000}};
+    struct gl_end_spec ends[] = {{1, 1, 1, 1, 0}, {2, 2, 2, 1, 0},
+                                 {3, 3, 3, 1, 0}, {4, 1, 4, 1, 4},
+                                 {5, 2, 5, 1, 4}, {6, 3, 6, 1, 4}};
+    struct gl_fabric_spec spec = {switches, links, ends, 3, 3, 6};
+    struct subnet subnet = {.options = {.vls = 8}};
+    struct gl_error err = {0};
+
+    subnet_sweep(&subnet, gl_fabric_create(&spec, &err));
+    links[1].port[1] = 2;
+    spec.n_links--;
+    subnet_sweep(&subnet, gl_fabric_create(&spec, &err));
+    ck_assert(!subnet.report.patched);
+    check_figures(&subnet, false);
+    subnet_free(&subnet);
+}
+END_TEST
+
 /* As when a master has shared its SLs with this one. */
 START_TEST(the_history_outranks_the_last_routing)
 {
@@ -198,6 +221,23 @@ START_TEST(tight_layers_survive_a_cut)
 }
 END_TEST
 
+/* No eviction finds room here, and escapes would raise the peak 17 times. */
+START_TEST(jammed_layers_do_as_well_as_one_layer)
+{
+    struct subnet subnet = {.options = {.vls = 8}};
+
+    subnet_sweep(&subnet, test_generate(0, "random:512x8,shuffle=1,seed=1"));
+
+    double peak = subnet.routing->peak_load;
+    uint64_t random = 1;
+
+    lose_random_cable(&subnet, &random);
+    ck_assert_uint_eq(subnet.n_sls_changed, 0);
+    ck_assert_double_lt(subnet.routing->peak_load, 4 * peak);
+    subnet_free(&subnet);
+}
+END_TEST
+
 START_TEST(a_torus_one_vl_short_keeps_nearly_shortest_paths)
 {
     struct gl_quality quality =
@@ -217,8 +257,10 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, a_patch_relieves_the_cables_beside_the_lost_one,
                         0, 6);
     tcase_add_test(tests, a_slowed_cable_is_relieved);
+    tcase_add_test(tests, a_replugged_cable_is_not_taken_for_the_old_one);
     tcase_add_test(tests, the_history_outranks_the_last_routing);
     tcase_add_loop_test(tests, no_cable_of_a_tree_moves_many_entries, 1, 7);
     tcase_add_loop_test(tests, tight_layers_survive_a_cut, 1, 3);
+    tcase_add_test(tests, jammed_layers_do_as_well_as_one_layer);
     tcase_add_test(tests, a_torus_one_vl_short_keeps_nearly_shortest_paths);
 }
