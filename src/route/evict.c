@@ -113,7 +113,7 @@ static double clear_path(struct gl_evictor *evictor, gl_arc_id first,
     const struct gl_tree *base = run->view.tree;
     gl_arc_id in = first;
     unsigned state = gl_layers_with(run, base->root)[graph->arcs[first].from];
-    double weight = HOP_HARM * run->view.length[graph->arcs[first].to];
+    double weight = HOP_HARM * (float)run->view.length[graph->arcs[first].to];
 
     GL_FOR_EACH_HOP (out, graph, base, graph->arcs[first].to) {
         if (weight >= limit)
@@ -158,7 +158,7 @@ static float guess_harm(const struct gl_evictor *evictor, gl_arc_id in)
     const struct gl_graph *graph = run->graph;
     unsigned state =
         gl_layers_with(run, run->view.tree->root)[graph->arcs[in].from];
-    float harm = HOP_HARM * run->view.length[graph->arcs[in].to];
+    float harm = HOP_HARM * (float)run->view.length[graph->arcs[in].to];
 
     GL_FOR_EACH_HOP (out, graph, run->view.tree, graph->arcs[in].to) {
         if (!(run->layers->allowed[gl_turn(graph, in, out)] >> state & 1))

@@ -29,7 +29,8 @@ static bool grow_to(struct gl_run *run, gl_switch_id sw, unsigned length,
 
     /* Where no traffic goes, the first way that fits will do. */
     bool is_idle = graph->hosts[view->tree->root] == 0;
-    gl_arc_id arc = first + (is_idle ? view->tree->root % (end - first) : 0);
+    gl_arc_id arc =
+        first + (is_idle ? view->tree->root % GL_MAX(end - first, 1) : 0);
 
     for (unsigned left = end - first;
          left-- > 0 && !(is_idle && best != GL_NONE);

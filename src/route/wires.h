@@ -115,9 +115,10 @@ static inline gl_states gl_own_needs(const struct gl_wires *wires,
 }
 
 #define GL_FOR_EACH_WIRE(WIRE, WIRES, SW)                                      \
-    for (struct gl_wire *WIRE = (WIRES)->all + (WIRES)->before->first_out[SW], \
-                        *WIRE##_end = (WIRES)->all +                           \
-                                      (WIRES)->before->first_out[(SW) + 1];    \
+    for (struct gl_wire * (WIRE) =                                             \
+             (WIRES)->all + (WIRES)->before->first_out[SW],                    \
+                          *WIRE##_end = (WIRES)->all +                         \
+                                        (WIRES)->before->first_out[(SW) + 1];  \
          (WIRE) < WIRE##_end; (WIRE)++)
 
 /* regrow.c: reroutes all that crossed a lost wire.  False if some switch finds
