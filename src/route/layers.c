@@ -175,6 +175,11 @@ void gl_layers_close(struct gl_layers *layers, gl_states states)
         layers->refused[turn] |= states & (gl_states)~layers->allowed[turn];
 }
 
+void gl_layers_reopen(struct gl_layers *layers)
+{
+    memset(layers->refused, 0, layers->graph->n_turns * sizeof(gl_states));
+}
+
 void gl_layers_freeze(struct gl_layers *layers)
 {
     const struct gl_graph *graph = layers->graph;

@@ -80,6 +80,9 @@ void gl_layers_freeze(struct gl_layers *layers);
 /* Refuses, in 'states', every turn that is not allowed yet. */
 void gl_layers_close(struct gl_layers *layers, gl_states states);
 
+/* Forgets all refusals, which evictions may have outdated. */
+void gl_layers_reopen(struct gl_layers *layers);
+
 /* Allows a turn in all of 'states'.  Returns false if that would close a cycle
  * or takes too long to rule out; some of the states may be in by then. */
 bool gl_layers_admit(struct gl_layers *layers, gl_arc_id in, gl_arc_id out,

@@ -7,7 +7,7 @@
 
 enum { HOP_COST = 4, NEW_TURN_COST = 1 };
 
-/* A long search finds a long path, and evicting a turn is better. */
+/* A long search finds a long path, so it waits until others have failed. */
 enum { ATTEMPTS = 6, STEPS_PER_TURN = 16, MOST_STEPS = 16384 };
 
 struct step {
@@ -39,13 +39,18 @@ struct gl_rescue *gl_rescue_create(struct gl_run *run, struct gl_arena *memory)
     if (!rescue)
         return NULL;
     rescue->run = run;
-    rescue->most_steps =
-        STEPS_PER_TURN * (run->graph->n_turns / run->graph->n_switches + 1);
-    rescue->most_steps = GL_MIN(rescue->most_steps, MOST_STEPS);
-    rescue->steps = GL_NEW(memory, rescue->most_steps, struct step);
-    rescue->heap.keys = GL_NEW(memory, rescue->most_steps, uint64_t);
+    rescue->most_steps = GL_MIN(
+        STEPS_PER_TURN * (run->graph->n_turns / run->graph->n_switches + 1),
+        MOST_STEPS);
+    rescue->steps = gl_arena_reserve(memory, MOST_STEPS, sizeof(struct step));
+    rescue->heap.keys = gl_arena_reserve(memory, MOST_STEPS, sizeof(uint64_t));
     rescue->reached = GL_NEW(memory, run->graph->n_arcs, struct visit);
     return memory->failed ? NULL : rescue;
+}
+
+void gl_rescue_deepen(struct gl_rescue *rescue)
+{
+    rescue->most_steps = MOST_STEPS;
 }
 
 static bool passes(const struct gl_rescue *rescue, uint32_t last,

@@ -10,6 +10,9 @@ struct gl_rescue;
 /* NULL if 'memory' runs out. */
 struct gl_rescue *gl_rescue_create(struct gl_run *run, struct gl_arena *memory);
 
+/* Lets later searches find long paths too. */
+void gl_rescue_deepen(struct gl_rescue *rescue);
+
 /* Routes 'sw' in the run's open view, and pins the switches on its path so
  * that later rescues leave them.  Paths through the moved switches may no
  * longer fit: reopen and trim the view afterwards. */

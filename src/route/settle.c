@@ -112,8 +112,32 @@ static bool complete_all(struct settling *settling,
 
 struct eviction {
     struct gl_evictor *evictor;
-    bool *is_due; /* By root. */
+    bool *is_due, *was_stuck; /* By root. */
 };
+
+/* Long paths have many ways round a knot, and one turn carries so many of them
+ * that evictions feed on each other.  Among short paths, searching harder only
+ * spends the effort that evictions need. */
+static bool has_long_paths(const struct gl_graph *graph)
+{
+    enum { SHORT_PATHS = 6 };
+
+    return graph->hops->diameter > SHORT_PATHS;
+}
+
+static bool complete_again(struct settling *settling, struct eviction *work,
+                           const struct gl_tree *base)
+{
+    bool is_fighting = work->was_stuck[base->root];
+
+    if (gl_complete(&settling->completion, base))
+        return true;
+    work->was_stuck[base->root] = true;
+    if (!is_fighting || !has_long_paths(settling->run->graph))
+        return false;
+    gl_layers_reopen(settling->run->layers);
+    return gl_complete(&settling->completion, base);
+}
 
 /* The nearest stuck switch that can be helped. */
 static bool force_one(struct settling *settling, struct eviction *work)
@@ -140,7 +164,7 @@ static void redo_base(struct settling *settling, struct eviction *work,
     add_load(run, base, -1);
     gl_evictor_weigh(work->evictor, -1);
 
-    bool is_whole = gl_complete(&settling->completion, base);
+    bool is_whole = complete_again(settling, work, base);
 
     for (unsigned i = 0;
          !is_whole && i < FORCED_AT_ONCE && force_one(settling, work); i++)
@@ -158,12 +182,14 @@ static bool evict(struct settling *settling, const struct gl_forest *bases,
     const struct gl_graph *graph = run->graph;
     struct eviction work = {
         .evictor = gl_evictor_create(run, settling->memory),
-        .is_due = GL_NEW(settling->memory, graph->n_switches, bool)};
+        .is_due = GL_NEW(settling->memory, graph->n_switches, bool),
+        .was_stuck = GL_NEW(settling->memory, graph->n_switches, bool)};
     uint32_t n_due = 1;
 
     if (settling->memory->failed)
         return false;
-
+    if (has_long_paths(graph))
+        gl_rescue_deepen(settling->completion.rescue);
     for (gl_switch_id root = 0; root < graph->n_switches; root++)
         work.is_due[root] = !gl_tree_is_whole(graph, &bases->trees[root]);
     if (run->span_is_wished)

@@ -3,6 +3,7 @@
 #include <check.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "support/fabrics.h"
 
 static void count_changed_entries(struct subnet *subnet,
@@ -89,6 +90,23 @@ void subnet_sweep_without(struct subnet *subnet, const struct gl_fabric *whole,
 
     ck_assert_msg(fabric, "%s", err.message);
     subnet_sweep(subnet, fabric);
+}
+
+void subnet_lose_cable(struct subnet *subnet, gl_channel_id cable)
+{
+    enum { MOST_CHANNELS = 8192 };
+    bool lost[MOST_CHANNELS] = {0};
+
+    ck_assert_uint_le(subnet->fabric->n_channels, MOST_CHANNELS);
+    lost[cable] = true;
+    subnet_sweep_without(subnet, subnet->fabric,
+                         &(struct gl_outage){.channels = lost});
+}
+
+void subnet_lose_random_cable(struct subnet *subnet, uint64_t *random)
+{
+    subnet_lose_cable(subnet,
+                      gl_random_below(random, subnet->fabric->n_channels));
 }
 
 void subnet_restart(struct subnet *subnet)

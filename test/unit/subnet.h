@@ -28,6 +28,10 @@ void subnet_sweep(struct subnet *subnet, struct gl_fabric *fabric);
 void subnet_sweep_without(struct subnet *subnet, const struct gl_fabric *whole,
                           const struct gl_outage *outage);
 
+/* Sweeps the present fabric without one cable. */
+void subnet_lose_cable(struct subnet *subnet, gl_channel_id cable);
+void subnet_lose_random_cable(struct subnet *subnet, uint64_t *random);
+
 /* Forgets all but the history. */
 void subnet_restart(struct subnet *subnet);
 

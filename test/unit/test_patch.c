@@ -1,25 +1,10 @@
-/* Quick repairs, and making room in tight layers. */
+/* Quick repairs. */
 #include "base/util.h"
 #include "subnet.h"
 #include "support/fabrics.h"
 #include "support/suite.h"
 
 enum { MOST_PARTS = 8192 };
-
-static void lose_cable(struct subnet *subnet, gl_channel_id cable)
-{
-    bool lost[MOST_PARTS] = {0};
-
-    ck_assert_uint_le(subnet->fabric->n_channels, MOST_PARTS);
-    lost[cable] = true;
-    subnet_sweep_without(subnet, subnet->fabric,
-                         &(struct gl_outage){.channels = lost});
-}
-
-static void lose_random_cable(struct subnet *subnet, uint64_t *random)
-{
-    lose_cable(subnet, gl_random_below(random, subnet->fabric->n_channels));
-}
 
 static void lose_random_host(struct subnet *subnet, uint64_t *random)
 {
@@ -85,7 +70,7 @@ START_TEST(patches_keep_the_sls_and_true_figures)
         if (fault % 4 == 2)
             lose_random_host(&subnet, &random);
         else
-            lose_random_cable(&subnet, &random);
+            subnet_lose_random_cable(&subnet, &random);
         ck_assert_uint_eq(subnet.n_sls_changed, 0);
         check_figures(&subnet, cases[number].has_trunks);
         n_patched += subnet.report.patched;
@@ -119,7 +104,7 @@ START_TEST(a_patch_relieves_the_cables_beside_the_lost_one)
 
     double peak = subnet.routing->peak_load;
 
-    lose_cable(&subnet, subnet.fabric->first_out[171] + (unsigned)_i);
+    subnet_lose_cable(&subnet, subnet.fabric->first_out[171] + (unsigned)_i);
     ck_assert(subnet.report.patched);
     ck_assert_double_lt(subnet_quality(&subnet).peak_load, 1.15 * peak);
     subnet_free(&subnet);
@@ -179,7 +164,7 @@ START_TEST(the_history_outranks_the_last_routing)
     uint8_t *sls = subnet.history->sls;
 
     sls[1] = sls[subnet.history->n_switches] = sls[1] ^ 1;
-    lose_cable(&subnet, 400);
+    subnet_lose_cable(&subnet, 400);
     ck_assert(!subnet.report.patched);
     ck_assert_uint_eq(subnet.n_sls_changed, 0);
     subnet_free(&subnet);
@@ -196,56 +181,10 @@ START_TEST(no_cable_of_a_tree_moves_many_entries)
     subnet_sweep(&subnet,
                  test_generate(0, "fattree:8x3,hosts=4,shuffle=1,seed=%d", _i));
     for (int cut = 0; cut < 4; cut++) {
-        lose_random_cable(&subnet, &random);
+        subnet_lose_random_cable(&subnet, &random);
         ck_assert_uint_lt(subnet.n_entries_changed, subnet.n_entries / 25);
     }
     subnet_free(&subnet);
-}
-END_TEST
-
-/* Shortest paths would need a fifth VL here. */
-START_TEST(tight_layers_survive_a_cut)
-{
-    struct subnet subnet = {.options = {.vls = 4}};
-    uint64_t random = (uint64_t)_i;
-
-    subnet_sweep(&subnet, test_generate(
-                              0, "random:256x8,hosts=1,shuffle=1,seed=%d", _i));
-
-    double peak = subnet.routing->peak_load;
-
-    lose_random_cable(&subnet, &random);
-    ck_assert_double_lt(subnet.report.stretch, 1.01);
-    ck_assert_double_lt(subnet.routing->peak_load, 1.25 * peak);
-    subnet_free(&subnet);
-}
-END_TEST
-
-/* No eviction finds room here, and escapes would raise the peak 17 times. */
-START_TEST(jammed_layers_do_as_well_as_one_layer)
-{
-    struct subnet subnet = {.options = {.vls = 8}};
-
-    subnet_sweep(&subnet, test_generate(0, "random:512x8,shuffle=1,seed=1"));
-
-    double peak = subnet.routing->peak_load;
-    uint64_t random = 1;
-
-    lose_random_cable(&subnet, &random);
-    ck_assert_uint_eq(subnet.n_sls_changed, 0);
-    ck_assert_double_lt(subnet.routing->peak_load, 4 * peak);
-    subnet_free(&subnet);
-}
-END_TEST
-
-START_TEST(a_torus_one_vl_short_keeps_nearly_shortest_paths)
-{
-    struct gl_quality quality =
-        route_once((struct gl_route_options){.vls = 8}, 0,
-                   "torus:8x8x8,cut=10,dead=1", 9, NULL);
-
-    ck_assert_double_lt(quality.stretch, 1.002);
-    ck_assert_double_lt(quality.load_over_bound, 1.2);
 }
 END_TEST
 
@@ -260,7 +199,4 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, a_replugged_cable_is_not_taken_for_the_old_one);
     tcase_add_test(tests, the_history_outranks_the_last_routing);
     tcase_add_loop_test(tests, no_cable_of_a_tree_moves_many_entries, 1, 7);
-    tcase_add_loop_test(tests, tight_layers_survive_a_cut, 1, 3);
-    tcase_add_test(tests, jammed_layers_do_as_well_as_one_layer);
-    tcase_add_test(tests, a_torus_one_vl_short_keeps_nearly_shortest_paths);
 }

@@ -1,0 +1,89 @@
+/* Making room in layers that are packed tight. */
+#include "base/util.h"
+#include "subnet.h"
+#include "support/fabrics.h"
+#include "support/suite.h"
+
+/* Shortest paths would need a fifth VL here. */
+START_TEST(tight_layers_survive_a_cut)
+{
+    struct subnet subnet = {.options = {.vls = 4}};
+    uint64_t random = (uint64_t)_i;
+
+    subnet_sweep(&subnet, test_generate(
+                              0, "random:256x8,hosts=1,shuffle=1,seed=%d", _i));
+
+    double peak = subnet.routing->peak_load;
+
+    subnet_lose_random_cable(&subnet, &random);
+    ck_assert_double_lt(subnet.report.stretch, 1.01);
+    ck_assert_double_lt(subnet.routing->peak_load, 1.25 * peak);
+    subnet_free(&subnet);
+}
+END_TEST
+
+/* No eviction finds room here, and escapes would raise the peak 17 times. */
+START_TEST(jammed_layers_do_as_well_as_one_layer)
+{
+    struct subnet subnet = {.options = {.vls = 8}};
+
+    subnet_sweep(&subnet, test_generate(0, "random:512x8,shuffle=1,seed=1"));
+
+    double peak = subnet.routing->peak_load;
+    uint64_t random = 1;
+
+    subnet_lose_random_cable(&subnet, &random);
+    ck_assert_uint_eq(subnet.n_sls_changed, 0);
+    ck_assert_double_lt(subnet.routing->peak_load, 4 * peak);
+    subnet_free(&subnet);
+}
+END_TEST
+
+START_TEST(a_torus_one_vl_short_keeps_nearly_shortest_paths)
+{
+    struct gl_quality quality =
+        route_once((struct gl_route_options){.vls = 8}, 0,
+                   "torus:8x8x8,cut=10,dead=1", 9, NULL);
+
+    ck_assert_double_lt(quality.stretch, 1.002);
+    ck_assert_double_lt(quality.load_over_bound, 1.2);
+}
+END_TEST
+
+/* Eight VLs would do.  Evictions alone fight over a few turns here, and end
+ * in escapes that double the peak. */
+START_TEST(a_torus_on_four_vls_survives_a_cut)
+{
+    struct subnet subnet = {.options = {.vls = 4}};
+    uint64_t random = 1;
+
+    subnet_sweep(&subnet, test_generate(0, "torus:6x6x6"));
+
+    double peak = subnet.routing->peak_load;
+
+    gl_random(&random);
+    subnet_lose_random_cable(&subnet, &random);
+    ck_assert_double_lt(subnet.report.stretch, 1.01);
+    ck_assert_double_lt(subnet.routing->peak_load, 1.15 * peak);
+    subnet_free(&subnet);
+}
+END_TEST
+
+START_TEST(a_large_torus_on_four_vls_is_laid_out_evenly)
+{
+    struct gl_quality quality = route_once((struct gl_route_options){.vls = 4},
+                                           0, "torus:8x8x8", 0, NULL);
+
+    ck_assert_double_lt(quality.stretch, 1.012);
+    ck_assert_double_lt(quality.load_over_bound, 1.4);
+}
+END_TEST
+
+void test_suite(TCase *tests)
+{
+    tcase_add_loop_test(tests, tight_layers_survive_a_cut, 1, 3);
+    tcase_add_test(tests, jammed_layers_do_as_well_as_one_layer);
+    tcase_add_test(tests, a_torus_one_vl_short_keeps_nearly_shortest_paths);
+    tcase_add_test(tests, a_torus_on_four_vls_survives_a_cut);
+    tcase_add_test(tests, a_large_torus_on_four_vls_is_laid_out_evenly);
+}
