@@ -150,7 +150,11 @@ unsigned gl_untangling_rounds(const struct gl_graph *graph)
     size_t rounds =
         PAIRS_IN_ALL / ((size_t)graph->n_switches * graph->n_switches + 1);
 
-    return rounds < FEWEST_ROUNDS ? 0 : (unsigned)GL_MIN(rounds, MOST_ROUNDS);
+    if (rounds < FEWEST_ROUNDS)
+        return 0;
+
+    /* A tiny fabric has few detours to try. */
+    return GL_MIN((unsigned)GL_MIN(rounds, MOST_ROUNDS), 2 * graph->n_switches);
 }
 
 bool gl_untangle(struct gl_run *run, unsigned attempt)
