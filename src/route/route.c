@@ -1,10 +1,16 @@
 /* Chooses between a fresh layout and a repair that keeps the SLs. */
+#include <math.h>
+
 #include "base/parallel.h"
 #include "base/util.h"
+#include "ledger.h"
 #include "repair.h"
 
 /* Tables stay as they are unless others are this much better. */
 #define WORTH_A_CHANGE 1.005
+
+/* A patch that raises the peak load this much gets a rival. */
+#define HOT_PATCH 1.4
 
 /* Starting threads costs more than they save on smaller tables. */
 enum { THREADED_ENTRIES = 100000 };
@@ -208,6 +214,34 @@ static struct gl_routing *conclude(struct choice *choice, struct gl_run *run)
                      choice->report);
 }
 
+/* The thorough repair rebuilds the layers, which can open a way round a hot
+ * spot that a patch does not find. */
+static struct gl_routing *repair(struct choice *choice)
+{
+    const struct gl_recall *recall = &choice->recall;
+    const struct gl_fabric *fabric = choice->task.graph.fabric;
+    struct gl_route_report of_patch = {0};
+    struct gl_routing *patched, *thorough = NULL;
+
+    if (!gl_patch(&choice->task, &choice->past, recall, &of_patch, &patched))
+        return NULL;
+
+    double peak = patched ? gl_peak_of_cables(fabric, patched) : INFINITY;
+
+    if (!patched ||
+        peak > HOT_PATCH * gl_peak_of_cables(recall->fabric, recall->routing)) {
+        thorough = conclude(
+            choice, gl_repair_last(&choice->task, &choice->past, recall));
+        if (!thorough || gl_peak_of_cables(fabric, thorough) <= peak) {
+            gl_routing_free(patched);
+            return thorough;
+        }
+    }
+    gl_routing_free(thorough);
+    *choice->report = of_patch;
+    return patched;
+}
+
 static struct gl_routing *route_again(struct choice *choice,
                                       struct gl_arena *memory)
 {
@@ -226,15 +260,7 @@ static struct gl_routing *route_again(struct choice *choice,
     study_history(choice);
     if (!choice->has_last || choice->recall.has_gained)
         return conclude(choice, reconsider(choice, &one_sl));
-
-    struct gl_routing *patched;
-
-    if (!gl_patch(&choice->task, &choice->past, &choice->recall, choice->report,
-                  &patched) ||
-        patched)
-        return patched;
-    return conclude(
-        choice, gl_repair_last(&choice->task, &choice->past, &choice->recall));
+    return repair(choice);
 }
 
 struct gl_routing *

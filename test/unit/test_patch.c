@@ -111,6 +111,28 @@ START_TEST(a_patch_relieves_the_cables_beside_the_lost_one)
 }
 END_TEST
 
+/* A patch alone doubles the peak after about one cut in thirty. */
+START_TEST(no_cable_of_a_hyperx_leaves_a_hot_spot)
+{
+    struct gl_fabric *whole =
+        test_generate(0, "hyperx:12x8,hosts=4,shuffle=1,seed=10");
+    uint64_t random = 10;
+
+    for (int trial = 0; trial < 24; trial++) {
+        struct subnet subnet = {.options = {.vls = 8}};
+
+        subnet_sweep_without(&subnet, whole, NULL);
+
+        double peak = subnet.routing->peak_load;
+
+        subnet_lose_random_cable(&subnet, &random);
+        ck_assert_double_lt(subnet.routing->peak_load, 1.6 * peak);
+        subnet_free(&subnet);
+    }
+    gl_fabric_free(whole);
+}
+END_TEST
+
 START_TEST(a_slowed_cable_is_relieved)
 {
     struct subnet subnet = {.options = {.vls = 8}};
@@ -195,6 +217,7 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, a_lost_host_is_patched_with_no_change, 0, 3);
     tcase_add_loop_test(tests, a_patch_relieves_the_cables_beside_the_lost_one,
                         0, 6);
+    tcase_add_test(tests, no_cable_of_a_hyperx_leaves_a_hot_spot);
     tcase_add_test(tests, a_slowed_cable_is_relieved);
     tcase_add_test(tests, a_replugged_cable_is_not_taken_for_the_old_one);
     tcase_add_test(tests, the_history_outranks_the_last_routing);
