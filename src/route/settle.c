@@ -234,7 +234,10 @@ static bool settle(struct settling *settling, const struct gl_forest *forest)
     struct gl_forest bases = {run->bases.trees, run->graph->n_switches};
 
     settling->may_escape = run->when_stuck == GL_ESCAPE;
-    if (settling->may_escape) /* Even a long path beats an escape. */
+
+    /* Even a long path beats an escape, or evictions from a new layout. */
+    if (settling->may_escape ||
+        (run->when_stuck == GL_RELAYER && has_long_paths(run->graph)))
         gl_rescue_deepen(settling->completion.rescue);
     if (complete_all(settling, forest) && !run->span_is_wished)
         return true;

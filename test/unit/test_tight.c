@@ -79,11 +79,23 @@ START_TEST(a_large_torus_on_four_vls_is_laid_out_evenly)
 }
 END_TEST
 
+/* Evicting before a deep search about doubles the detours here. */
+START_TEST(a_wide_torus_on_two_vls_detours_little)
+{
+    struct gl_quality quality = route_once((struct gl_route_options){.vls = 2},
+                                           0, "torus:20x20", 0, NULL);
+
+    ck_assert_double_lt(quality.stretch, 1.045);
+    ck_assert_double_lt(quality.load_over_bound, 2.1);
+}
+END_TEST
+
 void test_suite(TCase *tests)
 {
     tcase_add_loop_test(tests, tight_layers_survive_a_cut, 1, 3);
     tcase_add_test(tests, jammed_layers_do_as_well_as_one_layer);
     tcase_add_test(tests, a_torus_one_vl_short_keeps_nearly_shortest_paths);
     tcase_add_test(tests, a_torus_on_four_vls_survives_a_cut);
+    tcase_add_test(tests, a_wide_torus_on_two_vls_detours_little);
     tcase_add_test(tests, a_large_torus_on_four_vls_is_laid_out_evenly);
 }
