@@ -39,17 +39,6 @@ START_TEST(jammed_layers_do_as_well_as_one_layer)
 }
 END_TEST
 
-START_TEST(a_torus_one_vl_short_keeps_nearly_shortest_paths)
-{
-    struct gl_quality quality =
-        route_once((struct gl_route_options){.vls = 8}, 0,
-                   "torus:8x8x8,cut=10,dead=1", 9, NULL);
-
-    ck_assert_double_lt(quality.stretch, 1.002);
-    ck_assert_double_lt(quality.load_over_bound, 1.2);
-}
-END_TEST
-
 /* Eight VLs would do.  Evictions alone fight over a few turns here, and end
  * in escapes that double the peak. */
 START_TEST(a_torus_on_four_vls_survives_a_cut)
@@ -69,24 +58,26 @@ START_TEST(a_torus_on_four_vls_survives_a_cut)
 }
 END_TEST
 
-START_TEST(a_large_torus_on_four_vls_is_laid_out_evenly)
+static const struct {
+    const char *spec;
+    int seed;
+    unsigned vls;
+    double stretch, load;
+} tori[] = {
+    {"torus:8x8x8,cut=10,dead=1", 9, 8, 1.002, 1.2},
+    {"torus:8x8x8", 0, 4, 1.012, 1.4},
+    /* Evicting before a deep search about doubles the detours here. */
+    {"torus:20x20", 0, 2, 1.045, 2.1},
+};
+
+START_TEST(a_torus_short_of_vls_detours_little)
 {
-    struct gl_quality quality = route_once((struct gl_route_options){.vls = 4},
-                                           0, "torus:8x8x8", 0, NULL);
+    struct gl_quality quality =
+        route_once((struct gl_route_options){.vls = tori[_i].vls}, 0,
+                   tori[_i].spec, tori[_i].seed, NULL);
 
-    ck_assert_double_lt(quality.stretch, 1.012);
-    ck_assert_double_lt(quality.load_over_bound, 1.4);
-}
-END_TEST
-
-/* Evicting before a deep search about doubles the detours here. */
-START_TEST(a_wide_torus_on_two_vls_detours_little)
-{
-    struct gl_quality quality = route_once((struct gl_route_options){.vls = 2},
-                                           0, "torus:20x20", 0, NULL);
-
-    ck_assert_double_lt(quality.stretch, 1.045);
-    ck_assert_double_lt(quality.load_over_bound, 2.1);
+    ck_assert_double_lt(quality.stretch, tori[_i].stretch);
+    ck_assert_double_lt(quality.load_over_bound, tori[_i].load);
 }
 END_TEST
 
@@ -94,8 +85,7 @@ void test_suite(TCase *tests)
 {
     tcase_add_loop_test(tests, tight_layers_survive_a_cut, 1, 3);
     tcase_add_test(tests, jammed_layers_do_as_well_as_one_layer);
-    tcase_add_test(tests, a_torus_one_vl_short_keeps_nearly_shortest_paths);
     tcase_add_test(tests, a_torus_on_four_vls_survives_a_cut);
-    tcase_add_test(tests, a_wide_torus_on_two_vls_detours_little);
-    tcase_add_test(tests, a_large_torus_on_four_vls_is_laid_out_evenly);
+    tcase_add_loop_test(tests, a_torus_short_of_vls_detours_little, 0,
+                        GL_COUNT(tori));
 }
