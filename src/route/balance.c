@@ -152,7 +152,7 @@ static bool make_progress(struct balancer *balancer, struct gl_balancing *goal,
 static bool is_sharded(const struct gl_balancing *goal, uint64_t entries)
 {
     return !goal->relayer &&
-           entries > (uint64_t)SHARDED_ENTRIES * (goal->after_fault ? 100 : 1);
+           entries > (uint64_t)SHARDED_ENTRIES * (goal->after_fault ? 200 : 1);
 }
 
 bool gl_balance(struct gl_run *run, const struct gl_forest *forest,

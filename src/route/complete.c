@@ -26,7 +26,8 @@ bool gl_complete_shortest(struct gl_completion *completion,
 
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
         completion->growth.most_hops[sw] = hops[sw];
-    return gl_grow_tree(completion->run, &completion->growth, tree, true);
+    return gl_grow_tree(completion->run, &completion->growth, tree,
+                        GL_ANY_NUMBER);
 }
 
 /* A rescued switch often opens a way for its neighbours: let those grow. */
@@ -88,6 +89,24 @@ static bool rescue_some(struct gl_completion *completion, bool last_round)
     return progress;
 }
 
+/* Thrift lets all that can follow one new path before it opens the next. */
+static bool grow(struct gl_completion *completion, const struct gl_tree *tree)
+{
+    struct gl_run *run = completion->run;
+    struct gl_growth *growth = &completion->growth;
+    uint32_t n_left = UINT32_MAX;
+
+    if (!run->is_thrifty)
+        return gl_grow_tree(run, growth, tree, GL_ANY_NUMBER);
+    for (uint32_t new_paths = 0; !gl_grow_tree(run, growth, tree, new_paths);
+         new_paths++) {
+        if (growth->n_unrouted == n_left)
+            return false;
+        n_left = growth->n_unrouted;
+    }
+    return true;
+}
+
 bool gl_complete(struct gl_completion *completion, const struct gl_tree *tree)
 {
     struct gl_run *run = completion->run;
@@ -99,10 +118,10 @@ bool gl_complete(struct gl_completion *completion, const struct gl_tree *tree)
 
     /* Traffic to a switch without hosts should not use up the layers. */
     if (run->graph->hosts[tree->root] == 0 &&
-        gl_grow_tree(run, &completion->growth, tree, false))
+        gl_grow_tree(run, &completion->growth, tree, 0))
         return true;
     for (unsigned round = 0;; round++) {
-        if (gl_grow_tree(run, &completion->growth, tree, true))
+        if (grow(completion, tree))
             return true;
         if (round == RESCUE_ROUNDS ||
             !rescue_some(completion, round >= RESCUE_ROUNDS / 2))
@@ -116,7 +135,8 @@ void gl_escape_along(struct gl_completion *completion,
     const struct gl_graph *graph = completion->run->graph;
 
     /* A switch on such a path is never trimmed, so each round adds some. */
-    while (!gl_grow_tree(completion->run, &completion->growth, tree, true))
+    while (!gl_grow_tree(completion->run, &completion->growth, tree,
+                         GL_ANY_NUMBER))
         for (uint32_t i = 0; i < completion->growth.n_unrouted; i++)
             GL_FOR_EACH_HOP (arc, graph, safe, completion->growth.unrouted[i])
                 tree->exits[graph->arcs[arc].from] = graph->arcs[arc].exit;

@@ -12,11 +12,11 @@
 #define NEARLY_SHORTEST 1.005
 
 /* Times the mean load. */
-#define RELIEF 1.15
 #define HOT_SPOT 2.0
 
-/* Above this many switches a search is no match for a grid's own plan. */
-enum { SEARCHABLE_GRID = 300 };
+/* Above this many switches a search is no match for a grid's own plans, nor an
+ * escape for a torus's. */
+enum { SMALL_GRID = 300 };
 
 /* While there is one tree to a switch, pairs can still change layers to get off
  * the busiest arcs.  That is worth one more VL, but not a first one. */
@@ -33,7 +33,7 @@ static bool relieve_bases(struct gl_run *run)
         GL_MIN(n_layers, n_used + (irregular && n_used < FEW_LAYERS));
     gl_sum_loads(run, &run->bases);
 
-    struct gl_balancing goal = {.overload = RELIEF *
+    struct gl_balancing goal = {.overload = GL_BUSY *
                                             gl_mean_load(run->graph, run->load),
                                 .relayer = true};
     bool ok = goal.overload == 0 || (gl_balance(run, &run->bases, &goal) &&
@@ -123,29 +123,48 @@ static bool may_fold(const struct gl_task *task)
     return task->options.may_fold && task->budget.n_lanes > 1;
 }
 
+/* The better of the plans that start from dimension order. */
+static struct gl_layout lay_out_by_axes(const struct gl_task *task,
+                                        unsigned *n_needed)
+{
+    const struct gl_shape *shape = task->graph.shape;
+    unsigned n_layers = gl_layers_for(task, GL_FOLD_NONE);
+    unsigned n_wanted = gl_grid_layers(shape);
+    enum gl_fold fold = GL_FOLD_NONE;
+
+    if (may_fold(task) && n_layers < n_wanted && n_layers < task->budget.n_sls)
+        fold = GL_FOLD_BY_AXIS;
+    if (gl_grid_is_whole(shape))
+        return gl_plan_grid(task, fold);
+    if (gl_layers_for(task, fold) < n_wanted)
+        return gl_plan_round_breaks(task, fold);
+
+    struct gl_layout best =
+        gl_plan_shortest(task, fold, true, GL_PATIENT, n_needed);
+
+    return best.stretch > NEARLY_SHORTEST && gl_is_torus(shape)
+               ? shorter(best, gl_plan_round_breaks(task, fold))
+               : best;
+}
+
 static struct gl_layout lay_out_grid(const struct gl_task *task,
                                      unsigned *n_needed)
 {
     const struct gl_shape *shape = task->graph.shape;
     unsigned n_layers = gl_layers_for(task, GL_FOLD_NONE), by_search = 0;
-    unsigned n_wanted = gl_grid_layers(shape);
-    enum gl_fold fold = GL_FOLD_NONE;
-    struct gl_layout best;
+    bool is_small = task->graph.n_switches <= SMALL_GRID;
 
-    if (may_fold(task) && n_layers < n_wanted && n_layers < task->budget.n_sls)
-        fold = GL_FOLD_BY_AXIS;
-    *n_needed = n_wanted;
-    if (n_layers == 1 && n_wanted > 1)
+    *n_needed = gl_grid_layers(shape);
+    if (n_layers == 1 && gl_is_torus(shape))
         return gl_plan_escape(task, GL_FOLD_NONE, 1);
-    if (gl_grid_is_whole(shape) || gl_layers_for(task, fold) < n_wanted)
-        best = gl_plan_grid(task, fold);
-    else
-        best = gl_plan_shortest(task, fold, true, GL_PATIENT, n_needed);
-    if (best.stretch > 1 && n_layers > 1 &&
-        task->graph.n_switches <= SEARCHABLE_GRID)
+
+    struct gl_layout best = lay_out_by_axes(task, n_needed);
+
+    if (best.stretch > 1 && n_layers > 1 && is_small)
         best = shorter(best, gl_plan_shortest(task, GL_FOLD_NONE, false,
                                               GL_PATIENT, &by_search));
-    if (best.stretch > NEARLY_SHORTEST)
+    if (best.stretch > NEARLY_SHORTEST &&
+        (best.stretch == INFINITY || is_small || !gl_is_torus(shape)))
         best = shorter(best, gl_plan_escape(task, GL_FOLD_NONE, n_layers));
     if (by_search && (!*n_needed || by_search < *n_needed))
         *n_needed = by_search;
@@ -179,16 +198,15 @@ static struct gl_layout search_for_shortest(const struct gl_task *task,
 static struct gl_layout lay_out_by_search(const struct gl_task *task,
                                           unsigned *n_needed)
 {
+    unsigned n_layers = gl_layers_for(task, GL_FOLD_NONE);
     struct gl_layout best = search_for_shortest(task, n_needed);
 
     if (best.stretch == INFINITY) {
         gl_run_free(best.run);
-        return gl_plan_escape(task, GL_FOLD_NONE,
-                              gl_layers_for(task, GL_FOLD_NONE));
+        return gl_plan_escape(task, GL_FOLD_NONE, n_layers);
     }
     if (best.stretch > NEARLY_SHORTEST)
-        best = shorter(best, gl_plan_escape(task, GL_FOLD_NONE,
-                                            gl_layers_for(task, GL_FOLD_NONE)));
+        best = shorter(best, gl_plan_escape(task, GL_FOLD_NONE, n_layers));
     return best;
 }
 

@@ -1,9 +1,11 @@
 /* The grid plan: dimension order, with a layer bit for each ring's dateline,
  * which lies between its last position and its first. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/parallel.h"
 #include "base/util.h"
+#include "breaks.h"
 #include "run.h"
 
 /* The part of a path along one axis. */
@@ -24,6 +26,9 @@ struct grid {
 
     /* Variant 1 takes the other way round, where a pair has the choice. */
     bool both_ways;
+
+    /* Without a 'reach' in here, paths end at a break. */
+    struct gl_breaks breaks;
 
     /* By axis: [((variant * size + to) * size + from) * 2 + parity]. */
     struct leg *legs[GL_MAX_AXES];
@@ -50,6 +55,11 @@ unsigned gl_grid_layers(const struct gl_shape *shape)
     for (unsigned axis = 0; axis < shape->n_axes; axis++)
         layers <<= needs_dateline(&shape->axes[axis]);
     return layers;
+}
+
+bool gl_is_torus(const struct gl_shape *shape)
+{
+    return shape->kind == GL_SHAPE_GRID && gl_grid_layers(shape) > 1;
 }
 
 bool gl_grid_is_whole(const struct gl_shape *shape)
@@ -136,6 +146,9 @@ static void route_pair(const struct grid *grid, gl_switch_id sw,
                       [((variant * size + to[axis]) * size + from[axis]) * 2 +
                        parity % 2];
 
+        if (grid->breaks.reach)
+            leg.upwards ^= gl_must_turn_round(&grid->breaks, sw, axis, to[axis],
+                                              leg.upwards);
         first = exit_to[slot_of(grid, axis, to[axis], leg.upwards)];
         last = moving ? last : first;
         layer |= leg.in_dateline_layer ? grid->dateline_bit[axis] : 0;
@@ -222,6 +235,44 @@ static void place_datelines(struct grid *grid, unsigned n_layers)
     }
 }
 
+static bool has_dateline_layer(const struct grid *grid, gl_switch_id a,
+                               gl_switch_id b)
+{
+    const uint16_t *from = coordinates(grid->shape, a);
+    const uint16_t *to = coordinates(grid->shape, b);
+    unsigned layer = gl_layers_with(grid->run, a)[b];
+
+    for (unsigned axis = 0; axis < grid->shape->n_axes; axis++) {
+        unsigned size = grid->shape->axes[axis].size,
+                 bit = grid->dateline_bit[axis];
+        unsigned direct = (unsigned)abs(from[axis] - to[axis]);
+
+        if (2 * direct != size &&
+            (layer & bit) != (2 * direct > size ? bit : 0))
+            return false;
+    }
+    return true;
+}
+
+bool gl_layers_follow_datelines(struct gl_run *run)
+{
+    enum { SAMPLES = 1000, MOST_EXCEPTIONS = 200 };
+    struct grid grid = {.run = run, .shape = run->graph->shape};
+    uint32_t n = run->graph->n_switches, n_exceptions = 0;
+    uint64_t random = 0;
+
+    if (!gl_is_torus(grid.shape) || run->n_layers == 1)
+        return false;
+    place_datelines(&grid, run->n_layers);
+    for (unsigned i = 0; i < SAMPLES; i++) {
+        gl_switch_id a = gl_random_below(&random, n);
+
+        n_exceptions +=
+            !has_dateline_layer(&grid, a, gl_random_below(&random, n));
+    }
+    return n_exceptions <= MOST_EXCEPTIONS;
+}
+
 static bool tabulate_legs(struct grid *grid, unsigned axis)
 {
     unsigned size = grid->shape->axes[axis].size;
@@ -263,18 +314,20 @@ void gl_unroute_detours(struct gl_run *run)
     }
 }
 
-bool gl_wish_grid(struct gl_run *run, unsigned n_layers)
+bool gl_wish_grid(struct gl_run *run, unsigned n_layers, bool round_breaks)
 {
     const struct gl_graph *graph = run->graph;
     struct grid grid = {.run = run,
                         .shape = graph->shape,
-                        .both_orders = has_room_for_both_orders(run, n_layers)};
+                        .both_orders = !round_breaks &&
+                                       has_room_for_both_orders(run, n_layers)};
 
     for (unsigned axis = 0; axis < grid.shape->n_axes; axis++) {
         const struct gl_axis *along = &grid.shape->axes[axis];
 
         grid.both_ways |= along->kind == GL_AXIS_RING && along->size == 6 &&
-                          !grid.both_orders && graph->has_equal_arcs &&
+                          !round_breaks && !grid.both_orders &&
+                          graph->has_equal_arcs &&
                           gl_grid_is_whole(grid.shape) &&
                           n_layers >= gl_grid_layers(grid.shape);
         grid.first_slot[axis] = grid.n_slots;
@@ -282,7 +335,8 @@ bool gl_wish_grid(struct gl_run *run, unsigned n_layers)
     }
     grid.exit_to = GL_NEW_UNSET(
         &run->memory, (size_t)graph->n_switches * grid.n_slots, uint8_t);
-    if (!grid.exit_to)
+    if (!grid.exit_to ||
+        (round_breaks && !gl_find_breaks(&grid.breaks, graph, &run->memory)))
         return false;
     place_datelines(&grid, n_layers);
     for (unsigned axis = 0; axis < grid.shape->n_axes; axis++)

@@ -13,9 +13,10 @@ static void attach(struct gl_run *run, gl_arc_id arc, gl_states own)
     gl_view_attach(view, arc);
 }
 
-/* Routes 'sw' through a neighbour that is 'length' hops from the root. */
+/* Routes 'sw' through a neighbour that is 'length' hops from the root.  Counts
+ * down 'new_paths' if that takes new turns. */
 static bool grow_to(struct gl_run *run, gl_switch_id sw, unsigned length,
-                    bool may_admit)
+                    uint32_t *new_paths)
 {
     const struct gl_graph *graph = run->graph;
     const struct gl_view *view = &run->view;
@@ -54,11 +55,13 @@ static bool grow_to(struct gl_run *run, gl_switch_id sw, unsigned length,
             best = arc;
         }
     }
-    for (unsigned i = 0; may_admit && best == GL_NONE && i < n_doubtful; i++) {
-        if (gl_admit_path(run->layers, view->tree, doubtful[i], own))
+    for (unsigned i = 0; *new_paths && best == GL_NONE && i < n_doubtful; i++) {
+        if (gl_admit_path(run->layers, view->tree, doubtful[i], own)) {
             best = doubtful[i];
-        else
+            --*new_paths;
+        } else {
             gl_layers_undo(run->layers, 0);
+        }
         gl_layers_commit(run->layers);
     }
     if (best != GL_NONE)
@@ -67,7 +70,7 @@ static bool grow_to(struct gl_run *run, gl_switch_id sw, unsigned length,
 }
 
 bool gl_grow_tree(struct gl_run *run, struct gl_growth *growth,
-                  const struct gl_tree *tree, bool may_admit)
+                  const struct gl_tree *tree, uint32_t new_paths)
 {
     struct gl_view *view = &run->view;
     const uint8_t *hops = gl_hops_to(run->graph->hops, tree->root);
@@ -96,7 +99,7 @@ bool gl_grow_tree(struct gl_run *run, struct gl_growth *growth,
             gl_switch_id sw = growth->unrouted[i];
 
             if (hops[sw] <= length + 1 && length < growth->most_hops[sw] &&
-                grow_to(run, sw, length, may_admit))
+                grow_to(run, sw, length, &new_paths))
                 longest = GL_MAX(longest, length + 1);
             else
                 growth->unrouted[waiting++] = sw;

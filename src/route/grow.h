@@ -10,9 +10,11 @@ struct gl_growth {
     uint32_t n_unrouted;
 };
 
+#define GL_ANY_NUMBER UINT32_MAX
+
 /* Opens 'tree' in the run's view, keeps what fits and grows it, with new turns
- * if 'may_admit'.  Returns whether it is whole. */
+ * for up to 'new_paths' switches.  Returns whether it is whole. */
 bool gl_grow_tree(struct gl_run *run, struct gl_growth *growth,
-                  const struct gl_tree *tree, bool may_admit);
+                  const struct gl_tree *tree, uint32_t new_paths);
 
 #endif

@@ -194,7 +194,7 @@ static struct outcome attempt_patch(const struct gl_task *task,
         return (struct outcome){.lacks_memory = true};
     if (past->fold == GL_FOLD_BY_AXIS)
         gl_recall_axes(run, past->history, past->numbers);
-    run->rescue_effort /= SHARE_OF_EFFORT;
+    gl_run_ration_rescues(run, SHARE_OF_EFFORT);
     if (patch(run, recall, is_retry, &outcome.report)) {
         outcome.routing = run->routing;
         outcome.peak = gl_peak_of_cables(task->graph.fabric, run->routing);

@@ -26,7 +26,8 @@ static const char *name_of(const struct gl_task *task, bool from_grid,
 
 static bool start_from_grid(struct gl_run *run, unsigned n_layers)
 {
-    return gl_wish_grid(run, n_layers) && gl_fit_with_span(run, &run->bases);
+    return gl_wish_grid(run, n_layers, false) &&
+           gl_fit_with_span(run, &run->bases);
 }
 
 /* A tree's first layer is complete from the start, so searching it for room
@@ -69,17 +70,28 @@ static bool settle_bases(struct gl_run *run)
     return gl_settle(run, &run->bases);
 }
 
+/* How many layers of shortest paths are worth squeezing into the run's. */
+static unsigned most_layers_to_squeeze(const struct gl_run *run, bool on_torus)
+{
+    enum { LARGE_TORUS = 1000 };
+
+    if (run->n_layers == 1 || run->layers->patience != GL_PATIENT ||
+        (on_torus && run->graph->n_switches > LARGE_TORUS))
+        return run->n_layers;
+    return 2 * run->n_layers;
+}
+
 struct gl_layout gl_plan_shortest(const struct gl_task *task, enum gl_fold fold,
                                   bool from_grid, enum gl_patience patience,
                                   unsigned *n_needed)
 {
     unsigned n_layers = gl_layers_for(task, fold);
-    struct gl_pairing pairing = {.relayer = true};
+    bool on_torus = from_grid && gl_is_torus(task->graph.shape);
+    struct gl_pairing pairing = {.relayer = true,
+                                 .detours = fold != GL_FOLD_NONE};
     struct gl_run *run =
         gl_run_create(task, name_of(task, from_grid, "search"), fold,
                       fold == GL_FOLD_NONE ? GL_MAX_VLS : n_layers);
-
-    pairing.detours = fold != GL_FOLD_NONE;
 
     if (!run ||
         !(from_grid ? start_from_grid(run, n_layers) : start_from_centre(run)))
@@ -94,9 +106,7 @@ struct gl_layout gl_plan_shortest(const struct gl_task *task, enum gl_fold fold,
 
     *n_needed = pairing.gave_up || pairing.detours ? 0 : n_used;
     run->n_layers = n_layers;
-    if (pairing.gave_up ||
-        (n_used > n_layers && (n_layers == 1 || patience != GL_PATIENT)) ||
-        n_used > 2 * n_layers)
+    if (pairing.gave_up || n_used > most_layers_to_squeeze(run, on_torus))
         return (struct gl_layout){.run = run, .stretch = INFINITY};
     if (pairing.has_left)
         run->layers->patience = GL_PATIENT;
@@ -108,12 +118,13 @@ struct gl_layout gl_plan_shortest(const struct gl_task *task, enum gl_fold fold,
             return conclude(run, false);
     }
     run->when_stuck = GL_RELAYER;
+    if (on_torus)
+        gl_run_ration_rescues(run, GL_SHARE_BEFORE_ROUNDING);
     return conclude(run, settle_bases(run));
 }
 
 struct gl_layout gl_plan_grid(const struct gl_task *task, enum gl_fold fold)
 {
-    const struct gl_shape *shape = task->graph.shape;
     unsigned n_layers = gl_layers_for(task, fold);
     struct gl_pairing pairing = {.relayer = true, .detours = true};
     struct gl_run *run = gl_run_create(task, "grid", fold, n_layers);
@@ -126,11 +137,28 @@ struct gl_layout gl_plan_grid(const struct gl_task *task, enum gl_fold fold)
             return conclude(run, false);
         if (!gl_forest_is_whole(run->graph, &run->bases))
             return conclude(run, true);
-    } else if (gl_grid_is_whole(shape) && n_layers >= gl_grid_layers(shape)) {
+    } else if (n_layers >= gl_grid_layers(task->graph.shape)) {
         run->in_dimension_order = task->graph.has_equal_arcs;
         return conclude(run, true);
     }
     return conclude(run, gl_shorten(run));
+}
+
+struct gl_layout gl_plan_round_breaks(const struct gl_task *task,
+                                      enum gl_fold fold)
+{
+    struct gl_run *run =
+        gl_run_create(task, "grid", fold, gl_layers_for(task, fold));
+
+    if (!run || !gl_wish_grid(run, run->n_layers, true) ||
+        !gl_fit_with_span(run, &run->bases))
+        return conclude(run, false);
+    run->when_stuck = GL_RELAYER;
+    run->is_thrifty = true;
+    if (!gl_settle(run, &run->bases))
+        return conclude(run, false);
+    return conclude(run, !gl_forest_is_whole(run->graph, &run->bases) ||
+                             gl_shorten(run));
 }
 
 static bool seed_one_layer(struct gl_run *run, bool from_grid)

@@ -21,8 +21,14 @@ struct gl_layout gl_plan_shortest(const struct gl_task *task, enum gl_fold fold,
                                   bool from_grid, enum gl_patience patience,
                                   unsigned *n_needed);
 
-/* Dimension order, with the rings that get no dateline cut open. */
+/* Dimension order for a whole grid, with the rings that get no dateline cut
+ * open. */
 struct gl_layout gl_plan_grid(const struct gl_task *task, enum gl_fold fold);
+
+/* The same for a torus with faults.  Paths first take the other way round each
+ * broken ring, and few other new turns; then they are shortened. */
+struct gl_layout gl_plan_round_breaks(const struct gl_task *task,
+                                      enum gl_fold fold);
 
 /* Routes everything in one layer, which cannot fail, and then shortens what it
  * can with the others, up to 'n_layers'. */

@@ -21,81 +21,7 @@ enum { ATTEMPTS = 4 };
 static struct gl_run *start(const struct gl_task *task,
                             const struct gl_past *past)
 {
-    struct gl_run *run =
-        gl_run_create(task, "repair", past->fold, past->n_layers);
-
-    if (run && past->fold == GL_FOLD_BY_AXIS)
-        gl_recall_axes(run, past->history, past->numbers);
-    return run;
-}
-
-static void keep_sls(struct gl_run *run, struct gl_past *past)
-{
-    past->n_reassigned = gl_recall_layers(run, past->history, past->numbers);
-}
-
-static bool has_open_pairs(const struct gl_run *run)
-{
-    uint32_t n = run->graph->n_switches;
-
-    for (gl_switch_id a = 0; a < n; a++) {
-        const uint8_t *hops = gl_hops_to(run->graph->hops, a);
-        const uint8_t *layer = gl_layers_with(run, a);
-        uint32_t n_open = 0;
-
-        for (gl_switch_id b = 0; b < n; b++)
-            n_open += (layer[b] == GL_NO_SL) & (hops[b] != GL_NO_HOPS);
-        if (n_open > (layer[a] == GL_NO_SL))
-            return true;
-    }
-    return false;
-}
-
-/* Unroutes the switches whose paths do not fit or are longer than the base's.
- */
-static void follow_base(struct gl_run *run, const struct gl_tree *tree)
-{
-    struct gl_view *view = &run->view;
-
-    gl_view_open(view, gl_base(run, 0, tree->root));
-    for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++)
-        view->price[sw] = view->length[sw];
-    gl_view_open(view, tree);
-    for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++)
-        if ((float)view->length[sw] > view->price[sw])
-            tree->exits[sw] = GL_NO_EXIT;
-    gl_view_open(view, tree);
-    gl_trim(run);
-}
-
-/* Makes whole, safe trees of the wishes in 'forest'. */
-static bool mend(struct gl_run *run, const struct gl_forest *forest,
-                 double tolerable_stretch, unsigned attempt)
-{
-    struct gl_pairing pairing = {.detours = true};
-    gl_states span_layers = run->span_layers;
-
-    if (run->n_layers == 1)
-        gl_run_fill_layers(run, 0);
-    if (!gl_fit_with_span(run, forest))
-        return false;
-    if (has_open_pairs(run)) {
-        if (!gl_place_pairs(run, &pairing))
-            return false;
-        gl_trim_forest(run, forest);
-    }
-    if (!gl_settle(run, forest))
-        return false;
-    if (!gl_untangling_rounds(run->graph) ||
-        gl_run_stretch(run, &run->bases) < tolerable_stretch)
-        return true;
-    run->span_layers = span_layers;
-    if (!gl_untangle(run, attempt))
-        return false;
-    for (uint32_t i = 0; i < forest->n_trees; i++)
-        follow_base(run, &forest->trees[i]);
-    gl_sum_loads(run, forest);
-    return gl_settle(run, forest);
+    return gl_run_create(task, "repair", past->fold, past->n_layers);
 }
 
 static struct gl_run *conclude(struct gl_run *run, bool ok)
@@ -193,10 +119,10 @@ static struct gl_run *attempt_repair(const struct gl_task *task,
     if (!run || !gl_recall_routes(run, recall) ||
         !split_rows(run, recall, &known, &added))
         return conclude(run, false);
-    keep_sls(run, past);
+    gl_keep_sls(run, past);
     keep_multicast_room(run, last);
     run->pivot = attempt * task->graph.n_switches / ATTEMPTS;
-    if (!mend(run, &known, gl_tolerable_stretch(recall), attempt))
+    if (!gl_mend(run, past, &known, gl_tolerable_stretch(recall), attempt))
         return conclude(run, false);
 
     if (recall->has_gained ? !gl_balance(run, &known, &(struct gl_balancing){0})
@@ -282,9 +208,9 @@ struct gl_run *gl_repair_stored(const struct gl_task *task,
 
     if (!run)
         return NULL;
-    keep_sls(run, past);
+    gl_keep_sls(run, past);
     gl_recall_bases(run, past->history, past->numbers);
-    if (!mend(run, &run->bases, 1 + SEVERE_STRETCH, 0))
+    if (!gl_mend(run, past, &run->bases, 1 + SEVERE_STRETCH, 0))
         return conclude(run, false);
     gl_clear_loads(run);
     return conclude(run, gl_fill_rows(run, &run->rows));
@@ -304,8 +230,8 @@ struct gl_run *gl_repair_fresh(const struct gl_task *task, struct gl_past *past,
         if (fresh->routing->sls[pair] < run->n_layers)
             run->routing->sls[pair] = fresh->routing->sls[pair];
     memcpy(run->spans, fresh->spans, task->graph.n_arcs * sizeof(*run->spans));
-    keep_sls(run, past);
-    if (!mend(run, &run->rows, 1 + SEVERE_STRETCH, 0))
+    gl_keep_sls(run, past);
+    if (!gl_mend(run, past, &run->rows, 1 + SEVERE_STRETCH, 0))
         return conclude(run, false);
 
     return conclude(run, gl_even_out(run, &run->rows));

@@ -21,7 +21,18 @@ bool gl_patch(const struct gl_task *task, const struct gl_past *past,
               const struct gl_recall *recall, struct gl_route_report *report,
               struct gl_routing **patched);
 
-/* Each returns a balanced run, or NULL if memory runs out. */
+/* mend.c */
+
+/* Gives pairs the layers, and cables the axes, that they had. */
+void gl_keep_sls(struct gl_run *run, struct gl_past *past);
+
+/* Completes 'forest' and makes it fit the layers.  Each 'attempt' has other
+ * luck.  Returns false if memory runs out. */
+bool gl_mend(struct gl_run *run, struct gl_past *past,
+             const struct gl_forest *forest, double tolerable_stretch,
+             unsigned attempt);
+
+/* repair.c: each returns a balanced run, or NULL if memory runs out. */
 
 /* Keeps every entry of the last routing that it can. */
 struct gl_run *gl_repair_last(const struct gl_task *task, struct gl_past *past,

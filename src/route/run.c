@@ -31,6 +31,11 @@ void gl_run_renew_effort(struct gl_run *run)
     run->layers->effort = search_effort(run->graph);
 }
 
+void gl_run_ration_rescues(struct gl_run *run, unsigned share)
+{
+    run->rescue_effort = search_effort(run->graph) / share;
+}
+
 static void plant_rows(struct gl_run *run)
 {
     const struct gl_fabric *fabric = run->graph->fabric;

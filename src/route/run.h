@@ -61,6 +61,7 @@ struct gl_run {
     gl_switch_id pivot;      /* Trees nearer to it are completed first. */
     bool in_dimension_order; /* A whole grid of equal arcs. */
     bool other_sls_in_use;   /* By pairs that are away. */
+    bool is_thrifty;         /* Any detour is better than a new turn. */
     bool has_escaped;        /* Evictions did not make room. */
     int64_t rescue_effort;   /* Turns that rescues may still look at. */
 
@@ -94,6 +95,9 @@ static inline const struct gl_tree *gl_base(const struct gl_run *run,
 /* A repair relieves what it loads this far above the last peak. */
 #define GL_OVERLOAD 1.05
 
+/* Bases are moved off arcs with this many times the mean load. */
+#define GL_BUSY 1.15
+
 /* How crowded an arc is, for choices that balancing will refine. */
 static inline float gl_crowding(const struct gl_run *run, gl_arc_id arc)
 {
@@ -123,6 +127,12 @@ void gl_run_add_variants(struct gl_run *run, unsigned n_variants);
 
 /* Lets cycle searches work again; a run does so a bounded number of times. */
 void gl_run_renew_effort(struct gl_run *run);
+
+/* Allows rescues and evictions one in 'share' of the work that a run has. */
+void gl_run_ration_rescues(struct gl_run *run, unsigned share);
+
+/* On a torus, going round the breaks is quicker than a long fight for room. */
+enum { GL_SHARE_BEFORE_ROUNDING = 16 };
 
 /* Gives 'layer' to every pair that has none. */
 void gl_run_fill_layers(struct gl_run *run, unsigned layer);
@@ -220,10 +230,17 @@ void gl_refuse_valleys(struct gl_run *run);
 /* Whether a tree's bases take jobs' traffic down and then up again. */
 bool gl_jobs_cross_valleys(struct gl_run *run);
 
-/* grid.c: dimension order, with as many datelines as the layers allow. */
-bool gl_wish_grid(struct gl_run *run, unsigned n_layers);
+/* grid.c: dimension order, with as many datelines as the layers allow.  Paths
+ * end at a fault or, with 'round_breaks', take the other way round its ring. */
+bool gl_wish_grid(struct gl_run *run, unsigned n_layers, bool round_breaks);
 unsigned gl_grid_layers(const struct gl_shape *shape);
+bool gl_is_torus(
+    const struct gl_shape *shape); /* Some ring needs a dateline. */
 bool gl_grid_is_whole(const struct gl_shape *shape);
+
+/* Whether most pairs of a torus have the layers that dimension order needs. */
+bool gl_layers_follow_datelines(struct gl_run *run);
+
 void gl_unroute_detours(struct gl_run *run);
 
 /* pairs.c: routes the unrouted pairs of the first bases and picks layers for

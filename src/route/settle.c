@@ -85,7 +85,7 @@ static bool complete_all(struct settling *settling,
     uint32_t count = list_incomplete(settling, forest);
     bool stuck = false;
 
-    for (int detours = 0; detours < 2; detours++) {
+    for (int detours = run->is_thrifty; detours < 2; detours++) {
         for (uint32_t i = 0; i < count; i++) {
             const struct gl_tree *tree =
                 &forest->trees[(uint32_t)settling->agenda[i]];
@@ -168,7 +168,8 @@ static void redo_base(struct settling *settling, struct eviction *work,
 
     for (unsigned i = 0;
          !is_whole && i < FORCED_AT_ONCE && force_one(settling, work); i++)
-        is_whole = gl_grow_tree(run, &settling->completion.growth, base, true);
+        is_whole = gl_grow_tree(run, &settling->completion.growth, base,
+                                GL_ANY_NUMBER);
     work->is_due[base->root] = !is_whole;
     add_load(run, base, 1);
     gl_evictor_weigh(work->evictor, 1);
