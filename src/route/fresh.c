@@ -27,7 +27,7 @@ static bool relieve_bases(struct gl_run *run)
     bool irregular = run->graph->shape->kind == GL_SHAPE_IRREGULAR;
 
     if (n_used == 1 || run->in_dimension_order ||
-        run->graph->n_switches > MOST_SWITCHES)
+        (run->graph->n_switches > MOST_SWITCHES && irregular))
         return true;
     run->n_layers =
         GL_MIN(n_layers, n_used + (irregular && n_used < FEW_LAYERS));

@@ -9,8 +9,10 @@
 
 enum { FULLY_BALANCED_TREE = 2500000 }; /* LIDs times arcs. */
 
-/* Larger whole grids stay in plain dimension order, whatever their LMC. */
+/* In larger grids, whatever their LMC, rows stay copies of bases that are in
+ * dimension order, or whose peak is within so many times the mean load. */
 enum { BALANCED_GRID_ENTRIES = 20000000 };
+#define NEARLY_EVEN 1.2
 
 static void copy_base(const struct gl_run *run, const struct gl_tree *row)
 {
@@ -37,10 +39,15 @@ static struct gl_forest select_rows(const struct gl_forest *forest,
 /* Dimension order is as even as it gets, unless LMC mixes orders. */
 static bool is_even_already(const struct gl_run *run)
 {
-    uint64_t entries = (uint64_t)run->graph->n_switches * run->rows.n_trees;
+    const struct gl_graph *graph = run->graph;
 
-    return run->in_dimension_order &&
-           (run->task->most_lids == 1 || entries > BALANCED_GRID_ENTRIES);
+    if ((uint64_t)graph->n_switches * run->rows.n_trees <=
+        BALANCED_GRID_ENTRIES)
+        return run->in_dimension_order && run->task->most_lids == 1;
+    return run->in_dimension_order ||
+           (graph->shape->kind == GL_SHAPE_GRID &&
+            gl_peak_load(graph, run->load) <=
+                NEARLY_EVEN * gl_mean_load(graph, run->load));
 }
 
 /* The mean load over rate of all arcs, or of the busiest leaf's. */
