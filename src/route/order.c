@@ -185,12 +185,16 @@ static bool move_side(struct gl_layers *layers, struct side *side,
     return true;
 }
 
-static void spread_ranks(struct gl_layers *layers)
+/* Unless lanes are folded, no turn leaves the one that starts at 'first_node'.
+ */
+static void spread_ranks(struct gl_layers *layers, uint32_t first_node)
 {
-    uint32_t *nodes = layers->found[GL_FORWARD], n = gl_count_nodes(layers);
+    bool is_folded = layers->fold != GL_FOLD_NONE;
+    uint32_t *nodes = layers->found[GL_FORWARD];
+    uint32_t n = is_folded ? gl_count_nodes(layers) : layers->graph->n_arcs;
 
-    for (uint32_t node = 0; node < n; node++)
-        nodes[node] = node;
+    for (uint32_t i = 0; i < n; i++)
+        nodes[i] = is_folded ? i : first_node + i;
     qsort_r(nodes, n, sizeof(*nodes), by_rank, layers->rank);
     for (uint32_t i = 0; i < n; i++)
         layers->rank[nodes[i]] = GL_RANK_FLOOR + i * GL_RANK_STEP;
@@ -233,7 +237,7 @@ bool gl_put_in_order(struct gl_layers *layers, uint32_t from, uint32_t to,
         if (ahead.n_expanded == ahead.n_nodes
                 ? !move_side(layers, &ahead, GL_FORWARD)
                 : !move_side(layers, &behind, GL_BACKWARD))
-            spread_ranks(layers);
+            spread_ranks(layers, first_node);
     }
     return true;
 }
