@@ -11,70 +11,12 @@
 /* A stretch that no other plan is likely to beat. */
 #define NEARLY_SHORTEST 1.005
 
-/* Times the mean load. */
-#define HOT_SPOT 2.0
-
 /* Above this many switches a search is no match for a grid's own plans, nor an
  * escape for a torus's. */
 enum { SMALL_GRID = 300 };
 
-/* While there is one tree to a switch, pairs can still change layers to get off
- * the busiest arcs.  That is worth one more VL, but not a first one. */
-static bool relieve_bases(struct gl_run *run)
-{
-    enum { FEW_LAYERS = 4, MOST_SWITCHES = 1000 };
-    unsigned n_layers = run->n_layers, n_used = gl_run_count_layers(run);
-    bool irregular = run->graph->shape->kind == GL_SHAPE_IRREGULAR;
-
-    if (n_used == 1 || run->in_dimension_order ||
-        (run->graph->n_switches > MOST_SWITCHES && irregular))
-        return true;
-    run->n_layers =
-        GL_MIN(n_layers, n_used + (irregular && n_used < FEW_LAYERS));
-    gl_sum_loads(run, &run->bases);
-
-    struct gl_balancing goal = {.overload = GL_BUSY *
-                                            gl_mean_load(run->graph, run->load),
-                                .relayer = true};
-    bool ok = goal.overload == 0 || (gl_balance(run, &run->bases, &goal) &&
-                                     gl_fit_forest(run, &run->bases, NULL));
-
-    run->n_layers = n_layers;
-    return ok;
-}
-
-/* Where paths detour anyway, a few more hops are better than a hot spot. */
-static bool cool_hot_spots(struct gl_run *run)
-{
-    struct gl_balancing goal = {.overload = HOT_SPOT *
-                                            gl_mean_load(run->graph, run->load),
-                                .after_fault = true};
-
-    return gl_peak_load(run->graph, run->load) <= goal.overload ||
-           gl_balance(run, &run->rows, &goal);
-}
-
-static bool balance(struct gl_layout *layout)
-{
-    struct gl_run *run = layout->run;
-    unsigned n_variants = GL_MIN(run->task->most_lids, GL_MAX_VARIANTS);
-    bool by_spines = run->graph->shape->kind == GL_SHAPE_TREE;
-
-    if (layout->balanced)
-        return true;
-    layout->balanced = true;
-    if (!by_spines && run->n_variants == 1 && !relieve_bases(run))
-        return false;
-    if (n_variants > 1 && !by_spines) {
-        run->layers->patience = GL_PATIENT;
-        gl_run_add_variants(run, n_variants);
-        if (!gl_diversify(run))
-            return false;
-    }
-    gl_clear_loads(run);
-    return gl_fill_rows(run, &run->rows) &&
-           (layout->stretch == 1 || by_spines || cool_hot_spots(run));
-}
+/* The last layers go without the spanning forest, for the hardest pairs. */
+enum { OPEN_LAYERS = 2 };
 
 static struct gl_layout keep_one(struct gl_layout kept,
                                  struct gl_layout dropped)
@@ -102,7 +44,7 @@ static struct gl_layout prefer_one_sl(struct gl_layout one,
 {
     if (!one.run || !many.run || one.stretch != many.stretch)
         return shorter(one, many);
-    if (!balance(&one) || !balance(&many))
+    if (!gl_finish(&one) || !gl_finish(&many))
         return drop_both(one, many);
 
     double bandwidth = gl_estimate_bandwidth(one.run);
@@ -123,6 +65,12 @@ static bool may_fold(const struct gl_task *task)
     return task->options.may_fold && task->budget.n_lanes > 1;
 }
 
+static struct gl_search patient_search(unsigned n_spanned)
+{
+    return (struct gl_search){
+        .patience = GL_PATIENT, .may_detour = true, .n_spanned = n_spanned};
+}
+
 /* The better of the plans that start from dimension order. */
 static struct gl_layout lay_out_by_axes(const struct gl_task *task,
                                         unsigned *n_needed)
@@ -139,8 +87,11 @@ static struct gl_layout lay_out_by_axes(const struct gl_task *task,
     if (gl_layers_for(task, fold) < n_wanted)
         return gl_plan_round_breaks(task, fold);
 
-    struct gl_layout best =
-        gl_plan_shortest(task, fold, true, GL_PATIENT, n_needed);
+    const struct gl_search from_grid = {.patience = GL_PATIENT,
+                                        .may_detour = true,
+                                        .fold = fold,
+                                        .from_grid = true};
+    struct gl_layout best = gl_plan_shortest(task, from_grid, n_needed);
 
     return best.stretch > NEARLY_SHORTEST && gl_is_torus(shape)
                ? shorter(best, gl_plan_round_breaks(task, fold))
@@ -161,8 +112,8 @@ static struct gl_layout lay_out_grid(const struct gl_task *task,
     struct gl_layout best = lay_out_by_axes(task, n_needed);
 
     if (best.stretch > 1 && n_layers > 1 && is_small)
-        best = shorter(best, gl_plan_shortest(task, GL_FOLD_NONE, false,
-                                              GL_PATIENT, &by_search));
+        best = shorter(best,
+                       gl_plan_shortest(task, patient_search(1), &by_search));
     if (best.stretch > NEARLY_SHORTEST &&
         (best.stretch == INFINITY || is_small || !gl_is_torus(shape)))
         best = shorter(best, gl_plan_escape(task, GL_FOLD_NONE, n_layers));
@@ -171,28 +122,57 @@ static struct gl_layout lay_out_grid(const struct gl_task *task,
     return best;
 }
 
+/* A layout that fills every layer leaves a repair no room, unless the layers
+ * hold the spanning forest.  So it is made again, round the forest. */
+static struct gl_layout search_patiently(const struct gl_task *task,
+                                         unsigned *n_needed)
+{
+    unsigned n_layers = gl_layers_for(task, GL_FOLD_NONE), unused;
+    struct gl_search plainly = patient_search(1);
+
+    plainly.may_detour =
+        n_layers <= OPEN_LAYERS || !gl_relies_on_span(&task->graph);
+
+    struct gl_layout plain = gl_plan_shortest(task, plainly, n_needed);
+
+    if (plainly.may_detour || !plain.run || *n_needed < n_layers ||
+        *n_needed > 2 * n_layers)
+        return plain;
+
+    unsigned n_open = *n_needed > n_layers ? 1 : OPEN_LAYERS;
+
+    return shorter(
+        gl_plan_shortest(task, patient_search(n_layers - n_open), &unused),
+        plain);
+}
+
 /* With VLs to spare, as hastily as they allow.  Long paths need most room. */
 static struct gl_layout search_for_shortest(const struct gl_task *task,
                                             unsigned *n_needed)
 {
-    static const enum gl_patience patience[] = {GL_VERY_HASTY, GL_HASTY,
-                                                GL_PATIENT};
+    static const enum gl_patience hastes[] = {GL_VERY_HASTY, GL_HASTY};
     enum { SPARE_LAYERS = 7, SHORT_PATHS = 3, SMALL = 128, LARGE = 1000 };
     const struct gl_graph *graph = &task->graph;
-    size_t level =
-        graph->hops->diameter <= SHORT_PATHS || graph->n_switches < SMALL;
+    unsigned n_layers = gl_layers_for(task, GL_FOLD_NONE);
+    bool is_large = graph->n_switches > LARGE;
+    size_t level = graph->hops->diameter <= SHORT_PATHS ||
+                   graph->n_switches < SMALL || is_large;
+    struct gl_search search = {.n_spanned = 1};
 
-    if (gl_layers_for(task, GL_FOLD_NONE) < SPARE_LAYERS ||
-        graph->n_switches > LARGE)
-        level = GL_COUNT(patience) - 1;
-    for (;; level++) {
-        struct gl_layout layout = gl_plan_shortest(task, GL_FOLD_NONE, false,
-                                                   patience[level], n_needed);
+    if (n_layers < SPARE_LAYERS ||
+        (is_large && graph->shape->kind == GL_SHAPE_TREE))
+        level = GL_COUNT(hastes);
+    for (; level < GL_COUNT(hastes); level++) {
+        search.patience = hastes[level];
 
-        if (layout.stretch != INFINITY || patience[level] == GL_PATIENT)
+        struct gl_layout layout = gl_plan_shortest(task, search, n_needed);
+
+        if (layout.stretch != INFINITY)
             return layout;
         gl_run_free(layout.run);
+        search.n_spanned = n_layers - OPEN_LAYERS;
     }
+    return search_patiently(task, n_needed);
 }
 
 static struct gl_layout lay_out_by_search(const struct gl_task *task,
@@ -267,7 +247,7 @@ struct gl_run *gl_lay_out(const struct gl_task *task,
         best = lay_out_by_search(task, &n_needed);
     if (best.run && may_gain_by_turn(&best))
         best = prefer_one_sl(gl_plan_escape(task, GL_FOLD_BY_TURN, 1), best);
-    if (!best.run || !balance(&best)) {
+    if (!best.run || !gl_finish(&best)) {
         gl_run_free(best.run);
         return NULL;
     }

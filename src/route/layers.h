@@ -14,12 +14,22 @@
 typedef uint16_t gl_states; /* A bit set. */
 #define GL_ALL_STATES ((gl_states)0xffff)
 
+static inline gl_states gl_first_layers(unsigned n)
+{
+    return (gl_states)((1U << n) - 1);
+}
+
 enum { GL_AXIS_BITS = 4, GL_JOURNAL_SIZE = 4096 };
 
 /* How many nodes one cycle search may look at.  A hasty search refuses the
  * turns that would knit a layer tight: it takes a few more layers, but leaves
  * room in them for repairs. */
-enum gl_patience { GL_VERY_HASTY = 12, GL_HASTY = 40, GL_PATIENT = 20000 };
+enum gl_patience {
+    GL_VERY_HASTY = 12,
+    GL_HASTY = 40,
+    GL_BRISK = 150,
+    GL_PATIENT = 20000
+};
 
 struct gl_admission {
     gl_arc_id in, out;

@@ -31,17 +31,12 @@ bool gl_ledger_write(struct gl_run *run, const struct gl_route_report *report)
     return !memory->failed;
 }
 
-static gl_states all_states(const struct gl_layers *layers)
-{
-    return (gl_states)((1U << layers->n_states) - 1);
-}
-
 static void restore_turns(struct gl_layers *layers,
                           const struct gl_ledger *ledger,
                           const gl_arc_id *old_arc)
 {
     const struct gl_graph *graph = layers->graph;
-    gl_states states = all_states(layers);
+    gl_states states = gl_first_layers(layers->n_states);
 
     for (gl_arc_id out = 0; out < graph->n_arcs; out++) {
         const gl_states *old =
@@ -76,7 +71,7 @@ bool gl_ledger_restore(struct gl_run *run, const struct gl_fabric *before,
             layers->rank[lane * graph->n_arcs + arc] =
                 ledger->rank[lane * ledger->n_arcs + old_arc[arc]];
     gl_layers_trust_ranks(layers);
-    run->span_layers = ledger->span_layers & all_states(layers);
+    run->span_layers = ledger->span_layers & gl_first_layers(layers->n_states);
     return true;
 }
 

@@ -116,7 +116,7 @@ static gl_states layers_open_to(const struct search *search,
 
     if (layer != GL_NO_SL && !search->pairing->relayer)
         return gl_state_of_layer(layer);
-    return (gl_states)((1U << search->run->n_layers) - 1);
+    return gl_first_layers(search->run->n_layers);
 }
 
 static bool place_pair(struct search *search, struct gl_pair pair,

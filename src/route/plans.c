@@ -32,12 +32,12 @@ static bool start_from_grid(struct gl_run *run, unsigned n_layers)
 
 /* A tree's first layer is complete from the start, so searching it for room
  * would be in vain. */
-static bool start_from_centre(struct gl_run *run)
+static bool start_from_centre(struct gl_run *run, unsigned n_spanned)
 {
     if (!gl_span_from_centre(run))
         return false;
     if (run->graph->shape->kind != GL_SHAPE_TREE) {
-        gl_span_insist(run);
+        gl_span_fill(run, n_spanned);
         return true;
     }
     if (!gl_seed_layer(run))
@@ -75,16 +75,17 @@ static unsigned most_layers_to_squeeze(const struct gl_run *run, bool on_torus)
 {
     enum { LARGE_TORUS = 1000 };
 
-    if (run->n_layers == 1 || run->layers->patience != GL_PATIENT ||
+    if (run->n_layers == 1 ||
         (on_torus && run->graph->n_switches > LARGE_TORUS))
         return run->n_layers;
     return 2 * run->n_layers;
 }
 
-struct gl_layout gl_plan_shortest(const struct gl_task *task, enum gl_fold fold,
-                                  bool from_grid, enum gl_patience patience,
-                                  unsigned *n_needed)
+struct gl_layout gl_plan_shortest(const struct gl_task *task,
+                                  struct gl_search search, unsigned *n_needed)
 {
+    enum gl_fold fold = search.fold;
+    bool from_grid = search.from_grid;
     unsigned n_layers = gl_layers_for(task, fold);
     bool on_torus = from_grid && gl_is_torus(task->graph.shape);
     struct gl_pairing pairing = {.relayer = true,
@@ -93,12 +94,12 @@ struct gl_layout gl_plan_shortest(const struct gl_task *task, enum gl_fold fold,
         gl_run_create(task, name_of(task, from_grid, "search"), fold,
                       fold == GL_FOLD_NONE ? GL_MAX_VLS : n_layers);
 
-    if (!run ||
-        !(from_grid ? start_from_grid(run, n_layers) : start_from_centre(run)))
+    if (!run || !(from_grid ? start_from_grid(run, n_layers)
+                            : start_from_centre(run, search.n_spanned)))
         return conclude(run, false);
     if (from_grid)
         gl_unroute_detours(run);
-    run->layers->patience = patience;
+    run->layers->patience = search.patience;
     if (!gl_place_pairs(run, &pairing))
         return conclude(run, false);
 
@@ -106,7 +107,9 @@ struct gl_layout gl_plan_shortest(const struct gl_task *task, enum gl_fold fold,
 
     *n_needed = pairing.gave_up || pairing.detours ? 0 : n_used;
     run->n_layers = n_layers;
-    if (pairing.gave_up || n_used > most_layers_to_squeeze(run, on_torus))
+    if (pairing.gave_up ||
+        n_used > (search.may_detour ? most_layers_to_squeeze(run, on_torus)
+                                    : n_layers))
         return (struct gl_layout){.run = run, .stretch = INFINITY};
     if (pairing.has_left)
         run->layers->patience = GL_PATIENT;
@@ -171,6 +174,7 @@ static bool seed_one_layer(struct gl_run *run, bool from_grid)
 struct gl_layout gl_plan_escape(const struct gl_task *task, enum gl_fold fold,
                                 unsigned n_layers)
 {
+    enum { MANY_SWITCHES = 300 };
     bool from_grid = task->graph.shape->kind == GL_SHAPE_GRID;
     struct gl_run *run =
         gl_run_create(task, name_of(task, from_grid, "escape"), fold, n_layers);
@@ -183,5 +187,12 @@ struct gl_layout gl_plan_escape(const struct gl_task *task, enum gl_fold fold,
         return conclude(run, false);
     if (from_grid && gl_untangling_rounds(run->graph) && !gl_untangle(run, 0))
         return conclude(run, false);
-    return conclude(run, n_layers == 1 || gl_shorten(run));
+    if (n_layers == 1)
+        return conclude(run, true);
+    if (gl_relies_on_span(run->graph))
+        gl_span_fill(run, n_layers);
+    if (run->graph->n_switches > MANY_SWITCHES)
+        run->layers->patience = GL_BRISK;
+    gl_run_renew_effort(run);
+    return conclude(run, gl_shorten(run));
 }

@@ -13,13 +13,22 @@ struct gl_layout {
     bool balanced;
 };
 
-/* Shortest paths, pair by pair, starting from dimension order if 'from_grid'.
- * If they need a little more than the layers there are, some detour; if much
- * more, it gives up.  A hasty plan gives up rather than detour.  'n_needed'
+struct gl_search {
+    enum gl_patience patience;
+    enum gl_fold fold;
+    bool may_detour;
+
+    /* Starts from dimension order, or else with the spanning forest in the
+     * first 'n_spanned' layers. */
+    bool from_grid;
+    unsigned n_spanned;
+};
+
+/* Shortest paths, pair by pair.  If they need a little more than the layers
+ * there are, some detour if they may; otherwise it gives up.  'n_needed'
  * receives the unfolded layers that would do, or 0 if there are none. */
-struct gl_layout gl_plan_shortest(const struct gl_task *task, enum gl_fold fold,
-                                  bool from_grid, enum gl_patience patience,
-                                  unsigned *n_needed);
+struct gl_layout gl_plan_shortest(const struct gl_task *task,
+                                  struct gl_search search, unsigned *n_needed);
 
 /* Dimension order for a whole grid, with the rings that get no dateline cut
  * open. */
@@ -34,5 +43,9 @@ struct gl_layout gl_plan_round_breaks(const struct gl_task *task,
  * can with the others, up to 'n_layers'. */
 struct gl_layout gl_plan_escape(const struct gl_task *task, enum gl_fold fold,
                                 unsigned n_layers);
+
+/* Fills and balances the rows of a layout, once.  Returns false if memory runs
+ * out. */
+bool gl_finish(struct gl_layout *layout);
 
 #endif

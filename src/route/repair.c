@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "ledger.h"
 
 /* Added stretch that is worth a wider search, and any search at all. */
 #define SEVERE_STRETCH 0.004
@@ -51,10 +52,12 @@ static bool split_rows(struct gl_run *run, const struct gl_recall *recall,
     return !run->memory.failed;
 }
 
-/* Groups that had room keep it. */
-static void keep_multicast_room(struct gl_run *run,
-                                const struct gl_routing *last)
+/* Groups that had room keep it, and so do later repairs. */
+static void keep_span_layers(struct gl_run *run, const struct gl_routing *last)
 {
+    if (last->ledger && gl_relies_on_span(run->graph))
+        run->span_layers |=
+            last->ledger->span_layers & gl_first_layers(run->n_layers);
     GL_FOR_EACH_BIT (sl, last->multicast_sls & run->task->options.multicast_sls)
         run->span_layers |= gl_state_of_layer(
             gl_layer_of_sl(&run->task->budget, run->n_layers,
@@ -120,7 +123,7 @@ static struct gl_run *attempt_repair(const struct gl_task *task,
         !split_rows(run, recall, &known, &added))
         return conclude(run, false);
     gl_keep_sls(run, past);
-    keep_multicast_room(run, last);
+    keep_span_layers(run, last);
     run->pivot = attempt * task->graph.n_switches / ATTEMPTS;
     if (!gl_mend(run, past, &known, gl_tolerable_stretch(recall), attempt))
         return conclude(run, false);

@@ -171,6 +171,13 @@ bool gl_span_from_centre(struct gl_run *run);
 void gl_span_wish(struct gl_run *run);
 void gl_span_insist(struct gl_run *run);
 
+/* Whether repairs need it in most layers: the fabric has no grid or tree to go
+ * by, and is too large to untangle. */
+bool gl_relies_on_span(const struct gl_graph *graph);
+
+/* Admits it into the first 'n_layers', which have no other turns or hold it. */
+void gl_span_fill(struct gl_run *run, unsigned n_layers);
+
 /* The states in which it takes a turn, if any. */
 gl_states gl_span_states(const struct gl_run *run, gl_arc_id in, gl_arc_id out);
 

@@ -224,8 +224,17 @@ static bool make_room(struct settling *settling, const struct gl_forest *bases)
     if (may_give_up || gl_forest_is_whole(run->graph, bases))
         return true;
     settling->may_escape = run->has_escaped = true;
-    run->span_layers |= (gl_states)((1U << gl_run_count_layers(run)) - 1);
+    run->span_layers |= gl_first_layers(gl_run_count_layers(run));
     return gl_fit_forest(run, bases, NULL) && complete_all(settling, bases);
+}
+
+/* Any path beats an escape, or evictions from a new layout.  In layers that
+ * hold the spanning forest there always is one. */
+static bool is_worth_a_long_path(const struct gl_run *run)
+{
+    return run->when_stuck == GL_ESCAPE ||
+           run->span_layers > gl_first_layers(1) ||
+           (run->when_stuck == GL_RELAYER && has_long_paths(run->graph));
 }
 
 /* Other trees can always follow their base, so their turns give way first. */
@@ -236,9 +245,7 @@ static bool settle(struct settling *settling, const struct gl_forest *forest)
 
     settling->may_escape = run->when_stuck == GL_ESCAPE;
 
-    /* Even a long path beats an escape, or evictions from a new layout. */
-    if (settling->may_escape ||
-        (run->when_stuck == GL_RELAYER && has_long_paths(run->graph)))
+    if (is_worth_a_long_path(run))
         gl_rescue_deepen(settling->completion.rescue);
     if (complete_all(settling, forest) && !run->span_is_wished)
         return true;

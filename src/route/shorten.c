@@ -70,7 +70,7 @@ static bool shorten_pair(struct shortener *work, gl_switch_id a, gl_switch_id b)
 {
     const struct gl_direction *there = &work->directions[0];
     const struct gl_direction *back = &work->directions[1];
-    unsigned open = (1U << work->run->n_layers) - 1;
+    unsigned open = gl_first_layers(work->run->n_layers);
 
     work->effort--;
     list_shorter_ways(work, 0, b, a);

@@ -9,7 +9,7 @@ static gl_states span_states(const struct gl_run *run)
 {
     const struct gl_layers *layers = run->layers;
 
-    return layers->colour ? (gl_states)((1U << layers->n_states) - 1)
+    return layers->colour ? gl_first_layers(layers->n_states)
                           : run->span_layers;
 }
 
@@ -130,6 +130,18 @@ void gl_span_insist(struct gl_run *run)
     /* No walk on a forest returns to an arc without turning back. */
     for_each_turn(run, gl_layers_insist, span_states(run));
     gl_layers_commit(run->layers);
+}
+
+bool gl_relies_on_span(const struct gl_graph *graph)
+{
+    return graph->shape->kind == GL_SHAPE_IRREGULAR &&
+           !gl_untangling_rounds(graph);
+}
+
+void gl_span_fill(struct gl_run *run, unsigned n_layers)
+{
+    run->span_layers = gl_first_layers(n_layers);
+    gl_span_insist(run);
 }
 
 void gl_span_extend(struct gl_run *run, gl_states layers)
