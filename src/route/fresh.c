@@ -122,8 +122,8 @@ static struct gl_layout lay_out_grid(const struct gl_task *task,
     return best;
 }
 
-/* A layout that fills every layer leaves a repair no room, unless the layers
- * hold the spanning forest.  So it is made again, round the forest. */
+/* A layout that fills every layer, or all but one, leaves a repair no room
+ * unless they hold the spanning forest.  So it is made again, round that. */
 static struct gl_layout search_patiently(const struct gl_task *task,
                                          unsigned *n_needed)
 {
@@ -135,7 +135,7 @@ static struct gl_layout search_patiently(const struct gl_task *task,
 
     struct gl_layout plain = gl_plan_shortest(task, plainly, n_needed);
 
-    if (plainly.may_detour || !plain.run || *n_needed < n_layers ||
+    if (plainly.may_detour || !plain.run || *n_needed + 1 < n_layers ||
         *n_needed > 2 * n_layers)
         return plain;
 

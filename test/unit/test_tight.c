@@ -22,12 +22,41 @@ START_TEST(tight_layers_survive_a_cut)
 }
 END_TEST
 
-/* No eviction finds room here, and escapes would raise the peak 17 times. */
+/* Shortest paths take all layers but one, or need more than there are. */
+static const struct {
+    const char *spec;
+    unsigned vls;
+    double stretch;
+} spanned[] = {
+    {"random:512x8,shuffle=1,seed=1", 8, 1},
+    {"random:400x8,shuffle=1,seed=2", 4, 1.01},
+};
+
+START_TEST(spanned_layers_are_patched)
+{
+    struct subnet subnet = {.options = {.vls = spanned[_i].vls}};
+    uint64_t random = 1;
+
+    subnet_sweep(&subnet, test_generate(0, "%s", spanned[_i].spec));
+    ck_assert_double_le(subnet.report.stretch, spanned[_i].stretch);
+
+    double peak = subnet.routing->peak_load;
+
+    subnet_lose_random_cable(&subnet, &random);
+    ck_assert(subnet.report.patched);
+    ck_assert_uint_lt(subnet.n_entries_changed, subnet.n_entries / 50);
+    ck_assert_double_lt(subnet.routing->peak_load, 1.1 * peak);
+    subnet_free(&subnet);
+}
+END_TEST
+
+/* Shortest paths just fit, and only without the spanning tree in most layers.
+ * No eviction finds room, and escapes alone would be far hotter. */
 START_TEST(jammed_layers_do_as_well_as_one_layer)
 {
-    struct subnet subnet = {.options = {.vls = 8}};
+    struct subnet subnet = {.options = {.vls = 6}};
 
-    subnet_sweep(&subnet, test_generate(0, "random:512x8,shuffle=1,seed=1"));
+    subnet_sweep(&subnet, test_generate(0, "random:420x8,shuffle=1,seed=1"));
 
     double peak = subnet.routing->peak_load;
     uint64_t random = 1;
@@ -84,6 +113,8 @@ END_TEST
 void test_suite(TCase *tests)
 {
     tcase_add_loop_test(tests, tight_layers_survive_a_cut, 1, 3);
+    tcase_add_loop_test(tests, spanned_layers_are_patched, 0,
+                        GL_COUNT(spanned));
     tcase_add_test(tests, jammed_layers_do_as_well_as_one_layer);
     tcase_add_test(tests, a_torus_on_four_vls_survives_a_cut);
     tcase_add_loop_test(tests, a_torus_short_of_vls_detours_little, 0,
