@@ -110,12 +110,25 @@ START_TEST(a_torus_short_of_vls_detours_little)
 }
 END_TEST
 
+/* Laying out the first layer spends a whole budget of work here. */
+START_TEST(further_layers_shorten_a_dense_fabric)
+{
+    struct subnet subnet = {.options = {.vls = 3}};
+
+    subnet_sweep(&subnet, test_generate(0, "random:1024x24,hosts=1"));
+    ck_assert_str_eq(subnet.report.plan, "escape");
+    ck_assert_double_lt(subnet.report.stretch, 1.01);
+    subnet_free(&subnet);
+}
+END_TEST
+
 void test_suite(TCase *tests)
 {
     tcase_add_loop_test(tests, tight_layers_survive_a_cut, 1, 3);
     tcase_add_loop_test(tests, spanned_layers_are_patched, 0,
                         GL_COUNT(spanned));
     tcase_add_test(tests, jammed_layers_do_as_well_as_one_layer);
+    tcase_add_test(tests, further_layers_shorten_a_dense_fabric);
     tcase_add_test(tests, a_torus_on_four_vls_survives_a_cut);
     tcase_add_loop_test(tests, a_torus_short_of_vls_detours_little, 0,
                         GL_COUNT(tori));
