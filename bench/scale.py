@@ -19,8 +19,9 @@ GROWTH = [
     *(f"fattree:{arity}x3,hosts={arity}" for arity in (8, 12, 18, 26)),
     *(f"random:{switches}x8" for switches in (400, 1024, 2048, 4096)),
 ]
-REPAIRS = ["torus:10x10x10,hosts=8", "dragonfly:12x7,hosts=8", "fattree:18x3,hosts=18",
-           "fattree:26x3,hosts=26", "random:256x8", "random:1024x8"]
+REPAIRS = ["torus:10x10x10,hosts=8", "torus:16x16x16,hosts=8,cut=10", "dragonfly:12x7,hosts=8",
+           "fattree:18x3,hosts=18", "fattree:26x3,hosts=26", "random:256x8", "random:600x8",
+           "random:1024x8"]
 
 TIMED_OUT = 124  # The exit status of timeout(1).
 
