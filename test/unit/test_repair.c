@@ -49,22 +49,21 @@ static const char *const stormy[] = {
     "dragonfly:3x2", "hyperx:4x4",        "torus:11"};
 
 /* Every sweep is verified; some storms start from a half-built fabric. */
-START_TEST(no_storm_changes_an_sl)
+static void weather_storm(const char *spec, int seed, int n_steps)
 {
     static const unsigned vls[] = {8, 2, 1, 4};
-    uint64_t random = (uint64_t)_i;
-    struct subnet subnet = {.options = {.vls = vls[_i % 4],
-                                        .may_fold = _i % 3 == 1,
-                                        .classes = _i % 11 == 0 ? 2 : 1,
-                                        .multicast_sls = _i % 5 ? 1 : 6}};
-    struct gl_fabric *whole =
-        test_generate(_i % 5 == 2, "%s,hosts=1,shuffle=1,seed=%d",
-                      stormy[(size_t)_i % GL_COUNT(stormy)], _i);
+    uint64_t random = (uint64_t)seed;
+    struct subnet subnet = {.options = {.vls = vls[seed % 4],
+                                        .may_fold = seed % 3 == 1,
+                                        .classes = seed % 11 == 0 ? 2 : 1,
+                                        .multicast_sls = seed % 5 ? 1 : 6}};
+    struct gl_fabric *whole = test_generate(
+        seed % 5 == 2, "%s,hosts=1,shuffle=1,seed=%d", spec, seed);
     struct damage damage = {0};
 
-    for (gl_switch_id sw = 1; _i % 6 == 5 && sw < whole->n_switches; sw++)
+    for (gl_switch_id sw = 1; seed % 6 == 5 && sw < whole->n_switches; sw++)
         damage.switches[sw] = gl_random_below(&random, 3);
-    for (int step = 0; step < STORM_STEPS; step++) {
+    for (int step = 0; step < n_steps; step++) {
         sweep(&subnet, whole, &damage);
         ck_assert_msg(!subnet.n_sls_changed, "step %d", step);
         ck_assert_uint_eq(subnet.report.pairs_reassigned, 0);
@@ -78,6 +77,18 @@ START_TEST(no_storm_changes_an_sl)
     }
     subnet_free(&subnet);
     gl_fabric_free(whole);
+}
+
+START_TEST(no_storm_changes_an_sl)
+{
+    weather_storm(stormy[(size_t)_i % GL_COUNT(stormy)], _i, STORM_STEPS);
+}
+END_TEST
+
+/* Fabrics that are too large to untangle have repairs of their own. */
+START_TEST(no_storm_changes_an_sl_of_a_large_fabric)
+{
+    weather_storm(_i < 4 ? "random:140x7" : "torus:6x5x5", _i, STORM_STEPS / 5);
 }
 END_TEST
 
@@ -253,6 +264,7 @@ void test_suite(TCase *tests)
     int n = GL_COUNT(sturdy);
 
     tcase_add_loop_test(tests, no_storm_changes_an_sl, 0, 42);
+    tcase_add_loop_test(tests, no_storm_changes_an_sl_of_a_large_fabric, 0, 8);
     tcase_add_loop_test(
         tests, a_lost_cable_costs_little_and_its_return_restores_all, 0, n);
     tcase_add_loop_test(tests, searched_layers_leave_room_for_repairs, 1, 4);
