@@ -170,7 +170,8 @@ static struct gl_layout search_for_shortest(const struct gl_task *task,
         if (layout.stretch != INFINITY)
             return layout;
         gl_run_free(layout.run);
-        search.n_spanned = n_layers - OPEN_LAYERS;
+        if (gl_relies_on_span(graph))
+            search.n_spanned = n_layers - OPEN_LAYERS;
     }
     return search_patiently(task, n_needed);
 }

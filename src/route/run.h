@@ -172,7 +172,8 @@ void gl_span_wish(struct gl_run *run);
 void gl_span_insist(struct gl_run *run);
 
 /* Whether repairs need it in most layers: the fabric has no grid or tree to go
- * by, and is too large to untangle. */
+ * by, and is too large to untangle.  Where switches have few neighbours, it
+ * would take too much of each layer. */
 bool gl_relies_on_span(const struct gl_graph *graph);
 
 /* Admits it into the first 'n_layers', which have no other turns or hold it. */

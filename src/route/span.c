@@ -134,8 +134,11 @@ void gl_span_insist(struct gl_run *run)
 
 bool gl_relies_on_span(const struct gl_graph *graph)
 {
+    static const double FEW_NEIGHBOURS = 6.5;
+
     return graph->shape->kind == GL_SHAPE_IRREGULAR &&
-           !gl_untangling_rounds(graph);
+           !gl_untangling_rounds(graph) &&
+           graph->n_arcs > FEW_NEIGHBOURS * graph->n_switches;
 }
 
 void gl_span_fill(struct gl_run *run, unsigned n_layers)

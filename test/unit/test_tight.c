@@ -50,6 +50,17 @@ START_TEST(spanned_layers_are_patched)
 }
 END_TEST
 
+/* The spanning tree in most layers would double the peak here. */
+START_TEST(a_sparse_fabric_keeps_its_layers_for_paths)
+{
+    struct gl_quality quality = route_once((struct gl_route_options){.vls = 8},
+                                           0, "random:260x5", 2, NULL);
+
+    ck_assert_double_lt(quality.stretch, 1.001);
+    ck_assert_double_lt(quality.load_over_bound, 1.25);
+}
+END_TEST
+
 /* Shortest paths just fit, and only without the spanning tree in most layers.
  * No eviction finds room, and escapes alone would be far hotter. */
 START_TEST(jammed_layers_do_as_well_as_one_layer)
@@ -127,6 +138,7 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, tight_layers_survive_a_cut, 1, 3);
     tcase_add_loop_test(tests, spanned_layers_are_patched, 0,
                         GL_COUNT(spanned));
+    tcase_add_test(tests, a_sparse_fabric_keeps_its_layers_for_paths);
     tcase_add_test(tests, jammed_layers_do_as_well_as_one_layer);
     tcase_add_test(tests, further_layers_shorten_a_dense_fabric);
     tcase_add_test(tests, a_torus_on_four_vls_survives_a_cut);
