@@ -256,7 +256,7 @@ static bool has_dateline_layer(const struct grid *grid, gl_switch_id a,
 
 bool gl_layers_follow_datelines(struct gl_run *run)
 {
-    enum { SAMPLES = 1000, MOST_EXCEPTIONS = 200 };
+    enum { SAMPLED_PAIRS = 1000, MOST_EXCEPTIONS = 200 };
     struct grid grid = {.run = run, .shape = run->graph->shape};
     uint32_t n = run->graph->n_switches, n_exceptions = 0;
     uint64_t random = 0;
@@ -264,7 +264,7 @@ bool gl_layers_follow_datelines(struct gl_run *run)
     if (!gl_is_torus(grid.shape) || run->n_layers == 1)
         return false;
     place_datelines(&grid, run->n_layers);
-    for (unsigned i = 0; i < SAMPLES; i++) {
+    for (unsigned i = 0; i < SAMPLED_PAIRS; i++) {
         gl_switch_id a = gl_random_below(&random, n);
 
         n_exceptions +=
