@@ -44,6 +44,7 @@ START_TEST(spanned_layers_are_patched)
 
     subnet_lose_random_cable(&subnet, &random);
     ck_assert(subnet.report.patched);
+    ck_assert_uint_eq(subnet.n_sls_changed, 0);
     ck_assert_uint_lt(subnet.n_entries_changed, subnet.n_entries / 50);
     ck_assert_double_lt(subnet.routing->peak_load, 1.1 * peak);
     subnet_free(&subnet);
