@@ -85,14 +85,21 @@ unsigned gl_dimension_coordinate(const struct gl_shape *shape,
                                  const struct gl_dimension *dimension,
                                  uint32_t position);
 
+/* By axis. */
+static inline const uint16_t *gl_coordinates(const struct gl_shape *shape,
+                                             gl_switch_id sw)
+{
+    return shape->coordinates + (size_t)sw * shape->n_axes;
+}
+
 static inline uint32_t gl_shape_position(const struct gl_shape *shape,
                                          gl_switch_id sw)
 {
     uint32_t position = 0;
 
     for (unsigned axis = shape->n_axes; axis-- > 0;)
-        position = position * shape->axes[axis].size +
-                   shape->coordinates[(size_t)sw * shape->n_axes + axis];
+        position =
+            position * shape->axes[axis].size + gl_coordinates(shape, sw)[axis];
     return position;
 }
 

@@ -1,11 +1,5 @@
 #include "breaks.h"
 
-static unsigned coordinate(const struct gl_shape *shape, gl_switch_id sw,
-                           unsigned axis)
-{
-    return shape->coordinates[(size_t)sw * shape->n_axes + axis];
-}
-
 static uint16_t *reach_of(const struct gl_breaks *breaks, gl_switch_id sw,
                           unsigned axis)
 {
@@ -18,11 +12,11 @@ static gl_switch_id next_on_ring(const struct gl_graph *graph, gl_switch_id sw,
     const struct gl_shape *shape = graph->shape;
     unsigned size = shape->axes[axis].size;
     unsigned next =
-        (coordinate(shape, sw, axis) + (upwards ? 1 : size - 1)) % size;
+        (gl_coordinates(shape, sw)[axis] + (upwards ? 1 : size - 1)) % size;
 
     GL_FOR_EACH_ARC (arc, graph, sw)
         if (gl_axis_of_arc(graph, arc) == axis &&
-            coordinate(shape, graph->heads[arc], axis) == next)
+            gl_coordinates(shape, graph->heads[arc])[axis] == next)
             return graph->heads[arc];
     return GL_NONE;
 }
@@ -64,7 +58,7 @@ bool gl_must_turn_round(const struct gl_breaks *breaks, gl_switch_id sw,
 {
     const uint16_t *reach = reach_of(breaks, sw, axis);
     unsigned size = breaks->shape->axes[axis].size;
-    unsigned from = coordinate(breaks->shape, sw, axis);
+    unsigned from = gl_coordinates(breaks->shape, sw)[axis];
     unsigned hops_up = to > from ? to - from : to + size - from;
     unsigned hops = upwards ? hops_up : size - hops_up;
 

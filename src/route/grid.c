@@ -68,12 +68,6 @@ bool gl_grid_is_whole(const struct gl_shape *shape)
            !shape->n_missing_switches && !shape->n_odd_cables;
 }
 
-static const uint16_t *coordinates(const struct gl_shape *shape,
-                                   gl_switch_id sw)
-{
-    return shape->coordinates + (size_t)sw * shape->n_axes;
-}
-
 /* Half-way round a ring both arcs are shortest.  A pair normally takes the
  * same arc both ways, which loads the ring unevenly.  But a layer only has to
  * omit one turn in each direction, so a pair whose own switches sit at that
@@ -128,8 +122,8 @@ static void route_pair(const struct grid *grid, gl_switch_id sw,
                        gl_switch_id root, unsigned variant)
 {
     const struct gl_shape *shape = grid->shape;
-    const uint16_t *from = coordinates(shape, sw);
-    const uint16_t *to = coordinates(shape, root);
+    const uint16_t *from = gl_coordinates(shape, sw);
+    const uint16_t *to = gl_coordinates(shape, root);
     const uint8_t *exit_to = grid->exit_to + (size_t)sw * grid->n_slots;
 
     uint8_t first = GL_NO_EXIT, last = GL_NO_EXIT;
@@ -198,8 +192,8 @@ static void survey_arc(struct grid *grid, gl_arc_id id)
     if (axis == GL_NO_AXIS)
         return;
 
-    const uint16_t *from = coordinates(shape, arc->from);
-    const uint16_t *to = coordinates(shape, arc->to);
+    const uint16_t *from = gl_coordinates(shape, arc->from);
+    const uint16_t *to = gl_coordinates(shape, arc->to);
     bool upwards =
         leg_between(grid, axis, from[axis], to[axis], (struct ties){0}).upwards;
 
@@ -238,8 +232,8 @@ static void place_datelines(struct grid *grid, unsigned n_layers)
 static bool has_dateline_layer(const struct grid *grid, gl_switch_id a,
                                gl_switch_id b)
 {
-    const uint16_t *from = coordinates(grid->shape, a);
-    const uint16_t *to = coordinates(grid->shape, b);
+    const uint16_t *from = gl_coordinates(grid->shape, a);
+    const uint16_t *to = gl_coordinates(grid->shape, b);
     unsigned layer = gl_layers_with(grid->run, a)[b];
 
     for (unsigned axis = 0; axis < grid->shape->n_axes; axis++) {

@@ -24,9 +24,10 @@ static const char *name_of(const struct gl_task *task, bool from_grid,
     return task->graph.shape->kind == GL_SHAPE_TREE ? "tree" : otherwise;
 }
 
-static bool start_from_grid(struct gl_run *run, unsigned n_layers)
+static bool start_from_grid(struct gl_run *run, unsigned n_layers,
+                            bool round_breaks)
 {
-    return gl_wish_grid(run, n_layers, false) &&
+    return gl_wish_grid(run, n_layers, round_breaks) &&
            gl_fit_with_span(run, &run->bases);
 }
 
@@ -94,7 +95,7 @@ struct gl_layout gl_plan_shortest(const struct gl_task *task,
         gl_run_create(task, name_of(task, from_grid, "search"), fold,
                       fold == GL_FOLD_NONE ? GL_MAX_VLS : n_layers);
 
-    if (!run || !(from_grid ? start_from_grid(run, n_layers)
+    if (!run || !(from_grid ? start_from_grid(run, n_layers, false)
                             : start_from_centre(run, search.n_spanned)))
         return conclude(run, false);
     if (from_grid)
@@ -132,7 +133,7 @@ struct gl_layout gl_plan_grid(const struct gl_task *task, enum gl_fold fold)
     struct gl_pairing pairing = {.relayer = true, .detours = true};
     struct gl_run *run = gl_run_create(task, "grid", fold, n_layers);
 
-    if (!run || !start_from_grid(run, n_layers))
+    if (!run || !start_from_grid(run, n_layers, false))
         return conclude(run, false);
     if (!gl_forest_is_whole(run->graph, &run->bases)) {
         run->when_stuck = GL_RELAYER;
@@ -153,8 +154,7 @@ struct gl_layout gl_plan_round_breaks(const struct gl_task *task,
     struct gl_run *run =
         gl_run_create(task, "grid", fold, gl_layers_for(task, fold));
 
-    if (!run || !gl_wish_grid(run, run->n_layers, true) ||
-        !gl_fit_with_span(run, &run->bases))
+    if (!run || !start_from_grid(run, run->n_layers, true))
         return conclude(run, false);
     run->when_stuck = GL_RELAYER;
     run->is_thrifty = true;
@@ -168,7 +168,7 @@ static bool seed_one_layer(struct gl_run *run, bool from_grid)
 {
     if (!from_grid)
         return gl_span_from_centre(run) && gl_seed_layer(run);
-    return start_from_grid(run, 1);
+    return start_from_grid(run, 1, false);
 }
 
 struct gl_layout gl_plan_escape(const struct gl_task *task, enum gl_fold fold,

@@ -242,9 +242,10 @@ bool gl_jobs_cross_valleys(struct gl_run *run);
  * end at a fault or, with 'round_breaks', take the other way round its ring. */
 bool gl_wish_grid(struct gl_run *run, unsigned n_layers, bool round_breaks);
 unsigned gl_grid_layers(const struct gl_shape *shape);
-bool gl_is_torus(
-    const struct gl_shape *shape); /* Some ring needs a dateline. */
 bool gl_grid_is_whole(const struct gl_shape *shape);
+
+/* Whether some ring needs a dateline. */
+bool gl_is_torus(const struct gl_shape *shape);
 
 /* Whether most pairs of a torus have the layers that dimension order needs. */
 bool gl_layers_follow_datelines(struct gl_run *run);

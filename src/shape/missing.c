@@ -36,7 +36,7 @@ static void expect_grid_links(const struct census *census, gl_switch_id sw)
 
     for (unsigned axis = 0; axis < shape->n_axes; axis++) {
         const struct gl_axis *along = &shape->axes[axis];
-        unsigned at = shape->coordinates[(size_t)sw * shape->n_axes + axis];
+        unsigned at = gl_coordinates(shape, sw)[axis];
         uint32_t line = position - at * stride;
         unsigned end = along->kind == GL_AXIS_COMPLETE
                            ? along->size

@@ -20,8 +20,7 @@ static unsigned group_of(const struct gl_shape *shape, gl_switch_id a,
         return shape->level[a] == shape->level[b]
                    ? N_GROUPS
                    : GL_MIN(shape->level[a], shape->level[b]);
-    while (shape->coordinates[a * shape->n_axes + axis] ==
-           shape->coordinates[b * shape->n_axes + axis])
+    while (gl_coordinates(shape, a)[axis] == gl_coordinates(shape, b)[axis])
         axis++;
     return axis;
 }
