@@ -46,6 +46,14 @@ class Configure(ProjectTest):
         self.assertIn("install check",
                       self.run_command("make", "-o", "Makefile", "libtestsupport.la", status=2))
 
+    def test_the_build_script_finds_check_once_it_is_installed(self):
+        self.configure(self.without_module("check"))
+        build = self.write("source/scripts/build", (SOURCE / "scripts/build").read_text(),
+                           executable=True)
+        self.without_module("no-such-module")
+        self.run_command(build, self.scratch, "--version")
+        self.assertRegex((self.scratch / "Makefile").read_text(), r"CHECK_LIBS = .*-lcheck")
+
 
 if __name__ == "__main__":
     main()
