@@ -150,6 +150,7 @@ class SavedSLs(SimTest):
     def hand_over(self, master, priority, standby):
         """A standby that outranks the master sends a trap whose answer ibsim drops, and then
         waits for ever.  So the master lowers its own priority, and the standby does not poll."""
+        self.sim.run("sminfo")  # It does poll once on standing by: let that be answered first.
         start = len(standby.log())
         master.configure({"sm_priority": priority})
         master.wait_for_log(simulator.STANDBY, master.request_sweep())
