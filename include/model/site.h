@@ -1,0 +1,51 @@
+/* What a site has written down about its fabric, as plain data: parts to keep
+ * traffic off, the roles of ports, and the jobs that run.  Everything goes by
+ * GUID, may be listed twice, and may name parts that are away.  A zeroed site
+ * says nothing. */
+#ifndef GL_MODEL_SITE_H
+#define GL_MODEL_SITE_H
+
+#include <stdint.h>
+
+struct gl_guids {
+    const uint64_t *guids;
+    uint32_t count;
+};
+
+/* A switch or, with a port above 0, the cable in that port. */
+struct gl_part {
+    uint64_t guid;
+    uint8_t port;
+};
+
+struct gl_parts {
+    const struct gl_part *parts;
+    uint32_t count;
+};
+
+enum gl_job_kind {
+    GL_JOB_RING, /* Each port sends to the next, and the last to the first. */
+    GL_JOB_ALL,  /* Each port sends to every other, an equal share. */
+};
+
+struct gl_job {
+    enum gl_job_kind kind;
+    struct gl_guids ports;
+};
+
+struct gl_site {
+    /* Only traffic that has no other way crosses these. */
+    struct gl_parts drained;
+
+    /* Ports by role.  With neither list, every host talks to every other. */
+    struct gl_guids compute, storage;
+
+    struct gl_guids host_order; /* Ports, as shift traffic counts them. */
+    struct gl_guids roots;      /* The switches at the top of a tree. */
+    struct gl_parts unprofiled; /* Ports whose load does not count. */
+
+    const struct gl_job *jobs;
+    uint32_t n_jobs;
+};
+
+#endif
