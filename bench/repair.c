@@ -77,7 +77,7 @@ static bool time_repairs(const struct gl_fabric *fabric, struct gl_error *err)
     routing = timed_route(fabric, NULL, err);
     struct gl_history *history =
         routing ? gl_history_record(NULL, fabric, routing, err) : NULL;
-    const struct gl_previous whole = {history, fabric, routing};
+    const struct gl_previous whole = {history, fabric, routing, NULL};
     bool ok = history != NULL;
     double end = seconds_on(CLOCK_MONOTONIC) + ENOUGH_SECONDS;
     uint64_t random = 1;

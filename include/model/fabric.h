@@ -39,7 +39,8 @@ struct gl_end {
     gl_switch_id sw;
     uint32_t first_row; /* LIDs are numbered without gaps, in end order. */
     uint16_t lid, n_lids;
-    uint8_t port; /* On 'sw'; 0 for the switch itself. */
+    uint8_t port;       /* On 'sw'; 0 for the switch itself. */
+    bool is_aggregator; /* A SHARP node: it needs routes, but runs no job. */
 };
 
 /* Immutable once created.  It may consist of several islands. */
@@ -73,6 +74,7 @@ struct gl_end_spec {
     uint64_t guid, switch_guid;
     uint16_t lid, n_lids;
     uint8_t port;
+    bool is_aggregator;
 };
 
 struct gl_fabric_spec {

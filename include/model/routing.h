@@ -46,8 +46,8 @@ struct gl_routing {
     uint8_t n_vls;
 
     /* 'sl2vl' holds at end ports, and at switches unless 'folded_sl2vl' (by
-     * gl_port_pair) is there.  With GL_FOLD_NONE, each SL that is handed out
-     * maps to the VL of the same number. */
+     * gl_port_pair) is there.  With GL_FOLD_NONE, each SL that a pair depends
+     * on for safety maps to the VL of the same number. */
     enum gl_fold fold;
     gl_sl2vl sl2vl;
     gl_sl2vl *folded_sl2vl;

@@ -3,6 +3,7 @@
 #define GL_ROUTE_ROUTE_H
 
 #include "model/history.h"
+#include "model/site.h"
 #include "shape/shape.h"
 
 enum { GL_MAX_CLASSES = 4 };
@@ -11,14 +12,28 @@ enum { GL_MAX_CLASSES = 4 };
 struct gl_route_options {
     unsigned vls;      /* Data VLs that every link has, 1 to GL_MAX_VLS. */
     unsigned first_vl; /* VLs below it carry no unicast; below 'vls'. */
-    unsigned max_sls;  /* For each class; 1 makes routes safe on any SL. */
-    unsigned classes;  /* Fewer are made if the VLs do not suffice. */
+
+    /* Up to 1: the routes are safe whichever SL a packet carries, since its VL
+     * follows from the turn that it takes.  With 0 pairs keep the SLs that they
+     * have; with 1 all get the first.  Above 1: per-pair layers, on so many SLs
+     * for each class, which protect only clients that ask the SA. */
+    unsigned max_sls;
+
+    /* Classes share no VL; fewer are made if the VLs do not suffice.  SL s is
+     * in class s % classes, or, for routes that are safe on any SL, in the one
+     * that 'class_of_sl' has for it unless that is 0 for all.  GL_DROP_VL there
+     * discards the SL. */
+    unsigned classes;
+    gl_sl2vl class_of_sl;
+
     unsigned threads;
-    bool detours;           /* LMC offsets above 0 may take one hop more. */
-    bool may_fold;          /* SL2VL tables may differ from port to port. */
-    bool keep_any_sl;       /* Clients hold SLs of their own choice: routes that
-                               were safe on any SL must stay so. */
+    bool detours;     /* LMC offsets above 0 may take one hop more. */
+    bool may_fold;    /* Per-pair layers may have an SL2VL table a turn. */
+    bool may_spread;  /* New pairs may get other SLs, for VLs left over. */
+    bool keep_any_sl; /* Clients hold SLs of their own choice: routes that were
+                         safe on any SL must stay so. */
     uint16_t multicast_sls; /* Make room for groups on these SLs if it can. */
+    const struct gl_site *site; /* May be NULL. */
 };
 
 /* What came before; any of it may be NULL, 'fabric' and 'routing' together.
@@ -28,6 +43,7 @@ struct gl_previous {
     const struct gl_history *history;
     const struct gl_fabric *fabric;
     const struct gl_routing *routing;
+    const struct gl_site *site; /* That 'routing' was made for. */
 };
 
 /* How a routing came about, for the operator. */

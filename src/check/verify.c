@@ -102,8 +102,8 @@ static bool check_end_port_table(const struct proof *proof)
             return reject(proof,
                           "end ports map SL %u to VL %u, which the links lack",
                           sl, vl);
-        if (routing->fold == GL_FOLD_NONE && proof->pair_sls >> sl & 1 &&
-            vl != sl)
+        if (routing->fold == GL_FOLD_NONE && !routing->safe_on_any_sl &&
+            proof->pair_sls >> sl & 1 && vl != sl)
             return reject(proof, "they are not folded, yet map SL %u to VL %u",
                           sl, vl);
     }

@@ -76,7 +76,7 @@ static bool route_without(const struct study *study, struct fault *fault,
 {
     const struct plan *before = &study->plan;
     const struct gl_previous previous = {study->history, before->fabric,
-                                         before->routing};
+                                         before->routing, NULL};
     struct gl_arena scratch = {0};
     bool *switches = GL_NEW(&scratch, before->fabric->n_switches, bool);
     bool *channels = GL_NEW(&scratch, before->fabric->n_channels, bool);

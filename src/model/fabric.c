@@ -137,7 +137,8 @@ static void add_end(struct gl_fabric *fabric, gl_switch_id sw,
                         .first_row = fabric->n_rows,
                         .lid = end->lid,
                         .n_lids = end->n_lids,
-                        .port = end->port};
+                        .port = end->port,
+                        .is_aggregator = end->is_aggregator};
     fabric->n_rows += end->n_lids;
     if (end->port) {
         fabric->switches[sw].n_hosts++;

@@ -114,7 +114,7 @@ static void add_switch(struct assembly *job, struct chassis *at)
     spec->switches[spec->n_switches++] = (struct gl_switch_spec){
         at->guid, (uint8_t)GL_MAX(at->n_ports, MIN_PORTS)};
     spec->ends[spec->n_ends++] = (struct gl_end_spec){
-        at->guid, at->guid, (uint16_t)spec->n_switches, 1, 0};
+        at->guid, at->guid, (uint16_t)spec->n_switches, 1, 0, false};
     for (uint32_t i = 0; i < at->n_hosts; i++, host++)
         spec->ends[spec->n_ends++] = (struct gl_end_spec){
             .guid = FIRST_HOST_GUID + host * GUIDS_PER_HOST,

@@ -32,9 +32,9 @@ static void list_survivors(const struct gl_fabric *fabric,
         const struct gl_end *end = &fabric->ends[id];
 
         if (!is_out(outage->ends, id) && !is_out(outage->switches, end->sw))
-            spec->ends[spec->n_ends++] =
-                (struct gl_end_spec){end->guid, switches[end->sw].guid,
-                                     end->lid, end->n_lids, end->port};
+            spec->ends[spec->n_ends++] = (struct gl_end_spec){
+                end->guid, switches[end->sw].guid, end->lid, end->n_lids,
+                end->port, end->is_aggregator};
     }
 }
 

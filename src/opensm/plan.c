@@ -62,7 +62,7 @@ static bool repair_or_route(struct gl_plan *plan, const struct gl_plan *old,
                             struct gl_error *err)
 {
     if (old && same_options(old, &plan->options)) {
-        struct gl_previous all = {history, old->fabric, old->routing};
+        struct gl_previous all = {history, old->fabric, old->routing, NULL};
 
         if (route_and_verify(plan, &all, err))
             return true;

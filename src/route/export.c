@@ -7,7 +7,13 @@
 static unsigned number_of(const struct gl_budget *budget, unsigned index,
                           unsigned sl)
 {
-    return budget->first + index * budget->n_classes + sl % budget->n_classes;
+    unsigned group =
+        budget->class_of_sl ? gl_vl_of(budget->class_of_sl, sl) : sl;
+
+    if (budget->class_of_sl && group == GL_DROP_VL)
+        return GL_DROP_VL;
+    return budget->first + index * budget->n_classes +
+           group % budget->n_classes;
 }
 
 /* Which layer an SL would be.  SLs below the first count as layer 0. */
@@ -174,7 +180,8 @@ static gl_states write_sls(const struct gl_run *run)
     gl_states used = 0;
 
     for (unsigned layer = 0; layer < GL_N_SLS; layer++)
-        sl_of_layer[layer] = (uint8_t)number_of(budget, layer, 0);
+        sl_of_layer[layer] =
+            (uint8_t)(budget->first + layer * budget->n_classes);
     for (size_t pair = 0; pair < n * n; pair++) {
         seen[sls[pair]] = true;
         sls[pair] = sl_of_layer[sls[pair]];

@@ -206,6 +206,8 @@ void gl_recall_axes(struct gl_run *run, const struct gl_history *history,
 uint8_t gl_layer_of_sl(const struct gl_budget *budget, unsigned n_layers,
                        unsigned sl)
 {
+    if (n_layers == 1 && sl < GL_N_SLS)
+        return 0;
     if (sl < budget->first || sl >= GL_N_SLS)
         return GL_NO_SL;
 

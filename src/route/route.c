@@ -29,8 +29,10 @@ static struct gl_budget divide_vls(const struct gl_route_options *options)
     unsigned vls = options->vls, n_classes = 1;
     unsigned first_vl = options->first_vl < vls ? options->first_vl : 0;
 
-    for (unsigned more = 2; more <= GL_MIN(options->classes, GL_MAX_CLASSES);
-         more++)
+    gl_sl2vl class_of_sl = options->max_sls > 1 ? 0 : options->class_of_sl;
+    unsigned most = class_of_sl ? GL_MAX_VLS : GL_MAX_CLASSES;
+
+    for (unsigned more = 2; more <= GL_MIN(options->classes, most); more++)
         if (GL_ROUND_UP(first_vl, more) + more <= vls)
             n_classes = more;
 
@@ -41,7 +43,8 @@ static struct gl_budget divide_vls(const struct gl_route_options *options)
         .first = first,
         .n_classes = n_classes,
         .n_lanes = (vls - first) / n_classes,
-        .n_sls = options->max_sls ? GL_MIN(n_sls, options->max_sls) : n_sls,
+        .n_sls = GL_MIN(n_sls, GL_MAX(options->max_sls, 1)),
+        .class_of_sl = class_of_sl,
     };
 }
 
@@ -55,6 +58,7 @@ static void set_task(struct gl_task *task, const struct gl_fabric *fabric,
                                 : gl_available_cores();
     if ((uint64_t)fabric->n_switches * fabric->n_rows < THREADED_ENTRIES)
         task->options.threads = 1;
+    task->options.may_fold |= options->max_sls <= 1;
     task->budget = divide_vls(&task->options);
     task->most_lids = 1;
     for (gl_end_id id = 0; id < fabric->n_ends; id++)
@@ -78,9 +82,11 @@ static void study_history(struct choice *choice)
 {
     const struct gl_task *task = &choice->task;
     struct gl_past *past = &choice->past;
-    bool one_sl = must_stay_on_one_sl(choice);
+    bool one_sl = task->budget.n_sls == 1 || must_stay_on_one_sl(choice);
 
     past->fold = past->history->fold;
+    if (one_sl && past->fold == GL_FOLD_BY_TURN)
+        choice->task.options.may_fold = true;
     if (!task->options.may_fold || task->budget.n_lanes < 2 ||
         (past->fold == GL_FOLD_BY_TURN && !one_sl) ||
         (past->fold == GL_FOLD_BY_AXIS && task->budget.n_sls == 1))
@@ -141,17 +147,18 @@ static bool keeps_sls(struct choice *choice, const struct gl_run *fresh)
 
 /* Returns 'kept' unless 'other' is clearly better, and its bandwidth. */
 static struct gl_run *better(struct gl_run *kept, struct gl_run *other,
-                             double *bandwidth)
+                             double *bandwidth, bool *is_other)
 {
     double rival = other ? gl_estimate_bandwidth(other) : -1;
 
     *bandwidth = kept ? gl_estimate_bandwidth(kept) : -1;
+    *is_other = rival > *bandwidth * WORTH_A_CHANGE;
     if (*bandwidth < 0 || rival < 0) {
         gl_run_free(kept);
         gl_run_free(other);
         return NULL;
     }
-    if (rival <= *bandwidth * WORTH_A_CHANGE) {
+    if (!*is_other) {
         gl_run_free(other);
         return kept;
     }
@@ -195,14 +202,50 @@ static struct gl_run *reconsider(struct choice *choice, struct gl_task *one_sl)
             ? gl_repair_last(&choice->task, &choice->past, &choice->recall)
             : gl_repair_stored(&choice->task, &choice->past);
 
-    run = better(run, other, &bandwidth);
+    bool is_other;
+
+    run = better(run, other, &bandwidth, &is_other);
     if (at_best < 0) {
         gl_run_free(run);
         return NULL;
     }
-    choice->has_last &= run != other;
+    choice->has_last &= !is_other;
     choice->report->kept_sl_cost = GL_MAX(1 - bandwidth / at_best, 0);
     return run;
+}
+
+/* Routes that are safe on any SL let each pair keep its own, as long as that
+ * is in the class of a pair that asks for none. */
+static void restore_sls(const struct choice *choice, struct gl_routing *routing)
+{
+    const struct gl_past *past = &choice->past;
+    const struct gl_budget *budget = &choice->task.budget;
+    size_t n = routing->n_switches;
+    bool stays[UINT8_MAX + 1] = {0};
+
+    for (unsigned sl = budget->first; sl + budget->n_classes <= GL_N_SLS; sl++)
+        stays[sl] = gl_vl_of(routing->sl2vl, sl) != GL_DROP_VL &&
+                    (budget->class_of_sl
+                         ? gl_vl_of(budget->class_of_sl, sl) ==
+                               gl_vl_of(budget->class_of_sl, budget->first)
+                         : sl % budget->n_classes == 0) &&
+                    (choice->task.options.max_sls != 1 || sl == budget->first);
+    choice->report->pairs_reassigned = 0;
+    for (gl_switch_id a = 0; a < n; a++) {
+        for (gl_switch_id b = 0; past->numbers[a] != GL_NONE && b < n; b++) {
+            uint8_t sl =
+                past->numbers[b] == GL_NONE
+                    ? GL_NO_SL
+                    : past->history->sls[(size_t)past->numbers[a] *
+                                             past->history->n_switches +
+                                         past->numbers[b]];
+
+            if (stays[sl])
+                routing->sls[a * n + b] = sl;
+            else
+                choice->report->pairs_reassigned += sl != GL_NO_SL && a < b;
+        }
+    }
 }
 
 static struct gl_routing *conclude(struct choice *choice, struct gl_run *run)
@@ -210,8 +253,14 @@ static struct gl_routing *conclude(struct choice *choice, struct gl_run *run)
     if (run)
         run->other_sls_in_use = has_other_sls(choice);
     choice->report->pairs_reassigned = choice->past.n_reassigned;
-    return gl_export(run, choice->has_last ? &choice->recall : NULL,
-                     choice->report);
+
+    struct gl_routing *routing = gl_export(
+        run, choice->has_last ? &choice->recall : NULL, choice->report);
+
+    if (routing && choice->past.n_layers == 1 && routing->safe_on_any_sl &&
+        choice->report->n_sls == routing->n_classes)
+        restore_sls(choice, routing);
+    return routing;
 }
 
 /* The thorough repair rebuilds the layers, which can open a way round a hot

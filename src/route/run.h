@@ -11,6 +11,7 @@
 struct gl_budget {
     unsigned first, n_classes;
     unsigned n_lanes, n_sls; /* For each class. */
+    gl_sl2vl class_of_sl;    /* Or 0, for the remainder by n_classes. */
 };
 
 /* What all attempts share. */

@@ -153,7 +153,7 @@ static bool is_consistent(const struct gl_history *history)
         if (history->axes[i] >= GL_MAX_AXES && history->axes[i] != GL_NO_AXIS)
             return false;
     return history->fold <= GL_FOLD_BY_TURN && history->n_classes >= 1 &&
-           history->n_classes <= GL_MAX_CLASSES;
+           history->n_classes <= GL_MAX_VLS;
 }
 
 static bool read_body(FILE *file, const struct gl_sl_state *state,

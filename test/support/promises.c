@@ -68,7 +68,8 @@ static bool sl_is_sound(const struct gl_routing *routing, gl_switch_id a,
     for (unsigned sl = first; sl < first + routing->n_classes; sl++) {
         unsigned vl = gl_vl_of(routing->sl2vl, sl);
 
-        if (vl >= routing->n_vls || (routing->fold == GL_FOLD_NONE && vl != sl))
+        if (vl >= routing->n_vls || (routing->fold == GL_FOLD_NONE &&
+                                     !routing->safe_on_any_sl && vl != sl))
             return false;
     }
     return true;

@@ -85,7 +85,8 @@ struct test_found test_find_planned(const struct test_plan *plan)
             uint16_t lid = (uint16_t)++spec.n_ends;
 
             spec.ends[lid - 1] = (struct gl_end_spec){
-                0x10000U + lid, sw + 1, lid, 1, ++spec.switches[sw].n_ports};
+                0x10000U + lid, sw + 1, lid, 1, ++spec.switches[sw].n_ports,
+                false};
         }
     }
 

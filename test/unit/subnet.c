@@ -57,7 +57,7 @@ void subnet_sweep(struct subnet *subnet, struct gl_fabric *fabric)
 {
     struct gl_error err = {0};
     struct gl_previous previous = {subnet->history, subnet->fabric,
-                                   subnet->routing};
+                                   subnet->routing, subnet->options.site};
     struct gl_hops *hops = gl_hops_create(fabric, 1, &err);
     struct gl_shape *shape = gl_shape_find(fabric, hops, &err);
     struct gl_routing *routing = gl_route(fabric, hops, shape, &subnet->options,

@@ -5,7 +5,8 @@
 #include "support/oracle.h"
 #include "support/suite.h"
 
-static const struct gl_route_options eight_vls = {.vls = 8};
+static const struct gl_route_options eight_vls = {.max_sls = GL_N_SLS,
+                                                  .vls = 8};
 
 static const struct {
     const char *spec;
@@ -143,7 +144,8 @@ END_TEST
 
 START_TEST(detours_give_a_second_path_but_never_to_base_lids)
 {
-    struct subnet subnet = {.options = {.vls = 8, .detours = true}};
+    struct subnet subnet = {
+        .options = {.max_sls = GL_N_SLS, .vls = 8, .detours = true}};
     uint32_t hops[50];
 
     ck_assert_double_eq(route_once(eight_vls, 1, "slimfly:5", 1, NULL).disjoint,

@@ -16,7 +16,8 @@ static const struct {
 
 START_TEST(a_torus_with_faults_is_laid_out_evenly)
 {
-    struct subnet subnet = {.options = {.vls = layouts[_i].vls}};
+    struct subnet subnet = {
+        .options = {.max_sls = GL_N_SLS, .vls = layouts[_i].vls}};
 
     subnet_sweep(&subnet, test_generate(0, "%s", layouts[_i].spec));
     ck_assert_double_lt(subnet.report.stretch, layouts[_i].stretch);
@@ -29,7 +30,7 @@ END_TEST
 /* The third cut jams the layers.  One layer's routes would peak at 6.5. */
 START_TEST(a_jammed_torus_goes_round_its_breaks)
 {
-    struct subnet subnet = {.options = {.vls = 8}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
     uint64_t random = 1;
 
     subnet_sweep(&subnet, test_generate(0, "torus:8x8x8,cut=10,dead=1"));
@@ -51,7 +52,8 @@ START_TEST(storms_on_broken_rings_keep_every_sl)
                                         "torus:7mx7x3", "torus:6x5x5"};
     uint64_t random = (uint64_t)_i;
     struct subnet subnet = {
-        .options = {.vls = 2 + gl_random_below(&random, 3),
+        .options = {.max_sls = GL_N_SLS,
+                    .vls = 2 + gl_random_below(&random, 3),
                     .may_fold = gl_random_below(&random, 2)}};
 
     subnet_sweep(&subnet, test_generate(

@@ -13,9 +13,10 @@ static const char *const tori[] = {"torus:8x8", "torus:6x6x6", "torus:7x5x4",
 START_TEST(tori_keep_shortest_paths_on_two_vls)
 {
     struct gl_route_report report;
-    struct gl_quality folded =
-        route_once((struct gl_route_options){.vls = 2, .may_fold = true}, 0,
-                   tori[_i], 1, &report);
+    struct gl_quality folded = route_once(
+        (struct gl_route_options){
+            .max_sls = GL_N_SLS, .vls = 2, .may_fold = true},
+        0, tori[_i], 1, &report);
 
     ck_assert_uint_eq(folded.longest_detour, 0);
     ck_assert_uint_eq(folded.vls, 3);
@@ -27,7 +28,8 @@ START_TEST(without_folding_the_report_says_what_it_would_gain)
 {
     struct gl_route_report report;
 
-    route_once((struct gl_route_options){.vls = 2}, 0, "torus:7x7", 1, &report);
+    route_once((struct gl_route_options){.max_sls = GL_N_SLS, .vls = 2}, 0,
+               "torus:7x7", 1, &report);
     ck_assert_double_gt(report.stretch, 1);
     ck_assert_uint_eq(report.folded_vls_for_shortest, 2);
 }
@@ -80,7 +82,7 @@ static void assert_same_sl2vl(const struct subnet *a, const struct subnet *b)
 START_TEST(two_cuts_in_a_ring_change_no_sl_and_no_sl2vl_entry)
 {
     struct subnet whole = {
-        .options = {.vls = 2, .may_fold = true, .max_sls = (unsigned)_i}};
+        .options = {.vls = 2, .may_fold = true, .max_sls = _i ? 0 : GL_N_SLS}};
     struct subnet cut = whole;
     bool lost[6 * 6 * 4] = {0};
 
@@ -102,10 +104,33 @@ START_TEST(two_cuts_in_a_ring_change_no_sl_and_no_sl2vl_entry)
 }
 END_TEST
 
+START_TEST(pairs_keep_their_sls_when_routes_become_safe_on_any)
+{
+    struct subnet subnet = {.options = {.vls = 8, .max_sls = GL_N_SLS}};
+    uint64_t random = 1;
+
+    subnet_sweep(&subnet, test_generate(0, "torus:6x6"));
+    ck_assert(!subnet.verdict.safe_on_sl0);
+    subnet.options.max_sls = 0;
+    subnet_restart(&subnet);
+    subnet_sweep(&subnet, test_generate(0, "torus:6x6"));
+    for (int sweep = 0; sweep < 3; sweep++) {
+        ck_assert_uint_eq(subnet.n_sls_changed, 0);
+        ck_assert(subnet.routing->safe_on_any_sl);
+        ck_assert_ptr_null(
+            test_oracle_objection(subnet.fabric, subnet.routing));
+        subnet_lose_random_cable(&subnet, &random);
+    }
+    subnet_free(&subnet);
+}
+END_TEST
+
 START_TEST(classes_share_no_vl)
 {
-    struct subnet subnet = {
-        .options = {.vls = _i ? 4 : 8, .classes = 2, .may_fold = _i}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS,
+                                        .vls = _i ? 4 : 8,
+                                        .classes = 2,
+                                        .may_fold = _i}};
     unsigned vls[2] = {0};
 
     subnet_sweep(&subnet, test_generate(0, "torus:6x5,shuffle=1"));
@@ -136,5 +161,6 @@ void test_suite(TCase *tests)
                         GL_COUNT(on_one_sl));
     tcase_add_loop_test(
         tests, two_cuts_in_a_ring_change_no_sl_and_no_sl2vl_entry, 0, 2);
+    tcase_add_test(tests, pairs_keep_their_sls_when_routes_become_safe_on_any);
     tcase_add_loop_test(tests, classes_share_no_vl, 0, 2);
 }

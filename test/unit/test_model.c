@@ -15,7 +15,7 @@ struct parts {
 static const struct parts sound = {
     {{0xb, 4}, {0xa, 4}},
     {{{0xb, 0xa}, {3, 2}, 8000}, {{0xb, 0xb}, {1, 2}, 8000}},
-    {{0x20, 0xb, 8, 4, 4}, {0xa, 0xa, 1, 1, 0}},
+    {{0x20, 0xb, 8, 4, 4, false}, {0xa, 0xa, 1, 1, 0, false}},
 };
 
 static struct gl_fabric *create(struct parts *parts, struct gl_error *err)

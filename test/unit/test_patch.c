@@ -40,18 +40,27 @@ static const struct {
     struct gl_route_options options;
     bool has_trunks;
 } cases[] = {
-    {"torus:6x5x5", 0, {.vls = 8}, false},
-    {"torus:6x5x5", 0, {.vls = 2, .may_fold = true}, false},
-    {"torus:13x11", 0, {.vls = 15, .first_vl = 3, .classes = 2}, false},
-    {"mesh:6x5x5", 1, {.vls = 4, .multicast_sls = 3}, false},
-    {"torus:7x5,trunk=3", 1, {.vls = 8}, true},
-    {"hyperx:9x8", 2, {.vls = 8}, false},
-    {"dragonfly:6x4", 0, {.vls = 8}, false},
+    {"torus:6x5x5", 0, {.max_sls = GL_N_SLS, .vls = 8}, false},
+    {"torus:6x5x5",
+     0,
+     {.max_sls = GL_N_SLS, .vls = 2, .may_fold = true},
+     false},
+    {"torus:13x11",
+     0,
+     {.max_sls = GL_N_SLS, .vls = 15, .first_vl = 3, .classes = 2},
+     false},
+    {"mesh:6x5x5",
+     1,
+     {.max_sls = GL_N_SLS, .vls = 4, .multicast_sls = 3},
+     false},
+    {"torus:7x5,trunk=3", 1, {.max_sls = GL_N_SLS, .vls = 8}, true},
+    {"hyperx:9x8", 2, {.max_sls = GL_N_SLS, .vls = 8}, false},
+    {"dragonfly:6x4", 0, {.max_sls = GL_N_SLS, .vls = 8}, false},
     {"dragonfly:6x4", 0, {.vls = 2, .max_sls = 1, .may_fold = true}, false},
-    {"fattree:6x3,hosts=6", 0, {.vls = 8}, false},
-    {"fattree:4x3,hosts=4,trunk=2", 1, {.vls = 1}, true},
-    {"random:140x6", 0, {.vls = 8}, false},
-    {"random:140x6", 0, {.vls = 1}, false},
+    {"fattree:6x3,hosts=6", 0, {.max_sls = GL_N_SLS, .vls = 8}, false},
+    {"fattree:4x3,hosts=4,trunk=2", 1, {.max_sls = GL_N_SLS, .vls = 1}, true},
+    {"random:140x6", 0, {.max_sls = GL_N_SLS, .vls = 8}, false},
+    {"random:140x6", 0, {.max_sls = GL_N_SLS, .vls = 1}, false},
 };
 
 /* Every sweep is verified. */
@@ -84,7 +93,7 @@ END_TEST
 
 START_TEST(a_lost_host_is_patched_with_no_change)
 {
-    struct subnet subnet = {.options = {.vls = 8}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
     uint64_t random = (uint64_t)_i;
 
     subnet_sweep(&subnet, test_generate((unsigned)_i, "fattree:4x3,hosts=4"));
@@ -98,7 +107,7 @@ END_TEST
 /* The traffic of the lost cable alone would add a quarter or more. */
 START_TEST(a_patch_relieves_the_cables_beside_the_lost_one)
 {
-    struct subnet subnet = {.options = {.vls = 8}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
 
     subnet_sweep(&subnet, test_generate(0, "torus:7x7x7,hosts=2"));
 
@@ -119,7 +128,7 @@ START_TEST(no_cable_of_a_hyperx_leaves_a_hot_spot)
     uint64_t random = 10;
 
     for (int trial = 0; trial < 24; trial++) {
-        struct subnet subnet = {.options = {.vls = 8}};
+        struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
 
         subnet_sweep_without(&subnet, whole, NULL);
 
@@ -135,7 +144,7 @@ END_TEST
 
 START_TEST(a_slowed_cable_is_relieved)
 {
-    struct subnet subnet = {.options = {.vls = 8}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
     struct gl_error err = {0};
 
     subnet_sweep(&subnet, test_generate(0, "fattree:6x2,hosts=6"));
@@ -159,11 +168,11 @@ START_TEST(a_replugged_cable_is_not_taken_for_the_old_one)
     struct gl_switch_spec switches[] = {{1, 4}, {2, 4}, {3, 4}};
     struct gl_link_spec links[] = {
         {{2, 3}, {3, 1}, 8000}, {{1, 2}, {1, 1}, 8000}, {{1, 2}, {2, 2}, 8000}};
-    struct gl_end_spec ends[] = {{1, 1, 1, 1, 0}, {2, 2, 2, 1, 0},
-                                 {3, 3, 3, 1, 0}, {4, 1, 4, 1, 4},
-                                 {5, 2, 5, 1, 4}, {6, 3, 6, 1, 4}};
+    struct gl_end_spec ends[] = {
+        {1, 1, 1, 1, 0, false}, {2, 2, 2, 1, 0, false}, {3, 3, 3, 1, 0, false},
+        {4, 1, 4, 1, 4, false}, {5, 2, 5, 1, 4, false}, {6, 3, 6, 1, 4, false}};
     struct gl_fabric_spec spec = {switches, links, ends, 3, 3, 6};
-    struct subnet subnet = {.options = {.vls = 8}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
     struct gl_error err = {0};
 
     subnet_sweep(&subnet, gl_fabric_create(&spec, &err));
@@ -179,7 +188,7 @@ END_TEST
 /* As when a master has shared its SLs with this one. */
 START_TEST(the_history_outranks_the_last_routing)
 {
-    struct subnet subnet = {.options = {.vls = 8}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
 
     subnet_sweep(&subnet, test_generate(0, "torus:6x5x5"));
 
@@ -197,7 +206,7 @@ END_TEST
  */
 START_TEST(no_cable_of_a_tree_moves_many_entries)
 {
-    struct subnet subnet = {.options = {.vls = 8}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
     uint64_t random = (uint64_t)_i;
 
     subnet_sweep(&subnet,

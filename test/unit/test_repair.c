@@ -53,7 +53,8 @@ static void weather_storm(const char *spec, int seed, int n_steps)
 {
     static const unsigned vls[] = {8, 2, 1, 4};
     uint64_t random = (uint64_t)seed;
-    struct subnet subnet = {.options = {.vls = vls[seed % 4],
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS,
+                                        .vls = vls[seed % 4],
                                         .may_fold = seed % 3 == 1,
                                         .classes = seed % 11 == 0 ? 2 : 1,
                                         .multicast_sls = seed % 5 ? 1 : 6}};
@@ -103,7 +104,8 @@ struct trial {
 
 static void start_trial(struct trial *trial, const char *spec, unsigned lmc)
 {
-    *trial = (struct trial){.first.options.vls = 8, .subnet.options.vls = 8};
+    *trial = (struct trial){.first.options = {.vls = 8, .max_sls = GL_N_SLS},
+                            .subnet.options = {.vls = 8, .max_sls = GL_N_SLS}};
     subnet_sweep(&trial->first, test_generate(lmc, "%s,shuffle=1", spec));
     sweep(&trial->subnet, trial->first.fabric, &trial->damage);
 }
@@ -146,7 +148,7 @@ END_TEST
 /* In tightly packed layers one cut would spread into a relayout. */
 START_TEST(searched_layers_leave_room_for_repairs)
 {
-    struct subnet subnet = {.options = {.vls = 8}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
     struct gl_fabric *whole =
         test_generate(0, "random:256x8,hosts=1,shuffle=1,seed=%d", _i);
     bool lost[256 * 8] = {0};
@@ -244,7 +246,7 @@ END_TEST
 
 START_TEST(routes_that_were_safe_on_any_sl_stay_so_and_report_the_cost)
 {
-    struct subnet subnet = {.options = {.vls = 1}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 1}};
 
     subnet_sweep(&subnet, test_generate(0, "torus:8x8,hosts=4"));
     subnet.options.vls = 8;

@@ -31,8 +31,8 @@ START_TEST(paths_are_shortest_on_few_vls)
 {
     struct gl_route_report report;
     struct gl_quality quality =
-        route_once((struct gl_route_options){.vls = 8}, 0, shortest[_i].spec,
-                   1 + _i, &report);
+        route_once((struct gl_route_options){.max_sls = GL_N_SLS, .vls = 8}, 0,
+                   shortest[_i].spec, 1 + _i, &report);
 
     ck_assert_uint_eq(quality.longest_detour, 0);
     ck_assert_str_eq(report.plan, shortest[_i].plan);
@@ -58,7 +58,7 @@ static struct gl_route_options draw_options(uint64_t *random)
     options.first_vl =
         gl_random_below(random, 4) ? 0 : gl_random_below(random, options.vls);
     options.max_sls =
-        gl_random_below(random, 2) ? 0 : gl_random_below(random, 4);
+        gl_random_below(random, 2) ? GL_N_SLS : gl_random_below(random, 4);
     options.classes =
         gl_random_below(random, 2) ? 0 : gl_random_below(random, 5);
     options.detours = gl_random_below(random, 2);
@@ -91,7 +91,7 @@ START_TEST(any_fabric_is_routed_safely_with_any_options)
     if (options->max_sls)
         ck_assert_uint_le(subnet.report.n_sls, (uintmax_t)options->max_sls *
                                                    subnet.routing->n_classes);
-    if (options->max_sls == 1)
+    if (options->max_sls <= 1)
         ck_assert(subnet.routing->safe_on_any_sl);
     subnet_free(&subnet);
 }
@@ -112,7 +112,7 @@ static const struct {
 START_TEST(degenerate_fabrics_and_islands_are_routed)
 {
     for (unsigned vls = 1; vls <= 2; vls++) {
-        struct subnet subnet = {.options = {.vls = vls}};
+        struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = vls}};
 
         subnet_sweep(&subnet, test_draw(odd[_i].hosts, odd[_i].cables, 1));
         ck_assert_ptr_null(
@@ -132,7 +132,7 @@ START_TEST(each_added_vl_shortens_paths_until_the_advised_number)
     unsigned advised = 0, vls = 1;
 
     for (; before > 1; vls *= 2) {
-        struct gl_route_options options = {.vls = vls};
+        struct gl_route_options options = {.max_sls = GL_N_SLS, .vls = vls};
         double stretch = route_once(options, 0, needy[_i], 1, &report).stretch;
 
         ck_assert_double_lt(stretch, before);
@@ -142,10 +142,12 @@ START_TEST(each_added_vl_shortens_paths_until_the_advised_number)
         before = stretch;
     }
     ck_assert_uint_gt(advised, 1);
-    ck_assert_double_eq(route_once((struct gl_route_options){.vls = advised}, 0,
-                                   needy[_i], 1, NULL)
-                            .stretch,
-                        1);
+    ck_assert_double_eq(
+        route_once(
+            (struct gl_route_options){.max_sls = GL_N_SLS, .vls = advised}, 0,
+            needy[_i], 1, NULL)
+            .stretch,
+        1);
 }
 END_TEST
 
@@ -153,8 +155,9 @@ START_TEST(the_advice_counts_every_class_that_was_asked_for)
 {
     struct gl_route_report report;
 
-    route_once((struct gl_route_options){.vls = 1, .classes = 3}, 0, "torus:7",
-               1, &report);
+    route_once(
+        (struct gl_route_options){.max_sls = GL_N_SLS, .vls = 1, .classes = 3},
+        0, "torus:7", 1, &report);
     ck_assert_uint_eq(report.vls_for_shortest, 6);
 }
 END_TEST
@@ -163,7 +166,7 @@ START_TEST(one_sl_is_preferred_where_it_costs_nothing)
 {
     static const char *const specs[] = {"fattree:4x3,cut=3", "mesh:5x5",
                                         "hyperx:5x4", "fattree:6x2"};
-    struct subnet subnet = {.options = {.vls = 8}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
 
     subnet_sweep(&subnet, test_generate(0, "%s,shuffle=1", specs[_i]));
     ck_assert(subnet.routing->safe_on_any_sl);
@@ -218,8 +221,10 @@ START_TEST(every_failed_allocation_is_reported)
     bool gone[16] = {[2] = true};
     struct gl_fabric *less =
         gl_fabric_without(whole, &(struct gl_outage){.switches = gone}, &err);
-    struct subnet subnet = {
-        .options = {.vls = 2, .detours = true, .may_fold = _i % 2}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS,
+                                        .vls = 2,
+                                        .detours = true,
+                                        .may_fold = _i % 2}};
     int stage = _i / 3;
     struct attempt attempt = {.fabric = stage == 3 ? whole : less,
                               .options = subnet.options};
@@ -228,8 +233,8 @@ START_TEST(every_failed_allocation_is_reported)
     if (stage == 2)
         subnet_restart(&subnet);
     if (stage > 0)
-        attempt.previous =
-            (struct gl_previous){subnet.history, subnet.fabric, subnet.routing};
+        attempt.previous = (struct gl_previous){subnet.history, subnet.fabric,
+                                                subnet.routing, NULL};
     fail_each_allocation(&attempt);
     subnet_free(&subnet);
     gl_fabric_free(less);
@@ -240,7 +245,7 @@ END_TEST
 START_TEST(every_failed_allocation_after_a_lost_cable_is_reported)
 {
     struct gl_error err = {0};
-    struct subnet subnet = {.options = {.vls = 3}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 3}};
     bool lost[1024] = {0};
 
     subnet_sweep(&subnet, test_generate(0, _i % 2 ? "mesh:12x12,hosts=1"
@@ -251,7 +256,7 @@ START_TEST(every_failed_allocation_after_a_lost_cable_is_reported)
         .fabric = gl_fabric_without(
             subnet.fabric, &(struct gl_outage){.channels = lost}, &err),
         .options = subnet.options,
-        .previous = {subnet.history, subnet.fabric, subnet.routing}};
+        .previous = {subnet.history, subnet.fabric, subnet.routing, NULL}};
 
     fail_each_allocation(&attempt);
     gl_fabric_free(attempt.fabric);

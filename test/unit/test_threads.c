@@ -16,8 +16,10 @@ static const struct {
 
 START_TEST(layouts_and_repairs_are_the_same_for_any_thread_count)
 {
-    struct subnet one = {.options = {.vls = 8, .threads = 1}};
-    struct subnet many = {.options = {.vls = 8, .threads = 3}};
+    struct subnet one = {
+        .options = {.max_sls = GL_N_SLS, .vls = 8, .threads = 1}};
+    struct subnet many = {
+        .options = {.max_sls = GL_N_SLS, .vls = 8, .threads = 3}};
     struct gl_fabric *whole =
         test_generate(fabrics[_i].lmc, "%s,shuffle=1", fabrics[_i].spec);
     bool lost[2048] = {0};

@@ -7,7 +7,7 @@
 /* Shortest paths would need a fifth VL here. */
 START_TEST(tight_layers_survive_a_cut)
 {
-    struct subnet subnet = {.options = {.vls = 4}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 4}};
     uint64_t random = (uint64_t)_i;
 
     subnet_sweep(&subnet, test_generate(
@@ -34,7 +34,8 @@ static const struct {
 
 START_TEST(spanned_layers_are_patched)
 {
-    struct subnet subnet = {.options = {.vls = spanned[_i].vls}};
+    struct subnet subnet = {
+        .options = {.max_sls = GL_N_SLS, .vls = spanned[_i].vls}};
     uint64_t random = 1;
 
     subnet_sweep(&subnet, test_generate(0, "%s", spanned[_i].spec));
@@ -54,8 +55,9 @@ END_TEST
 /* The spanning tree in most layers would double the peak here. */
 START_TEST(a_sparse_fabric_keeps_its_layers_for_paths)
 {
-    struct gl_quality quality = route_once((struct gl_route_options){.vls = 8},
-                                           0, "random:260x5", 2, NULL);
+    struct gl_quality quality =
+        route_once((struct gl_route_options){.max_sls = GL_N_SLS, .vls = 8}, 0,
+                   "random:260x5", 2, NULL);
 
     ck_assert_double_lt(quality.stretch, 1.001);
     ck_assert_double_lt(quality.load_over_bound, 1.25);
@@ -66,7 +68,7 @@ END_TEST
  * No eviction finds room, and escapes alone would be far hotter. */
 START_TEST(jammed_layers_do_as_well_as_one_layer)
 {
-    struct subnet subnet = {.options = {.vls = 6}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 6}};
 
     subnet_sweep(&subnet, test_generate(0, "random:420x8,shuffle=1,seed=1"));
 
@@ -84,7 +86,7 @@ END_TEST
  * in escapes that double the peak. */
 START_TEST(a_torus_on_four_vls_survives_a_cut)
 {
-    struct subnet subnet = {.options = {.vls = 4}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 4}};
     uint64_t random = 1;
 
     subnet_sweep(&subnet, test_generate(0, "torus:6x6x6"));
@@ -113,9 +115,9 @@ static const struct {
 
 START_TEST(a_torus_short_of_vls_detours_little)
 {
-    struct gl_quality quality =
-        route_once((struct gl_route_options){.vls = tori[_i].vls}, 0,
-                   tori[_i].spec, tori[_i].seed, NULL);
+    struct gl_quality quality = route_once(
+        (struct gl_route_options){.max_sls = GL_N_SLS, .vls = tori[_i].vls}, 0,
+        tori[_i].spec, tori[_i].seed, NULL);
 
     ck_assert_double_lt(quality.stretch, tori[_i].stretch);
     ck_assert_double_lt(quality.load_over_bound, tori[_i].load);
@@ -125,7 +127,7 @@ END_TEST
 /* Laying out the first layer spends a whole budget of work here. */
 START_TEST(further_layers_shorten_a_dense_fabric)
 {
-    struct subnet subnet = {.options = {.vls = 3}};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 3}};
 
     subnet_sweep(&subnet, test_generate(0, "random:1024x24,hosts=1"));
     ck_assert_str_eq(subnet.report.plan, "escape");
