@@ -7,7 +7,7 @@
 #include "base/util.h"
 #include "progress.h"
 
-enum { HAS_EXTENDED_SPEEDS = 1 << 14, VENDOR_FDR10 = 1, LINK_UP = 5 };
+enum { LINK_UP = 5 };
 
 static unsigned field(ibnd_port_t *port, enum MAD_FIELDS name)
 {
@@ -19,20 +19,10 @@ static struct gl_link_mode mode_of(ibnd_port_t *port)
     /* A switch's capabilities are in its port 0. */
     ibnd_port_t *capable =
         port->node->type == IB_NODE_SWITCH ? port->node->ports[0] : port;
-    unsigned extended =
-        capable && (field(capable, IB_PORT_CAPMASK_F) & HAS_EXTENDED_SPEEDS)
-            ? field(port, IB_PORT_LINK_SPEED_EXT_ACTIVE_F)
-            : 0;
-    struct gl_link_mode mode = gl_link_mode_of_masks(
-        field(port, IB_PORT_LINK_WIDTH_ACTIVE_F),
-        field(port, IB_PORT_LINK_SPEED_ACTIVE_F), extended);
 
-    if (mode.speed == GL_QDR &&
-        (mad_get_field(port->ext_info, 0,
-                       IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F) &
-         VENDOR_FDR10))
-        mode.speed = GL_FDR10;
-    return mode;
+    return gl_active_link_mode(
+        port->info, capable ? capable->info : NULL,
+        mad_get_field(port->ext_info, 0, IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F));
 }
 
 static void count_vls(struct live *live, ibnd_port_t *port)

@@ -293,8 +293,10 @@ static bool read_offers(const struct gl_net_state *state, const char **text,
         continue;
     port->negotiates = true;
     /* ibsim takes speed 0 for QDR. */
-    port->mode = gl_link_mode_of_masks(
-        (unsigned)widths, speeds ? (unsigned)speeds : 4, (unsigned)extended);
+    port->mode = gl_link_mode_of_bits(
+        (struct gl_link_bits){.width = (unsigned)widths,
+                              .speed = speeds ? (unsigned)speeds : 4,
+                              .extended_speed = (unsigned)extended});
     if (widths < 1 || widths > 31 || speeds > 7 || extended > 15)
         return GL_FAIL_LINE(err, line,
                             "w takes 1 to 31, s up to 7 and e up to 15");
