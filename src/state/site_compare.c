@@ -1,0 +1,44 @@
+#include "state/site_files.h"
+
+static bool same_guids(struct gl_guids a, struct gl_guids b)
+{
+    bool same = a.count == b.count;
+
+    for (uint32_t i = 0; same && i < a.count; i++)
+        same = a.guids[i] == b.guids[i];
+    return same;
+}
+
+static bool same_parts(struct gl_parts a, struct gl_parts b)
+{
+    bool same = a.count == b.count;
+
+    for (uint32_t i = 0; same && i < a.count; i++)
+        same = a.parts[i].guid == b.parts[i].guid &&
+               a.parts[i].port == b.parts[i].port;
+    return same;
+}
+
+static bool same_jobs(const struct gl_site *a, const struct gl_site *b)
+{
+    bool same = a->n_jobs == b->n_jobs;
+
+    for (uint32_t i = 0; same && i < a->n_jobs; i++)
+        same = a->jobs[i].kind == b->jobs[i].kind &&
+               same_guids(a->jobs[i].ports, b->jobs[i].ports);
+    return same;
+}
+
+bool gl_site_equal(const struct gl_site *a, const struct gl_site *b)
+{
+    static const struct gl_site silent;
+
+    a = a ? a : &silent;
+    b = b ? b : &silent;
+    return same_parts(a->drained, b->drained) &&
+           same_guids(a->compute, b->compute) &&
+           same_guids(a->storage, b->storage) &&
+           same_guids(a->host_order, b->host_order) &&
+           same_guids(a->roots, b->roots) &&
+           same_parts(a->unprofiled, b->unprofiled) && same_jobs(a, b);
+}
