@@ -1,12 +1,12 @@
-#include "find_port.h"
+#include "cli/find_port.h"
 
 #include <arpa/inet.h>
 #include <endian.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/report.h"
 #include "io/lines.h"
-#include "report.h"
 
 /* The best fit wins: a port's GUID may also be its node's, and "node1" is the
  * first word of "node1 mlx5_0". */

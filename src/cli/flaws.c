@@ -1,6 +1,6 @@
-#include "flaws.h"
+#include "cli/flaws.h"
 
-#include "report.h"
+#include "cli/report.h"
 
 enum { MOST_LANES = 12 };
 

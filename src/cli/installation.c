@@ -1,4 +1,4 @@
-#include "installation.h"
+#include "cli/installation.h"
 
 #include <ctype.h>
 #include <errno.h>

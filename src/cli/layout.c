@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/util.h"
-#include "picture.h"
+#include "cli/picture.h"
 
 #include <gvc.h> /* Last: it declares a type called "port". */
 

@@ -1,11 +1,11 @@
 /* Discovery, through libibnetdisc. */
-#include "live.h"
+#include "cli/live.h"
 
 #include <infiniband/ibnetdisc.h>
 #include <string.h>
 
 #include "base/util.h"
-#include "progress.h"
+#include "cli/progress.h"
 
 enum { LINK_UP = 5 };
 

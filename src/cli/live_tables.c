@@ -2,8 +2,8 @@
 #include <infiniband/ibnetdisc.h>
 
 #include "base/util.h"
-#include "live.h"
-#include "progress.h"
+#include "cli/live.h"
+#include "cli/progress.h"
 
 enum {
     LIDS_PER_BLOCK = 64,

@@ -1,10 +1,10 @@
-#include "opensm_conf.h"
+#include "cli/opensm_conf.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "report.h"
+#include "cli/report.h"
 
 enum { OPENSM_LINE_SIZE = 1023 };
 

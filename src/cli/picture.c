@@ -1,15 +1,15 @@
 /* The SVG file.  Names appear only as escaped text. */
-#include "picture.h"
+#include "cli/picture.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "base/util.h"
 #include "check/quality.h"
-#include "flaws.h"
+#include "cli/flaws.h"
+#include "cli/report.h"
 #include "io/dump.h"
 #include "io/text.h"
-#include "report.h"
 
 enum {
     MARGIN = 70,

@@ -1,7 +1,7 @@
-#include "plan.h"
+#include "cli/plan.h"
 
-#include "live.h"
-#include "progress.h"
+#include "cli/live.h"
+#include "cli/progress.h"
 
 enum { USUAL_VLS = 8 };
 

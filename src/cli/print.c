@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "report.h"
+#include "cli/report.h"
 
 void print_label(const char *label)
 {

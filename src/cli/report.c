@@ -1,5 +1,5 @@
 /* Building reports. */
-#include "report.h"
+#include "cli/report.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

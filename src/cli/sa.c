@@ -1,5 +1,5 @@
 /* Through libibumad, since libibmad takes no reply of several packets. */
-#include "sa.h"
+#include "cli/sa.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "progress.h"
+#include "cli/progress.h"
 
 enum {
     TIMEOUT_MS = 5000,

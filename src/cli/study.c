@@ -1,11 +1,11 @@
-#include "study.h"
+#include "cli/study.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/parallel.h"
 #include "base/util.h"
-#include "progress.h"
+#include "cli/progress.h"
 
 enum {
     FIGURES = GL_FIGURES_LOAD | GL_FIGURES_BANDWIDTH,

@@ -15,6 +15,7 @@ MAY_INCLUDE = {
     "state": {"base", "model", "route"},
     "opensm": CORE | {"state", "OpenSM"},
     "cli": CORE | {"io", "state", "Graphviz", "Jansson", "rdma-core"},
+    "commands": CORE | {"io", "state", "cli", "Jansson"},
     "support": {"base", "model", "Check"},
 }
 LIBRARIES = {

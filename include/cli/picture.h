@@ -2,7 +2,7 @@
 #ifndef CLI_PICTURE_H
 #define CLI_PICTURE_H
 
-#include "plan.h"
+#include "cli/plan.h"
 
 struct point {
     double x, y;

@@ -1,11 +1,11 @@
 /* geolash generate: an ibsim net file from a short description. */
 #include <stdlib.h>
 
-#include "arguments.h"
+#include "cli/progress.h"
+#include "cli/report.h"
+#include "commands.h"
 #include "io/dump.h"
 #include "model/generate.h"
-#include "progress.h"
-#include "report.h"
 
 static bool write_net(const struct gl_fabric *fabric, const char *path,
                       json_t *report, struct gl_error *err)

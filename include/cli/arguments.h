@@ -61,10 +61,6 @@ struct command {
     void (*print)(const json_t *report);
 };
 
-extern const struct command route_command, shape_command, paths_command,
-    check_command, doctor_command, status_command, faults_command,
-    generate_command;
-
 /* 'argv' starts at the command's name.  Options after a bad one are still
  * read, so that --json and --help hold wherever they stand. */
 bool parse_arguments(const struct command *command, int argc, char **argv,

@@ -3,11 +3,12 @@
 
 #include "base/util.h"
 #include "check/trace.h"
-#include "find_port.h"
-#include "plan.h"
-#include "progress.h"
-#include "report.h"
-#include "sa.h"
+#include "cli/find_port.h"
+#include "cli/plan.h"
+#include "cli/progress.h"
+#include "cli/report.h"
+#include "cli/sa.h"
+#include "commands.h"
 
 enum { MOST_LIDS = 1 << GL_MAX_LMC };
 

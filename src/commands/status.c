@@ -7,10 +7,10 @@
 #include <string.h>
 #include <time.h>
 
-#include "arguments.h"
 #include "base/util.h"
-#include "opensm_conf.h"
-#include "report.h"
+#include "cli/opensm_conf.h"
+#include "cli/report.h"
+#include "commands.h"
 #include "state/status.h"
 
 static void clean_text(json_t *value)

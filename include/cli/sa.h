@@ -2,7 +2,7 @@
 #ifndef CLI_SA_H
 #define CLI_SA_H
 
-#include "live.h"
+#include "cli/live.h"
 
 struct sa;
 

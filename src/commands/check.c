@@ -3,10 +3,11 @@
 
 #include "base/util.h"
 #include "check/audit.h"
-#include "plan.h"
-#include "progress.h"
-#include "report.h"
-#include "sa.h"
+#include "cli/plan.h"
+#include "cli/progress.h"
+#include "cli/report.h"
+#include "cli/sa.h"
+#include "commands.h"
 
 struct inspection {
     struct gl_tables tables;

@@ -1,10 +1,11 @@
 /* geolash route: what would the engine do on this fabric? */
 #include <time.h>
 
+#include "cli/plan.h"
+#include "cli/progress.h"
+#include "cli/report.h"
+#include "commands.h"
 #include "io/dump.h"
-#include "plan.h"
-#include "progress.h"
-#include "report.h"
 
 static double seconds_now(void)
 {

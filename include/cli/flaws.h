@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "plan.h"
+#include "cli/plan.h"
 
 /* The rate that most links between switches have. */
 uint32_t usual_link_rate(const struct gl_topology *topology);

@@ -7,7 +7,7 @@
 #define CLI_STUDY_H
 
 #include "check/quality.h"
-#include "plan.h"
+#include "cli/plan.h"
 
 struct fault {
     gl_switch_id sw;  /* GL_NONE for a cable. */

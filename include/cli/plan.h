@@ -3,8 +3,8 @@
 #ifndef CLI_PLAN_H
 #define CLI_PLAN_H
 
-#include "arguments.h"
 #include "check/verify.h"
+#include "cli/arguments.h"
 #include "io/topology.h"
 #include "route/route.h"
 

@@ -3,12 +3,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "arguments.h"
 #include "base/util.h"
-#include "installation.h"
+#include "cli/installation.h"
+#include "cli/opensm_conf.h"
+#include "cli/report.h"
+#include "commands.h"
 #include "io/lines.h"
-#include "opensm_conf.h"
-#include "report.h"
 #include "state/options.h"
 
 enum level { FINE, RISKY, BROKEN };

@@ -2,8 +2,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "report.h"
-#include "study.h"
+#include "cli/report.h"
+#include "cli/study.h"
+#include "commands.h"
 
 enum { MOST_SHOWN = 5 };
 

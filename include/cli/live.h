@@ -2,7 +2,7 @@
 #ifndef CLI_LIVE_H
 #define CLI_LIVE_H
 
-#include "arguments.h"
+#include "cli/arguments.h"
 #include "io/dump.h"
 
 /* Zero-initialise; live_close() is due even after a failure. */

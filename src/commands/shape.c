@@ -1,10 +1,11 @@
 /* geolash shape: how is the fabric cabled, and what is amiss? */
 #include "base/util.h"
-#include "find_port.h"
-#include "flaws.h"
-#include "picture.h"
-#include "progress.h"
-#include "report.h"
+#include "cli/find_port.h"
+#include "cli/flaws.h"
+#include "cli/picture.h"
+#include "cli/progress.h"
+#include "cli/report.h"
+#include "commands.h"
 #include "shape/geometry.h"
 
 enum { PAGE_WIDTH = 80, FEW_SWITCHES = 64 };

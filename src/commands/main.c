@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "arguments.h"
 #include "base/util.h"
+#include "cli/progress.h"
+#include "cli/report.h"
+#include "commands.h"
 #include "io/dump.h"
-#include "progress.h"
-#include "report.h"
 
 enum { EXIT_FINE, EXIT_UNSAFE, EXIT_BAD_INPUT };
 
