@@ -23,7 +23,7 @@ class Check(CliTest):
 
     def test_it_agrees_with_route(self):
         for spec, *options in (("torus:5x5,cut=2,slow=2", "--lmc=2"), ("fattree:3x3,cut=2",),
-                               ("torus:6x5", "--vls=2", "--qos"),
+                               ("torus:6x5", "--vls=2", "--qos", "--sls=16"),
                                ("slimfly:5,hosts=1", "--sls=1", "--qos")):
             with self.subTest(spec):
                 planned, audited = self.route(spec, *options), self.json("check", ".")
@@ -42,7 +42,7 @@ class Check(CliTest):
         self.assertEqual(self.json("check", ".", "--vls=2"), report)
 
     def test_without_its_sls_a_ring_has_a_loop_which_is_printed(self):
-        self.route("torus:7")
+        self.route("torus:7", "--sls=16")
         (self.directory / "opensm-path-sl.dump").unlink()
         report = self.json("check", ".", status=UNSAFE)
         self.assert_has(report, deadlock_free=False, safe_fixed_sls=[], has_path_sls=False)
@@ -54,12 +54,12 @@ class Check(CliTest):
                          r'( +VL 0 +"S\d"\[\d\] - "S\d"\[\d\]\n){7}Warning +no file gives path SLs')
 
     def test_sl2vl_tables_that_merge_layers_make_a_loop(self):
-        self.route("torus:7")
+        self.route("torus:7", "--sls=16")
         self.edit("opensm-sl2vl.dump", r"^(\d+ +\d+ +:).*", r"\1" + " 0" * 16)
         self.assert_has(self.json("check", ".", status=UNSAFE), deadlock_free=False, vls=1)
 
     def test_a_vl_that_the_links_lack_drops_packets(self):
-        self.route("torus:7")
+        self.route("torus:7", "--sls=16")
         self.assertRegex(self.text("check", ".", "--vls=1", status=UNSAFE), "maps SL 1 to VL 1")
 
     def test_the_fixed_sls_that_are_safe(self):
@@ -75,7 +75,7 @@ class Check(CliTest):
         self.assertRegex(report["unreachable_examples"][0], 'from "S0" to LID .*"H1_0"')
 
     def test_a_multicast_tree_can_close_a_loop(self):
-        self.route("torus:7,hosts=1")
+        self.route("torus:7,hosts=1", "--sls=16")
         self.write("opensm.mcfdbs", "".join(
             f"Switch {guid}\n0xC000 : 0x001 0x002 0x003\n"
             for guid in re.findall(r"switchguid=(\w+)", self.text("generate", "torus:7,hosts=1"))))
@@ -83,7 +83,7 @@ class Check(CliTest):
                         credit_loop_traffic="multicast with unicast")
 
     def test_old_path_sls_draw_a_warning(self):
-        self.route("torus:7")
+        self.route("torus:7", "--sls=16")
         self.assertEqual(self.json("check", ".")["warnings"], [])
         os.utime(self.directory / "opensm-path-sl.dump", (0, 0))
         self.assertIn("older than the tables", self.text("check", "."))

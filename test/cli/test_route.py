@@ -31,22 +31,22 @@ class Route(CliTest):
 
     def test_the_figures_of_a_ring(self):
         ring = self.generate("torus:7,hosts=1")
-        self.assert_has(self.json("route", ring), shape="ring of 7", sls=2, vls=2, stretch=1,
+        self.assert_has(self.json("route", ring, "--sls=16"), shape="ring of 7", sls=2, vls=2, stretch=1,
                         longest_path=3, peak_load=1 + 2 + 3, safe_on_sl0=False)
-        self.assertRegex(self.text("route", ring), r"Lanes +2 SLs on 2 of 8 VLs\n")
+        self.assertRegex(self.text("route", ring, "--sls=16"), r"Lanes +2 SLs on 2 of 8 VLs\n")
         self.assertIn("with 2 VLs and no --sls all", self.text("route", ring, "--vls=1", "--sls=1"))
-        narrow = self.json("route", ring, "--vls", 1)
+        narrow = self.json("route", ring, "--vls", 1, "--sls=16")
         self.assert_has(narrow, sls=1, vls=1, safe_on_sl0=True)
         self.assertGreater(narrow["stretch"], 1)
         self.assert_has(self.json("route", ring, "--sls", 1), sls=1, safe_on_any_sl=True)
 
     def test_qos_folds_a_torus_onto_two_vls(self):
         torus = self.generate("torus:6x6x5,hosts=1")
-        self.assert_has(self.json("route", torus, "--vls=2", "--qos"), vls=2, stretch=1)
-        self.assertGreater(self.json("route", torus, "--vls=2")["stretch"], 1)
+        self.assert_has(self.json("route", torus, "--sls=16", "--vls=2", "--qos"), vls=2, stretch=1)
+        self.assertGreater(self.json("route", torus, "--sls=16", "--vls=2")["stretch"], 1)
 
     def test_classes_get_vls_of_their_own(self):
-        report = self.json("route", self.generate("torus:7"), "--classes=2")
+        report = self.json("route", self.generate("torus:7"), "--classes=2", "--sls=16")
         self.assert_has(report, classes=2, vls=4)
 
     def test_detours_give_a_second_path(self):
@@ -79,9 +79,9 @@ class Route(CliTest):
 class Paths(CliTest):
     def test_all_pairs_of_lids_follow_the_tables(self):
         fabric = self.generate("torus:5x5,hosts=1")
-        self.geolash("route", fabric, "--lmc=2", "-o", "out")
+        self.geolash("route", fabric, "--lmc=2", "--sls=16", "-o", "out")
         tables = tables_in(self.directory / "out")
-        report = self.json("paths", fabric, "H0_0", "H12_0", "--lmc=2")
+        report = self.json("paths", fabric, "H0_0", "H12_0", "--lmc=2", "--sls=16")
         paths, slid, dlid = report["paths"], report["source"]["lid"], report["destination"]["lid"]
         self.assertCountEqual([(path["slid"] - slid, path["dlid"] - dlid) for path in paths],
                               itertools.product(range(4), range(4)))
@@ -99,7 +99,7 @@ class Paths(CliTest):
                              [lid for lid in links if not links[lid] & links[path["dlid"]]])
         self.assertTrue(any(path["link_disjoint_from"] for path in paths))
         self.assertIn(f"LID {slid}-{slid + 3} to LID {dlid + 3} on SL",
-                      self.text("paths", fabric, "H0_0", "H12_0", "--lmc=2"))
+                      self.text("paths", fabric, "H0_0", "H12_0", "--lmc=2", "--sls=16"))
 
     def test_paths_through_one_switch_share_no_link_but_that_switch(self):
         fabric = net([("A", 2, "B", 2), ("A", 3, "B", 3), ("B", 4, "C", 4), ("B", 5, "C", 5)], "AC")
@@ -108,8 +108,8 @@ class Paths(CliTest):
 
     def test_vls_follow_the_sl2vl_tables(self):
         fabric = self.generate("torus:6x6x5,hosts=1")
-        paths = [self.json("paths", fabric, "H0_0", f"H{far}_0", "--vls=2", "--qos")["paths"][0]
-                 for far in (4, 25, 29, 150, 179)]
+        paths = [self.json("paths", fabric, "H0_0", f"H{far}_0", "--sls=16", "--vls=2",
+                           "--qos")["paths"][0] for far in (4, 25, 29, 150, 179)]
         self.assertGreater(max(path["sl"] for path in paths), 1)
         self.assertEqual({hop["vl"] for path in paths for hop in path["hops"]}, {0, 1})
 

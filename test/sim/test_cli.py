@@ -30,7 +30,8 @@ class Live(SimTest, CliTest):
     def test_tables_equal_the_plugins(self):
         for topology, settings, flags in (
             ("torus-6x6", {"lmc": 2}, []),
-            ("torus-5x5", {"max_op_vls": 2, "qos": True}, ["--vls=2", "--qos"]),
+            ("torus-5x5", {"max_op_vls": 2, "qos": True, **options("sls=16")},
+             ["--vls=2", "--qos", "--sls=16"]),
             ("petersen", {"lmc": 1, **options("detours=1", "sls=1")}, ["--detours", "--sls=1"]),
             ("ring-7", {"lash_start_vl": 2, **options("classes=2")}, ["--start-vl=2", "--classes=2"]),
             ("enhanced-port0", {"lmc": 1, "lmc_esp0": True}, []),
@@ -105,7 +106,7 @@ class Live(SimTest, CliTest):
 
     def test_without_a_subnet_manager_only_planning_works(self):
         self.simulate("ring-7")
-        self.assert_has(self.json("route", "--live", "--vls=8"), switches=7, sls=2)
+        self.assert_has(self.json("route", "--live", "--vls=8", "--sls=16"), switches=7, sls=2)
         self.assertIn("has no LID", self.json("check", "--live", status=UNSAFE)["error"])
         self.assertIn("no routing options", self.refusal("paths", "--live", "1", "2", "--lmc=1"))
         self.assertIn("check -C", self.json("route", "--live", "-C", "ibsim9", status=BAD_INPUT)["error"])
@@ -131,7 +132,8 @@ class SecondOpinion(CliTest):
     def test_ibdmchk_accepts_the_written_tables_only_with_their_sls(self):
         # With -a it takes a switch's SL for a VL, and crashes if SLs are folded.
         for flags, extra in (([], "-a"), (["--vls=2", "--qos"], "")):
-            hosts = self.json("route", TOPOLOGIES / "torus-6x6.net", "-o", ".", *flags)["end_ports"]
+            hosts = self.json("route", TOPOLOGIES / "torus-6x6.net", "-o", ".", "--sls=16",
+                              *flags)["end_ports"]
             self.assertRegex(self.ibdmchk(extra), rf"(?s)Scanned:{hosts * (hosts - 1)} CA to CA paths"
                                              r".*-I- no credit loops found")
             sls = self.directory / "opensm-path-sl.dump"
