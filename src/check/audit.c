@@ -66,26 +66,26 @@ static bool follow_traffic(const struct gl_audit_input *input,
                            struct gl_waits *waits, unsigned threads,
                            struct gl_audit *audit)
 {
-    struct gl_demand demand = {.path_sls = input->path_sls,
-                               .classes = 1,
-                               .fixed = fixed_sls_to_try(input->routing)};
-    unsigned sls = audit->sls | demand.fixed;
+    struct gl_senders senders = {.path_sls = input->path_sls,
+                                 .classes = 1,
+                                 .fixed = fixed_sls_to_try(input->routing)};
+    unsigned sls = audit->sls | senders.fixed;
 
     for (uint32_t i = 0; i < input->n_groups; i++)
         sls |= input->groups[i].sls;
     if (!gl_waits_init(waits, input->fabric, input->routing, sls))
         return false;
-    for (; demand.traffic <= GL_TRAFFIC_MULTICAST; demand.traffic++) {
-        if (demand.traffic == GL_TRAFFIC_MULTICAST
+    for (; senders.traffic <= GL_TRAFFIC_MULTICAST; senders.traffic++) {
+        if (senders.traffic == GL_TRAFFIC_MULTICAST
                 ? !gl_waits_add_groups(waits, input->groups, input->n_groups)
-                : !gl_waits_add_unicast(waits, &demand, threads))
+                : !gl_waits_add_unicast(waits, &senders, threads))
             return false;
-        demand.fixed = 0;
-        if (demand.traffic == GL_TRAFFIC_REPLIES)
+        senders.fixed = 0;
+        if (senders.traffic == GL_TRAFFIC_REPLIES)
             audit->vls = gl_waits_vls(waits);
         if (audit->loop.n_hops)
             continue;
-        audit->loop_traffic = demand.traffic;
+        audit->loop_traffic = senders.traffic;
         if (!gl_waits_find_loop(waits, GL_GIVEN_FLOWS, &audit->loop,
                                 &audit->memory))
             return false;

@@ -20,17 +20,4 @@ bool gl_measure_bandwidth(struct gl_measurement *common,
 bool gl_measure_multipath(struct gl_measurement *common,
                           struct gl_quality *quality);
 
-/* The fewest hops from each switch to one. */
-struct gl_distances {
-    uint32_t *hops;        /* GL_NONE from another island. */
-    gl_switch_id *nearest; /* The island, nearest first. */
-    uint32_t count;
-};
-
-/* Failure shows in 'memory'. */
-void gl_distances_init(struct gl_distances *distances,
-                       const struct gl_fabric *fabric, struct gl_arena *memory);
-void gl_distances_to(struct gl_distances *distances,
-                     const struct gl_atlas *atlas, gl_switch_id root);
-
 #endif

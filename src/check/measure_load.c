@@ -1,6 +1,7 @@
 /* Stretch and load when every host sends one flow to every other. */
 #include "base/parallel.h"
 #include "base/util.h"
+#include "distances.h"
 #include "measure.h"
 
 /* A flow is split evenly over its destination's LIDs.  Whole numbers of parts

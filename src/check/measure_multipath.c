@@ -3,6 +3,7 @@
 
 #include "base/parallel.h"
 #include "base/util.h"
+#include "distances.h"
 #include "measure.h"
 
 enum {

@@ -1,41 +1,9 @@
 #include "check/quality.h"
 
-#include <string.h>
-
 #include "base/util.h"
 #include "measure.h"
 #include "sls.h"
 #include "waits.h"
-
-void gl_distances_init(struct gl_distances *distances,
-                       const struct gl_fabric *fabric, struct gl_arena *memory)
-{
-    distances->hops = GL_NEW(memory, fabric->n_switches, uint32_t);
-    distances->nearest = GL_NEW(memory, fabric->n_switches, gl_switch_id);
-}
-
-void gl_distances_to(struct gl_distances *distances,
-                     const struct gl_atlas *atlas, gl_switch_id root)
-{
-    const struct gl_fabric fabric = *atlas->fabric;
-    uint32_t *restrict hops = distances->hops;
-    gl_switch_id *restrict queue = distances->nearest;
-    uint32_t count = 0, size = atlas->island_size[atlas->island[root]];
-
-    memset(hops, 0xff, fabric.n_switches * sizeof(*hops));
-    hops[root] = 0;
-    queue[count++] = root;
-    for (uint32_t i = 0; count < size; i++)
-        GL_FOR_EACH_OUT_CHANNEL (ch, &fabric, queue[i]) {
-            gl_switch_id to = fabric.channels[ch].to;
-
-            if (hops[to] == GL_NONE) {
-                hops[to] = hops[queue[i]] + 1;
-                queue[count++] = to;
-            }
-        }
-    distances->count = count;
-}
 
 static bool measure_lanes(const struct gl_measurement *common,
                           struct gl_quality *quality)
@@ -43,10 +11,10 @@ static bool measure_lanes(const struct gl_measurement *common,
     const struct gl_routing *routing = common->atlas.routing;
     struct gl_sl_survey survey = gl_survey_sls(routing);
     unsigned n_classes = GL_MIN(routing->n_classes, GL_N_SLS);
-    struct gl_demand demand = {.traffic = GL_TRAFFIC_REPLIES,
-                               .symmetric = survey.uneven[0] == GL_NONE &&
-                                            survey.invalid[0] == GL_NONE,
-                               .classes = (uint16_t)((1U << n_classes) - 1)};
+    struct gl_senders senders = {.traffic = GL_TRAFFIC_REPLIES,
+                                 .symmetric = survey.uneven[0] == GL_NONE &&
+                                              survey.invalid[0] == GL_NONE,
+                                 .classes = (uint16_t)((1U << n_classes) - 1)};
     struct gl_waits waits;
 
     for (unsigned offset = 0; offset < n_classes; offset++)
@@ -54,7 +22,7 @@ static bool measure_lanes(const struct gl_measurement *common,
 
     bool done =
         gl_waits_init(&waits, common->atlas.fabric, routing, quality->sls) &&
-        gl_waits_add_unicast(&waits, &demand, common->threads);
+        gl_waits_add_unicast(&waits, &senders, common->threads);
 
     if (done)
         quality->vls = gl_waits_vls(&waits);

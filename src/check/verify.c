@@ -17,7 +17,7 @@ struct proof {
     const struct gl_routing *routing;
     struct gl_error *err;
     uint16_t pair_sls; /* With their classes. */
-    struct gl_demand demand;
+    struct gl_senders senders;
     struct gl_group multicast;
     struct gl_waits waits;
 };
@@ -113,26 +113,26 @@ static bool check_end_port_table(const struct proof *proof)
 static bool follow_unicast(struct proof *proof, unsigned threads)
 {
     const struct gl_routing *routing = proof->routing;
-    struct gl_demand *demand = &proof->demand;
+    struct gl_senders *senders = &proof->senders;
     unsigned sls = proof->pair_sls | 1U;
 
-    *demand =
-        (struct gl_demand){.traffic = GL_TRAFFIC_SWITCHES, .symmetric = true};
+    *senders =
+        (struct gl_senders){.traffic = GL_TRAFFIC_SWITCHES, .symmetric = true};
     proof->multicast.sls = routing->multicast_sls;
     if (!routing->safe_on_any_sl) {
-        demand->classes = (uint16_t)((1U << routing->n_classes) - 1);
-        demand->fixed = proof->pair_sls != 1;
+        senders->classes = (uint16_t)((1U << routing->n_classes) - 1);
+        senders->fixed = proof->pair_sls != 1;
     } else if (routing->folded_sl2vl) {
-        sls = demand->everyone = ALL_SLS;
+        sls = senders->everyone = ALL_SLS;
     } else {
         /* Each VL gets all routes and no packet changes its VL, so one that
          * carries multicast too stands for them all. */
-        sls = demand->everyone = 1;
+        sls = senders->everyone = 1;
         proof->multicast.sls = routing->multicast_sls != 0;
     }
     return (gl_waits_init(&proof->waits, proof->fabric, routing,
                           sls | proof->multicast.sls) &&
-            gl_waits_add_unicast(&proof->waits, demand, threads)) ||
+            gl_waits_add_unicast(&proof->waits, senders, threads)) ||
            lack_memory(proof);
 }
 
@@ -283,7 +283,7 @@ static bool give_verdict(const struct proof *proof, gl_flows dropped,
 {
     struct gl_loop loop = {0};
 
-    if (proof->demand.fixed &&
+    if (proof->senders.fixed &&
         !gl_waits_find_loop(&proof->waits, GL_FIXED_FLOWS(1), &loop, NULL))
         return lack_memory(proof);
     *verdict = (struct gl_verdict){

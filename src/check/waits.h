@@ -53,7 +53,7 @@ struct gl_waits {
 };
 
 /* Who sends on which SLs. */
-struct gl_demand {
+struct gl_senders {
     enum gl_traffic traffic;
     const uint8_t *path_sls; /* As in gl_audit_input. */
     bool symmetric;          /* The routing's 'sls' are known to be. */
@@ -70,7 +70,7 @@ bool gl_waits_init(struct gl_waits *waits, const struct gl_fabric *fabric,
 
 /* Routes that do not arrive add nothing. */
 bool gl_waits_add_unicast(struct gl_waits *waits,
-                          const struct gl_demand *demand, unsigned threads);
+                          const struct gl_senders *senders, unsigned threads);
 bool gl_waits_add_groups(struct gl_waits *waits, const struct gl_group *groups,
                          uint32_t n_groups);
 

@@ -17,7 +17,7 @@ struct worker {
 
 struct job {
     struct gl_waits *waits;
-    const struct gl_demand *demand;
+    const struct gl_senders *senders;
     gl_flows flows_of_sl[UINT8_MAX + 1];
     /* [whether to a host][switch]: the flows that its end ports can send. */
     gl_flows *may_send[2];
@@ -26,14 +26,14 @@ struct job {
 
 static bool has_replies(const struct job *job)
 {
-    return job->demand->traffic >= GL_TRAFFIC_REPLIES;
+    return job->senders->traffic >= GL_TRAFFIC_REPLIES;
 }
 
 static gl_flows may_send(const struct job *job, bool from_host, bool to_host)
 {
     if (from_host && to_host)
         return gl_flows_on(GL_GIVEN_FLOWS);
-    return job->demand->traffic >= GL_TRAFFIC_SWITCHES ? GL_GIVEN_FLOWS : 0;
+    return job->senders->traffic >= GL_TRAFFIC_SWITCHES ? GL_GIVEN_FLOWS : 0;
 }
 
 static gl_flows flows_between(const struct job *job, gl_switch_id from,
@@ -53,7 +53,7 @@ static gl_flows flows_of_end(const struct job *job, gl_end_id from_id,
 {
     const struct gl_fabric *fabric = job->waits->atlas.fabric;
     const struct gl_end *from = &fabric->ends[from_id];
-    const uint8_t *path_sls = job->demand->path_sls;
+    const uint8_t *path_sls = job->senders->path_sls;
     gl_flows allowed = from == to ? 0 : may_send(job, from->port, to->port);
     size_t n_ends = fabric->n_ends, to_id = (size_t)(to - fabric->ends);
 
@@ -75,11 +75,11 @@ static void gather_senders(const struct job *job, const struct gl_end *to,
     const gl_flows *allowed = job->may_send[to->port != 0];
     uint32_t n = fabric->n_switches;
 
-    if (job->demand->path_sls) {
+    if (job->senders->path_sls) {
         memset(sent, 0, n * sizeof(*sent));
         for (gl_end_id end = 0; end < fabric->n_ends; end++)
             sent[fabric->ends[end].sw] |= flows_of_end(job, end, to, row);
-    } else if (job->demand->symmetric) {
+    } else if (job->senders->symmetric) {
         const uint8_t *sls =
             job->waits->atlas.routing->sls + (size_t)to->sw * n;
 
@@ -221,7 +221,7 @@ static void add_switch(void *context, unsigned number, size_t sw)
     struct worker *worker = &job->workers[number];
     const struct gl_atlas *atlas = &job->waits->atlas;
     const struct gl_fabric *fabric = atlas->fabric;
-    bool by_lid = job->demand->path_sls, gathered = false;
+    bool by_lid = job->senders->path_sls, gathered = false;
     bool may_share = !by_lid && !job->waits->dropped;
     struct recent_rows recent = {.count = 0};
 
@@ -229,7 +229,7 @@ static void add_switch(void *context, unsigned number, size_t sw)
          id-- > fabric->first_end[sw];) {
         const struct gl_end *to = &fabric->ends[id];
 
-        if (!to->port && job->demand->traffic < GL_TRAFFIC_SWITCHES)
+        if (!to->port && job->senders->traffic < GL_TRAFFIC_SWITCHES)
             break;
         gathered &= to->port != 0;
         for (uint32_t i = 0, row = to->first_row; i < to->n_lids; i++, row++) {
@@ -249,7 +249,7 @@ static void add_switch(void *context, unsigned number, size_t sw)
 static bool prepare(struct job *job, unsigned threads, struct gl_arena *scratch)
 {
     const struct gl_fabric *fabric = job->waits->atlas.fabric;
-    const struct gl_demand *demand = job->demand;
+    const struct gl_senders *senders = job->senders;
     uint32_t n = fabric->n_switches;
 
     job->may_send[0] = GL_NEW(scratch, n, gl_flows);
@@ -268,19 +268,19 @@ static bool prepare(struct job *job, unsigned threads, struct gl_arena *scratch)
             job->may_send[to_host][fabric->ends[id].sw] |=
                 may_send(job, fabric->ends[id].port, to_host);
     for (unsigned sl = 0; sl <= UINT8_MAX; sl++) {
-        gl_flows given = sl < GL_N_SLS ? (gl_flows)demand->classes << sl : 0;
+        gl_flows given = sl < GL_N_SLS ? (gl_flows)senders->classes << sl : 0;
 
-        job->flows_of_sl[sl] = (given & GL_GIVEN_FLOWS) | demand->everyone |
-                               GL_FIXED_FLOWS(demand->fixed);
+        job->flows_of_sl[sl] = (given & GL_GIVEN_FLOWS) | senders->everyone |
+                               GL_FIXED_FLOWS(senders->fixed);
     }
     return true;
 }
 
 bool gl_waits_add_unicast(struct gl_waits *waits,
-                          const struct gl_demand *demand, unsigned threads)
+                          const struct gl_senders *senders, unsigned threads)
 {
     const struct gl_fabric *fabric = waits->atlas.fabric;
-    struct job job = {.waits = waits, .demand = demand};
+    struct job job = {.waits = waits, .senders = senders};
     struct gl_arena scratch = {0};
 
     threads = gl_threads_worth(fabric, threads);

@@ -25,11 +25,6 @@ bool gl_read_sl2vl(const char *path, struct gl_tables *tables,
 bool gl_read_path_sls(const char *path, struct gl_tables *tables,
                       struct gl_error *err);
 
-/* Fails, with GL_NONE in 'sw', unless the topology has that switch. */
-bool gl_accept_switch(const struct gl_topology *topology, uint64_t guid,
-                      gl_switch_id *sw, const struct gl_line *line,
-                      struct gl_error *err);
-
 static inline bool gl_starts_with_hex(const char *text)
 {
     return text[0] == '0' && (text[1] == 'x' || text[1] == 'X');

@@ -1,43 +1,13 @@
 /* Tells the fabric formats apart, line by line. */
-#include <inttypes.h>
-
 #include "readers.h"
 
 enum format { NOISE, NET, PORT_LIST, SUBNET_LIST };
-
-enum { PERMISSIVE_LID = 0xffff };
 
 struct reading {
     struct gl_topology *topology;
     enum format format;
     struct gl_net_state net;
 };
-
-bool gl_accept_lid(uint64_t value, uint16_t *lid, const struct gl_line *line,
-                   struct gl_error *err)
-{
-    /* Some ports show this until a subnet manager has reached them. */
-    if (value == PERMISSIVE_LID)
-        value = 0;
-    if (value > GL_MAX_LID)
-        return GL_FAIL_LINE(err, line,
-                            "LID %" PRIu64 " is above the limit of %d", value,
-                            GL_MAX_LID);
-    *lid = (uint16_t)value;
-    return true;
-}
-
-bool gl_accept_port(uint64_t value, uint8_t *port, const struct gl_line *line,
-                    struct gl_error *err)
-{
-    if (value < 1 || value > GL_MAX_PORTS)
-        return GL_FAIL_LINE(err, line,
-                            "port %" PRIu64 "; cables go to ports from 1 to "
-                            "the limit of %d",
-                            value, GL_MAX_PORTS);
-    *port = (uint8_t)value;
-    return true;
-}
 
 static bool read_line(void *context, const struct gl_line *line,
                       struct gl_error *err)

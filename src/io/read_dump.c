@@ -1,6 +1,5 @@
 /* Finds the files of a dump directory. */
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,28 +13,6 @@ struct dump_file {
     char path[PATH_MAX];
     time_t written;
 };
-
-bool gl_accept_switch(const struct gl_topology *topology, uint64_t guid,
-                      gl_switch_id *sw, const struct gl_line *line,
-                      struct gl_error *err)
-{
-    uint32_t low = 0, high = topology->n_switches;
-
-    while (low < high) {
-        *sw = low + (high - low) / 2;
-        if (topology->nodes[*sw]->guid == guid)
-            return true;
-        if (topology->nodes[*sw]->guid < guid)
-            low = *sw + 1;
-        else
-            high = *sw;
-    }
-    *sw = GL_NONE;
-    return GL_FAIL_LINE(err, line,
-                        "switch 0x%016" PRIx64 " is not in " GL_SUBNET_FILE
-                        "; take all files from the same sweep",
-                        guid);
-}
 
 static bool find(const char *directory, const char *name,
                  struct dump_file *file)

@@ -8,6 +8,7 @@
  */
 #include <string.h>
 
+#include "accept.h"
 #include "readers.h"
 
 struct side {

@@ -1,4 +1,5 @@
 /* Multicast forwarding tables: opensm.mcfdbs. */
+#include "accept.h"
 #include "dump_files.h"
 
 struct multicast {

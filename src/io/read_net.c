@@ -7,6 +7,7 @@
  * What a file leaves out is filled in as ibsim would. */
 #include <string.h>
 
+#include "accept.h"
 #include "base/util.h"
 #include "readers.h"
 

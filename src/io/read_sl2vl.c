@@ -9,6 +9,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "accept.h"
 #include "dump_files.h"
 
 struct reading {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "accept.h"
 #include "base/util.h"
 #include "dump_files.h"
 

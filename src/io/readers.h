@@ -28,10 +28,4 @@ bool gl_read_port_list_line(struct gl_topology *topology,
 bool gl_read_subnet_list_line(struct gl_topology *topology,
                               const struct gl_line *line, struct gl_error *err);
 
-/* These check a number from a file against its limit, and store it. */
-bool gl_accept_lid(uint64_t value, uint16_t *lid, const struct gl_line *line,
-                   struct gl_error *err);
-bool gl_accept_port(uint64_t value, uint8_t *port, const struct gl_line *line,
-                    struct gl_error *err);
-
 #endif

@@ -264,18 +264,18 @@ START_TEST(every_dependency_is_the_oracles)
         draw_dump(&dump, seed);
 
         const struct gl_fabric *fabric = dump.input.fabric;
-        struct gl_demand demand = {
+        struct gl_senders senders = {
             .traffic = test_below(&dump.tables, GL_TRAFFIC_MULTICAST),
             .path_sls = dump.input.path_sls,
             .classes = 1};
         bool same = true;
 
         test_oracle_start(&oracle, fabric, dump.input.routing);
-        add_traffic(&oracle, &dump, demand.traffic);
+        add_traffic(&oracle, &dump, senders.traffic);
         add_traffic(&oracle, &dump, GL_TRAFFIC_MULTICAST);
         ck_assert(
             gl_waits_init(&waits, fabric, dump.input.routing, 0xff) &&
-            gl_waits_add_unicast(&waits, &demand, 1) &&
+            gl_waits_add_unicast(&waits, &senders, 1) &&
             gl_waits_add_groups(&waits, dump.groups, dump.input.n_groups));
         for (gl_channel_id in = 0; in < fabric->n_channels; in++)
             GL_FOR_EACH_OUT_CHANNEL (out, fabric, fabric->channels[in].to)
