@@ -23,6 +23,7 @@ REPAIRS = ["torus:10x10x10,hosts=8", "torus:16x16x16,hosts=8,cut=10", "dragonfly
            "fattree:18x3,hosts=18", "fattree:26x3,hosts=26", "random:256x8", "random:600x8",
            "random:1024x8"]
 
+CABLES = 11
 TIMED_OUT = 124  # The exit status of timeout(1).
 
 
@@ -48,8 +49,11 @@ def growth_row(spec: str, limit: float) -> list[str]:
 
 
 def repair_row(spec: str, limit: float) -> list[str]:
-    lines = output_of(BUILD / "bench/repair", spec, limit=limit).splitlines()
-    sweeps, routers = zip(*(map(float, line.split()) for line in lines))
+    # The first layout pays for new memory, which a repair does not.
+    events = ["afresh", *["cut", "back"] * CABLES]
+    lines = output_of(BUILD / "bench/trial", spec, "rate=0", *events, limit=limit).splitlines()
+    timed = [dict(word.split("=") for word in line.split()) for line in lines[:2] + lines[2::2]]
+    sweeps, routers = ([float(sweep[key]) for sweep in timed] for key in ("seconds", "router"))
     full, median = min(sweeps[:2]), statistics.median(sweeps[2:])
     return [figure(full), figure(median), figure(max(sweeps[2:])), f"{median / full:.2f}",
             f"{statistics.median(routers[2:]) / min(routers[:2]):.2f}"]

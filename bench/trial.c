@@ -1,0 +1,284 @@
+/* Usage: trial FABRIC [SETTING=N...] [EVENT...]
+ * Routes a spec or a file, and again after each event, as the plugin would.
+ * Prints one line of figures for each routing, with a digest of its tables.
+ *
+ * Settings: vls, sls, classes, lmc, fold, detours, threads, seed, and rate=0 to
+ * skip the figures.  Events: cut and dead lose a random cable or switch, back
+ * returns the last such loss, restart forgets all but the history, and afresh
+ * forgets that too. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/parallel.h"
+#include "base/util.h"
+#include "check/quality.h"
+#include "check/verify.h"
+#include "clock.h"
+#include "io/topology.h"
+#include "model/generate.h"
+#include "route/route.h"
+
+enum { MOST_LOSSES = 256 };
+
+struct trial {
+    struct gl_route_options options;
+    unsigned lmc, seed, rate, fold, detours;
+    uint64_t random;
+    struct gl_fabric *whole, *fabric;
+    struct gl_routing *routing;
+    struct gl_history *history;
+    bool *dead, *cut, *losses[MOST_LOSSES];
+    unsigned n_losses;
+    struct gl_arena memory;
+};
+
+static uint64_t digest_of(const struct gl_fabric *fabric,
+                          const struct gl_routing *routing)
+{
+    size_t n = fabric->n_switches;
+    const struct {
+        const void *bytes;
+        size_t size;
+    } parts[] = {
+        {routing->ports, n * fabric->n_rows},
+        {routing->sls, n * n},
+        {routing->multicast_parent, n * sizeof(gl_channel_id)},
+        {routing->folded_sl2vl,
+         routing->folded_sl2vl ? fabric->n_port_pairs * sizeof(gl_sl2vl) : 0}};
+    uint64_t sum = routing->sl2vl;
+
+    for (size_t i = 0; i < GL_COUNT(parts); i++)
+        for (size_t at = 0; at < parts[i].size; at++)
+            sum = (sum ^ ((const uint8_t *)parts[i].bytes)[at]) *
+                  UINT64_C(0x100000001b3);
+    return sum;
+}
+
+static double share_changed(const struct trial *trial,
+                            const struct gl_fabric *fabric,
+                            const struct gl_routing *routing)
+{
+    const struct gl_fabric *before = trial->fabric;
+    double entries = 0, changed = 0;
+
+    for (gl_switch_id sw = 0; before && sw < fabric->n_switches; sw++) {
+        gl_switch_id old = gl_find_switch(before, fabric->switches[sw].guid);
+
+        for (gl_end_id id = 0; old != GL_NONE && id < fabric->n_ends; id++) {
+            const struct gl_end *end = &fabric->ends[id];
+            gl_end_id was = gl_end_of_lid(before, end->lid);
+
+            for (unsigned i = 0; was != GL_NONE && i < end->n_lids; i++) {
+                entries++;
+                changed += gl_ports_to(routing, end->first_row + i)[sw] !=
+                           gl_ports_to(trial->routing,
+                                       before->ends[was].first_row + i)[old];
+            }
+        }
+    }
+    return changed / GL_MAX(entries, 1);
+}
+
+static bool print_figures(const struct trial *trial,
+                          const struct gl_fabric *fabric,
+                          const struct gl_routing *routing,
+                          struct gl_error *err)
+{
+    struct gl_quality quality;
+
+    if (!gl_measure(fabric, routing,
+                    GL_FIGURES_LOAD | GL_FIGURES_BANDWIDTH |
+                        GL_FIGURES_MULTIPATH,
+                    trial->options.threads, &quality, NULL, err))
+        return false;
+    printf(" stretch=%.4f longest=%u peak=%.0f load=%.3f bisection=%.4f "
+           "shift=%.3f changed=%.4f",
+           quality.stretch, quality.longest_path, quality.peak_load,
+           quality.load_over_bound, quality.bisection, quality.shift,
+           share_changed(trial, fabric, routing));
+    if (trial->lmc)
+        printf(" base_load=%.3f disjoint=%.3f", quality.base_load_over_bound,
+               quality.disjoint_of_possible);
+    printf(" digest=%08" PRIx64, digest_of(fabric, routing) >> 32);
+    return true;
+}
+
+static void forget_routing(struct trial *trial)
+{
+    gl_routing_free(trial->routing);
+    gl_fabric_free(trial->fabric);
+    trial->routing = NULL;
+    trial->fabric = NULL;
+}
+
+/* Times all that a sweep needs: hops, shape, routes and the verifier. */
+static struct gl_routing *timed_route(const struct trial *trial,
+                                      const struct gl_fabric *fabric,
+                                      struct gl_error *err)
+{
+    const struct gl_route_options *options = &trial->options;
+    const struct gl_previous previous = {trial->history, trial->fabric,
+                                         trial->routing, options->site};
+    struct gl_route_report report;
+    struct gl_verdict verdict;
+    double start = seconds_on(CLOCK_MONOTONIC);
+    double cpu = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+    struct gl_hops *hops = gl_hops_create(fabric, options->threads, err);
+    struct gl_shape *shape = hops ? gl_shape_find(fabric, hops, err) : NULL;
+    double router = seconds_on(CLOCK_MONOTONIC);
+    struct gl_routing *routing =
+        shape ? gl_route(fabric, hops, shape, options, &previous, &report, err)
+              : NULL;
+
+    router = seconds_on(CLOCK_MONOTONIC) - router;
+    if (routing &&
+        gl_verify(fabric, routing, options->threads, &verdict, err)) {
+        printf("plan=%s seconds=%.4f router=%.4f cpu=%.4f vls=%u", report.plan,
+               seconds_on(CLOCK_MONOTONIC) - start, router,
+               seconds_on(CLOCK_PROCESS_CPUTIME_ID) - cpu, report.n_vls);
+    } else {
+        gl_routing_free(routing);
+        routing = NULL;
+    }
+    gl_shape_free(shape);
+    gl_hops_free(hops);
+    return routing;
+}
+
+static bool sweep(struct trial *trial, struct gl_error *err)
+{
+    const struct gl_outage outage = {trial->dead, trial->cut, NULL};
+    struct gl_fabric *fabric = gl_fabric_without(trial->whole, &outage, err);
+    struct gl_routing *routing =
+        fabric ? timed_route(trial, fabric, err) : NULL;
+    struct gl_history *history =
+        routing && (!trial->rate || print_figures(trial, fabric, routing, err))
+            ? gl_history_record(trial->history, fabric, routing, err)
+            : NULL;
+
+    putchar('\n');
+    forget_routing(trial);
+    gl_history_free(trial->history);
+    trial->fabric = fabric;
+    trial->routing = routing;
+    trial->history = history;
+    return history != NULL;
+}
+
+static void lose(struct trial *trial, bool *parts, uint32_t count)
+{
+    bool *part = &parts[gl_random_below(&trial->random, count)];
+
+    *part = true;
+    trial->losses[trial->n_losses++] = part;
+}
+
+static bool befall(struct trial *trial, const char *event, struct gl_error *err)
+{
+    bool has_room = trial->n_losses < MOST_LOSSES;
+
+    if (!strcmp(event, "cut") && has_room) {
+        lose(trial, trial->cut, trial->whole->n_channels);
+    } else if (!strcmp(event, "dead") && has_room) {
+        lose(trial, trial->dead, trial->whole->n_switches);
+    } else if (!strcmp(event, "back") && trial->n_losses) {
+        *trial->losses[--trial->n_losses] = false;
+    } else if (!strcmp(event, "restart")) {
+        forget_routing(trial);
+    } else if (!strcmp(event, "afresh")) {
+        forget_routing(trial);
+        gl_history_free(trial->history);
+        trial->history = NULL;
+    } else {
+        return gl_fail(err, GL_BAD_INPUT, "no event '%s' here", event);
+    }
+    return true;
+}
+
+static bool apply_setting(struct trial *trial, const char *word)
+{
+    struct gl_route_options *options = &trial->options;
+    const struct {
+        const char *name;
+        unsigned *value;
+    } settings[] = {
+        {"vls=", &options->vls},         {"sls=", &options->max_sls},
+        {"classes=", &options->classes}, {"threads=", &options->threads},
+        {"lmc=", &trial->lmc},           {"fold=", &trial->fold},
+        {"detours=", &trial->detours},   {"seed=", &trial->seed},
+        {"rate=", &trial->rate}};
+
+    for (size_t i = 0; i < GL_COUNT(settings); i++) {
+        size_t length = strlen(settings[i].name);
+
+        if (!strncmp(word, settings[i].name, length)) {
+            *settings[i].value = (unsigned)strtoul(word + length, NULL, 10);
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct gl_fabric *load(const char *name, unsigned lmc,
+                              struct gl_error *err)
+{
+    if (access(name, R_OK) != 0)
+        return gl_generate(name, lmc, err);
+
+    struct gl_topology *topology = gl_topology_read(name, err);
+    struct gl_fabric *fabric =
+        topology && gl_topology_assign_lids(topology, lmc, err)
+            ? gl_topology_fabric(topology, err)
+            : NULL;
+
+    gl_topology_free(topology);
+    return fabric;
+}
+
+static bool run(struct trial *trial, char **words, struct gl_error *err)
+{
+    const char *name = *words++;
+
+    while (*words && apply_setting(trial, *words))
+        words++;
+    trial->options.may_fold = trial->fold;
+    trial->options.detours = trial->detours;
+    trial->random = trial->seed;
+    trial->whole = load(name, trial->lmc, err);
+    if (!trial->whole)
+        return false;
+    trial->dead = GL_NEW(&trial->memory, trial->whole->n_switches, bool);
+    trial->cut = GL_NEW(&trial->memory, trial->whole->n_channels + 1, bool);
+    if (trial->memory.failed)
+        return gl_fail_memory(err, "the faults");
+
+    bool ok = sweep(trial, err);
+
+    while (ok && *words)
+        ok = befall(trial, *words++, err) && sweep(trial, err);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    struct gl_error err = {.message = "usage: trial FABRIC [WORD...]"};
+    struct trial trial = {
+        .options = {.vls = 8,
+                    .threads = gl_available_cores(),
+                    .may_spread = true},
+        .seed = 1,
+        .rate = 1,
+    };
+    bool ok = argc > 1 && run(&trial, argv + 1, &err);
+
+    if (!ok)
+        (void)fprintf(stderr, "%s\n", err.message);
+    forget_routing(&trial);
+    gl_history_free(trial.history);
+    gl_fabric_free(trial.whole);
+    gl_arena_release(&trial.memory);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
