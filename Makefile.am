@@ -1,10 +1,10 @@
 ACLOCAL_AMFLAGS = -I m4
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -ffp-contract=off \
 	-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wmissing-prototypes
 
 # A Check suite links with these.
-TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/src -I$(srcdir)/test $(CHECK_CFLAGS)
+TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/test $(CHECK_CFLAGS)
 TEST_LIBS = libtestsupport.la libcore.la $(CHECK_LIBS)
 
 bin_PROGRAMS =

@@ -3,8 +3,11 @@
 
 #include "base/parallel.h"
 #include "base/util.h"
-#include "ledger.h"
-#include "repair.h"
+#include "route/balance/estimate.h"
+#include "route/layout/fresh.h"
+#include "route/repair/repair.h"
+#include "route/tables/export.h"
+#include "route/tables/ledger.h"
 
 /* Tables stay as they are unless others are this much better. */
 #define WORTH_A_CHANGE 1.005

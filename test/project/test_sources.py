@@ -18,6 +18,8 @@ MAY_INCLUDE = {
     "commands": CORE | {"io", "state", "cli", "Jansson"},
     "support": {"base", "model", "Check"},
 }
+# Each room of the router includes only itself and those before it.
+ROOMS = ["graph", "turns", "trees", "balance", "tables", "layout", "repair"]
 LIBRARIES = {
     "OpenSM": r"(infiniband/)?(opensm|complib|iba|vendor)/",
     "rdma-core": r"infiniband/",
@@ -37,13 +39,31 @@ def violations(folder, text):
     return owners - MAY_INCLUDE[folder] - {folder}
 
 
+def rooms_out_of_reach(room, text):
+    named = set(re.findall(r'#\s*include\s*["<](?:route|\.\.)/(\w+)/', text))
+    return named - set(ROOMS[:ROOMS.index(room) + 1] if room in ROOMS else [])
+
+
 class Includes(ProjectTest):
-    def test_each_folder_includes_only_what_it_may(self):
-        files = [path for pattern in ("src/*/*.[ch]", "include/*/*.h", "test/support/*.[ch]")
-                 for path in SOURCE.glob(pattern)]
-        self.assertEqual({path.parent.name for path in files}, set(MAY_INCLUDE))
+    def test_each_room_of_the_router_includes_only_those_before_it(self):
+        files = list(SOURCE.glob("src/route/*/*.[ch]"))
+        self.assertEqual({path.parent.name for path in files}, set(ROOMS))
+        files += [path for pattern in ("src/**/*.[ch]", "include/*/*.h")
+                  for path in SOURCE.glob(pattern) if SOURCE / "src/route" not in path.parents]
         broken = {str(path.relative_to(SOURCE)): found for path in files
-                  if (found := violations(path.parent.name, path.read_text(encoding="utf-8")))}
+                  if (found := rooms_out_of_reach(path.parent.name,
+                                                  path.read_text(encoding="utf-8")))}
+        self.assertEqual(broken, {})
+        self.assertEqual(rooms_out_of_reach("turns", '#include "route/trees/tree.h"'), {"trees"})
+        self.assertEqual(rooms_out_of_reach("cli", '#include "route/graph/graph.h"'), {"graph"})
+
+    def test_each_folder_includes_only_what_it_may(self):
+        folders = {path: path.relative_to(SOURCE).parts[1]
+                   for pattern in ("src/**/*.[ch]", "include/*/*.h", "test/support/*.[ch]")
+                   for path in SOURCE.glob(pattern)}
+        self.assertEqual(set(folders.values()), set(MAY_INCLUDE))
+        broken = {str(path.relative_to(SOURCE)): found for path, folder in folders.items()
+                  if (found := violations(folder, path.read_text(encoding="utf-8")))}
         self.assertEqual(broken, {})
 
     def test_the_rules_catch_each_way_round_them(self):

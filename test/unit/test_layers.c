@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "base/util.h"
-#include "route/layers.h"
+#include "route/turns/layers.h"
 #include "support/fabrics.h"
 #include "support/suite.h"
 

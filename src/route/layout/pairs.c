@@ -1,0 +1,248 @@
+/* The search plan: nearest pairs first, choosing both next hops and the layer
+ * together.  A pair with no room waits for a round that allows longer paths. */
+#include "pairs.h"
+#include "base/util.h"
+#include "route/trees/ways.h"
+
+struct search {
+    struct gl_run *run;
+    struct gl_pairing *pairing;
+    struct gl_lengths lengths;
+    struct gl_pair *pending;
+    size_t n_pending;
+    struct gl_direction there, back;
+};
+
+static bool is_routed(const struct search *search, gl_switch_id from,
+                      gl_switch_id root)
+{
+    return gl_base(search->run, 0, root)->exits[from] != GL_NO_EXIT;
+}
+
+/* A direction that is routed stays as it is: others depend on it. */
+static void list_ways(struct search *search, struct gl_direction *direction,
+                      gl_switch_id from, gl_switch_id root, unsigned most_hops)
+{
+    gl_list_ways(search->run, &search->lengths, direction, from, root,
+                 is_routed(search, from, root) ? 0 : most_hops);
+}
+
+/* Returns the best way that 'layer' allows as it is, or else the best that it
+ * admits. */
+static const struct gl_way *fit_way(struct gl_layers *layers,
+                                    const struct gl_direction *direction,
+                                    gl_states layer)
+{
+    const struct gl_way *end = direction->ways + direction->n_ways;
+    unsigned mark = layers->n_journal;
+
+    for (const struct gl_way *way = direction->ways; way < end; way++)
+        if (way->allowed & layer)
+            return way;
+    for (const struct gl_way *way = direction->ways; way < end; way++) {
+        if (!(way->refused & layer) &&
+            gl_admit_path(layers, direction->tree, way->arc, layer))
+            return way;
+        gl_layers_undo(layers, mark);
+    }
+    return NULL;
+}
+
+static void take_way(struct search *search,
+                     const struct gl_direction *direction,
+                     const struct gl_way *way)
+{
+    const struct gl_graph *graph = search->run->graph;
+    const struct gl_tree *tree = direction->tree;
+    double flow = graph->hosts[direction->from] * tree->weight;
+
+    if (tree->exits[direction->from] != GL_NO_EXIT)
+        return;
+    tree->exits[direction->from] = graph->arcs[way->arc].exit;
+    direction->length[direction->from] = way->length;
+    search->lengths.longest = GL_MAX(search->lengths.longest, way->length);
+    GL_FOR_EACH_HOP (arc, graph, tree, direction->from)
+        search->run->load[arc] += flow;
+}
+
+static bool place_in(struct search *search, unsigned layer)
+{
+    struct gl_layers *layers = search->run->layers;
+    gl_states state = gl_state_of_layer((uint8_t)layer);
+    const struct gl_way *there = fit_way(layers, &search->there, state);
+    const struct gl_way *back =
+        there ? fit_way(layers, &search->back, state) : NULL;
+
+    if (!back) {
+        gl_layers_undo(layers, 0);
+        return false;
+    }
+    gl_layers_commit(layers);
+    take_way(search, &search->there, there);
+    take_way(search, &search->back, back);
+    gl_set_layer(search->run, search->there.from, search->back.from, layer);
+    return true;
+}
+
+static float price_in(const struct gl_direction *direction, unsigned layer)
+{
+    const struct gl_way *way = direction->ways;
+
+    while (!(way->allowed >> layer & 1))
+        way++;
+    return way->price * (float)(way->length * way->length);
+}
+
+static unsigned cheapest_layer(const struct search *search, gl_states layers)
+{
+    unsigned best = GL_NO_SL;
+    float lowest = 0;
+
+    GL_FOR_EACH_BIT (layer, layers) {
+        float price =
+            price_in(&search->there, layer) + price_in(&search->back, layer);
+
+        if (best == GL_NO_SL || price < lowest) {
+            lowest = price;
+            best = layer;
+        }
+    }
+    return best;
+}
+
+static gl_states layers_open_to(const struct search *search,
+                                struct gl_pair pair)
+{
+    uint8_t layer = gl_layers_with(search->run, pair.a)[pair.b];
+
+    if (layer != GL_NO_SL && !search->pairing->relayer)
+        return gl_state_of_layer(layer);
+    return gl_first_layers(search->run->n_layers);
+}
+
+static bool place_pair(struct search *search, struct gl_pair pair,
+                       unsigned most_hops)
+{
+    gl_states open = layers_open_to(search, pair);
+
+    list_ways(search, &search->there, pair.b, pair.a, most_hops);
+    open &= search->there.unrefused;
+    if (!open)
+        return false;
+    list_ways(search, &search->back, pair.a, pair.b, most_hops);
+    open &= search->back.unrefused;
+
+    gl_states ready = open & search->there.allowed & search->back.allowed;
+
+    if (ready)
+        return place_in(search, cheapest_layer(search, ready));
+    GL_FOR_EACH_BIT (layer, open)
+        if (place_in(search, layer))
+            return true;
+    return false;
+}
+
+static bool is_open(const struct search *search, gl_switch_id from,
+                    gl_switch_id root)
+{
+    return gl_layers_with(search->run, root)[from] == GL_NO_SL ||
+           !is_routed(search, from, root);
+}
+
+/* Counts the pairs to place, and lists them if there is a list. */
+static size_t list_pending(const struct search *search)
+{
+    const struct gl_graph *graph = search->run->graph;
+    struct gl_pair pair = {0};
+    size_t count = 0;
+
+    while (gl_next_pair(&pair, graph->n_switches)) {
+        if (gl_hops_to(graph->hops, pair.a)[pair.b] == GL_NO_HOPS ||
+            !(is_open(search, pair.b, pair.a) ||
+              is_open(search, pair.a, pair.b)))
+            continue;
+        if (search->pending)
+            search->pending[count] = pair;
+        count++;
+    }
+    return count;
+}
+
+/* Returns false at a pair that must not wait. */
+static bool place_round(struct search *search, unsigned most_hops)
+{
+    const struct gl_graph *graph = search->run->graph;
+    size_t waiting = 0;
+
+    for (size_t i = 0; i < search->n_pending; i++) {
+        struct gl_pair pair = search->pending[i];
+        bool due = gl_hops_to(graph->hops, pair.a)[pair.b] <= most_hops;
+
+        if (due && place_pair(search, pair, most_hops))
+            continue;
+        if (due && !search->pairing->detours &&
+            gl_carries_jobs(graph, pair.a) && gl_carries_jobs(graph, pair.b))
+            return false;
+        search->pending[waiting++] = pair;
+    }
+    search->n_pending = waiting;
+    return true;
+}
+
+/* Longer paths need ever more layers.  If a large fabric's nearest pairs have
+ * taken several, finding out that the rest do not fit would be slow. */
+static bool is_hopeless(const struct search *search, size_t n_pairs)
+{
+    enum { MANY_PAIRS = 500000, SEVERAL_LAYERS = 4 };
+
+    if (search->pairing->detours || n_pairs < MANY_PAIRS)
+        return false;
+
+    unsigned n_used = gl_run_count_layers(search->run);
+
+    return n_used >= SEVERAL_LAYERS &&
+           n_used * n_pairs > (n_pairs - search->n_pending) * GL_N_SLS;
+}
+
+static void place_all(struct search *search)
+{
+    size_t n_pairs = search->n_pending;
+    for (unsigned most_hops = 1;
+         search->n_pending && most_hops <= search->lengths.longest + 1 &&
+         most_hops < GL_NO_LENGTH - 1;
+         most_hops++) {
+        if (is_hopeless(search, n_pairs) || !place_round(search, most_hops)) {
+            search->pairing->gave_up = true;
+            return;
+        }
+    }
+
+    /* The first layer holds the spanning forest, so it leads everywhere. */
+    for (size_t i = 0; i < search->n_pending; i++) {
+        struct gl_pair pair = search->pending[i];
+
+        if (gl_layers_with(search->run, pair.a)[pair.b] == GL_NO_SL)
+            gl_set_layer(search->run, pair.a, pair.b, 0);
+    }
+    search->pairing->has_left = search->n_pending > 0;
+}
+
+bool gl_place_pairs(struct gl_run *run, struct gl_pairing *pairing)
+{
+    struct gl_arena scratch = {0};
+    struct search search = {.run = run, .pairing = pairing};
+
+    if (gl_measure_bases(run, &search.lengths, &scratch)) {
+        search.n_pending = list_pending(&search);
+        search.pending = GL_NEW(&scratch, search.n_pending, struct gl_pair);
+    }
+
+    bool ok = !scratch.failed;
+
+    if (ok) {
+        list_pending(&search);
+        place_all(&search);
+    }
+    gl_arena_release(&scratch);
+    return ok;
+}
