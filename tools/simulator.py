@@ -215,6 +215,7 @@ class Simulator:
             net = gzip.decompress(net)
         self.plugin_dir = plugin_dir
         self.timeout = timeout
+        self.settings: Settings = {}  # For every OpenSM that starts here.
         self.directory = Path(tempfile.mkdtemp(prefix="geolash-sim-"))
         self._daemons: list[Daemon] = []
         try:
@@ -286,8 +287,8 @@ class Simulator:
         `settings` adds to opensm.conf or overrides it.  A later start under the same
         `name` finds the same cache directory, and begins a new log.
         """
-        opensm = OpenSM(self, self.opensm_directory(name), settings or {}, arguments,
-                        {**self.client_variables(host), **(variables or {})})
+        opensm = OpenSM(self, self.opensm_directory(name), {**self.settings, **(settings or {})},
+                        arguments, {**self.client_variables(host), **(variables or {})})
         self._daemons.append(opensm)
         if wait:
             opensm.wait_up()

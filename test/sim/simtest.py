@@ -23,6 +23,9 @@ def options(*words):
     return {"event_plugin_options": " ".join(f"geolash.{word}" for word in words)}
 
 
+PER_PAIR = options("sls=16")
+
+
 def stock(engine):
     return {"event_plugin_name": None, "routing_engine": f"{engine},no_fallback"}
 
@@ -39,11 +42,13 @@ def status_of(opensm):
 
 class SimTest(unittest.TestCase):
     plugin_dir = PLUGIN_DIR
+    settings = {}  # For every OpenSM that a test of the class starts.
 
     def simulate(self, topology):
         """Ends the last simulation, if any, and starts one."""
         self.doCleanups()
         self.sim = simulator.Simulator(TOPOLOGIES / f"{topology}.net", self.plugin_dir)
+        self.sim.settings = self.settings
         self.addCleanup(self.sim.close)
 
     def start(self, topology, settings=None, files=None):

@@ -6,8 +6,8 @@ import itertools
 import re
 
 from readback import Readback, has_cycle
-from simtest import (DUMP_TABLES, TOPOLOGIES, SimTest, main, options, status_of, stock,
-                     warnings_in)
+from simtest import (DUMP_TABLES, PER_PAIR, TOPOLOGIES, SimTest, main, options, status_of,
+                     stock, warnings_in)
 
 
 class Loading(SimTest):
@@ -25,6 +25,7 @@ class Loading(SimTest):
 
     def test_log_block_is_flushed_and_true(self):
         self.simulate("torus-5x5")
+        self.sim.settings = PER_PAIR
         self.opensm = self.sim.start_opensm({"force_log_flush": False}, wait=False)
         log = self.opensm.wait_for_log("use SL 0 are")
         self.assertIn("shape: 5x5 torus (switches 25, links 50, end ports 25, LIDs 50)", log)
@@ -56,6 +57,8 @@ class Loading(SimTest):
 
 
 class Routes(SimTest):
+    settings = PER_PAIR
+
     def test_every_topology_gets_shortest_safe_routes(self):
         names = sorted(path.stem for path in TOPOLOGIES.glob("*.net"))
         self.assertGreater(len(names), 5)
@@ -124,6 +127,8 @@ class Routes(SimTest):
 
 
 class Multipath(SimTest):
+    settings = PER_PAIR
+
     def test_get_table_returns_every_mix_of_offsets_on_one_sl(self):
         self.start("mesh-4x4", {"lmc": 2})
         fabric = self.assert_safe()

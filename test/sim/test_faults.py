@@ -8,7 +8,7 @@ import shutil
 import signal
 
 from readback import Readback
-from simtest import TOPOLOGIES, SimTest, main, simulator, status_of
+from simtest import PER_PAIR, TOPOLOGIES, SimTest, main, simulator, status_of
 
 CUTS = ('Unlink "S6"[2]', 'Unlink "S13"[4]', 'Unlink "S17"[3]')
 
@@ -18,6 +18,8 @@ def mend(cuts):
 
 
 class Faults(SimTest):
+    settings = PER_PAIR
+
     def test_parts_leave_and_return(self):
         for name in ("torus-5x5", "fat-tree", "petersen"):
             with self.subTest(name):
@@ -93,6 +95,8 @@ class Faults(SimTest):
 
 
 class SavedSLs(SimTest):
+    settings = PER_PAIR
+
     def start_with_history(self, settings=None):
         """Returns SLs that a fresh layout of the fabric as it is left would not give."""
         self.simulate("torus-5x5")

@@ -4,7 +4,7 @@
 import re
 
 from readback import Readback, has_cycle
-from simtest import DUMP_TABLES, SOURCE, SimTest, main, options, status_of, stock
+from simtest import DUMP_TABLES, PER_PAIR, SOURCE, SimTest, main, options, status_of, stock
 
 PARTITIONS = {"partitions.conf": "Default=0x7fff: ALL=full;\nstorage=0x2, sl=1: ALL=full;\n"}
 STORAGE = 0x8002
@@ -20,6 +20,8 @@ def host_lids(fabric):
 
 
 class RequestedSLs(SimTest):
+    settings = PER_PAIR
+
     def test_one_sl_mode_grants_any_sl_that_has_a_vl(self):
         log = self.start("torus-5x5", options("sls=1") | {"qos": True, "sm_sl": 2}, PARTITIONS)
         self.assert_silent(log, "storage|sm_sl|UCX")
@@ -121,6 +123,8 @@ class Settings(SimTest):
 
 
 class ChangingVLs(SimTest):
+    settings = PER_PAIR
+
     def test_max_op_vls_falls_and_rises(self):
         for qos in (False, True):
             with self.subTest(qos=qos):
@@ -156,6 +160,8 @@ class ChangingVLs(SimTest):
 
 
 class OtherEngines(SimTest):
+    settings = PER_PAIR
+
     def test_migration_from_torus_2qos_without_qos(self):
         self.start("torus-5x5", stock("torus-2QoS") | {"qos": True}, TORUS_SEED)
         left = Readback(self.sim).link("S6", 2)["sl2vl"][3]
@@ -206,6 +212,8 @@ class OtherEngines(SimTest):
 
 
 class Folding(SimTest):
+    settings = PER_PAIR
+
     def test_torus_on_two_vls_through_a_fault(self):
         self.assertIn("(folded)", self.start("torus-5x5", TWO_VLS | DUMP_TABLES))
         first = self.assert_safe()

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from mad_client import LFT, NODE_INFO, PORT_INFO, SL2VL, SWITCH_INFO
 from readback import Readback, ask
-from simtest import SOURCE, SimTest, main, options, simulator, status_of, stock
+from simtest import PER_PAIR, SOURCE, SimTest, main, options, simulator, status_of, stock
 
 FOLDERS = ("base", "model", "shape", "route", "check", "state", "opensm")
 ORDERS = ("allocations_until_failure", "verifications_to_fail", "writes_until_kill",
@@ -263,7 +263,7 @@ class Memory(Sanitized):
         self.simulate("ring-7")
         self.sim.start_opensm(stock("minhop") | {"max_op_vls": 1}).stop()
         self.order(vls_are_stuck=1)
-        self.launch({"qos": True})
+        self.launch({"qos": True} | PER_PAIR)
         self.settle()
         self.assert_warns(self.opensm.log(), "fewer VLs than OpenSM set")
         self.assertEqual(self.assert_safe().longest_detour(), 0)
@@ -319,7 +319,7 @@ class Memory(Sanitized):
                 self.simulate("torus-5x5")
                 self.sim.start_opensm(stock("minhop") | {"qos": True, "qos_sl2vl": "0"}).stop()
                 self.order(switches_set_all_ports=offered)
-                self.assert_silent(self.launch({"use_optimized_slvl": wanted}), "confirm")
+                self.assert_silent(self.launch({"use_optimized_slvl": wanted} | PER_PAIR), "confirm")
                 self.assert_safe()
                 # 25 switches with 5 cabled ports, and 25 hosts.
                 self.assertEqual(self.orders[ORDERS.index("sl2vl_requests")],
