@@ -1,5 +1,7 @@
 #include "sls.h"
 
+#include <string.h>
+
 #include "base/util.h"
 
 enum { TILE = 64 }; /* Compared with its mirror image while both are cached. */
@@ -33,7 +35,13 @@ struct gl_sl_survey gl_survey_sls(const struct gl_routing *routing)
 {
     struct gl_sl_survey survey = {0, {GL_NONE, GL_NONE}, {GL_NONE, GL_NONE}};
     bool seen[UINT8_MAX + 1] = {false};
+    size_t n_pairs = (size_t)routing->n_switches * routing->n_switches;
 
+    if (n_pairs && routing->sls[0] < GL_N_SLS &&
+        memcmp(routing->sls, routing->sls + 1, n_pairs - 1) == 0) {
+        survey.sls = (uint16_t)(1U << routing->sls[0]);
+        return survey;
+    }
     for (gl_switch_id a = 0; a < routing->n_switches; a += TILE)
         for (gl_switch_id b = a; b < routing->n_switches; b += TILE)
             survey_tile(routing, a, b, seen, &survey);

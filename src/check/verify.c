@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "any_sl.h"
 #include "base/util.h"
 #include "sls.h"
 #include "waits.h"
@@ -16,7 +17,11 @@ struct proof {
     const struct gl_fabric *fabric;
     const struct gl_routing *routing;
     struct gl_error *err;
+    uint16_t held_sls; /* By pairs that ask for no class. */
     uint16_t pair_sls; /* With their classes. */
+    struct gl_atlas atlas;
+    struct gl_arena memory;
+
     struct gl_senders senders;
     struct gl_group multicast;
     struct gl_waits waits;
@@ -84,18 +89,26 @@ static bool check_pair_sls(struct proof *proof)
     if (sls > ALL_SLS)
         return reject(proof, "%u classes take some pair past SL 15",
                       routing->n_classes);
+    proof->held_sls = survey.sls;
     proof->pair_sls = (uint16_t)sls;
     return true;
+}
+
+/* A site may close SLs by mapping them to VL 15, unless pairs hold them. */
+static unsigned open_sls(const struct proof *proof)
+{
+    const struct gl_routing *routing = proof->routing;
+
+    if (!routing->safe_on_any_sl)
+        return proof->pair_sls | routing->multicast_sls;
+    return proof->held_sls | (ALL_SLS & ~gl_sls_on(routing->sl2vl, GL_DROP_VL));
 }
 
 static bool check_end_port_table(const struct proof *proof)
 {
     const struct gl_routing *routing = proof->routing;
-    unsigned used = routing->safe_on_any_sl
-                        ? ALL_SLS
-                        : proof->pair_sls | routing->multicast_sls;
 
-    GL_FOR_EACH_BIT (sl, used) {
+    GL_FOR_EACH_BIT (sl, open_sls(proof)) {
         unsigned vl = gl_vl_of(routing->sl2vl, sl);
 
         if (!gl_is_data_vl(routing, vl))
@@ -122,13 +135,9 @@ static bool follow_unicast(struct proof *proof, unsigned threads)
     if (!routing->safe_on_any_sl) {
         senders->classes = (uint16_t)((1U << routing->n_classes) - 1);
         senders->fixed = proof->pair_sls != 1;
-    } else if (routing->folded_sl2vl) {
-        sls = senders->everyone = ALL_SLS;
     } else {
-        /* Each VL gets all routes and no packet changes its VL, so one that
-         * carries multicast too stands for them all. */
-        sls = senders->everyone = 1;
-        proof->multicast.sls = routing->multicast_sls != 0;
+        sls = senders->everyone = (uint16_t)open_sls(proof);
+        proof->multicast.sls &= senders->everyone;
     }
     return (gl_waits_init(&proof->waits, proof->fabric, routing,
                           sls | proof->multicast.sls) &&
@@ -150,11 +159,17 @@ static bool check_arrivals(const struct proof *proof)
                   guid_of(proof, lost.last));
 }
 
+static bool map_fabric(struct proof *proof)
+{
+    gl_atlas_init(&proof->atlas, proof->fabric, proof->routing, &proof->memory);
+    return !proof->memory.failed || lack_memory(proof);
+}
+
 /* Such an entry leads nowhere at best, and round in a circle at worst. */
 static bool check_other_islands(const struct proof *proof)
 {
     const struct gl_fabric *fabric = proof->fabric;
-    const struct gl_atlas *atlas = &proof->waits.atlas;
+    const struct gl_atlas *atlas = &proof->atlas;
 
     if (atlas->n_islands < 2)
         return true;
@@ -183,8 +198,7 @@ static bool check_forest(struct proof *proof)
     const struct gl_fabric *fabric = proof->fabric;
     const gl_channel_id *parent = proof->routing->multicast_parent;
     uint32_t n = fabric->n_switches, n_roots = 0;
-    gl_switch_id *first_visitor =
-        GL_NEW_UNSET(&proof->waits.memory, n, gl_switch_id);
+    gl_switch_id *first_visitor = GL_NEW_UNSET(&proof->memory, n, gl_switch_id);
 
     if (!first_visitor)
         return lack_memory(proof);
@@ -210,9 +224,9 @@ static bool check_forest(struct proof *proof)
                 proof, "the multicast tree has a circle through switch " GUID,
                 guid_of(proof, at));
     }
-    return n_roots == proof->waits.atlas.n_islands ||
+    return n_roots == proof->atlas.n_islands ||
            reject(proof, "the multicast tree is in %u pieces, not %u", n_roots,
-                  proof->waits.atlas.n_islands);
+                  proof->atlas.n_islands);
 }
 
 /* A group that everyone joins takes every turn that any group can. */
@@ -294,19 +308,43 @@ static bool give_verdict(const struct proof *proof, gl_flows dropped,
     return true;
 }
 
+/* This decides every case, and names what is wrong. */
+static bool follow_each_sl(struct proof *proof, unsigned threads,
+                           struct gl_verdict *verdict)
+{
+    gl_flows dropped = 0;
+
+    return follow_unicast(proof, threads) && check_arrivals(proof) &&
+           follow_multicast(proof) && check_drops(proof, &dropped) &&
+           check_loops(proof) && give_verdict(proof, dropped, verdict);
+}
+
+static bool check_traffic(struct proof *proof, unsigned threads,
+                          struct gl_verdict *verdict)
+{
+    unsigned sls = open_sls(proof), longest_path = 0;
+    enum gl_proof outcome =
+        proof->routing->safe_on_any_sl && sls
+            ? gl_prove_any_sl(&proof->atlas, sls, threads, &longest_path)
+            : GL_NOT_PROVED;
+
+    if (outcome == GL_NOT_PROVED)
+        return follow_each_sl(proof, threads, verdict);
+    *verdict = (struct gl_verdict){sls & 1, longest_path};
+    return outcome == GL_PROVED || lack_memory(proof);
+}
+
 bool gl_verify(const struct gl_fabric *fabric, const struct gl_routing *routing,
                unsigned threads, struct gl_verdict *verdict,
                struct gl_error *err)
 {
     struct proof proof = {.fabric = fabric, .routing = routing, .err = err};
-    gl_flows dropped = 0;
     bool safe = check_sizes(&proof) && check_pair_sls(&proof) &&
-                check_end_port_table(&proof) &&
-                follow_unicast(&proof, threads) && check_arrivals(&proof) &&
+                check_end_port_table(&proof) && map_fabric(&proof) &&
                 check_other_islands(&proof) && check_forest(&proof) &&
-                follow_multicast(&proof) && check_drops(&proof, &dropped) &&
-                check_loops(&proof) && give_verdict(&proof, dropped, verdict);
+                check_traffic(&proof, threads, verdict);
 
     gl_arena_release(&proof.waits.memory);
+    gl_arena_release(&proof.memory);
     return safe;
 }

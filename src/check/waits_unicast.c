@@ -5,8 +5,6 @@
 #include "base/util.h"
 #include "waits.h"
 
-enum { ROWS_REMEMBERED = 8 };
-
 struct worker {
     struct gl_walk walk;
     gl_flows *sent;    /* By switch: from its own end ports. */
@@ -190,30 +188,6 @@ static bool add_row(const struct job *job, struct worker *worker,
     return !walk->n_lost;
 }
 
-/* The rows lately walked for one switch. */
-struct recent_rows {
-    const uint8_t *ports[ROWS_REMEMBERED];
-    unsigned count;
-};
-
-/* Whether 'ports' differs from one of them only in a correct last hop. */
-static bool repeats(const struct recent_rows *recent, const uint8_t *ports,
-                    const struct gl_end *to, uint32_t n_switches)
-{
-    uint32_t after = to->sw + 1;
-
-    if (ports[to->sw] != to->port)
-        return false;
-    for (unsigned i = 0; i < GL_MIN(recent->count, ROWS_REMEMBERED); i++) {
-        const uint8_t *known = recent->ports[i];
-
-        if (memcmp(known, ports, to->sw) == 0 &&
-            memcmp(known + after, ports + after, n_switches - after) == 0)
-            return true;
-    }
-    return false;
-}
-
 /* Port 0 comes last: a host receives all that it does, and may repeat it. */
 static void add_switch(void *context, unsigned number, size_t sw)
 {
@@ -223,7 +197,7 @@ static void add_switch(void *context, unsigned number, size_t sw)
     const struct gl_fabric *fabric = atlas->fabric;
     bool by_lid = job->senders->path_sls, gathered = false;
     bool may_share = !by_lid && !job->waits->dropped;
-    struct recent_rows recent = {.count = 0};
+    struct gl_recent_rows recent = {.count = 0};
 
     for (gl_end_id id = fabric->first_end[sw + 1];
          id-- > fabric->first_end[sw];) {
@@ -235,13 +209,13 @@ static void add_switch(void *context, unsigned number, size_t sw)
         for (uint32_t i = 0, row = to->first_row; i < to->n_lids; i++, row++) {
             const uint8_t *ports = gl_ports_to(atlas->routing, row);
 
-            if (repeats(&recent, ports, to, fabric->n_switches))
+            if (gl_row_repeats(&recent, ports, to, fabric->n_switches))
                 continue;
             if (by_lid || !gathered)
                 gather_senders(job, to, row, worker->sent);
             gathered = true;
             if (add_row(job, worker, to, row) && may_share)
-                recent.ports[recent.count++ % ROWS_REMEMBERED] = ports;
+                gl_remember_row(&recent, ports);
         }
     }
 }

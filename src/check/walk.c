@@ -183,6 +183,23 @@ void gl_walk_to(struct gl_walk *walk, const struct gl_atlas *atlas,
     walk->n_lost -= walk->n_senders + 1;
 }
 
+bool gl_row_repeats(const struct gl_recent_rows *recent, const uint8_t *ports,
+                    const struct gl_end *to, uint32_t n_switches)
+{
+    uint32_t after = to->sw + 1;
+
+    if (ports[to->sw] != to->port)
+        return false;
+    for (unsigned i = 0; i < GL_MIN(recent->count, GL_ROWS_REMEMBERED); i++) {
+        const uint8_t *known = recent->ports[i];
+
+        if (memcmp(known, ports, to->sw) == 0 &&
+            memcmp(known + after, ports + after, n_switches - after) == 0)
+            return true;
+    }
+    return false;
+}
+
 unsigned gl_threads_worth(const struct gl_fabric *fabric, unsigned threads)
 {
     size_t entries = (size_t)fabric->n_switches * fabric->n_rows;

@@ -45,6 +45,24 @@ void gl_walk_init(struct gl_walk *walk, const struct gl_fabric *fabric,
 void gl_walk_to(struct gl_walk *walk, const struct gl_atlas *atlas,
                 const struct gl_end *to, uint32_t row);
 
+enum { GL_ROWS_REMEMBERED = 8 };
+
+/* The rows lately walked for the LIDs of one switch. */
+struct gl_recent_rows {
+    const uint8_t *ports[GL_ROWS_REMEMBERED];
+    unsigned count;
+};
+
+static inline void gl_remember_row(struct gl_recent_rows *recent,
+                                   const uint8_t *ports)
+{
+    recent->ports[recent->count++ % GL_ROWS_REMEMBERED] = ports;
+}
+
+/* Whether 'ports' differs from one of them only in a correct last hop. */
+bool gl_row_repeats(const struct gl_recent_rows *recent, const uint8_t *ports,
+                    const struct gl_end *to, uint32_t n_switches);
+
 /* 'threads', within range, and fewer if the tables are too small to pay. */
 unsigned gl_threads_worth(const struct gl_fabric *fabric, unsigned threads);
 

@@ -4,8 +4,6 @@
 #include "base/util.h"
 #include "support/oracle.h"
 
-enum { ALL_SLS = 0xffff };
-
 static gl_switch_id forest_root(const struct gl_fabric *fabric,
                                 const struct gl_routing *routing,
                                 gl_switch_id sw)
@@ -57,6 +55,18 @@ static bool reaches_all(const struct gl_fabric *fabric,
     return true;
 }
 
+/* The SLs that hosts may choose: all but those that the site has closed. */
+static unsigned open_sls(const struct gl_routing *routing)
+{
+    unsigned sls = 0;
+
+    for (unsigned sl = 0; sl < GL_N_SLS; sl++)
+        if (!routing->safe_on_any_sl ||
+            gl_vl_of(routing->sl2vl, sl) != GL_DROP_VL)
+            sls |= 1U << sl;
+    return sls;
+}
+
 static bool sl_is_sound(const struct gl_routing *routing, gl_switch_id a,
                         gl_switch_id b)
 {
@@ -68,6 +78,8 @@ static bool sl_is_sound(const struct gl_routing *routing, gl_switch_id a,
     for (unsigned sl = first; sl < first + routing->n_classes; sl++) {
         unsigned vl = gl_vl_of(routing->sl2vl, sl);
 
+        if (sl > first && !(open_sls(routing) >> sl & 1))
+            continue;
         if (vl >= routing->n_vls || (routing->fold == GL_FOLD_NONE &&
                                      !routing->safe_on_any_sl && vl != sl))
             return false;
@@ -77,8 +89,8 @@ static bool sl_is_sound(const struct gl_routing *routing, gl_switch_id a,
 
 static bool sls_are_sound(const struct gl_routing *routing)
 {
-    GL_FOR_EACH_BIT (sl,
-                     routing->safe_on_any_sl ? ALL_SLS : routing->multicast_sls)
+    GL_FOR_EACH_BIT (sl, routing->safe_on_any_sl ? open_sls(routing)
+                                                 : routing->multicast_sls)
         if (gl_vl_of(routing->sl2vl, sl) >= routing->n_vls)
             return false;
     for (gl_switch_id a = 0; a < routing->n_switches; a++)
@@ -108,7 +120,7 @@ static void send_unicast(struct test_oracle *oracle)
             send_to_all_lids(
                 oracle, &ends[a], &ends[b],
                 routing->safe_on_any_sl
-                    ? ALL_SLS
+                    ? open_sls(routing)
                     : classes << gl_pair_sl(routing, ends[a].sw, ends[b].sw));
 }
 
@@ -131,7 +143,8 @@ static void send_multicast(struct test_oracle *oracle)
                 parent[sw] == ch || parent[link->to] == link->reverse;
         }
     }
-    GL_FOR_EACH_BIT (sl, oracle->routing->multicast_sls)
+    GL_FOR_EACH_BIT (sl,
+                     oracle->routing->multicast_sls & open_sls(oracle->routing))
         test_oracle_multicast(oracle, in_group, sl);
 }
 

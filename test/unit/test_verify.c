@@ -232,7 +232,8 @@ START_TEST(safety_on_any_sl_is_put_to_the_test)
 {
     make_layered_ring();
     routing->safe_on_any_sl = true;
-    expect_unsafe("SL 15 to VL 15");
+    routing->n_vls = 14;
+    expect_unsafe("SL 14 to VL 14");
     routing->sl2vl = 0x1010101010101010;
     expect_unsafe("credit loop");
     gl_routing_free(routing);
@@ -244,6 +245,24 @@ START_TEST(safety_on_any_sl_is_put_to_the_test)
     routing->multicast_parent[3] = test_channel(fabric, 3, 2);
     routing->multicast_parent[4] = test_channel(fabric, 4, 3);
     expect_unsafe("credit loop");
+}
+END_TEST
+
+START_TEST(a_site_may_close_the_sls_that_no_pair_holds)
+{
+    make_ring("11111", 0);
+    gl_routing_free(routing);
+    routing = test_forest_routing(fabric);
+    routing->safe_on_any_sl = true;
+    routing->multicast_sls = 0xffff;
+    routing->sl2vl = 0xffffffffffff10f0;
+    if (_i)
+        test_fold(fabric, routing, routing->sl2vl);
+    routing->sl2vl = 0xffffffffffff10f0;
+    set_sl(0, 2, 3);
+    ck_assert(expect_safe().safe_on_sl0);
+    set_sl(0, 2, 1);
+    expect_unsafe("SL 1 to VL 15");
 }
 END_TEST
 
@@ -460,6 +479,8 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, end_ports_must_keep_unfolded_sls_on_their_own_vls);
     tcase_add_test(tests, classes_need_sls_of_their_own);
     tcase_add_test(tests, nonsense_in_the_sizes_is_refused);
+    tcase_add_loop_test(tests, a_site_may_close_the_sls_that_no_pair_holds, 0,
+                        2);
     tcase_add_test(tests, safety_on_any_sl_is_put_to_the_test);
     tcase_add_loop_test(
         tests, a_vl_chosen_by_turn_is_followed_from_each_in_port, 0, 3);
