@@ -66,9 +66,10 @@ enum { GL_AUDIT_EXAMPLES = 8 };
 struct gl_audit {
     uint32_t n_islands;
 
-    /* (switch, LID) pairs of one island with no route.  The examples are of the
-     * first LIDs, one each. */
-    uint64_t n_unreachable;
+    /* (switch, LID) pairs of one island with no route, and those of them with
+     * a host at both ends.  The examples are of the first LIDs, one each, and
+     * of the second kind if there is any. */
+    uint64_t n_unreachable, n_unreachable_between_hosts;
     uint32_t n_lost;
     struct gl_lost_route lost[GL_AUDIT_EXAMPLES];
 
@@ -79,7 +80,8 @@ struct gl_audit {
     struct gl_loop loop;
     enum gl_traffic loop_traffic;
 
-    /* A credit loop if hosts ignore the SA and all use SL 0. */
+    /* A credit loop if hosts ignore the SA and use SL 0: among themselves or,
+     * unless there is one already, together with all the traffic above. */
     struct gl_loop loop_on_sl0;
 
     /* A bit set: the SLs on which all hosts could send to each other, all on
@@ -98,10 +100,11 @@ struct gl_audit *gl_audit(const struct gl_audit_input *input, unsigned threads,
                           struct gl_error *err);
 void gl_audit_free(struct gl_audit *audit);
 
-/* Every LID is reached, nothing is dropped, and there is no credit loop. */
+/* Every host is reached, nothing is dropped, and there is no credit loop. */
 static inline bool gl_audit_passed(const struct gl_audit *audit)
 {
-    return !audit->n_unreachable && !audit->n_drops && !audit->loop.n_hops;
+    return !audit->n_unreachable_between_hosts && !audit->n_drops &&
+           !audit->loop.n_hops;
 }
 
 #endif

@@ -18,12 +18,13 @@ enum gl_figures {
 };
 
 /* Figures that were not asked for are 0.  Pairs without a route count in none
- * of them, except as no bandwidth. */
+ * of them, except as no bandwidth.  Aggregation nodes are no hosts here. */
 struct gl_quality {
     /* GL_FIGURES_LOAD */
     uint64_t unreachable; /* (switch, LID) pairs of one island with no route. */
     double stretch;
-    unsigned longest_detour, longest_path;
+    unsigned longest_detour, longest_path; /* Between hosts. */
+    unsigned longest_route;                /* From any switch to any LID. */
     double peak_load; /* In flows on a link of the fastest rate. */
     double load_over_bound, base_load_over_bound;
 

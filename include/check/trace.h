@@ -4,6 +4,12 @@
 
 #include "model/routing.h"
 
+/* Neither a switch's own port nor an aggregation node. */
+static inline bool gl_runs_jobs(const struct gl_end *end)
+{
+    return end->port && !end->is_aggregator;
+}
+
 struct gl_hop {
     gl_channel_id channel;
     uint8_t vl;

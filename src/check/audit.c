@@ -108,7 +108,9 @@ static bool judge_fixed_sls(const struct gl_waits *waits, gl_flows dropped,
         if (!loop.n_hops && !(dropped & world))
             audit->safe_fixed_sls |= (uint16_t)(1U << sl);
     }
-    return true;
+    return audit->loop.n_hops || audit->loop_on_sl0.n_hops ||
+           gl_waits_find_loop(waits, GL_GIVEN_FLOWS | GL_FIXED_FLOWS(1),
+                              &audit->loop_on_sl0, &audit->memory);
 }
 
 static bool examine(const struct gl_audit_input *input, struct gl_waits *waits,
@@ -121,6 +123,7 @@ static bool examine(const struct gl_audit_input *input, struct gl_waits *waits,
         return false;
     audit->n_islands = waits->atlas.n_islands;
     audit->n_unreachable = waits->n_lost;
+    audit->n_unreachable_between_hosts = waits->n_lost_between_hosts;
     audit->n_drops =
         gl_waits_drops(waits, audit->drops, GL_AUDIT_EXAMPLES, &dropped);
     return gl_waits_lost_routes(waits, audit->lost, GL_AUDIT_EXAMPLES,

@@ -59,7 +59,7 @@ static struct flow flow_between(const struct gl_measurement *common,
 static void pair_at_random(const struct gl_measurement *common,
                            struct worker *worker, uint64_t seed)
 {
-    uint32_t n_hosts = common->atlas.fabric->n_hosts, *hosts = worker->hosts;
+    uint32_t n_hosts = common->atlas.n_hosts, *hosts = worker->hosts;
     uint64_t random = gl_random(&seed);
 
     for (uint32_t i = 0; i < n_hosts; i++) {
@@ -77,7 +77,7 @@ static void pair_at_random(const struct gl_measurement *common,
 static void shift_by_round(const struct gl_measurement *common,
                            struct worker *worker, uint32_t round)
 {
-    uint32_t n_hosts = common->atlas.fabric->n_hosts;
+    uint32_t n_hosts = common->atlas.n_hosts;
     uint32_t shift = 1 + round * (n_hosts - 1) / ROUNDS;
 
     worker->n_flows = n_hosts;
@@ -194,7 +194,7 @@ bool gl_measure_bandwidth(struct gl_measurement *common,
     const struct gl_fabric *fabric = common->atlas.fabric;
     struct gl_arena *memory = &common->memory;
 
-    if (fabric->n_hosts < 2) {
+    if (common->atlas.n_hosts < 2) {
         quality->bisection = quality->shift = 1;
         return true;
     }

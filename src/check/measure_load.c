@@ -15,7 +15,7 @@ struct tally {
     uint64_t (*load)[N_SPREADS]; /* By channel. */
     uint64_t fewest_hops[N_SPREADS];
     uint64_t unreachable;
-    unsigned longest_detour, longest_path;
+    unsigned longest_detour, longest_path, longest_route;
 };
 
 struct worker {
@@ -33,22 +33,24 @@ struct job {
 static void add_row(const struct gl_atlas *atlas, struct worker *worker,
                     uint64_t parts, bool is_base)
 {
-    const struct gl_switch *switches = atlas->fabric->switches;
+    const uint8_t *hosts_at = atlas->hosts_at;
     const uint32_t *lengths = worker->walk.lengths;
     const uint32_t *shortest = worker->distances.hops;
     const struct gl_walk walk = worker->walk;
     struct tally *tally = &worker->tally;
     uint32_t *senders = worker->senders, n = atlas->fabric->n_switches;
-    uint32_t detour = tally->longest_detour;
+    uint32_t detour = tally->longest_detour, path = tally->longest_path;
     uint64_t fewest_hops = 0;
 
     for (gl_switch_id sw = 0; sw < n; sw++) {
-        uint32_t hosts = lengths[sw] == GL_NONE ? 0 : switches[sw].n_hosts;
+        uint32_t hosts = lengths[sw] == GL_NONE ? 0 : hosts_at[sw];
 
         senders[sw] = hosts;
         fewest_hops += (uint64_t)hosts * shortest[sw];
-        if (hosts)
+        if (hosts) {
             detour = GL_MAX(detour, lengths[sw] - shortest[sw]);
+            path = GL_MAX(path, lengths[sw]);
+        }
     }
     for (uint32_t i = 0; i < walk.n_senders; i++) {
         struct gl_step step = walk.steps[walk.order[i]];
@@ -61,6 +63,7 @@ static void add_row(const struct gl_atlas *atlas, struct worker *worker,
     tally->fewest_hops[ALL_LIDS] += fewest_hops * parts;
     tally->fewest_hops[BASE_LIDS] += fewest_hops * is_base;
     tally->longest_detour = detour;
+    tally->longest_path = path;
 }
 
 static void add_switch(void *context, unsigned number, size_t item)
@@ -71,7 +74,7 @@ static void add_switch(void *context, unsigned number, size_t item)
     struct tally *tally = &worker->tally;
     gl_switch_id sw = (gl_switch_id)item;
 
-    if (fabric->switches[sw].n_hosts)
+    if (job->atlas->hosts_at[sw])
         gl_distances_to(&worker->distances, job->atlas, sw);
     GL_FOR_EACH_END (id, fabric, sw) {
         const struct gl_end *to = &fabric->ends[id];
@@ -79,9 +82,9 @@ static void add_switch(void *context, unsigned number, size_t item)
         for (uint32_t i = 0; i < to->n_lids; i++) {
             gl_walk_to(&worker->walk, job->atlas, to, to->first_row + i);
             tally->unreachable += worker->walk.n_lost;
-            tally->longest_path =
-                GL_MAX(tally->longest_path, worker->walk.longest);
-            if (to->port)
+            tally->longest_route =
+                GL_MAX(tally->longest_route, worker->walk.longest);
+            if (gl_runs_jobs(to))
                 add_row(job->atlas, worker, PARTS_PER_FLOW / to->n_lids,
                         i == 0);
         }
@@ -99,6 +102,7 @@ static void merge(struct tally *sum, const struct tally *part,
     sum->unreachable += part->unreachable;
     sum->longest_detour = GL_MAX(sum->longest_detour, part->longest_detour);
     sum->longest_path = GL_MAX(sum->longest_path, part->longest_path);
+    sum->longest_route = GL_MAX(sum->longest_route, part->longest_route);
 }
 
 /* No routing can do better than to spread the flows that leave a switch evenly
@@ -109,9 +113,9 @@ static double exit_bound(const struct gl_atlas *atlas, uint32_t *island_hosts)
     double bound = 0;
 
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
-        island_hosts[atlas->island[sw]] += fabric->switches[sw].n_hosts;
+        island_hosts[atlas->island[sw]] += atlas->hosts_at[sw];
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
-        double own = fabric->switches[sw].n_hosts, rate = 0;
+        double own = atlas->hosts_at[sw], rate = 0;
         double leaving = own * (island_hosts[atlas->island[sw]] - own);
 
         GL_FOR_EACH_OUT_CHANNEL (ch, fabric, sw)
@@ -188,6 +192,7 @@ bool gl_measure_load(struct gl_measurement *common, struct gl_quality *quality,
     quality->unreachable = sum->unreachable;
     quality->longest_detour = sum->longest_detour;
     quality->longest_path = sum->longest_path;
+    quality->longest_route = sum->longest_route;
     quality->stretch = all.stretch;
     quality->peak_load = all.peak * common->fastest_rate;
     quality->load_over_bound = all.peak_over_bound;

@@ -141,7 +141,7 @@ static void add_receiver(void *context, unsigned number, size_t item)
         find_bottlenecks(job->atlas, worker, to->sw);
     read_routes(job->atlas, worker, to, n_lids);
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
-        if (fabric->switches[sw].n_hosts)
+        if (job->atlas->hosts_at[sw])
             compare_paths(worker, fabric->n_switches, sw, n_lids);
 }
 
@@ -167,7 +167,7 @@ static uint32_t choose_receivers(const struct gl_measurement *common,
     uint64_t n_lids = 0, random = 0;
     uint32_t count = 0, chosen = 0;
 
-    for (uint32_t i = 0; i < fabric->n_hosts; i++) {
+    for (uint32_t i = 0; i < common->atlas.n_hosts; i++) {
         const struct gl_end *host = &fabric->ends[common->hosts[i]];
 
         if (host->n_lids > 1) {

@@ -41,7 +41,7 @@ static bool prepare(struct gl_measurement *common,
     if (common->memory.failed)
         return false;
     for (gl_end_id id = 0; id < fabric->n_ends; id++)
-        if (fabric->ends[id].port)
+        if (gl_runs_jobs(&fabric->ends[id]))
             common->hosts[n_hosts++] = id;
     for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++)
         common->fastest_rate =

@@ -139,7 +139,7 @@ bool gl_waits_init(struct gl_waits *waits, const struct gl_fabric *fabric,
     waits->keys = GL_NEW(memory, fabric->n_channels + fabric->n_switches,
                          struct gl_turn_key);
     waits->senders_alike = GL_NEW(memory, fabric->n_channels, bool);
-    waits->row_is_lost = GL_NEW(memory, fabric->n_rows, bool);
+    waits->loss_of_row = GL_NEW(memory, fabric->n_rows, uint8_t);
     if (memory->failed)
         return false;
     survey_tables(waits, sls);

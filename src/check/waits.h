@@ -25,6 +25,8 @@ struct gl_turn_key {
     uint32_t first, rank;
 };
 
+enum gl_loss { GL_NO_LOSS, GL_LOSS_AT_SWITCHES, GL_LOSS_BETWEEN_HOSTS };
+
 struct gl_waits {
     struct gl_atlas atlas;
 
@@ -45,8 +47,8 @@ struct gl_waits {
     uint16_t *onwards, *starts;
 
     /* From the latest gl_waits_add_unicast(), over the LIDs it went to. */
-    uint64_t n_lost;
-    bool *row_is_lost;
+    uint64_t n_lost, n_lost_between_hosts;
+    uint8_t *loss_of_row; /* An enum gl_loss. */
     unsigned longest_path;
 
     struct gl_arena memory;
@@ -100,7 +102,7 @@ uint64_t gl_waits_drops(const struct gl_waits *waits, struct gl_drop *drops,
                         unsigned room, gl_flows *flows);
 
 /* Lists one route that does not arrive for each of the first 'room' LIDs that
- * have one. */
+ * have one; only between hosts, if any is. */
 bool gl_waits_lost_routes(const struct gl_waits *waits,
                           struct gl_lost_route *lost, uint32_t room,
                           uint32_t *found);

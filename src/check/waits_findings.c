@@ -67,14 +67,15 @@ uint64_t gl_waits_drops(const struct gl_waits *waits, struct gl_drop *drops,
 }
 
 static struct gl_lost_route first_lost_route(const struct gl_atlas *atlas,
-                                             unsigned lid, struct gl_hop *hops)
+                                             unsigned lid, bool from_hosts,
+                                             struct gl_hop *hops)
 {
     const struct gl_fabric *fabric = atlas->fabric;
     gl_switch_id island =
         atlas->island[fabric->ends[fabric->end_of_lid[lid]].sw];
 
     for (gl_switch_id sw = island;; sw++) {
-        if (atlas->island[sw] != island)
+        if (atlas->island[sw] != island || (from_hosts && !atlas->hosts_at[sw]))
             continue;
 
         struct gl_trace trace =
@@ -91,6 +92,8 @@ bool gl_waits_lost_routes(const struct gl_waits *waits,
                           uint32_t *found)
 {
     const struct gl_fabric *fabric = waits->atlas.fabric;
+    enum gl_loss worst = waits->n_lost_between_hosts ? GL_LOSS_BETWEEN_HOSTS
+                                                     : GL_LOSS_AT_SWITCHES;
     struct gl_arena scratch = {0};
 
     *found = 0;
@@ -104,9 +107,11 @@ bool gl_waits_lost_routes(const struct gl_waits *waits,
     for (unsigned lid = 1; lid <= fabric->max_lid && *found < room; lid++) {
         gl_end_id id = fabric->end_of_lid[lid];
 
-        if (id != GL_NONE && waits->row_is_lost[fabric->ends[id].first_row +
-                                                lid - fabric->ends[id].lid])
-            lost[(*found)++] = first_lost_route(&waits->atlas, lid, hops);
+        if (id != GL_NONE &&
+            waits->loss_of_row[fabric->ends[id].first_row + lid -
+                               fabric->ends[id].lid] == worst)
+            lost[(*found)++] = first_lost_route(
+                &waits->atlas, lid, worst == GL_LOSS_BETWEEN_HOSTS, hops);
     }
     gl_arena_release(&scratch);
     return true;

@@ -9,7 +9,7 @@ struct worker {
     struct gl_walk walk;
     gl_flows *sent;    /* By switch: from its own end ports. */
     gl_flows *carried; /* By switch and record: what leaves it. */
-    uint64_t n_lost;
+    uint64_t n_lost, n_lost_between_hosts;
     unsigned longest_path;
 };
 
@@ -166,6 +166,22 @@ static void carry_by_vl(const struct job *job, struct worker *worker,
         inject_each(job, to->sw, to->port, to, row, NULL);
 }
 
+static enum gl_loss count_losses(const struct gl_atlas *atlas,
+                                 struct worker *worker, const struct gl_end *to)
+{
+    uint32_t between_hosts = 0;
+
+    if (!worker->walk.n_lost)
+        return GL_NO_LOSS;
+    for (gl_switch_id sw = 0; sw < atlas->fabric->n_switches; sw++)
+        between_hosts += gl_runs_jobs(to) && atlas->hosts_at[sw] &&
+                         atlas->island[sw] == atlas->island[to->sw] &&
+                         worker->walk.lengths[sw] == GL_NONE;
+    worker->n_lost += worker->walk.n_lost;
+    worker->n_lost_between_hosts += between_hosts;
+    return between_hosts ? GL_LOSS_BETWEEN_HOSTS : GL_LOSS_AT_SWITCHES;
+}
+
 /* Returns whether the whole island reaches the LID. */
 static bool add_row(const struct job *job, struct worker *worker,
                     const struct gl_end *to, uint32_t row)
@@ -174,9 +190,8 @@ static bool add_row(const struct job *job, struct worker *worker,
     struct gl_walk *walk = &worker->walk;
 
     gl_walk_to(walk, &waits->atlas, to, row);
-    worker->n_lost += walk->n_lost;
     worker->longest_path = GL_MAX(worker->longest_path, walk->longest);
-    waits->row_is_lost[row] = walk->n_lost > 0;
+    waits->loss_of_row[row] = (uint8_t)count_losses(&waits->atlas, worker, to);
     if (walk->root == GL_NONE)
         return false;
     walk->steps[walk->root].channel =
@@ -263,9 +278,10 @@ bool gl_waits_add_unicast(struct gl_waits *waits,
 
     if (ready) {
         gl_parallel_for(threads, fabric->n_switches, add_switch, &job);
-        waits->n_lost = waits->longest_path = 0;
+        waits->n_lost = waits->n_lost_between_hosts = waits->longest_path = 0;
         for (unsigned i = 0; i < threads; i++) {
             waits->n_lost += job.workers[i].n_lost;
+            waits->n_lost_between_hosts += job.workers[i].n_lost_between_hosts;
             waits->longest_path =
                 GL_MAX(waits->longest_path, job.workers[i].longest_path);
         }

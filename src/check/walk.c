@@ -44,6 +44,7 @@ void gl_atlas_init(struct gl_atlas *atlas, const struct gl_fabric *fabric,
         .n_ports = n_ports,
         .step_of_port = GL_NEW(memory, n_ports, struct gl_step),
         .island = GL_NEW_UNSET(memory, n, gl_switch_id),
+        .hosts_at = GL_NEW(memory, n, uint8_t),
         .island_size = GL_NEW(memory, n, uint32_t),
     };
     if (memory->failed)
@@ -54,6 +55,11 @@ void gl_atlas_init(struct gl_atlas *atlas, const struct gl_fabric *fabric,
         atlas->step_of_port[port] =
             (struct gl_step){ch == GL_NONE ? n : fabric->channels[ch].to, ch};
     }
+    for (gl_end_id id = 0; id < fabric->n_ends; id++)
+        if (gl_runs_jobs(&fabric->ends[id])) {
+            atlas->hosts_at[fabric->ends[id].sw]++;
+            atlas->n_hosts++;
+        }
     for (gl_switch_id sw = 0; sw < n; sw++)
         if (atlas->island[sw] == GL_NONE)
             find_island(atlas, sw, queue);

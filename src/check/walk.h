@@ -2,7 +2,7 @@
 #ifndef GL_CHECK_WALK_H
 #define GL_CHECK_WALK_H
 
-#include "model/routing.h"
+#include "check/trace.h"
 
 /* Where a port leads.  Anything but another switch is switch n_switches. */
 struct gl_step {
@@ -17,7 +17,8 @@ struct gl_atlas {
     struct gl_step *step_of_port; /* Like channel_of_port. */
     gl_switch_id *island;         /* By switch: its island's first switch. */
     uint32_t *island_size;        /* By that first switch. */
-    uint32_t n_islands, n_ports;
+    uint8_t *hosts_at;            /* By switch: those that run jobs. */
+    uint32_t n_islands, n_ports, n_hosts;
 };
 
 /* The routes to one LID.  Each thread needs its own. */

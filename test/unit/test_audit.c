@@ -167,33 +167,48 @@ static unsigned compare_loops(const struct dump *dump,
     return first;
 }
 
-static void compare_arrivals(const struct gl_audit_input *input,
-                             const struct gl_audit *audit)
+/* Also compares the examples, if 'audit' is there. */
+static uint64_t count_unreachable(const struct gl_audit_input *input,
+                                  bool between_hosts,
+                                  const struct gl_audit *audit)
 {
     const struct gl_fabric *fabric = input->fabric;
     uint32_t hops[16], n_lids = 0;
     uint64_t unreachable = 0;
 
     for (unsigned lid = 1; lid <= fabric->max_lid; lid++) {
+        gl_end_id to = fabric->end_of_lid[lid];
         uint64_t before = unreachable;
 
-        if (fabric->end_of_lid[lid] == GL_NONE)
+        if (to == GL_NONE || (between_hosts && !fabric->ends[to].port))
             continue;
-        test_distances(fabric, fabric->ends[fabric->end_of_lid[lid]].sw, hops);
+        test_distances(fabric, fabric->ends[to].sw, hops);
         for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
             if (hops[sw] == GL_NONE ||
+                (between_hosts && !fabric->switches[sw].n_hosts) ||
                 test_oracle_route(fabric, input->routing, sw, lid, NULL) !=
                     GL_NONE)
                 continue;
-            if (unreachable++ == before && n_lids < GL_AUDIT_EXAMPLES) {
+            if (unreachable++ == before && audit &&
+                n_lids < GL_AUDIT_EXAMPLES) {
                 ck_assert_uint_eq(audit->lost[n_lids].lid, lid);
                 ck_assert_uint_eq(audit->lost[n_lids].from, sw);
                 n_lids++;
             }
         }
     }
-    ck_assert_uint_eq(audit->n_unreachable, unreachable);
-    ck_assert_uint_eq(audit->n_lost, n_lids);
+    ck_assert(!audit || audit->n_lost == n_lids);
+    return unreachable;
+}
+
+static void compare_arrivals(const struct gl_audit_input *input,
+                             const struct gl_audit *audit)
+{
+    ck_assert_uint_eq(audit->n_unreachable,
+                      count_unreachable(input, false, NULL));
+    ck_assert_uint_eq(audit->n_unreachable_between_hosts,
+                      count_unreachable(input, true, NULL));
+    count_unreachable(input, audit->n_unreachable_between_hosts, audit);
 }
 
 static struct gl_audit *audit_of(const struct gl_audit_input *input,
@@ -317,6 +332,26 @@ START_TEST(a_loop_that_needs_replies_is_called_so)
 }
 END_TEST
 
+/* Switch 3 has no host, so only traffic to and from its own LID goes round. */
+START_TEST(hosts_on_sl0_can_close_a_loop_with_the_traffic_on_given_sls)
+{
+    struct gl_fabric *fabric = test_draw("11101", "0-1 1-2 2-3 3-4 4-0", 0);
+    struct gl_routing *routing = test_shortest_routing(fabric, 0);
+    struct gl_audit_input input = {.fabric = fabric, .routing = routing};
+
+    routing->n_vls = 2;
+    routing->sls[0 * 5 + 2] = routing->sls[2 * 5 + 0] = 1;
+
+    struct gl_audit *audit = audit_of(&input, 1);
+
+    ck_assert(gl_audit_passed(audit) && audit->safe_fixed_sls & 1);
+    ck_assert_uint_eq(audit->loop_on_sl0.n_hops, 5);
+    gl_audit_free(audit);
+    gl_routing_free(routing);
+    gl_fabric_free(fabric);
+}
+END_TEST
+
 START_TEST(path_sls_are_symmetric_if_all_lids_of_both_ports_agree)
 {
     struct gl_fabric *fabric = test_draw("111", "0-1", 1);
@@ -393,6 +428,8 @@ void test_suite(TCase *tests)
 {
     tcase_add_test(tests, random_dumps_get_the_oracles_findings);
     tcase_add_test(tests, every_dependency_is_the_oracles);
+    tcase_add_test(tests,
+                   hosts_on_sl0_can_close_a_loop_with_the_traffic_on_given_sls);
     tcase_add_test(tests, a_loop_that_needs_replies_is_called_so);
     tcase_add_loop_test(
         tests, path_sls_are_symmetric_if_all_lids_of_both_ports_agree, 0, 2);

@@ -53,6 +53,23 @@ START_TEST(a_ring_meets_the_bound_until_a_link_is_avoided)
 }
 END_TEST
 
+START_TEST(aggregation_nodes_and_switches_are_no_hosts)
+{
+    struct test_scramble tables = route(test_draw("1210", "0-1 1-2 2-3", 0), 0);
+
+    tables.fabric->ends[test_host(tables.fabric, 1, 1)].is_aggregator = true;
+    tables.fabric->ends[test_host(tables.fabric, 2, 0)].is_aggregator = true;
+
+    struct gl_quality quality = measure(&tables, GL_FIGURES_ALL, 1, NULL);
+
+    assert_close(quality.peak_load, 1);
+    assert_close(quality.bisection, 1);
+    ck_assert_uint_eq(quality.longest_path, 1);
+    ck_assert_uint_eq(quality.longest_route, 3);
+    test_scramble_free(&tables);
+}
+END_TEST
+
 START_TEST(load_is_weighed_by_rate_and_split_over_lids)
 {
     struct test_scramble tables = route(test_draw("11", "0-1@2000 0-1", 1), 0);
@@ -409,6 +426,7 @@ END_TEST
 void test_suite(TCase *tests)
 {
     tcase_add_test(tests, a_ring_meets_the_bound_until_a_link_is_avoided);
+    tcase_add_test(tests, aggregation_nodes_and_switches_are_no_hosts);
     tcase_add_test(tests, load_is_weighed_by_rate_and_split_over_lids);
     tcase_add_test(tests, a_switchs_exits_can_set_the_bound);
     tcase_add_test(tests, two_switches_have_the_bisection_that_counting_gives);

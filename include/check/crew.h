@@ -1,0 +1,29 @@
+/* Groups of ports that send to each other, and how fast any tables let them.
+ * doc/figures.md defines the speed. */
+#ifndef GL_CHECK_CREW_H
+#define GL_CHECK_CREW_H
+
+#include "model/routing.h"
+
+struct gl_ends {
+    const gl_end_id *ids;
+    uint32_t count;
+};
+
+/* Traffic goes to base LIDs.  In a ring, both lists are as long, and each
+ * sender sends to the receiver in the next place.  Otherwise each sends to
+ * every receiver but itself, alike. */
+struct gl_crew {
+    struct gl_ends senders, receivers;
+    bool is_ring;
+};
+
+/* With all crews sending at once, sets each one's speed: the share of what it
+ * asks for that its slowest flow gets, from 0 to 1.  Fails only for want of
+ * memory. */
+bool gl_rate_crews(const struct gl_fabric *fabric,
+                   const struct gl_routing *routing,
+                   const struct gl_crew *crews, uint32_t n_crews,
+                   double *speeds, struct gl_error *err);
+
+#endif
