@@ -3,6 +3,7 @@
 #define CLI_ARGUMENTS_H
 
 #include <jansson.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -14,17 +15,27 @@ enum option_id {
     OPT_CLASSES,
     OPT_DETOURS,
     OPT_START_VL,
+    OPT_DRAIN,
+    OPT_TRAFFIC,
+    OPT_COMPUTE,
+    OPT_STORAGE,
+    OPT_ROOTS,
+    OPT_ORDER,
+    OPT_CLIENTS_ASK,
     OPT_OUTPUT,
     OPT_AT,
     OPT_SVG,
     OPT_COORDINATES,
     OPT_REPAIRS,
+    OPT_PROMETHEUS,
     OPT_CONFIG,
     OPT_ENGINES,
     OPT_OPENSM,
     OPT_LIVE,
     OPT_CA,
     OPT_PORT,
+    OPT_M_KEY,
+    OPT_DIAG_CONFIG,
     OPT_NAME_MAP,
     OPT_THREADS,
     OPT_JSON,
@@ -32,27 +43,38 @@ enum option_id {
     N_OPTIONS,
 };
 
-#define OPTION(ID) (1U << (ID))
+#define OPTION(ID) (UINT64_C(1) << (ID))
 
-enum {
-    FABRIC_OPTIONS = OPTION(OPT_LIVE) | OPTION(OPT_CA) | OPTION(OPT_PORT) |
-                     OPTION(OPT_NAME_MAP) | OPTION(OPT_THREADS),
-    ROUTING_OPTIONS = OPTION(OPT_LMC) | OPTION(OPT_VLS) | OPTION(OPT_SLS) |
-                      OPTION(OPT_QOS) | OPTION(OPT_CLASSES) |
-                      OPTION(OPT_DETOURS) | OPTION(OPT_START_VL),
-};
+#define LIVE_OPTIONS                                                           \
+    (OPTION(OPT_CA) | OPTION(OPT_PORT) | OPTION(OPT_M_KEY) |                   \
+     OPTION(OPT_DIAG_CONFIG))
+#define FABRIC_OPTIONS                                                         \
+    (OPTION(OPT_LIVE) | LIVE_OPTIONS | OPTION(OPT_NAME_MAP) |                  \
+     OPTION(OPT_THREADS))
+
+/* Who sends to whom, which also rates tables that are only read. */
+#define DEMAND_OPTIONS                                                         \
+    (OPTION(OPT_TRAFFIC) | OPTION(OPT_COMPUTE) | OPTION(OPT_STORAGE))
+
+/* What matters only to routes that are made here. */
+#define ROUTER_OPTIONS                                                         \
+    (OPTION(OPT_LMC) | OPTION(OPT_SLS) | OPTION(OPT_QOS) |                     \
+     OPTION(OPT_CLASSES) | OPTION(OPT_DETOURS) | OPTION(OPT_START_VL) |        \
+     OPTION(OPT_DRAIN) | OPTION(OPT_ROOTS) | OPTION(OPT_ORDER))
+#define ROUTING_OPTIONS                                                        \
+    (ROUTER_OPTIONS | DEMAND_OPTIONS | OPTION(OPT_VLS) | OPTION(OPT_CONFIG))
 
 struct arguments {
     const char *given[N_OPTIONS]; /* The value, "" for a flag, or NULL. */
     unsigned number[N_OPTIONS];   /* 0 unless given. */
     const char *input;            /* The first operand, unless --live. */
-    char **operands;              /* The others. */
+    char **operands;              /* The others, up to a NULL. */
 };
 
 /* A command fills a JSON report, which is printed as it is or by 'print'. */
 struct command {
     const char *name, *operands, *summary, *details;
-    unsigned options; /* A bit set, besides --json and --help. */
+    uint64_t options; /* A bit set, besides --json and --help. */
     int least_operands, most_operands;
 
     /* Sets "ok" in the report, or returns false. */
@@ -67,6 +89,10 @@ bool parse_arguments(const struct command *command, int argc, char **argv,
                      struct arguments *arguments, struct gl_error *err);
 
 void print_command_help(const struct command *command);
+
+/* Fails if an option is given that cannot change tables which are only read. */
+bool refuse_router_options(const struct arguments *arguments,
+                           struct gl_error *err);
 
 /* --threads, or the cores available. */
 unsigned thread_count(const struct arguments *arguments);

@@ -10,9 +10,15 @@
 
 enum { VERSION_SIZE = 128 };
 
-/* The version string of 'opensm', such as "OpenSM 3.3.23". */
-bool find_opensm_version(const char *opensm, char version[VERSION_SIZE],
-                         struct gl_error *err);
+/* Sets the version string of '*opensm', such as "OpenSM 3.3.23".  If that is
+ * NULL, it becomes the one that is installed. */
+bool find_opensm(const char **opensm, char version[VERSION_SIZE],
+                 struct gl_error *err);
+
+/* The file that 'opensm' reads unless it is given one.  Debian's and Red Hat's
+ * differ. */
+bool find_opensm_conf(const char *opensm, char path[PATH_MAX],
+                      struct gl_error *err);
 
 /* The plugin that 'opensm' would load, if all its symbols would resolve. */
 bool find_plugin(const char *opensm, char path[PATH_MAX], struct gl_error *err);

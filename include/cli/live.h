@@ -2,13 +2,13 @@
 #ifndef CLI_LIVE_H
 #define CLI_LIVE_H
 
-#include "cli/arguments.h"
+#include "cli/ibdiag_conf.h"
 #include "io/dump.h"
 
 /* Zero-initialise; live_close() is due even after a failure. */
 struct live {
-    char *adapter; /* NULL for the first that is up. */
-    int port;
+    struct access access;
+    char *adapter;  /* NULL for the first that is up. */
     unsigned n_vls; /* That all links between switches have; 0 without any. */
     struct ibnd_fabric *discovered;
     struct ibmad_port *mad;
@@ -22,7 +22,8 @@ void live_close(struct live *live);
 
 /* Discovers the fabric and starts 'tables', which hold no routes yet. */
 bool live_start_tables(struct live *live, const struct arguments *arguments,
-                       struct gl_tables *tables, struct gl_error *err);
+                       const char *name_map, struct gl_tables *tables,
+                       struct gl_error *err);
 
 /* Reads every switch's unicast, multicast and SL2VL tables. */
 bool live_read_tables(const struct live *live, struct gl_tables *tables,
@@ -31,5 +32,16 @@ bool live_read_tables(const struct live *live, struct gl_tables *tables,
 /* Reads only the entries that a packet from 'from' to 'dlid' meets. */
 bool live_read_route(const struct live *live, struct gl_tables *tables,
                      gl_end_id from, unsigned dlid, struct gl_error *err);
+
+struct partitions {
+    const uint16_t *keys; /* With the bit of full membership. */
+    unsigned count;
+};
+
+/* Reads a port's P_Key table into 'memory'. */
+bool live_read_partitions(const struct live *live,
+                          const struct gl_tables *tables, gl_end_id end,
+                          struct partitions *partitions,
+                          struct gl_arena *memory, struct gl_error *err);
 
 #endif

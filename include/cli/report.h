@@ -5,7 +5,8 @@
 #include <jansson.h>
 
 #include "check/quality.h"
-#include "io/topology.h"
+#include "check/trace.h"
+#include "io/dump.h"
 
 #define PRINTF_LIKE(N) __attribute__((format(printf, N, (N) + 1)))
 
@@ -34,12 +35,13 @@ json_t *port_json(const struct gl_node *node, unsigned port);
 /* {"from", "to", "link", "gbps"} for the cable on that port. */
 json_t *cable_json(const struct gl_node *node, unsigned port);
 
+/* The same for a channel, and with "vl" for a hop. */
+json_t *channel_json(const struct gl_tables *tables, gl_channel_id ch);
+json_t *hop_json(const struct gl_tables *tables, struct gl_hop hop);
+
 /* The numbers of the bits that are set. */
 json_t *bits_json(unsigned bits);
 
-/* "switches", "end_ports" and "links". */
-void put_size(json_t *report, const struct gl_topology *topology,
-              const struct gl_fabric *fabric);
 void put_quality(json_t *report, const struct gl_quality *quality);
 
 /* "", 0 or false if the key is missing or of another type. */
@@ -70,7 +72,9 @@ void print_port(const json_t *port);   /* As in "leaf 1"[7]. */
 void print_cable(const json_t *cable); /* Its "from" and "to". */
 void print_numbers(const json_t *list, const char *separator);
 void print_size(const json_t *report);
-void print_plan(const json_t *report); /* With the SLs and VLs it uses. */
+void print_hops(const json_t *hops);    /* A row for each. */
+void print_lanes(const json_t *report); /* As in "2 SLs on 2 VLs". */
+void print_plan(const json_t *report);  /* With the SLs and VLs it uses. */
 void print_quality(const json_t *report);
 void print_warnings(const json_t *report);
 

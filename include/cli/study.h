@@ -15,7 +15,7 @@ struct fault {
     uint32_t hosts_cut_off;
     double flows; /* That used the part. */
 
-    bool is_repaired;
+    bool is_repaired, safe_on_sl0;
     struct gl_quality quality;
     uint64_t pairs_reassigned;
     struct gl_error *failure; /* NULL if the repair is safe. */
@@ -36,7 +36,7 @@ struct study {
 
 /* Routes the fabric and leaves its faults sorted, worst first. */
 bool study_faults(struct study *study, const struct arguments *arguments,
-                  struct gl_error *err);
+                  json_t *report, struct gl_error *err);
 void study_release(struct study *study);
 
 #endif

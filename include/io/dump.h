@@ -29,7 +29,10 @@ struct gl_tables {
     struct gl_multicast_entry *multicast;
     size_t n_multicast;
 
-    bool path_sls_are_older; /* Than the forwarding tables, by their files. */
+    /* The names of files that were left out, since they are older than the
+     * forwarding tables: OpenSM removes none when the engine changes. */
+    const char *leftovers[2];
+    unsigned n_leftovers;
 };
 
 /* Fills zeroed 'tables', which need gl_tables_release() even on failure. */

@@ -7,7 +7,8 @@
 #include "base/arena.h"
 
 /* Returns a copy of 'bytes' without blanks at either end, and with \xNN for
- * each byte that is not printable in the current locale; NULL without memory.
+ * each byte that is not printable in the current locale, or that sets the
+ * direction of text; NULL without memory.
  */
 char *gl_printable(struct gl_arena *arena, const char *bytes);
 

@@ -9,14 +9,25 @@ enum { GL_MAX_LMC = 7 };
 
 enum gl_node_kind { GL_NODE_SWITCH, GL_NODE_ADAPTER, GL_NODE_ROUTER };
 
+/* A SHARP aggregation node is an adapter with this device ID. */
+enum { GL_AGGREGATOR_DEVICE = 0xcf09 };
+
+enum gl_port_trouble {
+    GL_PORT_FINE,
+    GL_PORT_UNREAD,   /* Its node did not answer for it. */
+    GL_PORT_SILENT,   /* It is up, but whatever is behind did not answer. */
+    GL_PORT_INACTIVE, /* Its link is up, but carries no data yet. */
+};
+
 /* Each 'line' is where the source says so, for messages; 0 if it has none. */
 struct gl_port {
-    uint64_t guid;
-    struct gl_node *peer; /* NULL without a cable. */
+    uint64_t guid, peer_guid; /* The second is 0 if not known. */
+    struct gl_node *peer;     /* NULL without a cable. */
     uint8_t peer_port, lmc;
     uint16_t lid, peer_lid; /* 0 if not known. */
     struct gl_link_mode mode;
     bool negotiates; /* 'mode' is the port's best, not the link's own. */
+    uint8_t trouble; /* An enum gl_port_trouble. */
     unsigned line;
 };
 
@@ -25,6 +36,7 @@ struct gl_node {
     const char *description; /* Printable text; NULL until it is described. */
     const char *name;        /* To show: the description, unless mapped. */
     bool has_namesake;       /* Another node has the same name. */
+    bool is_aggregator;
     enum gl_node_kind kind;
     uint64_t guid;
     unsigned n_ports, port_room;
@@ -42,16 +54,17 @@ struct gl_topology {
     uint32_t n_end_ports;     /* Cabled ports of adapters and routers. */
     uint32_t n_links;         /* Between switch ports, loopback included. */
     uint32_t n_guessed_modes; /* Links with no known speed or width. */
-
-    uint32_t n_silent_ports; /* Up, but whatever is behind did not answer. */
+    uint32_t n_uneven_modes;  /* Links whose ends disagree on them. */
+    unsigned uneven_line;     /* Of the first of those. */
+    uint32_t n_unanswered; /* Ports that the tool which wrote it gave up on. */
 
     void *index; /* Of nodes by id. */
     struct gl_arena memory;
 };
 
-/* Reads ibnetdiscover output, its port list, an ibsim net file or
- * opensm-subnet.lst from 'path' ("-" is standard input), gzipped or not.
- * Returns a finished topology for gl_topology_free(), or NULL. */
+/* Reads ibnetdiscover output, its port list, iblinkinfo output, an ibsim net
+ * file or opensm-subnet.lst from 'path' ("-" is standard input), gzipped or
+ * not. Returns a finished topology for gl_topology_free(), or NULL. */
 struct gl_topology *gl_topology_read(const char *path, struct gl_error *err);
 void gl_topology_free(struct gl_topology *topology);
 

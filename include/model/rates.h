@@ -48,6 +48,9 @@ struct gl_link_mode gl_active_link_mode(const void *port_info,
                                         const void *capable,
                                         unsigned vendor_speed);
 
+/* From the whole part of a lane's signalling rate.  10 gives QDR. */
+enum gl_speed gl_speed_of_gbaud(uint64_t gbaud);
+
 bool gl_is_link_width(uint64_t lanes);
 
 /* Such as "EDR", and as opensm-subnet.lst has it, "25". */

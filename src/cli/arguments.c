@@ -21,15 +21,24 @@ static const struct {
                  .most = GL_MAX_LMC},
     [OPT_VLS] = {"vls", "N", "data VLs on every link", .least = 1,
                  .most = GL_MAX_VLS},
-    [OPT_SLS] = {"sls", "N", "use at most N SLs; 1 is safe on any fixed SL",
+    [OPT_SLS] = {"sls", "N", "above 1: an SL for each pair, from the SA",
                  .least = 1, .most = GL_N_SLS},
-    [OPT_QOS] = {"qos", .help = "as with qos TRUE: fold SLs onto fewer VLs"},
+    [OPT_QOS] = {"qos", .help = "with --sls: fold SLs onto fewer VLs"},
     [OPT_CLASSES] = {"classes", "N", "service classes with VLs of their own",
                      .least = 1, .most = GL_MAX_CLASSES},
     [OPT_DETOURS] = {"detours",
                      .help = "let further LMC paths be a hop longer"},
     [OPT_START_VL] = {"start-vl", "N", "keep unicast off the VLs below N",
                       .most = GL_MAX_VLS - 1},
+    [OPT_DRAIN] = {"drain", "FILE", .help = "parts to keep traffic off"},
+    [OPT_TRAFFIC] = {"traffic", "FILE", .help = "the jobs that run"},
+    [OPT_COMPUTE] = {"cn-guid-file", "FILE", .help = "the compute ports"},
+    [OPT_STORAGE] = {"io-guid-file", "FILE", .help = "the storage ports"},
+    [OPT_ROOTS] = {"root-guid-file", "FILE", .help = "the top of the tree"},
+    [OPT_ORDER] = {"order-file", "FILE",
+                   .help = "hosts in the order of shift traffic"},
+    [OPT_CLIENTS_ASK] = {"clients-ask-sa",
+                         .help = "no client sends on an SL of its own"},
     [OPT_OUTPUT] = {"output", "PATH", "write the result there", .letter = 'o'},
     [OPT_AT] = {"at", "SWITCH", .help = "print that switch's local geometry"},
     [OPT_SVG] = {"svg", "FILE",
@@ -38,8 +47,9 @@ static const struct {
                          .help = "list them for a grid of any size"},
     [OPT_REPAIRS] = {"repairs", "N", "work out the repair of at most N faults",
                      .most = INT_MAX},
-    [OPT_CONFIG] = {"config", "FILE", "default: /etc/opensm/opensm.conf",
-                    .letter = 'F'},
+    [OPT_PROMETHEUS] = {"prometheus",
+                        .help = "print metrics for the textfile collector"},
+    [OPT_CONFIG] = {"config", "FILE", "the site's opensm.conf", .letter = 'F'},
     [OPT_ENGINES] = {"routing-engine", "LIST", "what opensm is given with -R",
                      .letter = 'R'},
     [OPT_OPENSM] = {"opensm", "PROGRAM", .help = "the opensm that will run"},
@@ -47,6 +57,11 @@ static const struct {
     [OPT_CA] = {"Ca", "NAME", "with --live: the adapter to use", .letter = 'C'},
     [OPT_PORT] = {"Port", "N", "with --live: the port to use", .letter = 'P',
                   .most = GL_MAX_PORTS},
+    [OPT_M_KEY] = {"m_key", "KEY", "with --live: the M_Key; - asks for it",
+                   .letter = 'y'},
+    [OPT_DIAG_CONFIG] = {"ibdiag-conf", "FILE",
+                         "with --live: instead of the usual one",
+                         .letter = 'z'},
     [OPT_NAME_MAP] = {"node-name-map", "FILE",
                       .help = "names for nodes, by GUID"},
     [OPT_THREADS] = {"threads", "N", "default: the cores available", .least = 1,
@@ -104,14 +119,34 @@ static bool accept_option(int code, const char *word,
     return true;
 }
 
+/* The name of the first of those options that is given, or NULL. */
+static const char *first_given(const struct arguments *arguments, uint64_t ids)
+{
+    for (unsigned id = 0; id < N_OPTIONS; id++)
+        if (arguments->given[id] && (ids & OPTION(id)))
+            return options[id].name;
+    return NULL;
+}
+
+bool refuse_router_options(const struct arguments *arguments,
+                           struct gl_error *err)
+{
+    const char *name = first_given(arguments, ROUTER_OPTIONS);
+
+    return !name || gl_fail(err, GL_BAD_INPUT,
+                            "the tables in force take no routing options such "
+                            "as --%s; to plan, give a fabric's file",
+                            name);
+}
+
 static bool accept_operands(const struct command *command, int count,
                             char **words, struct arguments *arguments,
                             struct gl_error *err)
 {
     bool live = arguments->given[OPT_LIVE];
 
-    if (!live && (arguments->given[OPT_CA] || arguments->given[OPT_PORT]))
-        return gl_fail(err, GL_BAD_INPUT, "-C and -P need --live");
+    if (!live && first_given(arguments, LIVE_OPTIONS))
+        return gl_fail(err, GL_BAD_INPUT, "-C, -P, -y and -z need --live");
     if (count + live < command->least_operands ||
         count + live > command->most_operands)
         return gl_fail(err, GL_BAD_INPUT,
@@ -146,11 +181,11 @@ void print_command_help(const struct command *command)
     printf("Usage: geolash %s [OPTION]... %s\n%s.\n\n%s\n", command->name,
            command->operands, command->summary, command->details);
     if (command->options & OPTION(OPT_LMC))
-        printf(
-            "FABRIC is a file, - for standard input, or --live.  A file holds\n"
-            "ibnetdiscover output, its -p list, an ibsim net or "
-            "opensm-subnet.lst.\nLinks have 8 VLs, or with --live the VLs they "
-            "have now.\n\n");
+        printf("FABRIC is a file, - for standard input, or --live.  A file "
+               "holds the output of\n"
+               "ibnetdiscover or iblinkinfo, an ibsim net or "
+               "opensm-subnet.lst.  Links have\n"
+               "8 VLs, or with --live the VLs they have now.\n\n");
     for (unsigned id = 0; id < N_OPTIONS; id++) {
         char letter[] = {'-', options[id].letter, ',', '\0'};
 

@@ -42,7 +42,7 @@ uint32_t usual_link_rate(const struct gl_topology *topology)
 bool is_odd_cable(const struct plan *plan, gl_channel_id ch)
 {
     const struct gl_shape *shape = plan->shape;
-    const struct gl_channel *channel = &plan->fabric->channels[ch];
+    const struct gl_channel *channel = &plan->tables.fabric->channels[ch];
 
     if (shape->kind == GL_SHAPE_GRID)
         return shape->axis_of_channel[ch] == GL_NO_AXIS;
@@ -73,12 +73,12 @@ static bool is_counterpart(const struct gl_shape *shape,
 static unsigned likely_port(const struct plan *plan, gl_switch_id sw,
                             gl_switch_id peer)
 {
-    const struct gl_node *node = plan->topology->nodes[sw];
+    const struct gl_node *node = plan->tables.topology->nodes[sw];
     uint32_t votes[GL_MAX_PORTS + 1] = {0}, n_votes = 0;
     unsigned n_free = 0, last_free = 0;
 
-    for (gl_channel_id ch = 0; ch < plan->fabric->n_channels; ch++) {
-        const struct gl_channel *channel = &plan->fabric->channels[ch];
+    for (gl_channel_id ch = 0; ch < plan->tables.fabric->n_channels; ch++) {
+        const struct gl_channel *channel = &plan->tables.fabric->channels[ch];
 
         if (is_counterpart(plan->shape, channel, sw, peer)) {
             votes[channel->from_port]++;
@@ -99,7 +99,7 @@ static unsigned likely_port(const struct plan *plan, gl_switch_id sw,
 static json_t *loose_end_json(const struct plan *plan, gl_switch_id sw,
                               gl_switch_id peer)
 {
-    const struct gl_node *node = plan->topology->nodes[sw];
+    const struct gl_node *node = plan->tables.topology->nodes[sw];
     unsigned port = likely_port(plan, sw, peer);
     json_t *end = node_json(node);
 
@@ -141,17 +141,17 @@ static void put_gaps(json_t *report, const struct plan *plan)
 static void put_cables_of(json_t *report, const struct plan *plan,
                           gl_switch_id sw, uint32_t link_rate)
 {
-    const struct gl_node *node = plan->topology->nodes[sw];
+    const struct gl_node *node = plan->tables.topology->nodes[sw];
     struct rate_poll hosts = {0};
 
     poll_rates(&hosts, node, false);
     for (unsigned number = 1; number <= node->n_ports; number++) {
         const struct gl_port *port = &node->ports[number];
-        gl_channel_id ch = gl_channel_at(plan->fabric, sw, number);
+        gl_channel_id ch = gl_channel_at(plan->tables.fabric, sw, number);
         bool is_loopback = port->peer == node;
 
         if (!port->peer || (is_loopback && port->peer_port < number) ||
-            (ch != GL_NONE && plan->fabric->channels[ch].reverse < ch))
+            (ch != GL_NONE && plan->tables.fabric->channels[ch].reverse < ch))
             continue;
 
         uint32_t usual = ch == GL_NONE ? hosts.rate : link_rate;
@@ -169,11 +169,11 @@ static void put_cables_of(json_t *report, const struct plan *plan,
 
 void put_flaws(json_t *report, const struct plan *plan)
 {
-    uint32_t link_rate = usual_link_rate(plan->topology);
+    uint32_t link_rate = usual_link_rate(plan->tables.topology);
 
     put_gaps(report, plan);
     (void)list_at(report, "odd_links");
     (void)list_at(report, "slow_links");
-    for (gl_switch_id sw = 0; sw < plan->fabric->n_switches; sw++)
+    for (gl_switch_id sw = 0; sw < plan->tables.fabric->n_switches; sw++)
         put_cables_of(report, plan, sw, link_rate);
 }

@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/scan.h"
+
 enum { OUTPUT_SIZE = 16384 };
 
 static const char version_prefix[] = "OpenSM ";
@@ -63,8 +65,8 @@ static bool copy_version(const char *text, char version[VERSION_SIZE])
     return false;
 }
 
-bool find_opensm_version(const char *opensm, char version[VERSION_SIZE],
-                         struct gl_error *err)
+static bool ask_version(const char *opensm, char version[VERSION_SIZE],
+                        struct gl_error *err)
 {
     const char *const words[] = {opensm, "-F", "/dev/null", "--version", NULL};
     char output[OUTPUT_SIZE];
@@ -75,6 +77,43 @@ bool find_opensm_version(const char *opensm, char version[VERSION_SIZE],
                     "%s --version names no OpenSM; name the right program with "
                     "--opensm",
                     opensm));
+}
+
+/* An ordinary user's PATH has no sbin. */
+bool find_opensm(const char **opensm, char version[VERSION_SIZE],
+                 struct gl_error *err)
+{
+    static const char *const usual[] = {"opensm", "/usr/local/sbin/opensm",
+                                        "/usr/sbin/opensm", NULL};
+
+    if (*opensm)
+        return ask_version(*opensm, version, err);
+    for (const char *const *next = usual; *next; next++)
+        if (ask_version(*opensm = *next, version, err))
+            return true;
+    return false;
+}
+
+bool find_opensm_conf(const char *opensm, char path[PATH_MAX],
+                      struct gl_error *err)
+{
+    const char *const words[] = {opensm, "-F", "/dev/null", "--help", NULL};
+    char output[OUTPUT_SIZE];
+
+    if (!capture(words, output, err))
+        return false;
+
+    char *end = strstr(output, " will be used (if exists)");
+    const char *line =
+        end ? memrchr(output, '\n', (size_t)(end - output)) : NULL;
+
+    if (!line)
+        return gl_fail(err, GL_SYSTEM,
+                       "%s --help names no configuration file; name it with -F",
+                       opensm);
+    *end = '\0';
+    (void)snprintf(path, PATH_MAX, "%s", gl_skip_blanks(line));
+    return true;
 }
 
 /* As ldd -r does, this has the loader link opensm and the plugin without

@@ -87,8 +87,8 @@ static double barycentre(const struct plan *plan, const struct point *points,
 {
     double sum = 0, count = 0;
 
-    GL_FOR_EACH_OUT_CHANNEL (ch, plan->fabric, sw) {
-        gl_switch_id peer = plan->fabric->channels[ch].to;
+    GL_FOR_EACH_OUT_CHANNEL (ch, plan->tables.fabric, sw) {
+        gl_switch_id peer = plan->tables.fabric->channels[ch].to;
 
         if (plan->shape->level[peer] == level) {
             sum += points[peer].x;
@@ -104,7 +104,7 @@ static uint32_t seat_level(const struct plan *plan, struct point *points,
 {
     uint32_t count = 0;
 
-    for (gl_switch_id sw = 0; sw < plan->fabric->n_switches; sw++)
+    for (gl_switch_id sw = 0; sw < plan->tables.fabric->n_switches; sw++)
         if (plan->shape->level[sw] == level)
             seats[count++] =
                 (struct seat){barycentre(plan, points, sw, guide), sw};
@@ -133,7 +133,7 @@ static void lay_out_tree(const struct plan *plan, struct seat *seats,
     double rise = GL_MAX(width / 8, 2.5 * LAYOUT_SPACING);
 
     layout->slanted_labels = true;
-    for (gl_switch_id sw = 0; sw < plan->fabric->n_switches; sw++)
+    for (gl_switch_id sw = 0; sw < plan->tables.fabric->n_switches; sw++)
         points[sw] = (struct point){points[sw].x * width,
                                     -rise * plan->shape->level[sw]};
 }
@@ -183,7 +183,7 @@ static void fit(struct point *points, uint32_t count, struct point origin,
 /* Graphviz's units mean nothing, so its drawing is scaled to leave room. */
 static void normalise(const struct plan *plan, struct layout *layout)
 {
-    uint32_t n = plan->fabric->n_switches;
+    uint32_t n = plan->tables.fabric->n_switches;
     uint32_t n_positions = layout->of_position ? plan->shape->n_positions : 0;
     const struct point *all =
         n_positions ? layout->of_position : layout->of_switch;
@@ -207,7 +207,7 @@ bool lay_out(const struct plan *plan, struct gl_arena *memory,
              struct layout *layout, struct gl_error *err)
 {
     const struct gl_shape *shape = plan->shape;
-    uint32_t n = plan->fabric->n_switches;
+    uint32_t n = plan->tables.fabric->n_switches;
     struct seat *seats = GL_NEW(memory, n, struct seat);
     Agnode_t **nodes = GL_NEW(memory, n, Agnode_t *);
 
@@ -222,7 +222,7 @@ bool lay_out(const struct plan *plan, struct gl_arena *memory,
         lay_out_grid(shape, layout);
     else if (shape->kind == GL_SHAPE_TREE)
         lay_out_tree(plan, seats, layout);
-    else if (!ask_graphviz(plan->fabric, nodes, layout, err))
+    else if (!ask_graphviz(plan->tables.fabric, nodes, layout, err))
         return false;
     normalise(plan, layout);
     return true;

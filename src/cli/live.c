@@ -6,8 +6,9 @@
 
 #include "base/util.h"
 #include "cli/progress.h"
+#include "cli/troubles.h"
 
-enum { LINK_UP = 5 };
+enum { LINK_UP = 5, ACTIVE = 4 };
 
 static unsigned field(ibnd_port_t *port, enum MAD_FIELDS name)
 {
@@ -52,6 +53,28 @@ static struct gl_port addressed(uint64_t guid, uint16_t lid, uint8_t lmc)
         .guid = guid, .lid = lid <= GL_MAX_LID ? lid : 0, .lmc = lmc};
 }
 
+/* The library lists a port that it came in by, also with no PortInfo. */
+static bool is_read(ibnd_port_t *port)
+{
+    return port && field(port, IB_PORT_STATE_F);
+}
+
+/* Only the ports that an adapter was reached by are asked for. */
+static enum gl_port_trouble trouble_of(ibnd_node_t *node, unsigned number)
+{
+    ibnd_port_t *port = node->ports[number];
+    bool is_switch = node->type == IB_NODE_SWITCH;
+
+    if (!is_read(port))
+        return is_switch || port ? GL_PORT_UNREAD : GL_PORT_FINE;
+    if (port->remoteport)
+        return field(port, IB_PORT_STATE_F) == ACTIVE ? GL_PORT_FINE
+                                                      : GL_PORT_INACTIVE;
+    return number && field(port, IB_PORT_PHYS_STATE_F) == LINK_UP
+               ? GL_PORT_SILENT
+               : GL_PORT_FINE;
+}
+
 static bool add_node(struct live *live, struct gl_topology *topology,
                      ibnd_node_t *found, struct gl_error *err)
 {
@@ -66,22 +89,24 @@ static bool add_node(struct live *live, struct gl_topology *topology,
         node->ports[0] =
             addressed(mad_get_field64(found->info, 0, IB_NODE_PORT_GUID_F),
                       found->smalid, found->smalmc);
-    for (unsigned number = 1; number <= node->n_ports; number++) {
+    node->is_aggregator =
+        mad_get_field(found->info, 0, IB_NODE_DEVID_F) == GL_AGGREGATOR_DEVICE;
+    for (unsigned number = 0; number <= node->n_ports; number++) {
         ibnd_port_t *at = found->ports[number];
 
-        if (at && !at->remoteport && node->kind == GL_NODE_SWITCH &&
-            field(at, IB_PORT_PHYS_STATE_F) == LINK_UP)
-            topology->n_silent_ports++;
+        node->ports[number].trouble = (uint8_t)trouble_of(found, number);
         if (!at || !at->remoteport)
             continue;
 
         struct gl_port port = addressed(at->guid, at->base_lid, at->lmc);
 
-        port.mode = mode_of(at);
+        port.trouble = node->ports[number].trouble;
+        port.mode = is_read(at) ? mode_of(at) : (struct gl_link_mode){0};
         port.negotiates = true; /* The ends were read at different moments. */
         port.peer_port = (uint8_t)at->remoteport->portnum;
         port.peer = node_of(topology, at->remoteport->node, err);
-        count_vls(live, at);
+        if (is_read(at))
+            count_vls(live, at);
         if (!port.peer || !gl_topology_plug(topology, node, number, &port, err))
             return false;
     }
@@ -90,27 +115,36 @@ static bool add_node(struct live *live, struct gl_topology *topology,
 
 static bool discover(struct live *live, struct gl_error *err)
 {
-    struct ibnd_config config = {.flags = IBND_CONFIG_MLX_EPI};
+    struct ibnd_config config = {.flags = IBND_CONFIG_MLX_EPI,
+                                 .timeout_ms = live->access.timeout_ms,
+                                 .mkey = live->access.m_key};
     int classes[] = {IB_SMI_CLASS, IB_SMI_DIRECT_CLASS};
 
     progress_phase("Discovering the fabric", 0);
     live->discovered =
-        ibnd_discover_fabric(live->adapter, live->port, NULL, &config);
+        ibnd_discover_fabric(live->adapter, live->access.port, NULL, &config);
     if (live->discovered && live->discovered->nodes)
-        live->mad = mad_rpc_open_port(live->adapter, live->port, classes,
+        live->mad = mad_rpc_open_port(live->adapter, live->access.port, classes,
                                       GL_COUNT(classes));
+    if (live->mad) {
+        smp_mkey_set(live->mad, live->access.m_key);
+        if (live->access.timeout_ms)
+            mad_rpc_set_timeout(live->mad, (int)live->access.timeout_ms);
+    }
     return live->mad ||
-           gl_fail(err, GL_SYSTEM,
-                   "cannot discover the fabric; run as root on a host with an "
-                   "InfiniBand port that is up, and check -C and -P");
+           gl_fail(
+               err, GL_SYSTEM,
+               "cannot discover the fabric; run as root on a host with an "
+               "InfiniBand port that is up, and check -C, -P and the M_Key");
 }
 
 struct gl_topology *live_discover(struct live *live,
                                   const struct arguments *arguments,
                                   struct gl_error *err)
 {
-    live->adapter = (char *)arguments->given[OPT_CA];
-    live->port = (int)arguments->number[OPT_PORT];
+    if (!read_access(&live->access, arguments, err))
+        return NULL;
+    live->adapter = *live->access.adapter ? live->access.adapter : NULL;
     if (!discover(live, err))
         return NULL;
 
@@ -126,6 +160,23 @@ struct gl_topology *live_discover(struct live *live,
     return NULL;
 }
 
+static bool fail_without_lid(const struct gl_topology *topology,
+                             const struct gl_node *node, unsigned number,
+                             struct gl_error *err)
+{
+    if (node->ports[number].trouble != GL_PORT_UNREAD)
+        return gl_fail(err, GL_UNROUTABLE,
+                       "port %u of \"%s\" has no LID; start a subnet manager, "
+                       "or wait for its sweep",
+                       number, node->name);
+
+    json_t *cause = trouble_text(topology, GL_PORT_UNREAD);
+
+    gl_fail(err, GL_UNROUTABLE, "%s", json_string_value(cause));
+    json_decref(cause);
+    return false;
+}
+
 static bool check_addressed(const struct gl_topology *topology,
                             struct gl_error *err)
 {
@@ -134,21 +185,18 @@ static bool check_addressed(const struct gl_topology *topology,
 
         for (unsigned number = 0; number <= node->n_ports; number++)
             if (gl_port_has_lids(node, number) && !node->ports[number].lid)
-                return gl_fail(err, GL_UNROUTABLE,
-                               "port %u of \"%s\" has no LID; start a subnet "
-                               "manager, or wait for its sweep",
-                               number, node->name);
+                return fail_without_lid(topology, node, number, err);
     }
     return true;
 }
 
 bool live_start_tables(struct live *live, const struct arguments *arguments,
-                       struct gl_tables *tables, struct gl_error *err)
+                       const char *name_map, struct gl_tables *tables,
+                       struct gl_error *err)
 {
     tables->topology = live_discover(live, arguments, err);
     if (!tables->topology ||
-        !gl_topology_map_names(tables->topology, arguments->given[OPT_NAME_MAP],
-                               err) ||
+        !gl_topology_map_names(tables->topology, name_map, err) ||
         !check_addressed(tables->topology, err) ||
         !gl_tables_start(tables, err))
         return false;

@@ -8,6 +8,7 @@
 enum {
     LIDS_PER_BLOCK = 64,
     MLIDS_PER_BLOCK = 32,
+    KEYS_PER_BLOCK = 32,
     PORTS_PER_MASK = 16,
     POSITION_SHIFT = 28,
 };
@@ -178,28 +179,69 @@ bool live_read_tables(const struct live *live, struct gl_tables *tables,
 }
 
 /* An adapter answers for the port that is asked, so go in through that one. */
+static bool ask_end(const struct live *live, const struct gl_tables *tables,
+                    const struct gl_end *end, unsigned attribute,
+                    unsigned modifier, uint8_t *data, struct gl_error *err)
+{
+    ibnd_port_t *port = ibnd_find_port_guid(live->discovered, end->guid);
+    ib_portid_t address =
+        ibnd_find_node_guid(live->discovered,
+                            tables->fabric->switches[end->sw].guid)
+            ->path_portid;
+
+    if (end->port && port && port->node == live->discovered->from_node &&
+        port->portnum == live->discovered->from_portnum)
+        address = port->node->path_portid;
+    else if (end->port && address.drpath.cnt + 1 < IB_SUBNET_PATH_HOPS_MAX)
+        address.drpath.p[++address.drpath.cnt] = end->port;
+    return smp_query_via(data, &address, attribute, modifier, 0, live->mad) ||
+           gl_fail(err, GL_SYSTEM,
+                   "\"%s\" does not answer for attribute 0x%x; try again when "
+                   "the fabric is steady",
+                   gl_node_of_end(tables->topology, end)->name, attribute);
+}
+
 static bool read_source_sl2vl(const struct live *live, struct gl_tables *tables,
                               const struct gl_end *source, struct gl_error *err)
 {
     ibnd_port_t *port = ibnd_find_port_guid(live->discovered, source->guid);
-    struct visit visit = visit_switch(live, tables, source->sw);
-    ib_portid_t address = visit.found->path_portid;
+    uint8_t data[IB_SMP_DATA_SIZE];
 
     tables->routing->sl2vl = 0;
     if (!source->port || !port ||
         mad_get_field(port->info, 0, IB_PORT_VL_CAP_F) <= 1)
         return true;
-    if (port->node == live->discovered->from_node &&
-        port->portnum == live->discovered->from_portnum)
-        address = port->node->path_portid;
-    else if (address.drpath.cnt + 1 < IB_SUBNET_PATH_HOPS_MAX)
-        address.drpath.p[++address.drpath.cnt] = source->port;
-    if (!smp_query_via(visit.data, &address, IB_ATTR_SLVL_TABLE, 0, 0,
-                       live->mad))
-        return gl_fail(err, GL_SYSTEM,
-                       "the source port does not answer for its SL2VL table; "
-                       "try again when the fabric is steady");
-    tables->routing->sl2vl = table_in(visit.data);
+    if (!ask_end(live, tables, source, IB_ATTR_SLVL_TABLE, 0, data, err))
+        return false;
+    tables->routing->sl2vl = table_in(data);
+    return true;
+}
+
+bool live_read_partitions(const struct live *live,
+                          const struct gl_tables *tables, gl_end_id end,
+                          struct partitions *partitions,
+                          struct gl_arena *memory, struct gl_error *err)
+{
+    const struct gl_end *at = &tables->fabric->ends[end];
+    ibnd_node_t *node = ibnd_find_node_guid(
+        live->discovered, gl_node_of_end(tables->topology, at)->guid);
+    unsigned room = mad_get_field(node->info, 0, IB_NODE_PARTITION_CAP_F);
+    uint16_t *keys = GL_NEW(memory, room, uint16_t);
+    uint8_t data[IB_SMP_DATA_SIZE];
+
+    *partitions = (struct partitions){keys, 0};
+    if (!keys)
+        return gl_fail_memory(err, "the partitions");
+    for (unsigned i = 0; i < room; i++) {
+        size_t place = i % KEYS_PER_BLOCK;
+
+        if (!place && !ask_end(live, tables, at, IB_ATTR_PKEY_TBL,
+                               i / KEYS_PER_BLOCK, data, err))
+            return false;
+        if ((data[2 * place] & 0x7f) || data[2 * place + 1])
+            keys[partitions->count++] =
+                (uint16_t)(data[2 * place] << 8 | data[2 * place + 1]);
+    }
     return true;
 }
 

@@ -54,6 +54,26 @@ bool read_opensm_conf(const char *path, json_t *settings, struct gl_error *err)
     return ok;
 }
 
+bool setting_is_on(const json_t *settings, const char *key)
+{
+    return strcmp(text_at(settings, key), "TRUE") == 0;
+}
+
+unsigned long setting_number(const json_t *settings, const char *key,
+                             unsigned long fallback)
+{
+    const char *value = text_at(settings, key);
+
+    return *value ? strtoul(value, NULL, 0) : fallback;
+}
+
+unsigned setting_vls(const json_t *settings)
+{
+    unsigned long code = setting_number(settings, "max_op_vls", 5);
+
+    return code >= 1 && code < 5 ? 1U << (code - 1) : GL_MAX_VLS;
+}
+
 const char *cache_directory(void)
 {
     const char *directory = getenv("OSM_CACHE_DIR");

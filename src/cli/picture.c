@@ -47,7 +47,7 @@ static const char style[] =
 /* From pale and thin for no load to dark and thick for the peak. */
 static void draw_load_stroke(const struct canvas *canvas, double share)
 {
-    const struct gl_fabric *fabric = canvas->plan->fabric;
+    const struct gl_fabric *fabric = canvas->plan->tables.fabric;
     double thinning = fmin(1, DENSE_DEGREE * (double)fabric->n_switches /
                                   (fabric->n_channels + 1));
 
@@ -84,7 +84,8 @@ static void start_cable(const struct canvas *canvas, gl_switch_id from,
 
 static void draw_name(const struct canvas *canvas, gl_switch_id sw)
 {
-    gl_write_xml_text(canvas->file, canvas->plan->topology->nodes[sw]->name);
+    gl_write_xml_text(canvas->file,
+                      canvas->plan->tables.topology->nodes[sw]->name);
 }
 
 /* Cables between a grid's planes are many and long, so they are kept faint. */
@@ -106,7 +107,7 @@ static bool joins_planes(const struct gl_shape *shape, gl_channel_id ch)
 
 static void draw_cables(const struct canvas *canvas, bool flawed)
 {
-    const struct gl_fabric *fabric = canvas->plan->fabric;
+    const struct gl_fabric *fabric = canvas->plan->tables.fabric;
 
     for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++) {
         const struct gl_channel *link = &fabric->channels[ch];
@@ -162,7 +163,7 @@ static void draw_gaps(const struct canvas *canvas)
 
 static void draw_switch(const struct canvas *canvas, gl_switch_id sw)
 {
-    const struct gl_switch *at = &canvas->plan->fabric->switches[sw];
+    const struct gl_switch *at = &canvas->plan->tables.fabric->switches[sw];
     struct point point = canvas->layout.of_switch[sw];
     bool is_root = canvas->plan->shape->kind == GL_SHAPE_TREE && point.y < 1;
     int slant = canvas->layout.slanted_labels ? 40 : 0;
@@ -203,8 +204,9 @@ static void draw(struct canvas *canvas, const char *title)
     const struct plan *plan = canvas->plan;
     int longest = 0;
 
-    for (gl_switch_id sw = 0; sw < plan->fabric->n_switches; sw++)
-        longest = GL_MAX(longest, width_of(plan->topology->nodes[sw]->name));
+    for (gl_switch_id sw = 0; sw < plan->tables.fabric->n_switches; sw++)
+        longest =
+            GL_MAX(longest, width_of(plan->tables.topology->nodes[sw]->name));
     canvas->layout.slanted_labels |= longest > LONGEST_LEVEL_LABEL;
 
     double room = MARGIN + fmax(MARGIN, longest * LETTER_WIDTH);
@@ -227,7 +229,7 @@ static void draw(struct canvas *canvas, const char *title)
     draw_cables(canvas, false);
     draw_cables(canvas, true);
     draw_gaps(canvas);
-    for (gl_switch_id sw = 0; sw < plan->fabric->n_switches; sw++)
+    for (gl_switch_id sw = 0; sw < plan->tables.fabric->n_switches; sw++)
         draw_switch(canvas, sw);
     DRAW(canvas, "</g>\n</svg>\n");
 }
@@ -236,18 +238,18 @@ static bool measure(struct canvas *canvas, struct gl_arena *memory,
                     struct gl_error *err)
 {
     const struct plan *plan = canvas->plan;
-    double *flows = GL_NEW(memory, plan->fabric->n_channels, double);
+    double *flows = GL_NEW(memory, plan->tables.fabric->n_channels, double);
     struct gl_quality quality;
 
     canvas->flows = flows;
     if (!flows)
         return gl_fail_memory(err, "the picture");
-    if (!gl_measure(plan->fabric, plan->routing, GL_FIGURES_LOAD,
+    if (!gl_measure(plan->tables.fabric, plan->tables.routing, GL_FIGURES_LOAD,
                     plan->options.threads, &quality, flows, err))
         return false;
-    for (gl_channel_id ch = 0; ch < plan->fabric->n_channels; ch++)
-        canvas->peak =
-            fmax(canvas->peak, flows[ch] / plan->fabric->channels[ch].rate);
+    for (gl_channel_id ch = 0; ch < plan->tables.fabric->n_channels; ch++)
+        canvas->peak = fmax(canvas->peak,
+                            flows[ch] / plan->tables.fabric->channels[ch].rate);
     return true;
 }
 
@@ -255,8 +257,8 @@ bool draw_picture(const struct plan *plan, const char *title, const char *path,
                   struct gl_error *err)
 {
     struct gl_arena memory = {0};
-    struct canvas canvas = {.plan = plan,
-                            .usual_rate = usual_link_rate(plan->topology)};
+    struct canvas canvas = {
+        .plan = plan, .usual_rate = usual_link_rate(plan->tables.topology)};
     bool ok = measure(&canvas, &memory, err) &&
               lay_out(plan, &memory, &canvas.layout, err);
 

@@ -1,40 +1,69 @@
 #include "cli/plan.h"
 
-#include "cli/live.h"
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/util.h"
+#include "cli/hidden.h"
 #include "cli/progress.h"
+#include "cli/report.h"
+#include "cli/sa.h"
+#include "cli/troubles.h"
 
 enum { USUAL_VLS = 8 };
 
-static bool load_topology(struct plan *plan, const struct arguments *arguments,
-                          struct gl_error *err)
+bool is_folder(const char *source)
 {
-    struct live live = {0};
+    struct stat about;
 
-    plan->options.vls = USUAL_VLS;
-    if (!arguments->given[OPT_LIVE]) {
-        progress_phase("Reading the fabric", 0);
-        plan->topology = gl_topology_read(arguments->input, err);
-        return plan->topology != NULL;
-    }
-    plan->topology = live_discover(&live, arguments, err);
-    if (live.n_vls)
-        plan->options.vls = live.n_vls;
-    live_close(&live);
-    return plan->topology != NULL;
+    return source && stat(source, &about) == 0 && S_ISDIR(about.st_mode);
 }
 
-static bool choose_options(struct gl_route_options *options,
-                           const struct arguments *arguments,
+static void put_size(json_t *report, const struct gl_tables *tables)
+{
+    const struct gl_topology *topology = tables->topology;
+    const struct gl_fabric *fabric = tables->fabric;
+    unsigned most_lids = 1;
+
+    for (gl_end_id end = 0; end < fabric->n_ends; end++)
+        most_lids = GL_MAX(most_lids, fabric->ends[end].n_lids);
+    put_count(report, "switches", topology->n_switches);
+    put_count(report, "end_ports", topology->n_end_ports);
+    put_count(report, "links", topology->n_links);
+    put_count(report, "lids", fabric->n_rows);
+    put_count(report, "lmc", (unsigned)__builtin_ctz(most_lids));
+    put_troubles(report, topology);
+}
+
+static bool load_topology(struct plan *plan, const struct arguments *arguments,
+                          const char *source, struct gl_error *err)
+{
+    struct gl_tables dumped = {0};
+
+    progress_phase("Reading the fabric", 0);
+    if (!source) {
+        plan->tables.topology = live_discover(&plan->live, arguments, err);
+    } else if (!is_folder(source)) {
+        plan->tables.topology = gl_topology_read(source, err);
+    } else if (gl_dump_read(source, &dumped, err)) {
+        plan->tables.topology = dumped.topology; /* With the LMC. */
+        dumped.topology = NULL;
+    }
+    gl_tables_release(&dumped);
+    return plan->tables.topology != NULL;
+}
+
+static bool choose_options(struct plan *plan, const struct arguments *arguments,
                            struct gl_error *err)
 {
-    if (arguments->given[OPT_VLS])
-        options->vls = arguments->number[OPT_VLS];
-    options->first_vl = arguments->number[OPT_START_VL];
-    options->max_sls = arguments->number[OPT_SLS];
-    options->classes = arguments->number[OPT_CLASSES];
-    options->threads = thread_count(arguments);
-    options->detours = arguments->given[OPT_DETOURS];
-    options->may_fold = arguments->given[OPT_QOS];
+    struct gl_route_options *options = &plan->options;
+    unsigned offered = plan->live.n_vls ? plan->live.n_vls : USUAL_VLS;
+
+    *options = plan->site.options;
+    if (!arguments->given[OPT_VLS])
+        options->vls = GL_MIN(options->vls, offered);
+    if (options->first_vl >= options->vls && !arguments->given[OPT_START_VL])
+        options->first_vl = 0; /* As the plugin ignores lash_start_vl. */
     return options->first_vl < options->vls ||
            gl_fail(err, GL_BAD_INPUT,
                    "--start-vl %u leaves none of the %u VLs; lower it or raise "
@@ -43,57 +72,215 @@ static bool choose_options(struct gl_route_options *options,
 }
 
 bool plan_load(struct plan *plan, const struct arguments *arguments,
-               struct gl_error *err)
+               const char *source, json_t *report, struct gl_error *err)
 {
-    unsigned lmc =
-        arguments->given[OPT_LMC] ? arguments->number[OPT_LMC] : GL_KEEP_LMC;
+    struct gl_tables *tables = &plan->tables;
 
-    if (!load_topology(plan, arguments, err) ||
-        !choose_options(&plan->options, arguments, err) ||
-        !gl_topology_map_names(plan->topology, arguments->given[OPT_NAME_MAP],
-                               err) ||
-        !gl_topology_assign_lids(plan->topology, lmc, err))
+    if (!site_read(&plan->site, arguments, report, err) ||
+        !load_topology(plan, arguments, source, err) ||
+        !choose_options(plan, arguments, err) ||
+        !gl_topology_map_names(tables->topology, plan->site.name_map, err) ||
+        !gl_topology_assign_lids(tables->topology, plan->site.lmc, err))
         return false;
-    plan->fabric = gl_topology_fabric(plan->topology, err);
-    return plan->fabric != NULL;
+    tables->fabric = gl_topology_fabric(tables->topology, err);
+    if (tables->fabric)
+        put_size(report, tables);
+    return tables->fabric != NULL;
+}
+
+static bool read_folder(struct plan *plan, const char *source, json_t *report,
+                        struct gl_error *err)
+{
+    struct gl_tables *tables = &plan->tables;
+
+    progress_phase("Reading the tables", 0);
+    if (!gl_dump_read(source, tables, err) ||
+        !gl_topology_map_names(tables->topology, plan->site.name_map, err))
+        return false;
+    tables->routing->n_vls = (uint8_t)plan->options.vls;
+    for (unsigned i = 0; i < tables->n_leftovers; i++)
+        WARN(report,
+             "%s is older than the tables, so it is left out as another "
+             "engine's; touch it if the folder was only copied",
+             tables->leftovers[i]);
+    return true;
+}
+
+bool plan_start_reading(struct plan *plan, const struct arguments *arguments,
+                        const char *source, json_t *report,
+                        struct gl_error *err)
+{
+    struct gl_tables *tables = &plan->tables;
+
+    if (!site_read(&plan->site, arguments, report, err))
+        return false;
+    plan->options = plan->site.options;
+    plan->was_read = true;
+    if (source ? !read_folder(plan, source, report, err)
+               : !live_start_tables(&plan->live, arguments, plan->site.name_map,
+                                    tables, err))
+        return false;
+    if (arguments->given[OPT_VLS])
+        tables->routing->n_vls = (uint8_t)plan->options.vls;
+    put_size(report, tables);
+    return true;
+}
+
+static int by_mlid(const void *left, const void *right)
+{
+    const struct gl_multicast_entry *a = left, *b = right;
+
+    return GL_COMPARE(a->mlid, b->mlid);
+}
+
+/* A dump does not say which SL a group has; nearly all have SL 0. */
+static bool gather_groups(struct plan *plan, struct gl_error *err)
+{
+    struct gl_multicast_entry *entries = plan->tables.multicast;
+    size_t count = plan->tables.n_multicast;
+    struct gl_group_port *ports =
+        GL_NEW(&plan->memory, count, struct gl_group_port);
+
+    plan->groups = GL_NEW(&plan->memory, GL_LAST_MLID - GL_FIRST_MLID + 2,
+                          struct gl_group);
+    if (plan->memory.failed)
+        return gl_fail_memory(err, "the multicast groups");
+    if (count)
+        qsort(entries, count, sizeof(*entries), by_mlid);
+    for (size_t i = 0; i < count; i++) {
+        if (!i || entries[i].mlid != entries[i - 1].mlid)
+            plan->groups[plan->n_groups++] = (struct gl_group){
+                .mlid = entries[i].mlid, .sls = 1, .ports = &ports[i]};
+        ports[i] = (struct gl_group_port){entries[i].sw, entries[i].port};
+        plan->groups[plan->n_groups - 1].n_ports++;
+    }
+    return true;
+}
+
+static bool ask_for_groups(struct plan *plan, struct sa *sa, json_t *report,
+                           struct gl_error *err)
+{
+    uint32_t n_hidden = 0;
+    unsigned example = 0;
+
+    for (uint32_t i = 0; i < plan->n_groups; i++) {
+        uint8_t sl;
+
+        if (!sa_group_sl(sa, plan->groups[i].mlid, &sl, err))
+            return false;
+        if (sl != GL_NO_SL)
+            plan->groups[i].sls = (uint16_t)(1U << sl);
+        else if (!n_hidden++)
+            example = plan->groups[i].mlid;
+    }
+    if (n_hidden)
+        put_unseen(report,
+                   text("the SA hides the SL of %ld multicast %s, such as "
+                        "0x%04x; ask from a port that is in every partition",
+                        COUNTED(n_hidden, "group", "groups"), example));
+    return true;
+}
+
+static bool read_live(struct plan *plan, json_t *report, struct gl_error *err)
+{
+    struct sa *sa = NULL;
+    bool ok = live_read_tables(&plan->live, &plan->tables, err) &&
+              gather_groups(plan, err) && (sa = sa_open(&plan->live, err)) &&
+              sa_read_path_sls(sa, &plan->tables, err) &&
+              ask_for_groups(plan, sa, report, err) &&
+              put_hidden_pairs(report, &plan->live, &plan->tables, err);
+
+    sa_close(sa);
+    return ok;
+}
+
+bool plan_read(struct plan *plan, const struct arguments *arguments,
+               const char *source, json_t *report, struct gl_error *err)
+{
+    return plan_start_reading(plan, arguments, source, report, err) &&
+           (source ? gather_groups(plan, err) : read_live(plan, report, err));
+}
+
+bool plan_read_or_route(struct plan *plan, const struct arguments *arguments,
+                        const char *source, json_t *report,
+                        struct gl_error *err)
+{
+    if (!source || is_folder(source))
+        return plan_read(plan, arguments, source, report, err);
+    if (!plan_load(plan, arguments, source, report, err))
+        return false;
+    progress_phase("Routing", 0);
+    return plan_survey(plan, err) && plan_route(plan, NULL, err);
 }
 
 bool plan_survey(struct plan *plan, struct gl_error *err)
 {
-    plan->hops = gl_hops_create(plan->fabric, plan->options.threads, err);
+    const struct gl_fabric *fabric = plan->tables.fabric;
+
+    plan->hops = gl_hops_create(fabric, plan->options.threads, err);
     if (plan->hops)
-        plan->shape = gl_shape_find(plan->fabric, plan->hops, err);
+        plan->shape = gl_shape_find(fabric, plan->hops, err);
     return plan->shape != NULL;
 }
 
 bool plan_route(struct plan *plan, const struct gl_previous *previous,
                 struct gl_error *err)
 {
+    struct gl_tables *tables = &plan->tables;
+
     /* OpenSM calls no engine on a fabric without switches. */
-    if (!plan->fabric->n_switches) {
+    if (!tables->fabric->n_switches) {
         plan->report = (struct gl_route_report){.plan = "none", .stretch = 1};
         plan->verdict.safe_on_sl0 = true;
-        plan->routing = gl_routing_create(plan->fabric, err);
-        return plan->routing != NULL;
+        tables->routing = gl_routing_create(tables->fabric, err);
+        return tables->routing != NULL;
     }
-    plan->routing = gl_route(plan->fabric, plan->hops, plan->shape,
-                             &plan->options, previous, &plan->report, err);
-    return plan->routing &&
-           gl_verify(plan->fabric, plan->routing, plan->options.threads,
+    tables->routing = gl_route(tables->fabric, plan->hops, plan->shape,
+                               &plan->options, previous, &plan->report, err);
+    return tables->routing &&
+           gl_verify(tables->fabric, tables->routing, plan->options.threads,
                      &plan->verdict, err);
+}
+
+bool plan_fits_the_sa(const struct plan *plan, struct gl_error *err)
+{
+    const char *remedy =
+        plan->hops->diameter > GL_MAX_PATH_HOPS
+            ? "no path can be that short, so add cables"
+        : plan->options.max_sls > 1
+            ? "raise --sls or --vls, or add cables"
+            : "try more --vls, or --sls 16 if every client asks the SA, or "
+              "add cables";
+
+    return plan->verdict.longest_path <= GL_MAX_PATH_HOPS ||
+           gl_fail(err, GL_UNROUTABLE, TOO_LONG_FOR_THE_SA "; %s",
+                   plan->verdict.longest_path + 1, remedy);
+}
+
+unsigned plan_sl(const struct plan *plan, gl_end_id from, unsigned dlid)
+{
+    const struct gl_fabric *fabric = plan->tables.fabric;
+    const struct gl_end *to = &fabric->ends[gl_end_of_lid(fabric, dlid)];
+    size_t row = to->first_row + dlid - to->lid;
+
+    return plan->tables.path_sls
+               ? plan->tables.path_sls[row * fabric->n_ends + from]
+               : gl_pair_sl(plan->tables.routing, fabric->ends[from].sw,
+                            to->sw);
 }
 
 void plan_release(struct plan *plan)
 {
-    gl_routing_free(plan->routing);
+    gl_arena_release(&plan->memory);
     gl_shape_free(plan->shape);
     gl_hops_free(plan->hops);
-    gl_fabric_free(plan->fabric);
-    gl_topology_free(plan->topology);
+    gl_tables_release(&plan->tables);
+    live_close(&plan->live);
+    site_release(&plan->site);
 }
 
-uint32_t count_islands(const struct gl_topology *topology,
-                       const struct gl_fabric *fabric, uint32_t switch_islands)
+uint32_t count_islands(const struct gl_tables *tables, uint32_t switch_islands)
 {
-    return switch_islands + (topology->n_end_ports - fabric->n_hosts) / 2;
+    return switch_islands +
+           (tables->topology->n_end_ports - tables->fabric->n_hosts) / 2;
 }

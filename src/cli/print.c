@@ -80,15 +80,38 @@ void print_size(const json_t *report)
     putchar('\n');
 }
 
+void print_hops(const json_t *hops)
+{
+    FOR_EACH_ITEM (hop, hops) {
+        print_label("");
+        printf("VL %-2ld  ", count_at(hop, "vl"));
+        print_cable(hop);
+        putchar('\n');
+    }
+}
+
+void print_lanes(const json_t *report)
+{
+    if (count_at(report, "vls"))
+        printf("%ld %s on %ld %s",
+               COUNTED(count_at(report, "sls"), "SL", "SLs"),
+               COUNTED(count_at(report, "vls"), "VL", "VLs"));
+    else
+        printf("no traffic between hosts crosses a link");
+}
+
 void print_plan(const json_t *report)
 {
     print_row("Plan", "%s, in %.2f s", text_at(report, "plan"),
               real_at(report, "seconds"));
     print_label("Lanes");
-    printf("%ld %s on %ld of %ld %s",
-           COUNTED(count_at(report, "sls"), "SL", "SLs"),
-           count_at(report, "vls"),
-           COUNTED(count_at(report, "vls_available"), "VL", "VLs"));
+    if (count_at(report, "vls"))
+        printf("%ld %s on %ld of %ld %s",
+               COUNTED(count_at(report, "sls"), "SL", "SLs"),
+               count_at(report, "vls"),
+               COUNTED(count_at(report, "vls_available"), "VL", "VLs"));
+    else
+        print_lanes(report);
     if (count_at(report, "classes") > 1)
         printf(", in %ld classes", count_at(report, "classes"));
     if (*text_at(report, "fold"))
@@ -103,8 +126,10 @@ void print_quality(const json_t *report)
     print_row("Stretch", "%.3f; the longest path has %ld %s",
               real_at(report, "stretch"),
               COUNTED(count_at(report, "longest_path"), "hop", "hops"));
-    print_row("Peak load", "%.0f flows, %.2f times the lower bound",
-              real_at(report, "peak_load"), real_at(report, "load_over_bound"));
+    print_row("Peak load", "%.0f %s, %.2f times the lower bound",
+              real_at(report, "peak_load"),
+              real_at(report, "peak_load") < 1.5 ? "flow" : "flows",
+              real_at(report, "load_over_bound"));
     print_row("Bandwidth", "%.3f bisection, %.3f shift, of the fastest link",
               real_at(report, "bisection"), real_at(report, "shift"));
     if (count_at(report, "lmc"))

@@ -88,6 +88,22 @@ json_t *cable_json(const struct gl_node *node, unsigned port)
         gl_link_rate(at->mode) / 1000.0);
 }
 
+json_t *channel_json(const struct gl_tables *tables, gl_channel_id ch)
+{
+    const struct gl_channel *channel = &tables->fabric->channels[ch];
+
+    return cable_json(tables->topology->nodes[channel->from],
+                      channel->from_port);
+}
+
+json_t *hop_json(const struct gl_tables *tables, struct gl_hop hop)
+{
+    json_t *cable = channel_json(tables, hop.channel);
+
+    put_count(cable, "vl", hop.vl);
+    return cable;
+}
+
 json_t *bits_json(unsigned bits)
 {
     json_t *list = json_array();
@@ -97,34 +113,11 @@ json_t *bits_json(unsigned bits)
     return list;
 }
 
-void put_size(json_t *report, const struct gl_topology *topology,
-              const struct gl_fabric *fabric)
-{
-    unsigned most_lids = 1;
-
-    for (gl_end_id end = 0; end < fabric->n_ends; end++)
-        most_lids = GL_MAX(most_lids, fabric->ends[end].n_lids);
-    put_count(report, "switches", topology->n_switches);
-    put_count(report, "end_ports", topology->n_end_ports);
-    put_count(report, "links", topology->n_links);
-    put_count(report, "lids", fabric->n_rows);
-    put_count(report, "lmc", (unsigned)__builtin_ctz(most_lids));
-    (void)list_at(report, "warnings");
-    if (topology->n_silent_ports)
-        WARN(report,
-             "%ld %s up with no answer from the far end, so nodes may be "
-             "missing",
-             COUNTED(topology->n_silent_ports, "port is", "ports are"));
-    if (topology->n_guessed_modes)
-        WARN(report,
-             "%ld %s no known width or speed; taken as 4x and the fastest seen",
-             COUNTED(topology->n_guessed_modes, "cable has", "cables have"));
-}
-
 void put_quality(json_t *report, const struct gl_quality *quality)
 {
     put_real(report, "stretch", quality->stretch);
     put_count(report, "longest_path", quality->longest_path);
+    put_count(report, "longest_route", quality->longest_route);
     put_count(report, "longest_detour", quality->longest_detour);
     put_real(report, "peak_load", quality->peak_load);
     put_real(report, "load_over_bound", quality->load_over_bound);

@@ -32,6 +32,7 @@ struct sa {
     int port, agent;
     unsigned sm_lid, sm_sl;
     uint64_t gid_prefix; /* Big-endian. */
+    uint64_t key;        /* Likewise. */
     uint32_t transaction;
     void *umad;
     int room;
@@ -50,12 +51,13 @@ struct sa *sa_open(const struct live *live, struct gl_error *err)
         gl_fail_memory(err, "SA queries");
         return NULL;
     }
-    sa->port = umad_open_port(live->adapter, live->port);
+    sa->key = htobe64(live->access.sa_key);
+    sa->port = umad_open_port(live->adapter, live->access.port);
     sa->agent = sa->port < 0 ? -1
                              : umad_register(sa->port, UMAD_CLASS_SUBN_ADM,
                                              UMAD_SA_CLASS_VERSION, 1, NULL);
     if (sa->agent >= 0 &&
-        umad_get_port(live->adapter, live->port, &local) == 0) {
+        umad_get_port(live->adapter, live->access.port, &local) == 0) {
         sa->sm_lid = local.sm_lid;
         sa->sm_sl = local.sm_sl;
         sa->gid_prefix = local.gid_prefix;
@@ -105,6 +107,7 @@ static bool send_query(struct sa *sa, uint16_t attribute, uint64_t components,
                                         .method = UMAD_SA_METHOD_GET_TABLE,
                                         .tid = htobe64(++sa->transaction),
                                         .attr_id = htobe16(attribute)};
+    memcpy(packet->sm_key, &sa->key, sizeof(sa->key));
     packet->comp_mask = htobe64(components);
     memcpy(packet->data, record, size);
     (void)umad_set_addr(sa->umad, (int)sa->sm_lid, 1, (int)sa->sm_sl,

@@ -40,8 +40,8 @@ static uint32_t hosts_reached(const struct gl_fabric *fabric,
 /* A cable outside a spanning tree, such as multicast's, cuts nobody off. */
 static bool may_split(const struct plan *plan, gl_channel_id ch)
 {
-    const struct gl_channel *link = &plan->fabric->channels[ch];
-    const gl_channel_id *parent = plan->routing->multicast_parent;
+    const struct gl_channel *link = &plan->tables.fabric->channels[ch];
+    const gl_channel_id *parent = plan->tables.routing->multicast_parent;
 
     return parent[link->from] == ch || parent[link->to] == link->reverse;
 }
@@ -50,7 +50,7 @@ static bool may_split(const struct plan *plan, gl_channel_id ch)
 static void count_cut_off(void *context, unsigned worker, size_t item)
 {
     const struct study *study = context;
-    const struct gl_fabric *fabric = study->plan.fabric;
+    const struct gl_fabric *fabric = study->plan.tables.fabric;
     struct fault *fault = &study->faults[item];
     size_t n = fabric->n_switches;
     bool *seen = memset(study->seen + worker * n, 0, n * sizeof(bool));
@@ -75,24 +75,26 @@ static bool route_without(const struct study *study, struct fault *fault,
                           struct plan *after, struct gl_error *err)
 {
     const struct plan *before = &study->plan;
-    const struct gl_previous previous = {study->history, before->fabric,
-                                         before->routing, NULL};
+    const struct gl_previous previous = {study->history, before->tables.fabric,
+                                         before->tables.routing,
+                                         before->options.site};
     struct gl_arena scratch = {0};
-    bool *switches = GL_NEW(&scratch, before->fabric->n_switches, bool);
-    bool *channels = GL_NEW(&scratch, before->fabric->n_channels, bool);
+    bool *switches = GL_NEW(&scratch, before->tables.fabric->n_switches, bool);
+    bool *channels = GL_NEW(&scratch, before->tables.fabric->n_channels, bool);
 
     if (switches && channels) {
         *(fault->sw != GL_NONE ? &switches[fault->sw] : &channels[fault->ch]) =
             true;
-        after->fabric = gl_fabric_without(
-            before->fabric, &(struct gl_outage){switches, channels, NULL}, err);
+        after->tables.fabric = gl_fabric_without(
+            before->tables.fabric,
+            &(struct gl_outage){switches, channels, NULL}, err);
     } else {
         gl_fail_memory(err, "a fault");
     }
     gl_arena_release(&scratch);
-    return after->fabric && plan_survey(after, err) &&
-           plan_route(after, &previous, err) &&
-           gl_measure(after->fabric, after->routing, FIGURES,
+    return after->tables.fabric && plan_survey(after, err) &&
+           plan_route(after, &previous, err) && plan_fits_the_sa(after, err) &&
+           gl_measure(after->tables.fabric, after->tables.routing, FIGURES,
                       after->options.threads, &fault->quality, NULL, err);
 }
 
@@ -108,6 +110,7 @@ static void repair(void *context, unsigned worker, size_t item)
     after.options.threads = study->threads_per_repair;
     if (route_without(study, fault, &after, fault->failure))
         fault->failure = NULL;
+    fault->safe_on_sl0 = after.verdict.safe_on_sl0;
     fault->pairs_reassigned = after.report.pairs_reassigned;
     plan_release(&after);
     progress_step();
@@ -143,7 +146,7 @@ static int busiest_first(const void *left, const void *right)
 
 static void list_faults(struct study *study, const double *flows)
 {
-    const struct gl_fabric *fabric = study->plan.fabric;
+    const struct gl_fabric *fabric = study->plan.tables.fabric;
 
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
         struct fault *fault = &study->faults[study->n_faults++];
@@ -163,7 +166,7 @@ static void list_faults(struct study *study, const double *flows)
 static bool survey_faults(struct study *study, struct gl_error *err)
 {
     const struct plan *plan = &study->plan;
-    const struct gl_fabric *fabric = plan->fabric;
+    const struct gl_fabric *fabric = plan->tables.fabric;
     struct gl_arena *memory = &study->memory;
     unsigned threads = plan->options.threads;
     size_t n = fabric->n_switches;
@@ -174,9 +177,9 @@ static bool survey_faults(struct study *study, struct gl_error *err)
     study->seen = GL_NEW(memory, threads * n, bool);
     if (memory->failed)
         return gl_fail_memory(err, "the faults");
-    study->history = gl_history_record(NULL, fabric, plan->routing, err);
-    if (!study->history || !gl_measure(fabric, plan->routing, FIGURES, threads,
-                                       &study->quality, flows, err))
+    study->history = gl_history_record(NULL, fabric, plan->tables.routing, err);
+    if (!study->history || !gl_measure(fabric, plan->tables.routing, FIGURES,
+                                       threads, &study->quality, flows, err))
         return false;
     list_faults(study, flows);
     progress_phase("Failing each part", study->n_faults);
@@ -188,7 +191,7 @@ static bool survey_faults(struct study *study, struct gl_error *err)
 /* Cables and switches share the repairs, each busiest first. */
 static bool choose_repairs(struct study *study, size_t n_repairs)
 {
-    size_t n_switches = study->plan.fabric->n_switches;
+    size_t n_switches = study->plan.tables.fabric->n_switches;
     size_t cables = GL_MIN(study->n_faults - n_switches,
                            n_repairs - GL_MIN(n_repairs / 2, n_switches));
     size_t left[] = {cables, n_repairs - cables};
@@ -210,7 +213,7 @@ static bool repair_faults(struct study *study,
                           const struct arguments *arguments,
                           struct gl_error *err)
 {
-    const struct gl_fabric *fabric = study->plan.fabric;
+    const struct gl_fabric *fabric = study->plan.tables.fabric;
     size_t entries = (size_t)fabric->n_switches * fabric->n_rows + 1;
     unsigned threads = study->plan.options.threads;
     size_t n_repairs = arguments->given[OPT_REPAIRS]
@@ -233,19 +236,20 @@ static bool repair_faults(struct study *study,
 }
 
 bool study_faults(struct study *study, const struct arguments *arguments,
-                  struct gl_error *err)
+                  json_t *report, struct gl_error *err)
 {
     struct plan *plan = &study->plan;
 
-    if (!plan_load(plan, arguments, err) || !plan_survey(plan, err))
+    if (!plan_load(plan, arguments, arguments->input, report, err) ||
+        !plan_survey(plan, err))
         return false;
-    if (count_islands(plan->topology, plan->fabric, plan->hops->n_islands) > 1)
+    if (count_islands(&plan->tables, plan->hops->n_islands) > 1)
         return gl_fail(err, GL_UNROUTABLE,
                        "the fabric is split into islands before any fault; "
                        "join them first");
     progress_phase("Routing", 0);
-    return plan_route(plan, NULL, err) && survey_faults(study, err) &&
-           repair_faults(study, arguments, err);
+    return plan_route(plan, NULL, err) && plan_fits_the_sa(plan, err) &&
+           survey_faults(study, err) && repair_faults(study, arguments, err);
 }
 
 void study_release(struct study *study)

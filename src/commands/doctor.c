@@ -7,13 +7,13 @@
 #include "cli/installation.h"
 #include "cli/opensm_conf.h"
 #include "cli/report.h"
+#include "cli/site.h"
 #include "commands.h"
 #include "io/lines.h"
 #include "state/options.h"
 
 enum level { FINE, RISKY, BROKEN };
 
-static const char usual_conf[] = "/etc/opensm/opensm.conf";
 static const char *const level_names[] = {"ok", "warning", "error"};
 
 static void note(json_t *report, enum level level, const char *topic,
@@ -29,31 +29,12 @@ static void note(json_t *report, enum level level, const char *topic,
 #define NOTE(REPORT, LEVEL, TOPIC, ...)                                        \
     note(REPORT, LEVEL, TOPIC, text(__VA_ARGS__))
 
-/* An ordinary user's PATH has no sbin. */
-static bool check_opensm(json_t *report, const char **opensm, char *version)
+static void check_library(json_t *report, const char *opensm,
+                          const char *version)
 {
-    static const char *const usual[] = {"opensm", "/usr/local/sbin/opensm",
-                                        "/usr/sbin/opensm"};
-    struct gl_error err;
-    bool found = *opensm && find_opensm_version(*opensm, version, &err);
-
-    for (size_t i = *opensm ? GL_COUNT(usual) : 0;
-         !found && i < GL_COUNT(usual); i++) {
-        *opensm = usual[i];
-        found = find_opensm_version(*opensm, version, &err);
-    }
-    NOTE(report, found ? FINE : BROKEN, "opensm", "%s",
-         found ? version : err.message);
-    return found;
-}
-
-static void check_installation(json_t *report, const char *opensm)
-{
-    char version[VERSION_SIZE], built_for[VERSION_SIZE], path[PATH_MAX];
+    char built_for[VERSION_SIZE], path[PATH_MAX];
     struct gl_error err;
 
-    if (!check_opensm(report, &opensm, version))
-        return;
     if (!find_plugin(opensm, path, &err) ||
         !find_plugin_version(path, built_for, &err))
         NOTE(report, BROKEN, "library", "%s", err.message);
@@ -134,78 +115,88 @@ static struct gl_options check_options(json_t *report, const char *words)
     return options;
 }
 
-static bool is_on(const json_t *settings, const char *key)
-{
-    return strcmp(text_at(settings, key), "TRUE") == 0;
-}
-
-static unsigned long number_of(const json_t *settings, const char *key,
-                               unsigned long fallback)
-{
-    const char *value = text_at(settings, key);
-
-    return *value ? strtoul(value, NULL, 0) : fallback;
-}
-
 static void check_lanes(json_t *report, const json_t *settings,
                         const struct gl_options *options)
 {
-    unsigned long code = number_of(settings, "max_op_vls", 5);
-    unsigned long n_vls =
-        code >= 1 && code < 5 ? 1UL << (code - 1) : GL_MAX_VLS;
+    unsigned n_vls = setting_vls(settings);
+
+    if (setting_number(settings, "lash_start_vl", 0) >= n_vls)
+        NOTE(report, RISKY, "lash_start_vl",
+             "ignored, as the links have no VL above %u; lower it", n_vls - 1);
+    if (options->classes > n_vls)
+        NOTE(report, RISKY, "max_op_vls",
+             "too few VLs for geolash.classes=%u; lower that, or raise this "
+             "while no job runs: " MAX_OP_VLS_COST,
+             options->classes);
+}
+
+static void check_per_pair_layers(json_t *report, const json_t *settings,
+                                  const struct gl_options *options)
+{
+    static const char remedy[] = "remove geolash.sls";
     const char *key;
     json_t *value;
 
-    if (number_of(settings, "lash_start_vl", 0) >= n_vls)
-        NOTE(report, RISKY, "lash_start_vl",
-             "ignored, as the links have no VL above %lu; lower it", n_vls - 1);
-    if (options->classes > n_vls)
-        NOTE(report, RISKY, "max_op_vls",
-             "too few VLs for geolash.classes=%u; raise it", options->classes);
-    if (n_vls == 2 && !is_on(settings, "qos"))
+    NOTE(report, RISKY, "geolash.sls",
+         "UCX, NCCL and Open MPI do not ask the SA, and can deadlock on "
+         "per-pair layers; if any runs here, %s",
+         remedy);
+    if (setting_vls(settings) == 2 && !setting_is_on(settings, "qos"))
         NOTE(report, RISKY, "qos",
              "on 2 VLs, tori need detours without it; set qos TRUE");
-    if (options->sls != 1 && options->classes < 2 &&
-        number_of(settings, "sm_sl", 0))
+    if (options->classes < 2 && setting_number(settings, "sm_sl", 0))
         NOTE(report, RISKY, "sm_sl",
-             "overridden where routes need their own SLs; set geolash.sls=1 to "
-             "keep it");
-    if (options->sls != 1 && is_on(settings, "perfmgr"))
+             "overridden where routes need their own SLs; %s to keep it",
+             remedy);
+    if (setting_is_on(settings, "perfmgr"))
         NOTE(report, RISKY, "perfmgr",
-             "it always sends on SL 0, which may be unsafe; set geolash.sls=1");
+             "it always sends on SL 0, which may be unsafe; %s", remedy);
     json_object_foreach ((json_t *)settings, key, value) {
-        if (is_on(settings, "qos") && strncmp(key, "qos_", 4) == 0 &&
+        if (setting_is_on(settings, "qos") && strncmp(key, "qos_", 4) == 0 &&
             (strstr(key, "sl2vl") || strstr(key, "vlarb")))
             NOTE(report, RISKY, key,
-                 "overridden where routes need several VLs; remove it unless "
-                 "the fabric is a tree");
+                 "overridden where routes need several VLs; %s to keep it",
+                 remedy);
     }
+}
+
+static void check_ignored(json_t *report, const json_t *settings)
+{
+    const struct {
+        const char *key;
+        bool is_set;
+    } ignored[] = {
+        {"port_search_ordering_file",
+         *text_at(settings, "port_search_ordering_file")},
+        {"avoid_throttled_links",
+         setting_is_on(settings, "avoid_throttled_links")},
+        {"scatter_ports", setting_number(settings, "scatter_ports", 0)},
+    };
+
+    for (size_t i = 0; i < GL_COUNT(ignored); i++)
+        if (ignored[i].is_set)
+            NOTE(
+                report, RISKY, ignored[i].key,
+                "geolash ignores it; remove it unless another engine needs it");
 }
 
 static void check_settings(json_t *report, const json_t *settings,
                            const struct gl_options *options)
 {
-    static const char *const ignored[] = {
-        "root_guid_file",   "cn_guid_file",
-        "io_guid_file",     "guid_routing_order_file",
-        "hop_weights_file", "port_search_ordering_file"};
-
     check_lanes(report, settings, options);
-    for (size_t i = 0; i < GL_COUNT(ignored); i++)
-        if (*text_at(settings, ignored[i]))
-            NOTE(
-                report, RISKY, ignored[i],
-                "geolash ignores it; remove it unless another engine needs it");
-    if (is_on(settings, "use_ucast_cache"))
+    if (options->sls > 1)
+        check_per_pair_layers(report, settings, options);
+    check_ignored(report, settings);
+    if (setting_is_on(settings, "use_ucast_cache"))
         NOTE(report, RISKY, "use_ucast_cache",
              "it can cut off live hosts, so geolash turns it off; set it to "
              "FALSE");
-    if (options->detours && !number_of(settings, "lmc", 0))
+    if (options->detours && !setting_number(settings, "lmc", 0))
         NOTE(report, RISKY, "lmc",
              "geolash.detours does nothing with LMC 0; raise lmc or remove it");
-    if (!number_of(settings, "sweep_interval", 1) &&
+    if (!setting_number(settings, "sweep_interval", 1) &&
         *text_at(settings, "sweep_on_trap") &&
-        !is_on(settings, "sweep_on_trap"))
+        !setting_is_on(settings, "sweep_on_trap"))
         NOTE(report, RISKY, "sweep_on_trap",
              "with sweep_interval 0 no fault is repaired; set it to TRUE");
     if (access(cache_directory(), W_OK) != 0)
@@ -215,23 +206,30 @@ static void check_settings(json_t *report, const json_t *settings,
              cache_directory());
 }
 
-static bool run(const struct arguments *arguments, json_t *report,
-                struct gl_error *err)
+/* What reading the site's files says, less the options' errors. */
+static bool check_files(json_t *report, const char *conf, struct gl_error *err)
 {
-    const char *path = arguments->given[OPT_CONFIG];
-    const char *engines = arguments->given[OPT_ENGINES];
-    json_t *settings = json_object();
-    bool ok = true;
+    const struct arguments arguments = {.given[OPT_CONFIG] = conf};
+    struct site site = {0};
+    json_t *notes = json_object();
+    bool ok = site_read(&site, &arguments, notes, err);
 
-    put_flag(report, "ok", true);
-    /* OpenSM starts without its usual file, and Debian ships none. */
-    if (!path && access(usual_conf, F_OK) != 0)
-        NOTE(report, BROKEN, "config",
-             "there is no %s; create it, or name another with -F", usual_conf);
-    else
-        ok = read_opensm_conf(path ? path : usual_conf, settings, err);
+    FOR_EACH_ITEM (warning, json_object_get(notes, "warnings")) {
+        if (warning_index >= site.n_bad_options)
+            note(report, RISKY, "files", json_incref(warning));
+    }
+    json_decref(notes);
+    site_release(&site);
+    return ok;
+}
+
+static bool check_conf(json_t *report, const char *path, const char *engines,
+                       struct gl_error *err)
+{
+    json_t *settings = json_object();
+    bool ok = read_opensm_conf(path, settings, err);
+
     if (ok) {
-        check_installation(report, arguments->given[OPT_OPENSM]);
         check_plugin_line(report, text_at(settings, "event_plugin_name"));
         check_engine_line(
             report, engines ? engines : text_at(settings, "routing_engine"));
@@ -242,7 +240,38 @@ static bool run(const struct arguments *arguments, json_t *report,
         check_settings(report, settings, &options);
     }
     json_decref(settings);
-    return ok;
+    return ok && check_files(report, path, err);
+}
+
+static bool run(const struct arguments *arguments, json_t *report,
+                struct gl_error *err)
+{
+    const char *opensm = arguments->given[OPT_OPENSM];
+    const char *path = arguments->given[OPT_CONFIG];
+    char version[VERSION_SIZE], usual[PATH_MAX];
+    bool found = find_opensm(&opensm, version, err);
+
+    put_flag(report, "ok", true);
+    NOTE(report, found ? FINE : BROKEN, "opensm", "%s",
+         found ? version : err->message);
+    if (found)
+        check_library(report, opensm, version);
+    if (!path && !found)
+        return true;
+    if (!path) {
+        if (!find_opensm_conf(opensm, usual, err))
+            return false;
+        path = usual;
+    }
+    /* OpenSM starts without its usual file, and Debian ships none. */
+    if (path == usual && access(path, F_OK) != 0) {
+        NOTE(report, BROKEN, "config",
+             "there is no %s; create it, or name another with -F", path);
+        path = "/dev/null";
+    } else {
+        NOTE(report, FINE, "config", "%s", path);
+    }
+    return check_conf(report, path, arguments->given[OPT_ENGINES], err);
 }
 
 static void print(const json_t *report)

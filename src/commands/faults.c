@@ -4,6 +4,7 @@
 
 #include "cli/report.h"
 #include "cli/study.h"
+#include "cli/troubles.h"
 #include "commands.h"
 
 enum { MOST_SHOWN = 5 };
@@ -11,15 +12,17 @@ enum { MOST_SHOWN = 5 };
 static json_t *fault_json(const struct study *study, const struct fault *fault)
 {
     const struct plan *plan = &study->plan;
-    double hosts = plan->fabric->n_hosts;
+    double hosts = plan->tables.fabric->n_hosts;
     json_t *item;
 
     if (fault->sw != GL_NONE) {
-        item = node_json(plan->topology->nodes[fault->sw]);
+        item = node_json(plan->tables.topology->nodes[fault->sw]);
     } else {
-        const struct gl_channel *link = &plan->fabric->channels[fault->ch];
+        const struct gl_channel *link =
+            &plan->tables.fabric->channels[fault->ch];
 
-        item = cable_json(plan->topology->nodes[link->from], link->from_port);
+        item = cable_json(plan->tables.topology->nodes[link->from],
+                          link->from_port);
     }
     put(item, "kind", json_string(fault->sw != GL_NONE ? "switch" : "cable"));
     put_count(item, "hosts_cut_off", fault->hosts_cut_off);
@@ -40,11 +43,18 @@ static json_t *fault_json(const struct study *study, const struct fault *fault)
 
 static void put_study(json_t *report, const struct study *study)
 {
-    put_size(report, study->plan.topology, study->plan.fabric);
+    bool safe_on_sl0 = study->plan.verdict.safe_on_sl0;
+
+    for (size_t i = 0; i < study->n_faults; i++)
+        safe_on_sl0 &=
+            !study->faults[i].is_repaired || study->faults[i].safe_on_sl0;
+    put_flag(report, "safe_on_sl0", safe_on_sl0);
     put_count(report, "repairs", study->n_repairs);
     put_real(report, "peak_load", study->quality.peak_load);
     put_real(report, "bisection", study->quality.bisection);
-    put_flag(report, "ok", !study->n_faults || !study->faults[0].failure);
+    put_flag(report, "ok",
+             is_true(report, "complete") &&
+                 (!study->n_faults || !study->faults[0].failure));
 
     json_t *faults = list_at(report, "faults");
 
@@ -56,7 +66,7 @@ static bool run(const struct arguments *arguments, json_t *report,
                 struct gl_error *err)
 {
     struct study study = {0};
-    bool ok = study_faults(&study, arguments, err);
+    bool ok = study_faults(&study, arguments, report, err);
 
     if (ok)
         put_study(report, &study);
@@ -125,11 +135,16 @@ static void print(const json_t *report)
         print_row("Repairs", "worked out for %ld; --repairs %ld does all",
                   count_at(report, "repairs"), n_faults);
     print_warnings(report);
-    if (!is_true(report, "ok"))
+    if (!is_true(report, "complete"))
+        print_row("Verdict", INCOMPLETE);
+    else if (!is_true(report, "ok"))
         print_row("Verdict", "UNSAFE: %s",
                   text_at(json_array_get(faults, 0), "error"));
     else if (count_at(report, "repairs"))
-        print_row("Verdict", "each repair is deadlock-free");
+        print_row("Verdict", "each repair is deadlock-free%s",
+                  is_true(report, "safe_on_sl0")
+                      ? ""
+                      : " for clients that ask the SA");
     print_worst(report, "", "hosts_cut_off", "Parts, by hosts cut off");
     print_worst(report, "switch", "peak_load", "Switches, by peak load");
     print_worst(report, "cable", "peak_load", "Cables, by peak load");

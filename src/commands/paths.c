@@ -1,6 +1,4 @@
 /* geolash paths: every LMC path between two ports. */
-#include <string.h>
-
 #include "base/util.h"
 #include "check/trace.h"
 #include "cli/find_port.h"
@@ -59,8 +57,12 @@ static void add_hop(json_t *hops, const struct gl_node *node, unsigned port,
                     unsigned vl)
 {
     json_t *hop = cable_json(node, port);
+    const struct gl_port *at = &node->ports[port];
 
     put_count(hop, "vl", vl);
+    if (at->trouble ||
+        at->peer->ports[at->peer_port].trouble == GL_PORT_INACTIVE)
+        put_flag(hop, "inactive", true);
     append(hops, hop);
 }
 
@@ -121,6 +123,28 @@ static json_t *disjoint_json(const struct pair *pair, unsigned offset,
     return lids;
 }
 
+/* NULL if packets get through, and the SA can tell the way. */
+static json_t *problem_of(const struct pair *pair, const struct route *route,
+                          const json_t *hops)
+{
+    if (route->trace.fate != GL_ARRIVES)
+        return text("the route %s at \"%s\"", gl_fate_text(route->trace.fate),
+                    pair->topology->nodes[route->trace.last]->name);
+    if (route->trace.n_hops > GL_MAX_PATH_HOPS)
+        return text(TOO_LONG_FOR_THE_SA, route->trace.n_hops + 1);
+    FOR_EACH_ITEM (hop, hops) {
+        const json_t *from = json_object_get(hop, "from");
+
+        if (count_at(hop, "vl") >= pair->routing->n_vls)
+            return text("\"%s\" drops the packets, as the links lack VL %ld",
+                        text_at(from, "name"), count_at(hop, "vl"));
+        if (is_true(hop, "inactive"))
+            return text("the link at \"%s\"[%ld] is not ACTIVE",
+                        text_at(from, "name"), count_at(from, "port"));
+    }
+    return NULL;
+}
+
 static json_t *path_json(struct pair *pair, unsigned offset, unsigned sl)
 {
     struct route *route = &pair->routes[offset];
@@ -133,10 +157,10 @@ static json_t *path_json(struct pair *pair, unsigned offset, unsigned sl)
         disjoint_json(pair, offset, false), "switch_disjoint_from",
         disjoint_json(pair, offset, true));
 
-    if (route->trace.fate != GL_ARRIVES)
-        put(path, "problem",
-            text("the route %s at \"%s\"", gl_fate_text(route->trace.fate),
-                 pair->topology->nodes[route->trace.last]->name));
+    json_t *problem = problem_of(pair, route, json_object_get(path, "hops"));
+
+    if (problem)
+        put(path, "problem", problem);
     return path;
 }
 
@@ -175,30 +199,28 @@ static bool put_paths(struct pair *pair, json_t *report, struct gl_error *err)
     }
     for (unsigned offset = 0; offset < pair->to->n_lids; offset++)
         add_paths_to(pair, offset, paths);
+    FOR_EACH_ITEM (path, paths) {
+        all_arrive &= !json_object_get(path, "problem");
+    }
     put_flag(report, "ok", all_arrive && json_array_size(paths));
     gl_arena_release(&scratch);
     return true;
 }
 
-static bool planned_paths(struct plan *plan, const struct arguments *arguments,
-                          json_t *report, struct gl_error *err)
+static void look_up_sls(const struct plan *plan, struct pair *pair)
 {
-    if (!plan_load(plan, arguments, err))
-        return false;
+    bool is_cut_off =
+        plan->hops &&
+        gl_hops_to(plan->hops, pair->to->sw)[pair->from->sw] == GL_NO_HOPS;
 
-    struct pair pair = {.topology = plan->topology, .fabric = plan->fabric};
+    for (unsigned i = 0; i < pair->from->n_lids * pair->to->n_lids; i++) {
+        unsigned sl =
+            plan_sl(plan, pair->from_id, pair->to->lid + i % pair->to->n_lids);
 
-    progress_phase("Routing", 0);
-    if (!find_ends(&pair, arguments->operands, report, err) ||
-        !plan_survey(plan, err) || !plan_route(plan, NULL, err))
-        return false;
-    pair.routing = plan->routing;
-    memset(pair.sls,
-           gl_hops_to(plan->hops, pair.to->sw)[pair.from->sw] == GL_NO_HOPS
-               ? GL_NO_SL
-               : gl_pair_sl(plan->routing, pair.from->sw, pair.to->sw),
-           sizeof(pair.sls));
-    return put_paths(&pair, report, err);
+        /* A file of SLs may leave out those that stay on one switch. */
+        pair->sls[i] =
+            is_cut_off ? GL_NO_SL : (uint8_t)(sl == GL_NO_SL ? 0 : sl);
+    }
 }
 
 static bool ask_sa(const struct live *live, struct pair *pair, json_t *report,
@@ -214,45 +236,51 @@ static bool ask_sa(const struct live *live, struct pair *pair, json_t *report,
     return ok;
 }
 
-static bool live_paths(struct live *live, struct gl_tables *tables,
-                       const struct arguments *arguments, json_t *report,
+static bool ask_fabric(struct plan *plan, struct pair *pair, json_t *report,
                        struct gl_error *err)
 {
-    GL_FOR_EACH_BIT (id, ROUTING_OPTIONS)
-        if (arguments->given[id])
-            return gl_fail(err, GL_BAD_INPUT,
-                           "--live shows the paths in force, so it takes no "
-                           "routing options; to plan, give a file");
-    if (!live_start_tables(live, arguments, tables, err))
-        return false;
-
-    struct pair pair = {.topology = tables->topology,
-                        .fabric = tables->fabric,
-                        .routing = tables->routing};
-
     progress_phase("Asking for the paths", 0);
-    if (!find_ends(&pair, arguments->operands, report, err) ||
-        !ask_sa(live, &pair, report, err))
-        return false;
-    for (unsigned offset = 0; offset < pair.to->n_lids; offset++)
-        if (!live_read_route(live, tables, pair.from_id, pair.to->lid + offset,
-                             err))
+    for (unsigned offset = 0; offset < pair->to->n_lids; offset++)
+        if (!live_read_route(&plan->live, &plan->tables, pair->from_id,
+                             pair->to->lid + offset, err))
             return false;
-    return put_paths(&pair, report, err);
+    return ask_sa(&plan->live, pair, report, err);
+}
+
+static bool find_paths(struct plan *plan, const struct arguments *arguments,
+                       json_t *report, struct gl_error *err)
+{
+    const char *source = arguments->input;
+
+    if (source && !is_folder(source)
+            ? !plan_load(plan, arguments, source, report, err)
+            : !refuse_router_options(arguments, err) ||
+                  !plan_start_reading(plan, arguments, source, report, err))
+        return false;
+
+    struct pair pair = {.topology = plan->tables.topology,
+                        .fabric = plan->tables.fabric};
+
+    progress_phase("Routing", 0);
+    if (!find_ends(&pair, arguments->operands, report, err) ||
+        !(plan->was_read ||
+          (plan_survey(plan, err) && plan_route(plan, NULL, err))))
+        return false;
+    pair.routing = plan->tables.routing;
+    if (source)
+        look_up_sls(plan, &pair);
+    if (!plan->was_read && !plan->verdict.safe_on_sl0)
+        WARN(report, "these routes are safe only for clients that ask the SA");
+    return (source || ask_fabric(plan, &pair, report, err)) &&
+           put_paths(&pair, report, err);
 }
 
 static bool run(const struct arguments *arguments, json_t *report,
                 struct gl_error *err)
 {
     struct plan plan = {0};
-    struct live live = {0};
-    struct gl_tables tables = {0};
-    bool ok = arguments->given[OPT_LIVE]
-                  ? live_paths(&live, &tables, arguments, report, err)
-                  : planned_paths(&plan, arguments, report, err);
+    bool ok = find_paths(&plan, arguments, report, err);
 
-    gl_tables_release(&tables);
-    live_close(&live);
     plan_release(&plan);
     return ok;
 }
@@ -321,16 +349,18 @@ static void print(const json_t *report)
             run_length = 0;
         }
     }
+    print_warnings(report);
     if (!json_array_size(paths))
-        print_row("Verdict", "UNREACHABLE: there is no path between the two");
+        print_row("Verdict", "UNREACHABLE: the SA has no path between the two, "
+                             "or hides it from this port");
 }
 
 const struct command paths_command = {
     .name = "paths",
-    .operands = "FABRIC SRC DST",
+    .operands = "FABRIC|DIR SRC DST",
     .summary = "Show every LMC path between two ports",
-    .details = "SRC and DST are GIDs, GUIDs, LIDs or descriptions.  With "
-               "--live, the paths\nare those of the SA and the switches, "
+    .details = "SRC and DST are GIDs, GUIDs, LIDs or descriptions.  With a "
+               "folder of tables or\n--live, the paths are those in force, "
                "whichever engine made them.\n",
     .options = FABRIC_OPTIONS | ROUTING_OPTIONS,
     .least_operands = 3,

@@ -5,6 +5,7 @@
 #include "cli/picture.h"
 #include "cli/progress.h"
 #include "cli/report.h"
+#include "cli/troubles.h"
 #include "commands.h"
 #include "shape/geometry.h"
 
@@ -22,8 +23,9 @@ static void put_positions(json_t *report, const struct plan *plan)
         append(places, json_null());
     for (uint32_t position = 0; position < shape->n_positions; position++) {
         gl_switch_id sw = shape->switch_at[position];
-        json_t *place = sw == GL_NONE ? json_object()
-                                      : node_json(plan->topology->nodes[sw]);
+        json_t *place = sw == GL_NONE
+                            ? json_object()
+                            : node_json(plan->tables.topology->nodes[sw]);
         json_t *coordinates = list_at(place, "coordinates");
         size_t index = 0, stride = 1;
 
@@ -73,11 +75,11 @@ static void put_tree(json_t *report, const struct plan *plan)
     for (unsigned level = 0; level < plan->shape->n_levels; level++) {
         uint32_t count = 0;
 
-        for (gl_switch_id sw = 0; sw < plan->fabric->n_switches; sw++) {
+        for (gl_switch_id sw = 0; sw < plan->tables.fabric->n_switches; sw++) {
             if (plan->shape->level[sw] != level)
                 continue;
 
-            json_t *place = node_json(plan->topology->nodes[sw]);
+            json_t *place = node_json(plan->tables.topology->nodes[sw]);
 
             put_count(place, "level", level);
             append(list_at(report, "positions"), place);
@@ -91,13 +93,11 @@ static void put_shape(json_t *report, const struct plan *plan)
 {
     static const char *const lists[] = {"dimensions", "levels", "positions",
                                         "missing_switches"};
-    uint32_t islands =
-        count_islands(plan->topology, plan->fabric, plan->hops->n_islands);
+    uint32_t islands = count_islands(&plan->tables, plan->hops->n_islands);
     char description[256] = "no switches";
 
-    if (plan->fabric->n_switches)
+    if (plan->tables.fabric->n_switches)
         gl_shape_describe(plan->shape, description, sizeof(description));
-    put_size(report, plan->topology, plan->fabric);
     put(report, "kind", json_string("irregular"));
     put(report, "shape", json_string(description));
     put_count(report, "diameter", plan->hops->diameter);
@@ -109,7 +109,7 @@ static void put_shape(json_t *report, const struct plan *plan)
     else if (plan->shape->kind == GL_SHAPE_TREE)
         put_tree(report, plan);
     put_flaws(report, plan);
-    put_flag(report, "ok", islands <= 1);
+    put_flag(report, "ok", islands <= 1 && is_true(report, "complete"));
 }
 
 static void put_matrix(json_t *report, const struct gl_topology *topology,
@@ -136,20 +136,21 @@ static void put_matrix(json_t *report, const struct gl_topology *topology,
 static bool put_geometry(json_t *report, const struct plan *plan,
                          const char *name, struct gl_error *err)
 {
-    const struct port_query query = {plan->topology, plan->fabric, name, true};
+    const struct port_query query = {plan->tables.topology, plan->tables.fabric,
+                                     name, true};
     gl_end_id end = find_port(&query, report, err);
 
     if (end == GL_NONE)
         return false;
 
-    gl_switch_id sw = plan->fabric->ends[end].sw;
+    gl_switch_id sw = plan->tables.fabric->ends[end].sw;
     struct gl_local_geometry *local =
-        gl_local_geometry_create(plan->fabric, plan->hops, sw, err);
+        gl_local_geometry_create(plan->tables.fabric, plan->hops, sw, err);
 
     if (!local)
         return false;
-    put(report, "at", node_json(plan->topology->nodes[sw]));
-    put_matrix(report, plan->topology, local);
+    put(report, "at", node_json(plan->tables.topology->nodes[sw]));
+    put_matrix(report, plan->tables.topology, local);
     gl_local_geometry_free(local);
     return true;
 }
@@ -159,7 +160,10 @@ static bool describe(struct plan *plan, const struct arguments *arguments,
 {
     const char *at = arguments->given[OPT_AT], *svg = arguments->given[OPT_SVG];
 
-    if (!plan_load(plan, arguments, err))
+    if (is_folder(arguments->input)
+            ? !refuse_router_options(arguments, err) ||
+                  !plan_read(plan, arguments, arguments->input, report, err)
+            : !plan_load(plan, arguments, arguments->input, report, err))
         return false;
     progress_phase("Finding the shape", 0);
     if (!plan_survey(plan, err) || (at && !put_geometry(report, plan, at, err)))
@@ -168,12 +172,13 @@ static bool describe(struct plan *plan, const struct arguments *arguments,
     if (!arguments->given[OPT_JSON])
         put_flag(report, "list_coordinates",
                  arguments->given[OPT_COORDINATES] ||
-                     (!at && !svg && plan->fabric->n_switches <= FEW_SWITCHES));
+                     (!at && !svg &&
+                      plan->tables.fabric->n_switches <= FEW_SWITCHES));
     if (!svg)
         return true;
     put(report, "svg", text("%s", svg));
     progress_phase("Drawing", 0);
-    return plan_route(plan, NULL, err) &&
+    return (plan->was_read || plan_route(plan, NULL, err)) &&
            draw_picture(plan, text_at(report, "shape"), svg, err);
 }
 
@@ -241,7 +246,9 @@ static void print_structure(const json_t *report)
     if (json_array_size(levels)) {
         print_label("Levels");
         print_numbers(levels, ", ");
-        printf(" switches, from the leaves up\n");
+        printf(count_at(report, "switches") == 1
+                   ? " switch\n"
+                   : " switches, from the leaves up\n");
     }
     print_row("Diameter", "%ld %s",
               COUNTED(count_at(report, "diameter"), "hop", "hops"));
@@ -337,7 +344,9 @@ static void print(const json_t *report)
     if (json_object_get(report, "svg"))
         print_row("Picture", "%s", text_at(report, "svg"));
     print_warnings(report);
-    if (!is_true(report, "ok"))
+    if (!is_true(report, "complete"))
+        print_row("Verdict", INCOMPLETE);
+    else if (!is_true(report, "ok"))
         print_row("Verdict", "UNROUTABLE: no cable joins the %ld islands",
                   count_at(report, "islands"));
     if (json_object_get(report, "at"))
@@ -346,11 +355,12 @@ static void print(const json_t *report)
 
 const struct command shape_command = {
     .name = "shape",
-    .operands = "FABRIC",
+    .operands = "FABRIC|DIR",
     .summary = "Recognise the topology, and its missing, odd and slow cables",
     .details =
         "SWITCH is a GID, GUID, LID or description.  The routing options "
-        "only affect\nthe load that --svg shows.\n",
+        "only affect\nthe load that --svg shows; for a folder of tables, it "
+        "shows theirs.\n",
     .options = FABRIC_OPTIONS | ROUTING_OPTIONS | OPTION(OPT_AT) |
                OPTION(OPT_SVG) | OPTION(OPT_COORDINATES),
     .least_operands = 1,

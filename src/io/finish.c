@@ -74,20 +74,17 @@ static bool modes_conflict(struct gl_link_mode a, struct gl_link_mode b)
            (a.speed && b.speed && a.speed != b.speed && !hidden_fdr10);
 }
 
-static bool settle_mode(const struct gl_topology *topology,
-                        struct gl_port *port, struct gl_error *err)
+/* The ends were read at different moments, and the slower one counts. */
+static void settle_mode(struct gl_topology *topology, struct gl_port *port)
 {
     struct gl_port *far = &port->peer->ports[port->peer_port];
     struct gl_link_mode a = port->mode, b = far->mode;
 
-    if (!port->negotiates && !far->negotiates && modes_conflict(a, b))
-        return gl_fail_at(err, topology->source, port->line,
-                          "the cable is %ux%s here but %ux%s on line %u",
-                          a.lanes, gl_speed_name(a.speed), b.lanes,
-                          gl_speed_name(b.speed), far->line);
+    if (!port->negotiates && !far->negotiates && modes_conflict(a, b) &&
+        !topology->n_uneven_modes++)
+        topology->uneven_line = port->line;
     port->mode = far->mode = (struct gl_link_mode){
         lesser_known(a.lanes, b.lanes), lesser_known(a.speed, b.speed)};
-    return true;
 }
 
 static bool join_cables(struct gl_topology *topology, uint8_t *top_speed,
@@ -104,9 +101,9 @@ static bool join_cables(struct gl_topology *topology, uint8_t *top_speed,
 
             if (!port->peer)
                 continue;
-            if (!check_far_end(topology, node, number, err) ||
-                !settle_mode(topology, port, err))
+            if (!check_far_end(topology, node, number, err))
                 return false;
+            settle_mode(topology, port);
             *top_speed = GL_MAX(*top_speed, port->mode.speed);
             if (node->kind != GL_NODE_SWITCH)
                 topology->n_end_ports++;
@@ -193,10 +190,11 @@ bool gl_topology_finish(struct gl_topology *topology, struct gl_error *err)
     uint8_t top_speed = GL_SDR;
 
     if (!topology->n_nodes)
-        return gl_fail_at(err, topology->source, 0,
-                          "no fabric found; expected ibnetdiscover output, its "
-                          "-p port list, an ibsim net file or "
-                          "opensm-subnet.lst");
+        return gl_fail_at(
+            err, topology->source, 0,
+            "no fabric found; expected ibnetdiscover output, its "
+            "-p port list, iblinkinfo output, an ibsim net file or "
+            "opensm-subnet.lst");
     if (!check_described(topology, err) ||
         !join_cables(topology, &top_speed, err))
         return false;

@@ -16,17 +16,19 @@ static bool read_name(void *context, const struct gl_line *line,
 
     if (*at == '#')
         return true;
-    if (gl_scan_integer(&at, &guid) && at != gl_skip_blanks(at))
+    if ((gl_scan_evident_guid(&at, &guid) || gl_scan_integer(&at, &guid)) &&
+        (!*at || *at == '#' || at != gl_skip_blanks(at)))
         end = gl_scan_word(&at, "\"") ? strchr(at, '"') : strchrnul(at, '#');
-    if (!end || !*gl_skip_blanks(gl_copy_span(name, at, end)))
+    if (!end)
         return GL_FAIL_LINE(err, line,
                             "expected a GUID and a name, as in: "
                             "0x0002c90300001234 \"leaf 1\"");
 
     struct gl_node *node = gl_topology_find(topology, guid);
 
-    /* The first entry for a GUID wins, as it does in those tools. */
-    if (node && node->name == node->description)
+    /* As in those tools, the first entry that has a name wins. */
+    if (*gl_skip_blanks(gl_copy_span(name, at, end)) && node &&
+        node->name == node->description)
         node->name = gl_printable(&topology->memory, name);
     return !topology->memory.failed || gl_fail_memory(err, "the node names");
 }

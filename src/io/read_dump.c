@@ -3,15 +3,16 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
 
+#include "base/util.h"
 #include "dump_files.h"
-
-/* One sweep's files are written within this many seconds of each other. */
-enum { SWEEP_SECONDS = 600 };
 
 struct dump_file {
     char path[PATH_MAX];
-    time_t written;
+    const char *name;
+    struct timespec written;
 };
 
 static bool find(const char *directory, const char *name,
@@ -23,14 +24,44 @@ static bool find(const char *directory, const char *name,
         (void)snprintf(file->path, sizeof(file->path), "%s/%s%s", directory,
                        name, packed ? ".gz" : "");
         if (stat(file->path, &status) == 0) {
-            file->written = status.st_mtime;
+            file->name = name;
+            file->written = status.st_mtim;
             return true;
         }
     }
     return false;
 }
 
-static bool read_optional_files(const char *directory, time_t routed,
+static bool is_before(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec < b.tv_sec : a.tv_nsec < b.tv_nsec;
+}
+
+/* The plugin dates its file just after OpenSM logs the end of a sweep, which is
+ * when scripts call for a check. */
+static void let_sweep_end(const char *directory, struct timespec routed)
+{
+    enum { RECENT_SECONDS = 2, PAUSES = 50, PAUSE_MICROSECONDS = 10000 };
+    struct dump_file last, file;
+
+    if (!find(directory, GL_SUBNET_FILE, &last) ||
+        last.written.tv_sec + RECENT_SECONDS < time(NULL))
+        return;
+    for (int i = 0; i < PAUSES && find(directory, GL_PATH_SL_FILE, &file) &&
+                    is_before(file.written, routed);
+         i++)
+        (void)usleep(PAUSE_MICROSECONDS);
+}
+
+static bool is_current(const struct dump_file *file, struct timespec routed,
+                       struct gl_tables *tables)
+{
+    if (is_before(file->written, routed))
+        tables->leftovers[tables->n_leftovers++] = file->name;
+    return !is_before(file->written, routed);
+}
+
+static bool read_optional_files(const char *directory, struct timespec routed,
                                 struct gl_tables *tables, struct gl_error *err)
 {
     struct dump_file file;
@@ -41,13 +72,28 @@ static bool read_optional_files(const char *directory, time_t routed,
     if ((find(directory, GL_SL2VL_FILE, &file) ||
          find(directory, GL_SLVL_FILE, &file) ||
          find(directory, "slvl", &file)) &&
+        is_current(&file, routed, tables) &&
         !gl_read_sl2vl(file.path, tables, err))
         return false;
-    if (!find(directory, GL_PATH_SL_FILE, &file) &&
-        !find(directory, "psl", &file))
-        return true;
-    tables->path_sls_are_older = file.written < routed - SWEEP_SECONDS;
-    return gl_read_path_sls(file.path, tables, err);
+    let_sweep_end(directory, routed);
+    return !(find(directory, GL_PATH_SL_FILE, &file) ||
+             find(directory, "psl", &file)) ||
+           !is_current(&file, routed, tables) ||
+           gl_read_path_sls(file.path, tables, err);
+}
+
+/* Every sweep writes these files, and those of its engine after the first. */
+static struct timespec start_of_sweep(const char *directory,
+                                      struct timespec any)
+{
+    static const char *const names[] = {GL_SUBNET_FILE, GL_LFTS_FILE,
+                                        GL_FDBS_FILE, GL_MCFDBS_FILE};
+    struct dump_file file;
+
+    for (size_t i = 0; i < GL_COUNT(names); i++)
+        if (find(directory, names[i], &file) && is_before(file.written, any))
+            any = file.written;
+    return any;
 }
 
 bool gl_dump_read(const char *directory, struct gl_tables *tables,
@@ -67,5 +113,7 @@ bool gl_dump_read(const char *directory, struct gl_tables *tables,
                           "; OpenSM writes them with log_flags 0x43");
     tables->topology = gl_topology_read(subnet.path, err);
     return tables->topology && gl_read_unicast(unicast.path, tables, err) &&
-           read_optional_files(directory, unicast.written, tables, err);
+           read_optional_files(directory,
+                               start_of_sweep(directory, unicast.written),
+                               tables, err);
 }

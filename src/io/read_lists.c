@@ -9,11 +9,12 @@
 #include <string.h>
 
 #include "accept.h"
+#include "base/util.h"
 #include "readers.h"
 
 struct side {
     enum gl_node_kind kind;
-    uint64_t node_guid, port_guid, lid, port, n_ports;
+    uint64_t node_guid, port_guid, lid, port, n_ports, device;
     char description[GL_MAX_LINE + 1];
 };
 
@@ -43,25 +44,40 @@ static bool record_switch_lid(struct gl_node *sw, const struct gl_port *port,
                         sw->id, port->lid, own->lid, own->line);
 }
 
+/* Also gives 'port' its GUID, LID and line. */
+static struct gl_node *describe(struct gl_topology *topology,
+                                const struct side *side, struct gl_port *port,
+                                const struct gl_line *line,
+                                struct gl_error *err)
+{
+    struct gl_node *node = gl_topology_node_by_guid(
+        topology, side->kind, side->node_guid, line->number, err);
+
+    port->guid = side->port_guid;
+    port->line = line->number;
+    if (!node || !gl_accept_lid(side->lid, &port->lid, line, err) ||
+        !gl_topology_describe(topology, node, side->description, side->n_ports,
+                              line->number, err))
+        return NULL;
+    node->is_aggregator = side->device == GL_AGGREGATOR_DEVICE;
+    return node->kind != GL_NODE_SWITCH ||
+                   record_switch_lid(node, port, line, err)
+               ? node
+               : NULL;
+}
+
 /* 'far' is NULL for a port without a cable. */
 static bool record(struct gl_topology *topology, const struct side *near,
-                   const struct side *far, struct gl_link_mode mode,
+                   const struct side *far, struct gl_port port,
                    const struct gl_line *line, struct gl_error *err)
 {
-    struct gl_port port = {
-        .guid = near->port_guid, .mode = mode, .line = line->number};
-    struct gl_node *node = gl_topology_node_by_guid(
-        topology, near->kind, near->node_guid, line->number, err);
+    struct gl_node *node = describe(topology, near, &port, line, err);
 
-    if (!node || !gl_accept_lid(near->lid, &port.lid, line, err) ||
-        !gl_topology_describe(topology, node, near->description, near->n_ports,
-                              line->number, err))
-        return false;
-    if (node->kind == GL_NODE_SWITCH &&
-        !record_switch_lid(node, &port, line, err))
+    if (!node)
         return false;
     if (!far)
         return true;
+    port.peer_guid = far->port_guid;
     port.peer = gl_topology_node_by_guid(topology, far->kind, far->node_guid,
                                          line->number, err);
     return port.peer && gl_accept_lid(far->lid, &port.peer_lid, line, err) &&
@@ -78,6 +94,7 @@ static bool scan_listed_port(const char **text, struct side *side)
         return false;
     side->node_guid = side->port_guid;
     side->n_ports = side->port;
+    side->device = 0;
     return true;
 }
 
@@ -119,7 +136,8 @@ bool gl_read_port_list_line(struct gl_topology *topology,
                             "the line is truncated or damaged; expected one "
                             "like: SW 2 6 0x2dea 4x QDR - CA 9 1 0xca2a "
                             "( 'leaf' - 'host' )");
-    return record(topology, &near, cabled ? &far : NULL, mode, line, err);
+    return record(topology, &near, cabled ? &far : NULL,
+                  (struct gl_port){.mode = mode}, line, err);
 }
 
 static bool scan_field(const char **text, const char *name, uint64_t *value)
@@ -158,6 +176,18 @@ static bool scan_subnet_name(const char **text, struct side *side)
     return false;
 }
 
+/* Early versions wrote four more digits after the device's. */
+static bool scan_device(const char **text, struct side *side)
+{
+    uint64_t vendor;
+
+    if (!scan_field(text, "VenID:", &vendor) ||
+        !scan_field(text, "DevID:", &side->device))
+        return false;
+    side->device >>= side->device > UINT16_MAX ? 16 : 0;
+    return true;
+}
+
 static bool scan_subnet_port(const char **text, struct side *side)
 {
     uint64_t system_guid;
@@ -167,7 +197,20 @@ static bool scan_subnet_port(const char **text, struct side *side)
            scan_field(text, "SystemGUID:", &system_guid) &&
            scan_field(text, "NodeGUID:", &side->node_guid) &&
            scan_field(text, "PortGUID:", &side->port_guid) &&
-           scan_subnet_name(text, side);
+           scan_device(text, side) && scan_subnet_name(text, side);
+}
+
+/* Early versions wrote no speed. */
+static bool scan_subnet_link(const char *at, struct gl_port *port)
+{
+    if (!gl_scan_word(&at, "PHY=") || !gl_scan_lanes(&at, &port->mode) ||
+        !gl_scan_word(&at, "LOG=") || strlen(at) < strlen("ACT"))
+        return false;
+    if (strncmp(at, "INI", 3) == 0 || strncmp(at, "ARM", 3) == 0)
+        port->trouble = GL_PORT_INACTIVE;
+    at += strcspn(at, " \t");
+    return !*at ||
+           (gl_scan_word(&at, "SPD=") && gl_scan_speed(&at, &port->mode));
 }
 
 bool gl_read_subnet_list_line(struct gl_topology *topology,
@@ -175,14 +218,73 @@ bool gl_read_subnet_list_line(struct gl_topology *topology,
 {
     const char *at = line->text;
     struct side near, far;
-    struct gl_link_mode mode;
+    struct gl_port port = {0}, far_port = {0};
 
     if (!scan_subnet_port(&at, &near) || !scan_subnet_port(&at, &far) ||
-        !gl_scan_word(&at, "PHY=") || !gl_scan_lanes(&at, &mode) ||
-        !(at = strstr(at, "SPD=")) || !gl_scan_word(&at, "SPD=") ||
-        !gl_scan_speed(&at, &mode))
+        !scan_subnet_link(at, &port))
         return GL_FAIL_LINE(err, line,
                             "the line is truncated or damaged; expected two "
                             "ports in braces, then PHY=, LOG= and SPD=");
-    return record(topology, &near, &far, mode, line, err);
+    return record(topology, &near, &far, port, line, err) &&
+           describe(topology, &far, &far_port, line, err);
+}
+
+/* NULL if the far node has no such port. */
+static struct gl_port *far_end(const struct gl_port *port)
+{
+    return port->peer && port->peer_port <= port->peer->n_ports
+               ? &port->peer->ports[port->peer_port]
+               : NULL;
+}
+
+/* The last line that gives a cable from that node's end, or 0. */
+static unsigned last_line_from(const struct gl_node *node)
+{
+    unsigned last = 0;
+
+    for (unsigned number = 1; number <= node->n_ports; number++)
+        last = GL_MAX(last, node->ports[number].line);
+    return last;
+}
+
+/* OpenSM lists all cables of a node together.  So if a node that is done with
+ * lacks one, and none is there twice, the list has each cable once. */
+static bool lists_cables_once(const struct gl_topology *topology, bool is_known)
+{
+    unsigned last = 0;
+
+    for (uint32_t i = 0; i < topology->n_nodes; i++)
+        last = GL_MAX(last, last_line_from(topology->nodes[i]));
+    for (uint32_t i = 0; i < topology->n_nodes; i++)
+        for (unsigned at = 1; at <= topology->nodes[i]->n_ports; at++) {
+            const struct gl_port *port = &topology->nodes[i]->ports[at];
+            const struct gl_port *far = far_end(port);
+            unsigned line = far ? last_line_from(port->peer) : 0;
+
+            if (far && far->peer)
+                return false;
+            is_known |= line && line < last;
+        }
+    return is_known;
+}
+
+void gl_complete_subnet_list(struct gl_topology *topology, bool by_ibdiagnet)
+{
+    if (!lists_cables_once(topology, by_ibdiagnet))
+        return;
+    for (uint32_t i = 0; i < topology->n_nodes; i++)
+        for (unsigned at = 1; at <= topology->nodes[i]->n_ports; at++) {
+            const struct gl_port *port = &topology->nodes[i]->ports[at];
+            struct gl_port *far = far_end(port);
+
+            if (!far || far->peer)
+                continue;
+            *far = *port;
+            far->guid = port->peer_guid;
+            far->peer_guid = port->guid;
+            far->lid = port->peer_lid;
+            far->peer_lid = port->lid;
+            far->peer = topology->nodes[i];
+            far->peer_port = (uint8_t)at;
+        }
 }

@@ -87,7 +87,8 @@ static bool is_default_line(const char *text)
 {
     uint64_t value;
 
-    return scan_setting(&text, "width", &value) ||
+    return scan_setting(&text, "devid", &value) ||
+           scan_setting(&text, "width", &value) ||
            scan_setting(&text, "speed", &value) ||
            scan_setting(&text, "extspeed", &value);
 }
@@ -119,7 +120,7 @@ bool gl_is_net_line(const char *text)
 
 static void scan_port_guid(const char **text, uint64_t *guid)
 {
-    if (gl_scan_word(text, "(") && gl_scan_hex(text, guid))
+    if (gl_scan_word(text, "(") && gl_scan_guid(text, guid))
         (void)gl_scan_word(text, ")");
 }
 
@@ -144,7 +145,7 @@ static bool read_guid(struct gl_net_state *state, const struct gl_line *line,
     bool is_absolute = gl_scan_word(&at, "=");
 
     (void)gl_scan_word(&at, "+");
-    if (!gl_scan_integer(&at, &value))
+    if (!gl_scan_evident_guid(&at, &value) && !gl_scan_integer(&at, &value))
         return GL_FAIL_LINE(err, line, "expected a GUID such as 0x2c90300");
     if (is_absolute)
         state->base_guid[kind] = value;
@@ -159,7 +160,9 @@ static void read_default(struct gl_net_state *state, const char *text)
 {
     uint64_t value;
 
-    if (scan_setting(&text, "width", &value))
+    if (scan_setting(&text, "devid", &value))
+        state->device = value;
+    else if (scan_setting(&text, "width", &value))
         state->widths = (unsigned)value;
     else if (scan_setting(&text, "speed", &value))
         state->speeds = (unsigned)value;
@@ -234,10 +237,9 @@ static uint64_t next_guid(struct gl_net_state *state,
 
     state->next_guid[node->kind] +=
         node->kind == GL_NODE_SWITCH ? 1 : node->n_ports + 1;
-    if (!state->guid_was_given && strlen(id) == strlen("S-0123456789abcdef") &&
-        id[1] == '-') {
+    if (!state->guid_was_given && id[0] && id[1] == '-') {
         id += 2;
-        if (gl_scan_hex(&id, &named) && !*id)
+        if (gl_scan_evident_guid(&id, &named) && !*id)
             return named;
     }
     return guid;
@@ -269,6 +271,8 @@ static bool read_node(struct gl_topology *topology, struct gl_net_state *state,
                               line->number, err))
         return false;
     node->kind = kind;
+    node->is_aggregator =
+        kind == GL_NODE_ADAPTER && state->device == GL_AGGREGATOR_DEVICE;
     node->guid = next_guid(state, node);
     node->ports[0].guid = state->port0_guid;
     node->ports[0].line = line->number;
@@ -313,8 +317,16 @@ static bool read_port_comment(const char *at, struct gl_port *port,
         return false;
     if (strchr(at, '"'))
         at = strrchr(at, '"') + 1;
-    if (!gl_scan_word(&at, "lid") || !gl_scan_integer(&at, &lid))
+    if (!gl_scan_word(&at, "lid") || !gl_scan_integer(&at, &lid)) {
+        struct gl_link_mode mode;
+
+        /* ibtool leaves out the far LID, and others a comment of their own. */
+        if (gl_scan_lanes(&at, &mode) && gl_scan_speed(&at, &mode)) {
+            port->mode = mode;
+            port->negotiates = false;
+        }
         return true;
+    }
     if (!gl_accept_lid(lid, &port->peer_lid, line, err))
         return false;
     if (!*at)

@@ -16,7 +16,7 @@ struct unicast {
     /* The table being read. */
     gl_switch_id sw;
     bool has_trailer, is_whole;
-    unsigned last_line;
+    unsigned last_line, last_lid;
 };
 
 static bool close_table(const struct unicast *unicast, const char *source,
@@ -43,6 +43,7 @@ static bool open_table(struct unicast *unicast, const char *guid_text,
                             "; keep one of the two",
                             guid);
     unicast->is_whole = false;
+    unicast->last_lid = 0;
     unicast->last_line = line->number;
     unicast->ports[unicast->sw] =
         GL_NEW(&unicast->memory, GL_MAX_LID + 1, uint8_t);
@@ -69,9 +70,11 @@ static bool read_entry(struct unicast *unicast, const struct gl_line *line,
                             "expected a port after the LID; the line is "
                             "truncated or damaged");
     unicast->last_line = line->number;
+    unicast->last_lid = (unsigned)lid;
     unicast->ports[unicast->sw][lid] = (uint8_t)(port + 1);
-    unicast->is_routed[lid] |=
-        port != GL_NO_PORT && !gl_scan_word(&at, "# unknown node");
+    unicast->is_routed[lid] |= port != GL_NO_PORT &&
+                               !gl_scan_word(&at, "# unknown node") &&
+                               !gl_scan_word(&at, ": (unknown node");
     unicast->is_whole |= !unicast->has_trailer && lid >= unicast->top_base_lid;
     return true;
 }
@@ -92,7 +95,10 @@ static bool read_unicast_line(void *context, const struct gl_line *line,
     if (strstr(at, "ucast_routes: Switch"))
         return open_table(unicast, strstr(at, "Switch") + strlen("Switch"),
                           line, err);
-    unicast->is_whole |= strstr(at, " lids dumped") != NULL;
+    /* An old ibroute asks for one block too many, and ends on that error. */
+    unicast->is_whole |=
+        strstr(at, " lids dumped") ||
+        (strstr(at, "iberror") && unicast->last_lid >= unicast->top_base_lid);
     return true;
 }
 
@@ -141,30 +147,50 @@ static uint8_t routed_lmc(const struct unicast *unicast, const bool *is_base,
     return lmc;
 }
 
-/* opensm-subnet.lst has no LMC: a port owns the routed LIDs after its own.
- * All hosts have the same number, even if some are routed nowhere. */
+/* A stray LID, of a virtual port or a host that left, must not pass for an LMC:
+ * that has every base LID aligned, and most ports' further LIDs routed. */
+static uint8_t usual_lmc(const struct unicast *unicast, const bool *is_base,
+                         uint32_t first_node)
+{
+    const struct gl_topology *topology = unicast->topology;
+    uint32_t with_lmc[GL_MAX_LMC + 1] = {0}, n_routed = 0, n_with_more = 0;
+    unsigned bases = 0;
+
+    for (uint32_t i = first_node; i < topology->n_nodes; i++)
+        for (unsigned port = 0; port <= topology->nodes[i]->n_ports; port++) {
+            unsigned lid = topology->nodes[i]->ports[port].lid;
+
+            if (!gl_port_has_lids(topology->nodes[i], port))
+                continue;
+            bases |= lid;
+            n_routed += unicast->is_routed[lid];
+            with_lmc[routed_lmc(unicast, is_base, lid)]++;
+        }
+    for (uint8_t lmc = GL_MAX_LMC; lmc; lmc--) {
+        n_with_more += with_lmc[lmc];
+        if (2 * n_with_more > n_routed && bases % (1U << lmc) == 0)
+            return lmc;
+    }
+    return 0;
+}
+
+/* opensm-subnet.lst has no LMC.  All hosts have the same, even if some are
+ * routed nowhere, and a switch has that or none. */
 static void infer_lmc(const struct unicast *unicast, const bool *is_base)
 {
     const struct gl_topology *topology = unicast->topology;
-    uint8_t host_lmc = 0;
+    uint8_t lmc = usual_lmc(unicast, is_base,
+                            topology->n_end_ports ? topology->n_switches : 0);
 
     for (uint32_t i = 0; i < topology->n_nodes; i++) {
         struct gl_node *node = topology->nodes[i];
 
-        if (node->kind == GL_NODE_SWITCH) {
-            node->ports[0].lmc =
-                routed_lmc(unicast, is_base, node->ports[0].lid);
-            continue;
-        }
-        for (unsigned number = 1; number <= node->n_ports; number++) {
-            uint8_t lmc = routed_lmc(unicast, is_base, node->ports[number].lid);
-
-            host_lmc = GL_MAX(host_lmc, lmc);
-        }
+        if (node->kind != GL_NODE_SWITCH)
+            for (unsigned port = 1; port <= node->n_ports; port++)
+                node->ports[port].lmc = lmc;
+        else if (routed_lmc(unicast, is_base, node->ports[0].lid) >= lmc)
+            node->ports[0].lmc = lmc;
     }
-    for (uint32_t i = topology->n_switches; i < topology->n_nodes; i++)
-        for (unsigned port = 1; port <= topology->nodes[i]->n_ports; port++)
-            topology->nodes[i]->ports[port].lmc = host_lmc;
 }
 
 static void copy_ports(const struct unicast *unicast, struct gl_tables *tables)

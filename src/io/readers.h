@@ -11,12 +11,19 @@ struct gl_net_state {
     struct gl_node *node;
     uint64_t base_guid[GL_NODE_ROUTER + 1], next_guid[GL_NODE_ROUTER + 1];
     bool guid_was_given;
-    uint64_t port0_guid;
+    uint64_t port0_guid, device;
     unsigned widths, speeds, extended_speeds;
 };
 
 struct gl_net_state gl_net_start(void);
 
+/* The heading that iblinkinfo's next lines stand under. */
+struct gl_link_info_state {
+    uint64_t switch_guid; /* 0 under an adapter's. */
+    char description[GL_MAX_LINE + 1];
+};
+
+bool gl_is_link_info_line(const char *text);
 bool gl_is_net_line(const char *text);
 bool gl_is_port_list_line(const char *text);
 bool gl_is_subnet_list_line(const char *text);
@@ -27,5 +34,14 @@ bool gl_read_port_list_line(struct gl_topology *topology,
                             const struct gl_line *line, struct gl_error *err);
 bool gl_read_subnet_list_line(struct gl_topology *topology,
                               const struct gl_line *line, struct gl_error *err);
+
+bool gl_read_link_info_line(struct gl_topology *topology,
+                            struct gl_link_info_state *state,
+                            const struct gl_line *line, struct gl_error *err);
+
+/* Adds the far ends to a subnet list that gives each cable once, as ibdiagnet's
+ * does.  Leaves alone what could be one of OpenSM's, cut short, unless it is
+ * known to be ibdiagnet's. */
+void gl_complete_subnet_list(struct gl_topology *topology, bool by_ibdiagnet);
 
 #endif

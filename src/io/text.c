@@ -9,6 +9,14 @@
 
 enum { ESCAPE_LENGTH = sizeof("\\x00") - 1 };
 
+/* These count as printable, yet reorder the text around them. */
+static bool sets_direction(wchar_t wide)
+{
+    return wide == 0x061c || wide == 0x200e || wide == 0x200f ||
+           (wide >= 0x202a && wide <= 0x202e) ||
+           (wide >= 0x2066 && wide <= 0x2069);
+}
+
 char *gl_printable(struct gl_arena *arena, const char *bytes)
 {
     const char *at = gl_skip_blanks(bytes), *end = at + strlen(at);
@@ -22,7 +30,7 @@ char *gl_printable(struct gl_arena *arena, const char *bytes)
         size_t left = (size_t)(end - at);
         size_t length = mbrtowc(&wide, at, left, &state);
 
-        if (length <= left && iswprint((wint_t)wide)) {
+        if (length <= left && iswprint((wint_t)wide) && !sets_direction(wide)) {
             out = mempcpy(out, at, length);
             at += length;
         } else {

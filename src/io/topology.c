@@ -157,8 +157,9 @@ static void list_ports(const struct gl_node *sw, struct gl_fabric_spec *spec)
                 number ? &peer->ports[port->peer_port] : port;
 
             spec->ends[spec->n_ends++] = (struct gl_end_spec){
-                end->guid,       sw->guid, end->lid, (uint16_t)(1U << end->lmc),
-                (uint8_t)number, false};
+                end->guid,       sw->guid,
+                end->lid,        (uint16_t)(1U << end->lmc),
+                (uint8_t)number, number && peer->is_aggregator};
         } else if (peer && sw->guid < peer->guid) {
             spec->links[spec->n_links++] =
                 (struct gl_link_spec){{sw->guid, peer->guid},

@@ -30,10 +30,11 @@ static void write_subnet_port(const struct writing *out,
 
     PUT(out,
         "{ %s Ports:%02X SystemGUID:%016" PRIx64 " NodeGUID:%016" PRIx64
-        " PortGUID:%016" PRIx64 " VenID:000000 DevID:0000 Rev:00000000 {%s} "
+        " PortGUID:%016" PRIx64 " VenID:000000 DevID:%04X Rev:00000000 {%s} "
         "LID:%04X PN:%02X } ",
         kinds[node->kind], node->n_ports, node->guid, node->guid, owner->guid,
-        node->name, owner->lid, number);
+        node->is_aggregator ? GL_AGGREGATOR_DEVICE : 0U, node->name, owner->lid,
+        number);
 }
 
 static void write_subnet(const struct writing *out, uint32_t index)

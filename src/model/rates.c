@@ -6,19 +6,19 @@
 
 static const struct {
     const char *name, *signal;
-    uint32_t lane_rate;
+    uint32_t gbaud, lane_rate;
     struct gl_link_bits bits;
 } speeds[GL_N_SPEEDS] = {
-    [GL_SPEED_UNKNOWN] = {"???", "??", 0, {0}},
-    [GL_SDR] = {"SDR", "2.5", 2000, {.speed = 1}},
-    [GL_DDR] = {"DDR", "5", 4000, {.speed = 2}},
-    [GL_QDR] = {"QDR", "10", 8000, {.speed = 4}},
-    [GL_FDR10] = {"FDR10", "FDR10", 10000, {.vendor_speed = 1}},
-    [GL_FDR] = {"FDR", "14", 13640, {.extended_speed = 1}},
-    [GL_EDR] = {"EDR", "25", 25000, {.extended_speed = 2}},
-    [GL_HDR] = {"HDR", "50", 50000, {.extended_speed = 4}},
-    [GL_NDR] = {"NDR", "100", 100000, {.extended_speed = 8}},
-    [GL_XDR] = {"XDR", "200", 200000, {.extended_speed_2 = 1}},
+    [GL_SPEED_UNKNOWN] = {"???", "??", 0, 0, {0}},
+    [GL_SDR] = {"SDR", "2.5", 2, 2000, {.speed = 1}},
+    [GL_DDR] = {"DDR", "5", 5, 4000, {.speed = 2}},
+    [GL_QDR] = {"QDR", "10", 10, 8000, {.speed = 4}},
+    [GL_FDR10] = {"FDR10", "FDR10", 10, 10000, {.vendor_speed = 1}},
+    [GL_FDR] = {"FDR", "14", 14, 13640, {.extended_speed = 1}},
+    [GL_EDR] = {"EDR", "25", 25, 25000, {.extended_speed = 2}},
+    [GL_HDR] = {"HDR", "50", 53, 50000, {.extended_speed = 4}},
+    [GL_NDR] = {"NDR", "100", 106, 100000, {.extended_speed = 8}},
+    [GL_XDR] = {"XDR", "200", 212, 200000, {.extended_speed_2 = 1}},
 };
 
 /* The most usual first. */
@@ -82,6 +82,14 @@ struct gl_link_mode gl_active_link_mode(const void *port_info,
             bits.extended_speed_2 = (info[EXTENDED_2] >> 5) & 3;
     }
     return gl_link_mode_of_bits(bits);
+}
+
+enum gl_speed gl_speed_of_gbaud(uint64_t gbaud)
+{
+    for (unsigned speed = GL_SDR; speed < GL_N_SPEEDS; speed++)
+        if (speeds[speed].gbaud == gbaud)
+            return speed;
+    return GL_SPEED_UNKNOWN;
 }
 
 bool gl_is_link_width(uint64_t lanes)

@@ -8,7 +8,9 @@ import re
 import time
 import unittest
 
-from clitest import UNSAFE, CliTest
+from clitest import UNSAFE, CliTest, net
+
+ASKING = "--clients-ask-sa"
 
 
 class Check(CliTest):
@@ -26,7 +28,7 @@ class Check(CliTest):
                                ("torus:6x5", "--vls=2", "--qos", "--sls=16"),
                                ("slimfly:5,hosts=1", "--sls=1", "--qos")):
             with self.subTest(spec):
-                planned, audited = self.route(spec, *options), self.json("check", ".")
+                planned, audited = self.route(spec, *options), self.json("check", ".", ASKING)
                 self.assert_has(audited, multicast_groups=1, **{key: planned[key] for key in (
                     "switches", "end_ports", "links", "lmc", "stretch", "peak_load", "bisection",
                     "disjoint", "deadlock_free", "safe_on_sl0")})
@@ -37,7 +39,7 @@ class Check(CliTest):
         for name in ("opensm-lfts.dump", "opensm-sl2vl.dump"):
             (self.directory / name).unlink()
         for path in list(self.directory.glob("opensm*")):
-            self.write(f"{path.name}.gz", gzip.compress(path.read_bytes()))
+            os.utime(self.write(f"{path.name}.gz", gzip.compress(path.read_bytes())), (0, 0))
             path.unlink()
         self.assertEqual(self.json("check", ".", "--vls=2"), report)
 
@@ -82,11 +84,49 @@ class Check(CliTest):
         self.assert_has(self.json("check", ".", status=UNSAFE),
                         credit_loop_traffic="multicast with unicast")
 
-    def test_old_path_sls_draw_a_warning(self):
+    def test_a_loop_on_sl0_fails_unless_all_clients_ask_the_sa(self):
         self.route("torus:7", "--sls=16")
-        self.assertEqual(self.json("check", ".")["warnings"], [])
+        self.assertRegex(self.text("check", ".", status=UNSAFE),
+                         r"(?s)of 7 links, among hosts that send on SL 0.*UNSAFE.*--clients-ask-sa")
+        self.assertIn("deadlock-free for clients that ask the SA", self.text("check", ".", ASKING))
+
+    def test_files_older_than_the_tables_hide_no_loop(self):
+        self.route("torus:7", "--sls=16")
         os.utime(self.directory / "opensm-path-sl.dump", (0, 0))
-        self.assertIn("older than the tables", self.text("check", "."))
+        report = self.json("check", ".", ASKING, status=UNSAFE)
+        self.assertIn("opensm-path-sl.dump is older", report["warnings"][0])
+        self.route("torus:6x6")
+        os.utime(self.directory / "opensm-sl2vl.dump", (0, 0))
+        self.assert_has(self.json("check", ".", status=UNSAFE), has_sl2vl=False)
+
+    def test_a_lost_route_to_a_switch_is_a_warning(self):
+        self.route("mesh:2,hosts=1")
+        self.edit("opensm-lfts.dump", r"^0x.*: 'S1'\n", "", count=1)
+        report = self.json("check", ".")
+        self.assert_has(report, unreachable=1, unreachable_between_hosts=0,
+                        verdict="deadlock-free, and every host is reached")
+        self.assertIn("1 route to or from switches is missing", report["warnings"][0])
+
+    def test_jobs_and_roles_are_rated_on_any_tables(self):
+        # Two switches, one cable; ports 0x100001, 3, 5 on one and 7, 9, b on the other.
+        self.route("mesh:2,hosts=3")
+        jobs = self.write("jobs", "ring 0x100001 0x100007\nring 0x100003 0x100009 0xbad\n"
+                                  "ring node7\nall 0x100005 0xbad\n")
+        files = ("--traffic", jobs, "--io-guid-file", self.write("io", "0x100001\n0x100003\n"))
+        for report in (self.json("check", ".", *files), self.json("route", "fabric.net", *files)):
+            self.assertEqual([(job["ports"], job["absent"], job["speed"]) for job in report["jobs"]],
+                             [(2, 0, 0.5), (2, 1, 0.5), (1, 1, None)])
+            self.assertEqual(report["job_speed"], 0.5)
+            self.assertEqual({role["role"]: round(role["speed"], 3) for role in report["roles"]}, {
+                "compute to compute": 1, "compute to storage": 0.667, "storage to compute": 0.667})
+            self.assertRegex(" ".join(report["warnings"]), 'line 3: .*"node7".*2 ports of jobs not')
+        self.assertRegex(self.text("check", ".", *files), '0.500  job 1, ring of 2 ports from "H0_0"')
+        self.assertIn("absent: No such file", self.refusal("check", ".", "--traffic", "absent"))
+
+    def test_one_switch_needs_no_lanes(self):
+        for text in (self.text("route", "-", "-o", ".", input=net([], hosts="A")),
+                     self.text("check", "."), self.text("shape", ".")):
+            self.assertNotRegex(text, r"\b1 (switches|links|end ports)|\b0 VLs|on 0 of")
 
 
 class Status(CliTest):

@@ -2,6 +2,7 @@
 """route, paths, faults and generate."""
 
 import itertools
+import re
 import unittest
 
 from clitest import BAD_INPUT, SAMPLES, UNSAFE, CliTest, ends_of, net, tables_in
@@ -34,11 +35,44 @@ class Route(CliTest):
         self.assert_has(self.json("route", ring, "--sls=16"), shape="ring of 7", sls=2, vls=2, stretch=1,
                         longest_path=3, peak_load=1 + 2 + 3, safe_on_sl0=False)
         self.assertRegex(self.text("route", ring, "--sls=16"), r"Lanes +2 SLs on 2 of 8 VLs\n")
-        self.assertIn("with 2 VLs and no --sls all", self.text("route", ring, "--vls=1", "--sls=1"))
+        self.assertRegex(self.text("route", ring, "--vls=1", "--sls=16"),
+                         "with 2 SLs and VLs all would be.*takes every host link down")
         narrow = self.json("route", ring, "--vls", 1, "--sls=16")
         self.assert_has(narrow, sls=1, vls=1, safe_on_sl0=True)
         self.assertGreater(narrow["stretch"], 1)
         self.assert_has(self.json("route", ring, "--sls", 1), sls=1, safe_on_any_sl=True)
+
+    def test_only_per_pair_layers_narrow_the_verdict(self):
+        torus = self.generate("torus:6x6")
+        self.assert_has(self.json("route", torus), safe_on_any_sl=True, warnings=[],
+                        verdict="deadlock-free")
+        for command, *ends in (("route",), ("faults", "--repairs=1"), ("paths", "H0_0", "H9_0")):
+            self.assertNotIn("ask the SA", self.text(command, torus, *ends))
+            self.assertIn("for clients that ask the SA", self.text(command, torus, *ends, "--sls=16"))
+
+    def test_a_path_that_the_sa_cannot_follow_fails_every_verdict(self):
+        self.assert_has(self.json("route", self.generate("mesh:64,hosts=1")), longest_route=63)
+        line = self.generate("mesh:65,hosts=1")
+        for command, *rest in (("route", line, "-o", "out"), ("check", "out"), ("faults", line),
+                               ("paths", line, "H0_0", "H64_0")):
+            result = self.geolash(command, *rest, status=UNSAFE)
+            self.assertIn("passes 65 switches", result.stdout + result.stderr)
+        self.geolash("paths", line, "H0_0", "H63_0")
+        ring = self.json("faults", self.generate("torus:70,hosts=1"), "--sls=16", "--repairs=2",
+                         status=UNSAFE)
+        self.assertIn("add cables", ring["faults"][0]["error"])
+
+    def test_opensm_conf_stands_for_the_options_which_override_it(self):
+        torus = self.generate("torus:6x5")
+        conf = self.write("conf", "lmc 1\nmax_op_vls 2\nqos TRUE\ncn_guid_file absent\n"
+                                  "event_plugin_options geolash.sls=16 geolash.typo=1\n")
+        report = self.json("route", torus, "-F", conf, "-o", "a")
+        self.geolash("route", torus, "--lmc=1", "--vls=2", "--qos", "--sls=16", "-o", "b")
+        self.assertEqual(tables_in(self.directory / "a"), tables_in(self.directory / "b"))
+        self.assert_has(report, lmc=1, vls_available=2, safe_on_any_sl=False)
+        self.assertRegex(" ".join(report["warnings"]), "typo.*absent: No such file")
+        self.assert_has(self.json("route", torus, "-F", conf, "--lmc=0", "--sls=1"), lmc=0,
+                        safe_on_any_sl=True)
 
     def test_qos_folds_a_torus_onto_two_vls(self):
         torus = self.generate("torus:6x6x5,hosts=1")
@@ -112,6 +146,16 @@ class Paths(CliTest):
                            "--qos")["paths"][0] for far in (4, 25, 29, 150, 179)]
         self.assertGreater(max(path["sl"] for path in paths), 1)
         self.assertEqual({hop["vl"] for path in paths for hop in path["hops"]}, {0, 1})
+
+    def test_a_folder_gives_the_paths_in_its_tables(self):
+        fabric, ends = self.generate("torus:7"), ("H0_0", "H4_0")
+        self.geolash("route", fabric, "--lmc=1", "--sls=16", "-o", "out")
+        self.assertEqual(self.json("paths", "out", *ends)["paths"],
+                         self.json("paths", fabric, *ends, "--lmc=1", "--sls=16")["paths"])
+        self.assertIn("no routing options", self.refusal("paths", "out", *ends, "--lmc=1"))
+        tables = self.directory / "out" / "opensm-sl2vl.dump"
+        tables.write_text(re.sub(r"(?m)^(\d+ +\d+ +:).*", r"\1" + " 15" * 16, tables.read_text()))
+        self.assertIn('"S0" drops the packets', self.text("paths", "out", *ends, status=UNSAFE))
 
     def test_start_vl_keeps_traffic_off_lower_vls(self):
         path = self.json("paths", self.generate("torus:7"), "H0_0", "H3_0", "--start-vl=3")

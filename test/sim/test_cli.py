@@ -14,6 +14,7 @@ from readback import Readback
 from simtest import (DUMP_TABLES, PLUGIN_DIR, SOURCE, TOPOLOGIES, SimTest, main, options,
                      simulator, stock)
 
+ASKING = "--clients-ask-sa"
 FIGURES = ("switches", "end_ports", "links", "lmc", "stretch", "peak_load", "bisection",
            "disjoint", "deadlock_free", "safe_on_sl0")
 
@@ -44,18 +45,27 @@ class Live(SimTest, CliTest):
                 if "lmc_esp0" not in settings:  # The lists have no LMC.
                     lmc = f"--lmc={settings.get('lmc', 0)}"
                     sources += [[self.write("b", self.sim.run("ibnetdiscover", "-p").stdout), lmc],
+                                [self.write("c", self.sim.run("iblinkinfo").stdout), lmc],
                                 [dumps / "opensm-subnet.lst", lmc]]
+                if topology == "fat-tree":  # Without headings, a switch needs two ports.
+                    sources += [[self.write("d", self.sim.run("iblinkinfo", "-l").stdout)]]
+                if topology == "torus-5x5":
+                    sources += [[dumps, "-F", dumps / "opensm.conf"]]
                 for source in reversed(sources):
                     planned = self.json("route", *source, *flags, "-o", out)
                     self.assertTrue(tables_in(out) == tables_in(dumps), source)
                 self.assertCountEqual((out / "opensm-path-sl.dump").read_text().splitlines(),
                                       (dumps / "opensm-path-sl.dump").read_text().splitlines())
-                self.assert_has(self.json("check", dumps), **{key: planned[key] for key in FIGURES})
+                (dumps / "opensm-path-sl.dump").touch()
+                self.assert_has(self.json("check", dumps, ASKING),
+                                **{key: planned[key] for key in FIGURES})
 
     def test_a_generated_file_is_the_fabric_that_ibsim_runs(self):
         net = subprocess.check_output([GEOLASH, "generate", "torus:5x4,cut=2,slow=2,shuffle=1"], text=True)
         with simulator.Simulator(net) as self.sim:
-            self.assertEqual(self.json("shape", "--live"), self.json("shape", self.write("net", net)))
+            live, saved = self.json("shape", "--live"), self.json("shape", self.write("net", net))
+            self.assertIn("not ACTIVE", live["warnings"][0])
+            self.assertEqual({**live, "warnings": [], "unseen": []}, saved)
 
     def test_check_passes_geolash_as_the_dump_does(self):
         self.start("torus-5x5", {"max_op_vls": 2, "qos": True, **DUMP_TABLES})
@@ -78,7 +88,70 @@ class Live(SimTest, CliTest):
 
     def test_check_asks_the_sa_for_another_engines_sls(self):
         self.start("ring-7", stock("lash"))
-        self.assert_has(self.json("check", "--live"), sls=2, safe_on_sl0=False)
+        self.assert_has(self.json("check", "--live", status=UNSAFE), sls=2, credit_loop=[])
+        self.assert_has(self.json("check", "--live", ASKING), safe_on_sl0=False)
+
+    def test_what_geolash_leaves_behind_does_not_hide_minhops_loop(self):
+        for settings in ({}, options("sls=16")):
+            self.start("torus-6x6", {**settings, **DUMP_TABLES})
+            (self.opensm.directory / "opensm-path-sl.dump").touch()
+            self.geolash("check", self.opensm.directory, ASKING)
+            self.restart({**stock("minhop"), **DUMP_TABLES})
+            report = self.json("check", self.opensm.directory, ASKING, status=UNSAFE)
+            self.assert_has(report, deadlock_free=False, has_path_sls=False, has_sl2vl=False)
+
+    def test_spines_that_do_not_reach_each_other_are_a_warning(self):
+        for engine in ("ftree", "updn"):
+            self.start("fat-tree", {**stock(engine), **DUMP_TABLES})
+            for source in ("--live", self.opensm.directory):
+                report = self.json("check", source)
+                self.assertGreater(report["unreachable"], 0)
+                self.assertEqual(len(report["warnings"]), 1)
+
+    def test_only_paths_that_exist_count_as_hidden_by_partitions(self):
+        self.start("ring-7")
+        hosts = Readback(self.sim).hosts
+        tenant = f"Tenant=0x10: {hosts[1]['guid']:#x}=full, {hosts[4]['guid']:#x}=full;\n"
+        partitions = self.opensm.directory / "partitions.conf"
+        partitions.write_text("Default=0x7fff: ALL=limited, SELF=full;\n")
+        self.change()
+        self.assert_has(self.json("check", "--live"), unseen=[])
+        partitions.write_text(partitions.read_text() + tenant)
+        self.change()
+        report = self.json("check", "--live", status=UNSAFE, host=hosts[2]["name"])
+        self.assertFalse(report["deadlock_free"])
+        self.assertRegex(report["verdict"] + report["unseen"][0], "^INCOMPLETE.*SA hides the SL")
+
+    def test_a_node_that_does_not_answer_is_named(self):
+        node_info, port_info = 0x11, 0x15
+        for node, attribute, named in (("S3", port_info, '"S3" did not answer'),
+                                       ("H3", node_info, 'did not answer, as at "S3"')):
+            self.start("ring-7")
+            self.sim.command(f'Error "{node}" 100 {attribute}')
+            for command in ("shape", "route", "check"):
+                result = self.geolash(command, "--live", status=UNSAFE)
+                self.assertIn(named, result.stdout + result.stderr)
+                self.assertNotIn("deadlock-free", result.stdout)
+
+    def test_a_link_that_is_not_active_is_named(self):
+        self.start("ring-7")
+        peer = Readback(self.sim).link("S3", 3)["peer"][0]
+        for verb in ("Unlink", "ReLink"):
+            self.sim.command(f'{verb} "S3"[3]')
+        report = self.json("check", "--live", status=UNSAFE)
+        self.assertFalse(report["deadlock_free"])
+        self.assertIn("2 ports are up but not ACTIVE", report["unseen"][0])
+        self.assertIn("is not ACTIVE", self.text("paths", "--live", "S3", peer, status=UNSAFE))
+
+    def test_ibdiag_conf_names_the_adapter_and_the_key_goes_into_each_packet(self):
+        self.start("ring-7")
+        conf = self.write("ibdiag.conf", "# CA=ibsim0\nCA=ibsim9\nm_key=0x1234\n")
+        self.assertIn("check -C", self.refusal("shape", "--live", "-z", conf))
+        self.assertIn("not a number", self.refusal("shape", "--live", "-y", "-"))
+        self.sim.command("Verbose 9")
+        self.geolash("paths", "--live", "S0", "S2", "-z", conf, "-C", "ibsim0")
+        packets = (self.directory / "ibsim.out").read_text()
+        self.assertEqual(set(re.findall(r"(?m)^0181 .*\n.* (\w{4})$", packets)), {"1234"})
 
     def test_check_sees_tables_that_lead_into_a_lost_cable(self):
         self.start("mesh-4x4")
@@ -177,14 +250,31 @@ class Doctor(CliTest):
         for lines, key in (
             ("routing_engine geolash", "routing_engine"),
             ("routing_engine ftree,geolash,no_fallback", "routing_engine"),
-            ("use_ucast_cache TRUE", "use_ucast_cache"), ("root_guid_file roots", "root_guid_file"),
-            ("max_op_vls 3\nlash_start_vl 4", "lash_start_vl"), ("max_op_vls 2", "qos"),
+            ("use_ucast_cache TRUE", "use_ucast_cache"), ("root_guid_file absent", "files"),
+            ("max_op_vls 3\nlash_start_vl 4", "lash_start_vl"),
             ("max_op_vls 1\nevent_plugin_options geolash.classes=2", "max_op_vls"),
-            ("qos TRUE\nqos_swe_sl2vl 0,0", "qos_swe_sl2vl"), ("sm_sl 2", "sm_sl"),
-            ("perfmgr TRUE", "perfmgr"), ("event_plugin_options geolash.detours=1", "lmc"),
+            ("avoid_throttled_links TRUE", "avoid_throttled_links"),
+            ("scatter_ports 8", "scatter_ports"), ("event_plugin_options geolash.detours=1", "lmc"),
+            ("event_plugin_options geolash.sls=16", "geolash.sls"),
             ("sweep_interval 0\nsweep_on_trap FALSE", "sweep_on_trap"),
         ):
             self.assertRegex(self.findings(self.GOOD + lines), f"^warning {key}: .*$")
+
+    def test_what_only_per_pair_layers_override(self):
+        for lines, key in (("max_op_vls 2", "qos"), ("qos TRUE\nqos_swe_sl2vl 0,0", "qos_swe_sl2vl"),
+                           ("sm_sl 2", "sm_sl"), ("perfmgr TRUE", "perfmgr")):
+            self.assertEqual(self.findings(self.GOOD + lines), "")
+            self.assertRegex(self.findings(f"{self.GOOD}{lines}\nevent_plugin_options geolash.sls=8"),
+                             f"\nwarning {key}: ")
+
+    def test_without_a_file_named_it_reads_the_one_that_opensm_would(self):
+        conf = self.write("rdma-opensm.conf", self.GOOD)
+        opensm = self.write("opensm", "#!/bin/sh\necho OpenSM 3.3.24\n"
+                                      f"echo '   {conf} will be used (if exists).'\n")
+        opensm.chmod(0o755)
+        self.assertRegex(self.text("doctor", "--opensm", opensm, status=UNSAFE),
+                         f"ok +config +{conf}\nok +event_plugin_name")
+        self.assertRegex(self.launch(["doctor"]).stdout, r"config .*/opensm\.conf")
 
     def test_libraries_that_opensm_would_skip(self):
         plugin = (PLUGIN_DIR / "libgeolash.so").read_bytes()

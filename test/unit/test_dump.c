@@ -86,11 +86,27 @@ START_TEST(the_lmc_shows_in_the_tables)
     edit("opensm-lfts.dump", "0x0010 008",
          "0x0005 001\n0x0006 001\n0x0010 008");
     ck_assert_msg(load("."), "%s", err.message);
+    assert_sample_routes(); /* One host of two: those are stray LIDs. */
+    edit("opensm-lfts.dump", "0x0010 008",
+         "0x0010 008\n0x0011 008\n0x0012 008\n#");
+    ck_assert_msg(load("."), "%s", err.message);
     ck_assert_uint_eq(tables.fabric->ends[0].n_lids, 1);
     ck_assert_uint_eq(tables.fabric->ends[3].n_lids, 4);
     ck_assert_uint_eq(gl_ports_to(tables.routing, 3)[0], 1);
     ck_assert_uint_eq(gl_ports_to(tables.routing, 3)[1], GL_NO_PORT);
     ck_assert_uint_eq(tables.path_sls[3 * 4 + 3], 3);
+}
+END_TEST
+
+START_TEST(an_old_ibroute_ends_each_table_with_an_error)
+{
+    copy_samples(false);
+    edit("opensm-lfts.dump", "16 lids dumped", "ibroute: iberror: failed");
+    ck_assert_msg(load("."), "%s", err.message);
+    assert_sample_routes();
+    edit("opensm-lfts.dump", "0x0010 008", "#");
+    ck_assert(!load("."));
+    ck_assert_contains(err.message, "stops early");
 }
 END_TEST
 
@@ -176,6 +192,7 @@ void test_suite(TCase *tests)
     scratch_use(tests);
     tcase_add_checked_fixture(tests, NULL, release);
     tcase_add_loop_test(tests, either_format_gives_the_same_tables, 0, 2);
+    tcase_add_test(tests, an_old_ibroute_ends_each_table_with_an_error);
     tcase_add_test(tests, the_lmc_shows_in_the_tables);
     tcase_add_loop_test(tests, a_cut_file_is_refused_or_loses_nothing, 2,
                         GL_COUNT(files));

@@ -1,0 +1,28 @@
+/* What the options, and the opensm.conf that they name, say of a site. */
+#ifndef CLI_SITE_H
+#define CLI_SITE_H
+
+#include "cli/arguments.h"
+#include "route/route.h"
+#include "state/site_files.h"
+
+/* Zero-initialise; site_release() is due even after a failure. */
+struct site {
+    struct gl_route_options
+        options;  /* 'vls' is the most that links may have. */
+    unsigned lmc; /* Or GL_KEEP_LMC. */
+    const char *name_map;
+    const char *paths[GL_N_SITE_FILES];
+    struct gl_site_files files;
+    json_t *settings;     /* Of opensm.conf; NULL without one. */
+    size_t n_bad_options; /* The first warnings are of so many of its words. */
+    struct gl_arena memory;
+};
+
+/* Options override opensm.conf.  A file that an option names must be readable;
+ * other trouble goes to the report's warnings, as the plugin logs it. */
+bool site_read(struct site *site, const struct arguments *arguments,
+               json_t *report, struct gl_error *err);
+void site_release(struct site *site);
+
+#endif

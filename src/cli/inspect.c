@@ -1,0 +1,205 @@
+#include "cli/inspect.h"
+
+#include "cli/crews.h"
+#include "cli/progress.h"
+#include "cli/report.h"
+#include "cli/troubles.h"
+
+static json_t *loop_json(const struct gl_tables *tables,
+                         const struct gl_loop *loop)
+{
+    json_t *hops = json_array();
+
+    for (uint32_t i = 0; i < loop->n_hops; i++)
+        append(hops, hop_json(tables, loop->hops[i]));
+    return hops;
+}
+
+static void put_losses(json_t *report, const struct gl_tables *tables,
+                       const struct gl_audit *audit)
+{
+    struct gl_node **nodes = tables->topology->nodes;
+    json_t *lost = list_at(report, "unreachable_examples");
+    json_t *drops = list_at(report, "drop_examples");
+
+    put_count(report, "unreachable", audit->n_unreachable);
+    put_count(report, "unreachable_between_hosts",
+              audit->n_unreachable_between_hosts);
+    put_count(report, "drops", audit->n_drops);
+    for (uint32_t i = 0; i < audit->n_lost; i++) {
+        const struct gl_lost_route *route = &audit->lost[i];
+        const struct gl_end *end =
+            &tables->fabric->ends[gl_end_of_lid(tables->fabric, route->lid)];
+
+        append(lost,
+               text("from \"%s\" to LID %u (\"%s\"): the route %s at \"%s\"",
+                    nodes[route->from]->name, route->lid,
+                    gl_node_of_end(tables->topology, end)->name,
+                    gl_fate_text(route->fate), nodes[route->last]->name));
+    }
+    for (size_t i = 0; i < audit->n_drops && i < GL_AUDIT_EXAMPLES; i++) {
+        const struct gl_drop *drop = &audit->drops[i];
+
+        append(drops, text("\"%s\" maps SL %u to VL %u from port %u to port %u",
+                           nodes[drop->sw]->name, drop->sl, drop->vl, drop->in,
+                           drop->out));
+    }
+}
+
+static void put_assumptions(json_t *report, const struct gl_tables *tables,
+                            const struct gl_audit *audit)
+{
+    put_flag(report, "has_path_sls", tables->path_sls);
+    put_flag(report, "has_sl2vl", tables->routing->folded_sl2vl);
+    if (!tables->path_sls && audit->loop.n_hops)
+        WARN(report, "no file gives path SLs, so all are taken as SL 0; for an "
+                     "engine that hands out SLs, use --live");
+    if (!audit->sls_symmetric)
+        WARN(report, "some pairs have another SL each way, yet replies travel "
+                     "on the request's SL");
+    if (audit->n_unreachable && !audit->n_unreachable_between_hosts)
+        WARN(report,
+             "%ld %s to or from switches %s missing, as ftree and updn leave "
+             "them; only management traffic would take them",
+             COUNTED(audit->n_unreachable, "route", "routes"),
+             audit->n_unreachable == 1 ? "is" : "are");
+}
+
+static void put_audit(json_t *report, const struct plan *plan,
+                      const struct gl_audit *audit)
+{
+    static const char *const traffic[] = {
+        [GL_TRAFFIC_ONE_WAY] = "paths between hosts",
+        [GL_TRAFFIC_REPLIES] = "paths between hosts and their replies",
+        [GL_TRAFFIC_SWITCHES] = "paths to and from switches",
+        [GL_TRAFFIC_MULTICAST] = "multicast with unicast"};
+    const struct gl_tables *tables = &plan->tables;
+    unsigned fixed_sls =
+        audit->safe_fixed_sls & (audit->loop_on_sl0.n_hops ? ~1U : ~0U);
+
+    put_count(report, "sls", (unsigned)__builtin_popcount(audit->sls));
+    put_count(report, "vls", (unsigned)__builtin_popcount(audit->vls));
+    put_count(report, "vls_available", tables->routing->n_vls);
+    put_count(report, "multicast_groups", plan->n_groups);
+    put_count(report, "islands", count_islands(tables, audit->n_islands));
+    put_losses(report, tables, audit);
+    put_flag(report, "deadlock_free",
+             !audit->loop.n_hops &&
+                 !json_array_size(list_at(report, "unseen")));
+    put(report, "credit_loop", loop_json(tables, &audit->loop));
+    put(report, "credit_loop_traffic",
+        audit->loop.n_hops ? json_string(traffic[audit->loop_traffic])
+                           : json_null());
+    put_flag(report, "safe_on_sl0", fixed_sls & 1);
+    put(report, "safe_fixed_sls", bits_json(fixed_sls));
+    put(report, "credit_loop_on_sl0", loop_json(tables, &audit->loop_on_sl0));
+    put_flag(report, "sls_symmetric", audit->sls_symmetric);
+    put_assumptions(report, tables, audit);
+}
+
+/* The worst that is wrong, or NULL. */
+static json_t *objection(json_t *report, const struct gl_audit *audit,
+                         bool clients_ask)
+{
+    unsigned longest = (unsigned)count_at(report, "longest_route");
+
+    if (audit->loop.n_hops)
+        return text("UNSAFE: a credit loop can deadlock the fabric");
+    if (!gl_audit_passed(audit))
+        return text("UNSAFE: some packets never arrive");
+    if (audit->loop_on_sl0.n_hops && !clients_ask)
+        return text("UNSAFE: clients that send on SL 0 can deadlock the "
+                    "fabric; if all ask the SA, say --clients-ask-sa");
+    if (count_at(report, "islands") > 1)
+        return text("UNROUTABLE: the fabric is split into islands");
+    if (longest > GL_MAX_PATH_HOPS)
+        return text("UNROUTABLE: " TOO_LONG_FOR_THE_SA
+                    "; use an engine with shorter paths, or add cables",
+                    longest + 1);
+    if (json_array_size(list_at(report, "unseen")))
+        return text("INCOMPLETE: no credit loop in what could be seen, but "
+                    "see the warnings");
+    return NULL;
+}
+
+static void put_verdict(json_t *report, json_t *fault, bool safe_on_sl0,
+                        const char *more)
+{
+    put_flag(report, "ok", !fault);
+    put(report, "verdict",
+        fault ? fault
+              : text("deadlock-free%s%s",
+                     safe_on_sl0 ? "" : " for clients that ask the SA", more));
+}
+
+static bool audit_tables(json_t *report, const struct plan *plan,
+                         bool clients_ask, struct gl_error *err)
+{
+    const struct gl_audit_input input = {.fabric = plan->tables.fabric,
+                                         .routing = plan->tables.routing,
+                                         .path_sls = plan->tables.path_sls,
+                                         .groups = plan->groups,
+                                         .n_groups = plan->n_groups};
+
+    progress_phase("Auditing", 0);
+
+    struct gl_audit *audit = gl_audit(&input, plan->options.threads, err);
+
+    if (!audit)
+        return false;
+    put_audit(report, plan, audit);
+    put_verdict(report, objection(report, audit, clients_ask),
+                !audit->loop_on_sl0.n_hops,
+                audit->n_unreachable ? ", and every host is reached"
+                                     : ", and every LID is reached");
+    gl_audit_free(audit);
+    return true;
+}
+
+static void put_routing(json_t *report, const struct plan *plan)
+{
+    static const char *const folds[] = {
+        [GL_FOLD_BY_AXIS] = "axis", [GL_FOLD_BY_TURN] = "turn"};
+    const struct gl_routing *routing = plan->tables.routing;
+    uint32_t islands = count_islands(&plan->tables, plan->hops->n_islands);
+    struct gl_error too_long;
+    json_t *fault = NULL;
+
+    put(report, "plan", json_string(plan->report.plan));
+    put_count(report, "sls", plan->report.n_sls);
+    put_count(report, "vls", plan->report.n_vls);
+    put_count(report, "vls_available", plan->options.vls);
+    put_count(report, "classes", routing->n_classes);
+    put(report, "fold", json_pack("s?", folds[routing->fold]));
+    put_count(report, "islands", islands);
+    put_flag(report, "deadlock_free", true);
+    put_flag(report, "safe_on_sl0", plan->verdict.safe_on_sl0);
+    put_flag(report, "safe_on_any_sl", routing->safe_on_any_sl);
+    if (islands > 1)
+        fault = text("UNROUTABLE: no cable joins the %u islands", islands);
+    else if (!plan_fits_the_sa(plan, &too_long))
+        fault = text("UNROUTABLE: %s", too_long.message);
+    else if (!is_true(report, "complete"))
+        fault = text(INCOMPLETE);
+    put_verdict(report, fault, plan->verdict.safe_on_sl0, "");
+}
+
+bool put_inspection(json_t *report, const struct plan *plan,
+                    const struct arguments *arguments, struct gl_error *err)
+{
+    struct gl_quality quality;
+
+    progress_phase("Measuring the routes", 0);
+    if (!gl_measure(plan->tables.fabric, plan->tables.routing,
+                    GL_FIGURES_ALL & ~GL_FIGURES_LANES, plan->options.threads,
+                    &quality, NULL, err))
+        return false;
+    put_quality(report, &quality);
+    if (!put_ratings(report, plan, err))
+        return false;
+    if (plan->was_read)
+        return audit_tables(report, plan, arguments->given[OPT_CLIENTS_ASK],
+                            err);
+    put_routing(report, plan);
+    return true;
+}
