@@ -1,0 +1,16 @@
+/* Lists of hosts as Slurm prints them, such as "login,rack[1-2]n[01-16,20]". */
+#ifndef GL_IO_HOSTLIST_H
+#define GL_IO_HOSTLIST_H
+
+#include "base/error.h"
+
+enum { GL_MAX_HOST_NAME = 255, GL_MAX_LISTED_HOSTS = 65536 };
+
+typedef void gl_host_visitor(void *context, const char *name);
+
+/* Calls 'visit' for each host, in Slurm's order, until the list turns out to be
+ * malformed or past a limit. */
+bool gl_expand_hosts(const char *list, gl_host_visitor *visit, void *context,
+                     struct gl_error *err);
+
+#endif

@@ -1,0 +1,122 @@
+#include "io/squeue.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/scan.h"
+
+enum { MOST_COLUMNS = 256, NO_COLUMN = -1 };
+
+struct row {
+    char *words[MOST_COLUMNS];
+    int count;
+};
+
+struct header {
+    int n_columns; /* 0 until there is one. */
+    int id, hosts;
+};
+
+/* Bars keep empty columns, which blanks cannot. */
+static void split(char *line, struct row *row)
+{
+    bool has_bars = strchr(line, '|');
+
+    row->count = 0;
+    for (char *word; row->count < MOST_COLUMNS &&
+                     (word = strsep(&line, has_bars ? "|" : " \t"));)
+        if (has_bars || *word)
+            row->words[row->count++] = word + (gl_tidy_line(word) - word);
+}
+
+static int find_column(const struct row *row, const char *name,
+                       const char *other)
+{
+    for (int i = 0; i < row->count; i++)
+        if (!strcasecmp(row->words[i], name) ||
+            !strcasecmp(row->words[i], other))
+            return i;
+    return NO_COLUMN;
+}
+
+static bool read_header(struct header *header, const struct row *row)
+{
+    int hosts = find_column(row, "NODELIST", "NODELIST(REASON)");
+
+    if (hosts != NO_COLUMN)
+        *header = (struct header){row->count,
+                                  find_column(row, "JOBID", "JOB_ID"), hosts};
+    return hosts != NO_COLUMN;
+}
+
+/* Where a job waits, there is a reason in brackets, its ID, or nothing. */
+static bool names_hosts(const char *word)
+{
+    return *word && !strpbrk(word, "()") &&
+           word[strspn(word, "0123456789_+-[],%:")] &&
+           strcmp(word, "None assigned") != 0;
+}
+
+/* A job's name may have blanks in it, so the last column is taken from the
+ * end.  Fails if that cannot be done. */
+static bool pick_hosts(const struct header *header, const struct row *row,
+                       const char **hosts)
+{
+    bool is_last = !header->n_columns || header->hosts == header->n_columns - 1;
+    bool waits = row->count < header->n_columns;
+
+    *hosts = waits ? "" : row->words[is_last ? row->count - 1 : header->hosts];
+    return is_last || row->count <= header->n_columns;
+}
+
+static bool read_row(struct header *header, const struct gl_line *line,
+                     char *text, gl_job_reader *read, void *context,
+                     struct gl_error *err)
+{
+    struct row row;
+    struct gl_error cause;
+    const char *hosts;
+
+    split(text, &row);
+    if (!row.count || *row.words[0] == '#' || read_header(header, &row) ||
+        strcmp(row.words[0], "CLUSTER:") == 0)
+        return true;
+    if (!pick_hosts(header, &row, &hosts))
+        return GL_FAIL_LINE(err, line,
+                            "more columns than the header has; use squeue -o "
+                            "'%%i %%N'");
+
+    int id = header->n_columns ? header->id : (row.count > 1 ? 0 : NO_COLUMN);
+
+    return !names_hosts(hosts) ||
+           read(context, id == NO_COLUMN ? NULL : row.words[id], hosts,
+                &cause) ||
+           GL_FAIL_LINE(err, line, "%s", cause.message);
+}
+
+/* Not with gl_read_lines(): a scattered job's line has no limit. */
+bool gl_read_jobs(FILE *file, const char *source, gl_job_reader *read,
+                  void *context, struct gl_error *err)
+{
+    struct header header = {0};
+    struct gl_line line = {.source = source};
+    char *text = NULL;
+    size_t room = 0;
+    ssize_t length;
+    bool ok = true;
+
+    while (ok && (length = getline(&text, &room, file)) > 0) {
+        line.number++;
+        if (strlen(text) < (size_t)length)
+            ok = GL_FAIL_LINE(err, &line,
+                              "a NUL byte, so this is UTF-16, packed "
+                              "or not text; save it as plain UTF-8");
+        for (char *rest = text, *part; ok && (part = strsep(&rest, "\r"));)
+            ok = read_row(&header, &line, part + (gl_tidy_line(part) - part),
+                          read, context, err);
+    }
+    free(text);
+    return ok &&
+           (!ferror(file) || gl_fail_at(err, source, 0, "%s", strerror(errno)));
+}
