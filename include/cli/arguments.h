@@ -27,6 +27,17 @@ enum option_id {
     OPT_SVG,
     OPT_COORDINATES,
     OPT_REPAIRS,
+    OPT_PART,
+    OPT_DRY_RUN,
+    OPT_YES,
+    OPT_JOB,
+    OPT_END,
+    OPT_TABLES,
+    OPT_SL,
+    OPT_PATTERN,
+    OPT_LOAD,
+    OPT_SLOTS,
+    OPT_SEED,
     OPT_PROMETHEUS,
     OPT_CONFIG,
     OPT_ENGINES,
@@ -69,6 +80,7 @@ struct arguments {
     unsigned number[N_OPTIONS];   /* 0 unless given. */
     const char *input;            /* The first operand, unless --live. */
     char **operands;              /* The others, up to a NULL. */
+    bool live_is_last;            /* --live comes after an operand. */
 };
 
 /* A command fills a JSON report, which is printed as it is or by 'print'. */
@@ -93,6 +105,9 @@ void print_command_help(const struct command *command);
 /* Fails if an option is given that cannot change tables which are only read. */
 bool refuse_router_options(const struct arguments *arguments,
                            struct gl_error *err);
+
+unsigned number_or(const struct arguments *arguments, enum option_id id,
+                   unsigned fallback);
 
 /* --threads, or the cores available. */
 unsigned thread_count(const struct arguments *arguments);

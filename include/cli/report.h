@@ -68,8 +68,10 @@ void print_list(const char *label, const json_t *report, const char *key,
                 void (*print_item)(const json_t *item));
 
 void print_text(const json_t *string);
-void print_port(const json_t *port);   /* As in "leaf 1"[7]. */
-void print_cable(const json_t *cable); /* Its "from" and "to". */
+void print_port(const json_t *port); /* As in "leaf 1"[7]. */
+void print_cable(
+    const json_t *cable); /* Its "from" and "to", or else a port. */
+void write_part(FILE *file, const json_t *part); /* The same. */
 void print_numbers(const json_t *list, const char *separator);
 void print_size(const json_t *report);
 void print_hops(const json_t *hops);    /* A row for each. */

@@ -7,11 +7,11 @@
 #define CLI_STUDY_H
 
 #include "check/quality.h"
+#include "cli/parts.h"
 #include "cli/plan.h"
 
 struct fault {
-    gl_switch_id sw;  /* GL_NONE for a cable. */
-    gl_channel_id ch; /* GL_NONE for a switch. */
+    struct part part;
     uint32_t hosts_cut_off;
     double flows; /* That used the part. */
 
@@ -28,13 +28,13 @@ struct study {
     struct gl_quality quality;
     struct fault *faults;
     size_t n_faults, n_repairs;
-    gl_switch_id *queues; /* By worker, then by switch; so is 'seen'. */
-    bool *seen;
+    struct remains *remains; /* By worker. */
     unsigned threads_per_repair;
     struct gl_arena memory;
 };
 
-/* Routes the fabric and leaves its faults sorted, worst first. */
+/* Routes the fabric and leaves its faults sorted, worst first.  With --part
+ * there is one, and the first of the remains are its own. */
 bool study_faults(struct study *study, const struct arguments *arguments,
                   json_t *report, struct gl_error *err);
 void study_release(struct study *study);

@@ -9,8 +9,8 @@
 #include "io/topology.h"
 #include "route/route.h"
 
-/* What getopt returns for an option's long name, less its id. */
-enum { FIRST_LONG_CODE = 256 };
+/* What getopt returns for an operand, and for a long option less its id. */
+enum { OPERAND_CODE = 1, FIRST_LONG_CODE = 256 };
 
 static const struct {
     const char *name, *value, *help;
@@ -47,6 +47,22 @@ static const struct {
                          .help = "list them for a grid of any size"},
     [OPT_REPAIRS] = {"repairs", "N", "work out the repair of at most N faults",
                      .most = INT_MAX},
+    [OPT_PART] = {"part", "PART", .help = "only that SWITCH or SWITCH[PORT]"},
+    [OPT_DRY_RUN] = {"dry-run", .help = "only show the effect", .letter = 'n'},
+    [OPT_YES] = {"yes", .help = "do not ask, even at a terminal"},
+    [OPT_JOB] = {"job", "ID",
+                 .help = "replace only that job's lines in the file"},
+    [OPT_END] = {"end", "ID",
+                 .help = "only remove that job's lines from the file"},
+    [OPT_TABLES] = {"tables", .help = "rate the tables, also without a folder"},
+    [OPT_SL] = {"sl", "N", "all hosts send on that SL, as UCX does",
+                .most = GL_N_SLS - 1},
+    [OPT_PATTERN] = {"pattern", "NAME", .help = "who sends to whom"},
+    [OPT_LOAD] = {"load", "PERCENT", "of its link's rate that a host offers",
+                  .least = 1, .most = 100},
+    [OPT_SLOTS] = {"slots", "N", "how long hosts send", .least = 100,
+                   .most = 100000000},
+    [OPT_SEED] = {"seed", "N", "for the random choices", .most = INT_MAX},
     [OPT_PROMETHEUS] = {"prometheus",
                         .help = "print metrics for the textfile collector"},
     [OPT_CONFIG] = {"config", "FILE", "the site's opensm.conf", .letter = 'F'},
@@ -78,6 +94,7 @@ static bool takes(const struct command *command, unsigned id)
 static void list_options(const struct command *command, char *letters,
                          struct option *names)
 {
+    *letters++ = '-'; /* Keeps the order, which tells where --live stands. */
     *letters++ = ':';
     for (unsigned id = 0; id < N_OPTIONS; id++) {
         if (!takes(command, id))
@@ -162,18 +179,26 @@ static bool accept_operands(const struct command *command, int count,
 bool parse_arguments(const struct command *command, int argc, char **argv,
                      struct arguments *arguments, struct gl_error *err)
 {
-    char letters[2 * N_OPTIONS + 2] = "";
+    char letters[2 * N_OPTIONS + 3] = "";
     struct option names[N_OPTIONS + 1] = {0};
     struct gl_error later;
     bool ok = true;
-    int code;
+    int code, count = 0;
 
     list_options(command, letters, names);
-    while ((code = getopt_long(argc, argv, letters, names, NULL)) != -1)
-        ok &=
-            accept_option(code, argv[optind - 1], arguments, ok ? err : &later);
-    return ok && accept_operands(command, argc - optind, argv + optind,
-                                 arguments, err);
+    while ((code = getopt_long(argc, argv, letters, names, NULL)) != -1) {
+        if (code == OPERAND_CODE)
+            argv[count++] = optarg; /* Behind what is still to be read. */
+        else
+            ok &= accept_option(code, argv[optind - 1], arguments,
+                                ok ? err : &later);
+        if (code == FIRST_LONG_CODE + OPT_LIVE)
+            arguments->live_is_last = count > 0;
+    }
+    while (optind < argc)
+        argv[count++] = argv[optind++];
+    argv[count] = NULL;
+    return ok && accept_operands(command, count, argv, arguments, err);
 }
 
 void print_command_help(const struct command *command)
@@ -197,8 +222,13 @@ void print_command_help(const struct command *command)
     }
 }
 
+unsigned number_or(const struct arguments *arguments, enum option_id id,
+                   unsigned fallback)
+{
+    return arguments->given[id] ? arguments->number[id] : fallback;
+}
+
 unsigned thread_count(const struct arguments *arguments)
 {
-    return arguments->given[OPT_THREADS] ? arguments->number[OPT_THREADS]
-                                         : gl_available_cores();
+    return number_or(arguments, OPT_THREADS, gl_available_cores());
 }

@@ -1,8 +1,7 @@
 #include "cli/crews.h"
 
-#include <stdlib.h>
-
 #include "base/util.h"
+#include "cli/find_port.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 
@@ -10,28 +9,14 @@ enum { SLOWEST_SHOWN = 5 };
 
 struct roster {
     const struct gl_fabric *fabric;
-    const struct gl_end **by_guid;
+    struct end_index ends;
     struct gl_arena *memory;
 };
-
-static int by_guid(const void *left, const void *right)
-{
-    const struct gl_end *const *a = left, *const *b = right;
-
-    return GL_COMPARE((*a)->guid, (*b)->guid);
-}
 
 static struct roster list_ends(const struct gl_fabric *fabric,
                                struct gl_arena *memory)
 {
-    const struct gl_end **ends =
-        GL_NEW(memory, fabric->n_ends, const struct gl_end *);
-
-    for (gl_end_id id = 0; ends && id < fabric->n_ends; id++)
-        ends[id] = &fabric->ends[id];
-    if (ends)
-        qsort(ends, fabric->n_ends, sizeof(const struct gl_end *), by_guid);
-    return (struct roster){fabric, ends, memory};
+    return (struct roster){fabric, index_ends(fabric, memory), memory};
 }
 
 static struct gl_ends find_ends(const struct roster *roster,
@@ -40,14 +25,9 @@ static struct gl_ends find_ends(const struct roster *roster,
     gl_end_id *ids = GL_NEW(roster->memory, ports.count, gl_end_id);
     uint32_t count = 0;
 
-    for (uint32_t i = 0; ids && roster->by_guid && i < ports.count; i++) {
-        const struct gl_end wanted = {.guid = ports.guids[i]}, *key = &wanted;
-        const struct gl_end **found =
-            bsearch(&key, roster->by_guid, roster->fabric->n_ends,
-                    sizeof(const struct gl_end *), by_guid);
-
-        if (found)
-            ids[count++] = (gl_end_id)(*found - roster->fabric->ends);
+    for (uint32_t i = 0; ids && i < ports.count; i++) {
+        ids[count] = end_with_guid(&roster->ends, ports.guids[i]);
+        count += ids[count] != GL_NONE;
     }
     return (struct gl_ends){ids, count};
 }

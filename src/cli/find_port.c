@@ -3,8 +3,10 @@
 #include <arpa/inet.h>
 #include <endian.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "cli/report.h"
 #include "io/lines.h"
 
@@ -15,14 +17,16 @@ enum fit { NO_FIT, FITS_LOOSELY, FITS_EXACTLY };
 static bool parse_number(const char *name, uint64_t *number, bool *is_gid)
 {
     uint64_t gid[2];
+    const char *rest = name;
 
+    *is_gid = false;
+    if (gl_scan_evident_guid(&rest, number) && !*rest)
+        return true;
     *is_gid = inet_pton(AF_INET6, name, gid) == 1;
     if (*is_gid) {
         *number = be64toh(gid[1]);
         return true;
     }
-    if (strlen(name) == strlen("0002c90300001234"))
-        return gl_scan_hex(&name, number) && !*name;
     return gl_scan_integer(&name, number) && !*name;
 }
 
@@ -56,6 +60,43 @@ static enum fit fit_of(const struct port_query *query, const struct gl_end *end)
             return FITS_LOOSELY;
     }
     return name || description ? FITS_LOOSELY : NO_FIT;
+}
+
+struct indexed_end {
+    uint64_t guid;
+    gl_end_id id;
+};
+
+static int by_guid(const void *left, const void *right)
+{
+    const struct indexed_end *a = left, *b = right;
+
+    return GL_COMPARE(a->guid, b->guid);
+}
+
+struct end_index index_ends(const struct gl_fabric *fabric,
+                            struct gl_arena *memory)
+{
+    struct indexed_end *ends =
+        GL_NEW(memory, fabric->n_ends, struct indexed_end);
+
+    if (!ends)
+        return (struct end_index){0};
+    for (gl_end_id id = 0; id < fabric->n_ends; id++)
+        ends[id] = (struct indexed_end){fabric->ends[id].guid, id};
+    qsort(ends, fabric->n_ends, sizeof(*ends), by_guid);
+    return (struct end_index){ends, fabric->n_ends};
+}
+
+gl_end_id end_with_guid(const struct end_index *index, uint64_t guid)
+{
+    const struct indexed_end key = {.guid = guid};
+    const struct indexed_end *found =
+        index->count
+            ? bsearch(&key, index->ends, index->count, sizeof(key), by_guid)
+            : NULL;
+
+    return found ? found->id : GL_NONE;
 }
 
 json_t *end_json(const struct gl_topology *topology, const struct gl_end *end)

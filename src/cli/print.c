@@ -43,22 +43,35 @@ void print_text(const json_t *string)
         printf("%s", json_string_value(string));
 }
 
-void print_port(const json_t *port)
+static void write_port(FILE *file, const json_t *port)
 {
     const char *name = text_at(port, "name");
 
-    printf("\"%s\"", *name ? name : text_at(port, "guid"));
+    (void)fprintf(file, "\"%s\"", *name ? name : text_at(port, "guid"));
     if (is_true(port, "name_is_shared"))
-        printf("(%s)", text_at(port, "guid"));
+        (void)fprintf(file, "(%s)", text_at(port, "guid"));
     if (json_is_integer(json_object_get(port, "port")))
-        printf("[%ld]", count_at(port, "port"));
+        (void)fprintf(file, "[%ld]", count_at(port, "port"));
+}
+
+void write_part(FILE *file, const json_t *part)
+{
+    if (json_object_get(part, "from")) {
+        write_port(file, json_object_get(part, "from"));
+        (void)fputs(" - ", file);
+        part = json_object_get(part, "to");
+    }
+    write_port(file, part);
+}
+
+void print_port(const json_t *port)
+{
+    write_port(stdout, port);
 }
 
 void print_cable(const json_t *cable)
 {
-    print_port(json_object_get(cable, "from"));
-    printf(" - ");
-    print_port(json_object_get(cable, "to"));
+    write_part(stdout, cable);
 }
 
 void print_numbers(const json_t *list, const char *separator)

@@ -15,6 +15,16 @@ static atomic_size_t steps_done, steps_in_all;
 static pthread_t painter;
 static int stop_event = -1;
 
+static void paint_bar(size_t done, size_t all)
+{
+    static const char bar[] = "####################";
+    int width = (int)sizeof(bar) - 1;
+
+    if (done <= all && all)
+        (void)fprintf(stderr, " [%-*.*s] %zu of %zu", width,
+                      (int)((size_t)width * done / all), bar, done, all);
+}
+
 static void *paint(void *unused)
 {
     struct pollfd stop = {.fd = stop_event, .events = POLLIN};
@@ -26,9 +36,7 @@ static void *paint(void *unused)
         if (ticks < QUIET_TICKS || !activity)
             continue;
         (void)fprintf(stderr, "\r%s", activity);
-        if (steps_in_all)
-            (void)fprintf(stderr, ", %zu of %zu", (size_t)steps_done,
-                          (size_t)steps_in_all);
+        paint_bar(steps_done, steps_in_all);
         (void)fprintf(stderr, " (%u s)\033[K", ticks * TICK_MS / 1000);
         painted = true;
     }

@@ -1,7 +1,6 @@
 #include "cli/study.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/parallel.h"
 #include "base/util.h"
@@ -14,29 +13,6 @@ enum {
     LEAST_REPAIRS = 4,
 };
 
-static uint32_t hosts_reached(const struct gl_fabric *fabric,
-                              const struct fault *fault, gl_switch_id start,
-                              gl_switch_id *queue, bool *seen)
-{
-    uint32_t n_queued = 0, hosts = 0;
-
-    queue[n_queued++] = start;
-    seen[start] = true;
-    for (uint32_t next = 0; next < n_queued; next++) {
-        hosts += fabric->switches[queue[next]].n_hosts;
-        GL_FOR_EACH_OUT_CHANNEL (ch, fabric, queue[next]) {
-            const struct gl_channel *link = &fabric->channels[ch];
-
-            if (!seen[link->to] && ch != fault->ch &&
-                link->reverse != fault->ch) {
-                seen[link->to] = true;
-                queue[n_queued++] = link->to;
-            }
-        }
-    }
-    return hosts;
-}
-
 /* A cable outside a spanning tree, such as multicast's, cuts nobody off. */
 static bool may_split(const struct plan *plan, gl_channel_id ch)
 {
@@ -46,29 +22,21 @@ static bool may_split(const struct plan *plan, gl_channel_id ch)
     return parent[link->from] == ch || parent[link->to] == link->reverse;
 }
 
-/* Hosts outside the largest piece that is left count as cut off. */
+static gl_channel_id channel_of(const struct study *study, struct part part)
+{
+    return gl_channel_at(study->plan.tables.fabric, part.sw, part.port);
+}
+
 static void count_cut_off(void *context, unsigned worker, size_t item)
 {
     const struct study *study = context;
-    const struct gl_fabric *fabric = study->plan.tables.fabric;
     struct fault *fault = &study->faults[item];
-    size_t n = fabric->n_switches;
-    bool *seen = memset(study->seen + worker * n, 0, n * sizeof(bool));
-    uint32_t most = 0;
 
     progress_step();
-    if (fault->sw != GL_NONE)
-        seen[fault->sw] = true;
-    else if (!may_split(&study->plan, fault->ch))
-        return;
-    for (gl_switch_id sw = 0; sw < n; sw++)
-        if (!seen[sw]) {
-            uint32_t hosts = hosts_reached(fabric, fault, sw,
-                                           study->queues + worker * n, seen);
-
-            most = GL_MAX(most, hosts);
-        }
-    fault->hosts_cut_off = fabric->n_hosts - most;
+    if (!fault->part.port ||
+        may_split(&study->plan, channel_of(study, fault->part)))
+        fault->hosts_cut_off =
+            take_parts(&study->remains[worker], &fault->part, 1);
 }
 
 static bool route_without(const struct study *study, struct fault *fault,
@@ -83,8 +51,8 @@ static bool route_without(const struct study *study, struct fault *fault,
     bool *channels = GL_NEW(&scratch, before->tables.fabric->n_channels, bool);
 
     if (switches && channels) {
-        *(fault->sw != GL_NONE ? &switches[fault->sw] : &channels[fault->ch]) =
-            true;
+        *(fault->part.port ? &channels[channel_of(study, fault->part)]
+                           : &switches[fault->part.sw]) = true;
         after->tables.fabric = gl_fabric_without(
             before->tables.fabric,
             &(struct gl_outage){switches, channels, NULL}, err);
@@ -126,8 +94,9 @@ static int by_harm(const void *left, const void *right)
         GL_COMPARE(b->quality.peak_load, a->quality.peak_load),
         GL_COMPARE(a->quality.bisection, b->quality.bisection),
         GL_COMPARE(b->flows, a->flows),
-        GL_COMPARE(a->sw, b->sw),
-        GL_COMPARE(a->ch, b->ch),
+        GL_COMPARE(a->part.port != 0, b->part.port != 0),
+        GL_COMPARE(a->part.sw, b->part.sw),
+        GL_COMPARE(a->part.port, b->part.port),
     };
 
     for (size_t i = 0; i < GL_COUNT(orders); i++)
@@ -144,26 +113,30 @@ static int busiest_first(const void *left, const void *right)
     return order ? order : by_harm(a, b);
 }
 
+static void add_fault(struct study *study, struct part part,
+                      const double *flows)
+{
+    study->faults[study->n_faults++] = (struct fault){
+        .part = part,
+        .flows = flows_on(study->plan.tables.fabric, flows, part)};
+}
+
 static void list_faults(struct study *study, const double *flows)
 {
     const struct gl_fabric *fabric = study->plan.tables.fabric;
 
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
-        struct fault *fault = &study->faults[study->n_faults++];
-
-        *fault = (struct fault){.sw = sw, .ch = GL_NONE};
-        GL_FOR_EACH_OUT_CHANNEL (ch, fabric, sw) {
-            gl_channel_id back = fabric->channels[ch].reverse;
-
-            fault->flows += flows[ch];
-            if (ch < back)
-                study->faults[study->n_faults++] = (struct fault){
-                    .sw = GL_NONE, .ch = ch, .flows = flows[ch] + flows[back]};
-        }
+        add_fault(study, (struct part){sw, 0}, flows);
+        GL_FOR_EACH_OUT_CHANNEL (ch, fabric, sw)
+            if (ch < fabric->channels[ch].reverse)
+                add_fault(study,
+                          (struct part){sw, fabric->channels[ch].from_port},
+                          flows);
     }
 }
 
-static bool survey_faults(struct study *study, struct gl_error *err)
+static bool survey_faults(struct study *study, const struct part *only,
+                          struct gl_error *err)
 {
     const struct plan *plan = &study->plan;
     const struct gl_fabric *fabric = plan->tables.fabric;
@@ -173,17 +146,23 @@ static bool survey_faults(struct study *study, struct gl_error *err)
     double *flows = GL_NEW(memory, fabric->n_channels, double);
 
     study->faults = GL_NEW(memory, n + fabric->n_channels / 2, struct fault);
-    study->queues = GL_NEW(memory, threads * n, gl_switch_id);
-    study->seen = GL_NEW(memory, threads * n, bool);
+    study->remains = GL_NEW(memory, threads, struct remains);
+    for (unsigned i = 0; i < threads && !memory->failed; i++)
+        remains_init(&study->remains[i], fabric, memory);
     if (memory->failed)
         return gl_fail_memory(err, "the faults");
     study->history = gl_history_record(NULL, fabric, plan->tables.routing, err);
     if (!study->history || !gl_measure(fabric, plan->tables.routing, FIGURES,
                                        threads, &study->quality, flows, err))
         return false;
-    list_faults(study, flows);
+    if (only)
+        add_fault(study, *only, flows);
+    else
+        list_faults(study, flows);
     progress_phase("Failing each part", study->n_faults);
     gl_parallel_for(threads, study->n_faults, count_cut_off, study);
+    if (only)
+        (void)take_parts(study->remains, only, 1);
     qsort(study->faults, study->n_faults, sizeof(struct fault), busiest_first);
     return true;
 }
@@ -191,14 +170,18 @@ static bool survey_faults(struct study *study, struct gl_error *err)
 /* Cables and switches share the repairs, each busiest first. */
 static bool choose_repairs(struct study *study, size_t n_repairs)
 {
-    size_t n_switches = study->plan.tables.fabric->n_switches;
+    size_t n_switches = 0;
+
+    for (size_t i = 0; i < study->n_faults; i++)
+        n_switches += !study->faults[i].part.port;
+
     size_t cables = GL_MIN(study->n_faults - n_switches,
                            n_repairs - GL_MIN(n_repairs / 2, n_switches));
     size_t left[] = {cables, n_repairs - cables};
 
     for (size_t i = 0; i < study->n_faults; i++) {
         struct fault *fault = &study->faults[i];
-        size_t *quota = &left[fault->sw != GL_NONE];
+        size_t *quota = &left[!fault->part.port];
 
         if (*quota) {
             --*quota;
@@ -235,12 +218,24 @@ static bool repair_faults(struct study *study,
     return true;
 }
 
+static bool find_fault(const struct study *study, const char *name,
+                       struct part *part, json_t *report, struct gl_error *err)
+{
+    return find_part(&study->plan.tables, name, part, report, err) &&
+           (!part->port || channel_of(study, *part) != GL_NONE ||
+            gl_fail(err, GL_BAD_INPUT, "%s has no cable to another switch",
+                    name));
+}
+
 bool study_faults(struct study *study, const struct arguments *arguments,
                   json_t *report, struct gl_error *err)
 {
     struct plan *plan = &study->plan;
+    const char *name = arguments->given[OPT_PART];
+    struct part part;
 
     if (!plan_load(plan, arguments, arguments->input, report, err) ||
+        (name && !find_fault(study, name, &part, report, err)) ||
         !plan_survey(plan, err))
         return false;
     if (count_islands(&plan->tables, plan->hops->n_islands) > 1)
@@ -249,7 +244,8 @@ bool study_faults(struct study *study, const struct arguments *arguments,
                        "join them first");
     progress_phase("Routing", 0);
     return plan_route(plan, NULL, err) && plan_fits_the_sa(plan, err) &&
-           survey_faults(study, err) && repair_faults(study, arguments, err);
+           survey_faults(study, name ? &part : NULL, err) &&
+           repair_faults(study, arguments, err);
 }
 
 void study_release(struct study *study)

@@ -9,22 +9,12 @@
 
 enum { MOST_SHOWN = 5 };
 
-static json_t *fault_json(const struct study *study, const struct fault *fault)
+static json_t *fault_json(const struct study *study, const struct fault *fault,
+                          double hosts)
 {
     const struct plan *plan = &study->plan;
-    double hosts = plan->tables.fabric->n_hosts;
-    json_t *item;
+    json_t *item = part_json(&plan->tables, fault->part);
 
-    if (fault->sw != GL_NONE) {
-        item = node_json(plan->tables.topology->nodes[fault->sw]);
-    } else {
-        const struct gl_channel *link =
-            &plan->tables.fabric->channels[fault->ch];
-
-        item = cable_json(plan->tables.topology->nodes[link->from],
-                          link->from_port);
-    }
-    put(item, "kind", json_string(fault->sw != GL_NONE ? "switch" : "cable"));
     put_count(item, "hosts_cut_off", fault->hosts_cut_off);
     put_real(item, "traffic", fault->flows / fmax(hosts * (hosts - 1), 1));
     put_flag(item, "repaired", fault->is_repaired);
@@ -56,10 +46,14 @@ static void put_study(json_t *report, const struct study *study)
              is_true(report, "complete") &&
                  (!study->n_faults || !study->faults[0].failure));
 
+    const struct gl_fabric *fabric = study->plan.tables.fabric;
     json_t *faults = list_at(report, "faults");
+    double hosts = 0;
 
+    for (gl_end_id id = 0; id < fabric->n_ends; id++)
+        hosts += gl_runs_jobs(&fabric->ends[id]);
     for (size_t i = 0; i < study->n_faults; i++)
-        append(faults, fault_json(study, &study->faults[i]));
+        append(faults, fault_json(study, &study->faults[i], hosts));
 }
 
 static bool run(const struct arguments *arguments, json_t *report,
@@ -70,6 +64,9 @@ static bool run(const struct arguments *arguments, json_t *report,
 
     if (ok)
         put_study(report, &study);
+    if (ok && arguments->given[OPT_PART])
+        put(report, "hosts",
+            cut_off_json(study.remains, study.plan.tables.topology));
     study_release(&study);
     return ok;
 }
@@ -91,7 +88,7 @@ static void print_fault(const json_t *report, const json_t *fault)
     print_change(report, fault, "peak_load");
     print_change(report, fault, "bisection");
     printf("  ");
-    (json_object_get(fault, "from") ? print_cable : print_port)(fault);
+    print_cable(fault);
     putchar('\n');
 }
 
@@ -123,14 +120,40 @@ static void print_worst(const json_t *report, const char *kind, const char *key,
     json_decref(left);
 }
 
+static void print_one(const json_t *report, const json_t *fault)
+{
+    print_label("Part");
+    print_cable(fault);
+    printf(", which %.2f%% of all flows use\n",
+           100 * real_at(fault, "traffic"));
+    print_row("Cut off", "%ld %s",
+              COUNTED(count_at(fault, "hosts_cut_off"), "host", "hosts"));
+    FOR_EACH_ITEM (host, json_object_get(report, "hosts")) {
+        print_label("");
+        print_port(host);
+        putchar('\n');
+    }
+    if (!json_object_get(fault, "peak_load"))
+        return;
+    print_row("Peak load", "from %.0f to %.0f flows",
+              real_at(report, "peak_load"), real_at(fault, "peak_load"));
+    print_row("Bisection", "from %.3f to %.3f", real_at(report, "bisection"),
+              real_at(fault, "bisection"));
+}
+
 static void print(const json_t *report)
 {
     const json_t *faults = json_object_get(report, "faults");
     long n_faults = (long)json_array_size(faults);
+    bool is_one = json_object_get(report, "hosts");
 
     print_size(report);
-    print_row("Faults", "%ld tried; the worst are below, and --json lists all",
-              n_faults);
+    if (is_one)
+        print_one(report, json_array_get(faults, 0));
+    else
+        print_row("Faults",
+                  "%ld tried; the worst are below, and --json lists all",
+                  n_faults);
     if (count_at(report, "repairs") < n_faults)
         print_row("Repairs", "worked out for %ld; --repairs %ld does all",
                   count_at(report, "repairs"), n_faults);
@@ -141,10 +164,12 @@ static void print(const json_t *report)
         print_row("Verdict", "UNSAFE: %s",
                   text_at(json_array_get(faults, 0), "error"));
     else if (count_at(report, "repairs"))
-        print_row("Verdict", "each repair is deadlock-free%s",
-                  is_true(report, "safe_on_sl0")
-                      ? ""
-                      : " for clients that ask the SA");
+        print_row(
+            "Verdict", "%s repair is deadlock-free%s", is_one ? "the" : "each",
+            is_true(report, "safe_on_sl0") ? ""
+                                           : " for clients that ask the SA");
+    if (is_one)
+        return;
     print_worst(report, "", "hosts_cut_off", "Parts, by hosts cut off");
     print_worst(report, "switch", "peak_load", "Switches, by peak load");
     print_worst(report, "cable", "peak_load", "Cables, by peak load");
@@ -157,7 +182,8 @@ const struct command faults_command = {
     .details = "Faults rank by the hosts cut off, then by the peak load after "
                "a repair that\nkeeps every SL.  On a large fabric only the "
                "busiest parts get that repair.\n",
-    .options = FABRIC_OPTIONS | ROUTING_OPTIONS | OPTION(OPT_REPAIRS),
+    .options = FABRIC_OPTIONS | ROUTING_OPTIONS | OPTION(OPT_REPAIRS) |
+               OPTION(OPT_PART),
     .least_operands = 1,
     .most_operands = 1,
     .run = run,

@@ -12,16 +12,18 @@
 enum { EXIT_FINE, EXIT_UNSAFE, EXIT_BAD_INPUT };
 
 static const struct command *const commands[] = {
-    &route_command,  &shape_command,  &paths_command,  &check_command,
-    &doctor_command, &status_command, &faults_command, &generate_command,
+    &route_command,    &shape_command,   &paths_command,   &check_command,
+    &simulate_command, &compare_command, &faults_command,  &doctor_command,
+    &status_command,   &drain_command,   &undrain_command, &jobs_command,
+    &generate_command,
 };
 
 static void print_help(FILE *file)
 {
-    (void)fputs("Usage: geolash COMMAND [OPTION]... [ARGUMENT]...\n"
-                "Plan, inspect and audit an InfiniBand fabric without changing "
-                "it.\n\n",
-                file);
+    (void)fputs(
+        "Usage: geolash COMMAND [OPTION]... [ARGUMENT]...\n"
+        "Plan, inspect and audit the routes of an InfiniBand fabric.\n\n",
+        file);
     for (size_t i = 0; i < GL_COUNT(commands); i++)
         (void)fprintf(file, "  %-9s %s\n", commands[i]->name,
                       commands[i]->summary);

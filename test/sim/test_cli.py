@@ -184,6 +184,24 @@ class Live(SimTest, CliTest):
         self.assertIn("no routing options", self.refusal("paths", "--live", "1", "2", "--lmc=1"))
         self.assertIn("check -C", self.json("route", "--live", "-C", "ibsim9", status=BAD_INPUT)["error"])
 
+    def test_compare_takes_the_running_fabric_as_the_earlier_or_the_later(self):
+        self.start("ring-7", stock("minhop"))
+        saved = self.write("saved", self.sim.run("ibnetdiscover").stdout)
+        self.assertRegex(self.text("compare", "--live", saved, "--tables"),
+                         "Tables A +UNSAFE.*\nTables B +deadlock-free")
+        self.change('Unlink "S3"[3]')
+        for sides, key in (((saved, "--live"), "missing_links"), (("--live", saved), "new_links")):
+            report = self.json("compare", *sides, status=UNSAFE)
+            self.assertEqual((report["differences"], len(report[key])), (1, 1))
+            self.assertIn(("S3", 3), ends_of(report[key][0]))
+
+    def test_a_fixed_sl_stops_stock_lash_but_not_geolash(self):
+        self.start("torus-5x5", stock("lash"))
+        self.assert_has(self.json("simulate", "--live"), deadlocked=False)
+        self.assert_has(self.json("simulate", "--live", "--sl=0", "--slots=50000", status=UNSAFE), deadlocked=True)
+        self.restart()
+        self.assert_has(self.json("simulate", "--live", "--sl=0", "--slots=50000"), deadlocked=False)
+
     def test_status_and_shape_name_a_lost_cable(self):
         self.start("torus-5x5")
         peer = tuple(Readback(self.sim).link("S12", 3)["peer"])

@@ -1,0 +1,31 @@
+/* The lines of a drain file that stand for the parts which a user names. */
+#ifndef CLI_DRAIN_LINES_H
+#define CLI_DRAIN_LINES_H
+
+#include "cli/edit.h"
+#include "cli/parts.h"
+#include "model/site.h"
+
+struct named_part {
+    const char *name;
+    bool is_there; /* Only then is 'part' set. */
+    struct part part;
+    bool is_listed; /* Set by lists_named_part(). */
+};
+
+struct named_parts {
+    const struct gl_tables *tables;
+    struct named_part *items;
+    size_t count;
+};
+
+/* For struct edit, with a struct named_parts.  A cable goes by either end.  A
+ * part that is away goes by its GUID, or by the comment that lines_for() gave
+ * its line. */
+bool lists_named_part(void *parts, const char *line);
+
+/* The lines, for free(), of the parts that are not listed; NULL without memory.
+ */
+char *lines_for(const struct named_parts *parts);
+
+#endif

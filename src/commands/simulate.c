@@ -1,0 +1,241 @@
+/* geolash simulate: what happens to packets that follow these tables? */
+#include <string.h>
+
+#include "base/util.h"
+#include "check/simulate.h"
+#include "cli/crews.h"
+#include "cli/progress.h"
+#include "cli/report.h"
+#include "cli/troubles.h"
+#include "commands.h"
+
+enum { USUAL_SLOTS = 6000 };
+
+static void shuffle(gl_end_id *hosts, uint32_t count, uint64_t random)
+{
+    for (uint32_t left = count; left > 1; left--) {
+        uint32_t place = gl_random_below(&random, left);
+        gl_end_id host = hosts[place];
+
+        hosts[place] = hosts[left - 1];
+        hosts[left - 1] = host;
+    }
+}
+
+static bool follow_pattern(struct gl_experiment *experiment,
+                           const char *pattern, struct gl_arena *memory,
+                           struct gl_error *err)
+{
+    const struct gl_fabric *fabric = experiment->fabric;
+    gl_end_id *hosts = GL_NEW(memory, 2 * (size_t)fabric->n_hosts, gl_end_id);
+    struct gl_crew *crew = GL_NEW(memory, 1, struct gl_crew);
+    uint32_t count = 0;
+
+    if (!hosts || !crew)
+        return gl_fail_memory(err, "the traffic");
+    for (gl_end_id id = 0; id < fabric->n_ends; id++)
+        if (gl_runs_jobs(&fabric->ends[id]))
+            hosts[count++] = id;
+    *crew = (struct gl_crew){{hosts, count}, {hosts, count}, true};
+    experiment->crews = crew;
+    experiment->n_crews = 1;
+    if (strcmp(pattern, "uniform") == 0) {
+        crew->is_ring = false;
+    } else if (strcmp(pattern, "permutation") == 0) {
+        shuffle(hosts, count, ~experiment->seed);
+    } else if (strcmp(pattern, "shift") == 0) {
+        memcpy(hosts + count, hosts, count * sizeof(*hosts));
+        crew->receivers.ids += GL_MAX(count / 2, 1) - 1;
+    } else if (strcmp(pattern, "ring") != 0) {
+        return gl_fail(err, GL_BAD_INPUT,
+                       "no pattern \"%s\"; there are uniform, permutation, "
+                       "shift and ring",
+                       pattern);
+    }
+    return true;
+}
+
+static bool choose_traffic(struct gl_experiment *experiment,
+                           const struct plan *plan,
+                           const struct arguments *arguments, json_t *report,
+                           struct gl_arena *memory, struct gl_error *err)
+{
+    const char *pattern = arguments->given[OPT_PATTERN];
+
+    if (pattern || !arguments->given[OPT_TRAFFIC]) {
+        put(report, "pattern", text("%s", pattern ? pattern : "uniform"));
+        return follow_pattern(experiment, text_at(report, "pattern"), memory,
+                              err);
+    }
+    put(report, "pattern", json_string("jobs"));
+    experiment->crews = job_crews(plan, memory);
+    experiment->n_crews = plan->options.site->n_jobs;
+    return experiment->crews || gl_fail_memory(err, "the jobs");
+}
+
+/* A switch's own port 0 has no cable, and counts as 1x SDR. */
+static const uint32_t *list_end_rates(const struct gl_tables *tables,
+                                      struct gl_arena *memory)
+{
+    uint32_t *rates = GL_NEW(memory, tables->fabric->n_ends, uint32_t);
+
+    for (gl_end_id id = 0; rates && id < tables->fabric->n_ends; id++) {
+        const struct gl_end *end = &tables->fabric->ends[id];
+
+        rates[id] = gl_link_rate(
+            end->port ? tables->topology->nodes[end->sw]->ports[end->port].mode
+                      : (struct gl_link_mode){1, GL_SDR});
+    }
+    return rates;
+}
+
+/* Adapters' own tables are not read, so each SL gets a VL that they have. */
+static void assume_adapters_tables(struct gl_routing *routing)
+{
+    routing->sl2vl = 0;
+    for (unsigned sl = 0; sl < GL_N_SLS; sl++)
+        routing->sl2vl |= (gl_sl2vl)(sl % routing->n_vls) << 4 * sl;
+}
+
+static void put_outcome(json_t *report, const struct gl_tables *tables,
+                        const struct gl_outcome *outcome)
+{
+    json_t *ring = list_at(report, "ring");
+
+    put_count(report, "senders", outcome->n_senders);
+    put_real(report, "throughput", outcome->throughput);
+    put_real(report, "latency", outcome->latency);
+    put_count(report, "worst_latency", outcome->worst_latency);
+    put_count(report, "sent", outcome->n_sent);
+    put_count(report, "delivered", outcome->n_delivered);
+    put_count(report, "dropped", outcome->n_dropped);
+    put_flag(report, "deadlocked", outcome->ring_length);
+    if (outcome->ring_length)
+        put_count(report, "stopped_at", outcome->stopped_at);
+    for (uint32_t i = 0; i < outcome->ring_length; i++)
+        append(ring, hop_json(tables, outcome->ring[i]));
+    put_flag(report, "ok",
+             !outcome->ring_length && !outcome->n_dropped &&
+                 is_true(report, "complete"));
+}
+
+static bool simulate(struct plan *plan, const struct arguments *arguments,
+                     json_t *report, struct gl_error *err)
+{
+    struct gl_tables *tables = &plan->tables;
+    struct gl_outcome outcome;
+    struct gl_experiment experiment = {
+        .fabric = tables->fabric,
+        .routing = tables->routing,
+        .path_sls = tables->path_sls,
+        .end_rates = list_end_rates(tables, &plan->memory),
+        .fixed_sl = number_or(arguments, OPT_SL, GL_NO_SL),
+        .load = number_or(arguments, OPT_LOAD, 100) / 100.0,
+        .n_slots = number_or(arguments, OPT_SLOTS, USUAL_SLOTS),
+        .seed = number_or(arguments, OPT_SEED, 1),
+        .slot_done = progress_step};
+
+    if (!experiment.end_rates)
+        return gl_fail_memory(err, "the simulation");
+    if (!choose_traffic(&experiment, plan, arguments, report, &plan->memory,
+                        err))
+        return false;
+    if (plan->was_read && tables->routing->folded_sl2vl)
+        assume_adapters_tables(tables->routing);
+    if (plan->was_read && !tables->path_sls && !arguments->given[OPT_SL])
+        WARN(report, "no file gives path SLs, so all packets use SL 0");
+    put(report, "sl",
+        arguments->given[OPT_SL] ? json_integer(experiment.fixed_sl)
+                                 : json_null());
+    put_real(report, "load", experiment.load);
+    put_count(report, "slots", experiment.n_slots);
+    progress_phase("Moving packets", experiment.n_slots);
+    if (!gl_simulate(&experiment, &outcome, &plan->memory, err))
+        return false;
+    put_outcome(report, tables, &outcome);
+    return outcome.n_sent ||
+           gl_fail(err, GL_BAD_INPUT,
+                   "nothing was sent; it takes two hosts on switches, and with "
+                   "--traffic a job that has both");
+}
+
+static bool run(const struct arguments *arguments, json_t *report,
+                struct gl_error *err)
+{
+    struct plan plan = {0};
+    const char *source = arguments->input;
+    bool ok = ((source && !is_folder(source)) ||
+               refuse_router_options(arguments, err)) &&
+              plan_read_or_route(&plan, arguments, source, report, err) &&
+              simulate(&plan, arguments, report, err);
+
+    plan_release(&plan);
+    return ok;
+}
+
+static void print_verdict(const json_t *report)
+{
+    long stuck = count_at(report, "sent") - count_at(report, "delivered") -
+                 count_at(report, "dropped");
+
+    if (is_true(report, "deadlocked"))
+        print_row("Verdict",
+                  "DEADLOCK: %ld packets have stood still since slot %ld",
+                  stuck, count_at(report, "stopped_at"));
+    else if (count_at(report, "dropped"))
+        print_row(
+            "Verdict", "UNSAFE: %ld %s dropped; geolash check names the cause",
+            COUNTED(count_at(report, "dropped"), "packet was", "packets were"));
+    else if (!is_true(report, "complete"))
+        print_row("Verdict", INCOMPLETE);
+    else
+        print_row("Verdict", "every packet arrived, %ld in all",
+                  count_at(report, "sent"));
+}
+
+static void print(const json_t *report)
+{
+    const json_t *ring = json_object_get(report, "ring");
+
+    print_size(report);
+    print_label("Traffic");
+    printf("%s, from %ld %s at %.0f%% load for %ld slots, on ",
+           text_at(report, "pattern"),
+           COUNTED(count_at(report, "senders"), "host", "hosts"),
+           100 * real_at(report, "load"), count_at(report, "slots"));
+    if (json_is_null(json_object_get(report, "sl")))
+        puts("the SA's SLs");
+    else
+        printf("SL %ld\n", count_at(report, "sl"));
+    print_row("Throughput", "%.3f of the senders' link rate",
+              real_at(report, "throughput"));
+    if (count_at(report, "worst_latency"))
+        print_row("Latency", "%.1f slots on average, %ld at worst",
+                  real_at(report, "latency"),
+                  count_at(report, "worst_latency"));
+    if (json_array_size(ring))
+        print_row("Deadlock",
+                  "a ring of %zu full buffers, each waiting for the next",
+                  json_array_size(ring));
+    print_hops(ring);
+    print_warnings(report);
+    print_verdict(report);
+}
+
+const struct command simulate_command = {
+    .name = "simulate",
+    .operands = "FABRIC|DIR",
+    .summary = "Move packets through the tables of any routing engine",
+    .details = "A file is routed as the plugin would; a folder or --live gives "
+               "the tables in\n"
+               "force.  A slot is the time of one packet on the fastest link.  "
+               "A deadlock or a\n"
+               "dropped packet gives exit status 1.\n",
+    .options = FABRIC_OPTIONS | ROUTING_OPTIONS | OPTION(OPT_SL) |
+               OPTION(OPT_PATTERN) | OPTION(OPT_LOAD) | OPTION(OPT_SLOTS) |
+               OPTION(OPT_SEED),
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+    .print = print,
+};

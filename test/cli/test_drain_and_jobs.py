@@ -1,0 +1,157 @@
+#!/usr/bin/python3
+"""drain, undrain and jobs, which write the files that the plugin follows."""
+
+import os
+import pty
+import random
+import shutil
+import subprocess
+import sys
+import unittest
+
+from clitest import GEOLASH, SAMPLES, CliTest, net
+
+HOOK = SAMPLES.parents[2] / "doc" / "slurm-hook"
+RING = [(a, 2, b, 3) for a, b in zip("ABCDE", "BCDEA")]
+A, B, X = (f"0x{0x200000 + number:016x}" for number in (0, 1, 5))
+
+
+class Drain(CliTest):
+    def setUp(self):
+        super().setUp()
+        self.write("fabric", net([*RING, ("A", 4, "X", 2)], hosts="ABCDEX"))
+        self.file = self.directory / "drain.txt"
+
+    def change(self, command, *parts, fabric="fabric"):
+        return self.json(command, fabric, *parts, "--drain", self.file)
+
+    def test_a_part_is_listed_once_and_comes_off_by_either_end(self):
+        self.assertTrue(self.change("drain", "A[2]", "X")["changed"])
+        self.assertEqual(self.file.read_text(), f'{A} 2  # "A"[2] - "B"[3]\n{X}  # "X"\n')
+        self.assertFalse(self.change("drain", '"B"[3]')["changed"])
+        self.change("undrain", f"{B}[3]")
+        self.assertEqual(self.file.read_text(), f'{X}  # "X"\n')
+        self.assertIn("does not list A", self.refusal("undrain", "fabric", "A", "--drain", self.file))
+
+    def test_the_rest_of_the_file_its_mode_and_a_link_to_it_stay(self):
+        text = f"\ufeff# fans\r\nnonsense\r\n{B} 2 # mine"
+        real = self.write("real", text)
+        real.chmod(0o640)
+        self.file.symlink_to(real)
+        self.assertIn("line 2", self.change("drain", "X")["warnings"][0])
+        self.change("undrain", "X")
+        self.assertEqual((real.read_bytes(), real.stat().st_mode & 0o777), (f"{text}\n".encode(), 0o640))
+        self.assertTrue(self.file.is_symlink())
+
+    def test_a_part_that_was_pulled_comes_off_the_list(self):
+        self.write("pulled", net(RING[1:], hosts="ABCDE"))
+        for names in (("X", "B[3]"), (X, "A[2]")):
+            self.change("drain", "A[2]", "X")
+            self.change("undrain", *names, fabric="pulled")
+            self.assertEqual(self.file.read_text(), "")
+
+    def test_those_with_no_other_way_are_named_with_all_drained_parts_counted(self):
+        self.assertEqual(self.change("drain", "B[2]")["dependants"], [])
+        self.assertEqual([host["name"] for host in self.change("drain", "A[2]", "-n")["dependants"]], ["HB"])
+        self.assertEqual(len(self.file.read_text().splitlines()), 1)
+
+    def test_at_a_terminal_the_effect_comes_before_the_question(self):
+        for answer in ("n", "y"):
+            screen, terminal = pty.openpty()
+            os.write(screen, f"{answer}\n".encode())
+            shown = self.text("drain", "fabric", "A[2]", "--drain", self.file, stdin=terminal)
+            os.close(screen)
+            os.close(terminal)
+            self.assertRegex(shown, r"(?s)Peak load +from.*\[y/N\]")
+            self.assertEqual(self.file.exists(), answer == "y")
+
+    def test_without_a_file_the_remedy_is_named(self):
+        self.assertIn("geolash.drain=FILE", self.refusal("drain", "fabric", "A", "-F", "/dev/null"))
+
+
+def servers(names):
+    """One switch; the adapter with that description has port GUID 0x100001 + 2 * its place."""
+    return (f'Switch {len(names)} "S"\n'
+            + "".join(f'[{i + 1}] "H{i}"[1]\n' for i in range(len(names)))
+            + "".join(f'Hca 1 "H{i}" # "{name}"\n[1] "S"[{i + 1}]\n' for i, name in enumerate(names)))
+
+
+class Jobs(CliTest):
+    def install(self, *names):
+        self.names = names
+        self.write("fabric", servers(names))
+
+    def rails(self, text):
+        return [[self.names[(int(guid, 16) - 0x100001) // 2] for guid in line.split("#")[0].split()[1:]]
+                for line in text.splitlines()]
+
+    def slurm(self, *arguments):
+        conf = self.write("slurm.conf", "ClusterName=test\nSlurmctldHost=localhost\n")
+        return subprocess.check_output(["scontrol", "show", *arguments], text=True,
+                                       env={**os.environ, "SLURM_CONF": str(conf)}).split()
+
+    def test_host_lists_mean_what_they_mean_to_slurm(self):
+        self.install(*(f"n{i:03}" for i in range(1, 120)), *(f"c{i}" for i in range(1, 13)), "login",
+                     *(f"r{rack}-n{i:02}" for rack in (1, 2) for i in range(8, 12)))
+        rng = random.Random(1)
+        lists = ["n[001-016]", "c[9-11,2],login,n007", "r[1-2]-n[08-11]", "n[098-101] c3"]
+        lists += [self.slurm("hostlist", ",".join(sorted(rng.sample(self.names, 40))))[0]
+                  for _ in range(10)]
+        for hosts in lists:
+            self.assertEqual(self.rails(self.text("jobs", "fabric", hosts)),
+                             [self.slurm("hostnames", hosts)])
+
+    def test_each_rail_gets_a_ring_also_with_an_adapter_dead(self):
+        self.install("a mlx5_10", "a mlx5_2", "B.example.org mlx5_2", "b mlx5_10", "c mlx5_10",
+                     "d HCA-1", "ab mlx5_2")
+        self.assertEqual(self.rails(self.text("jobs", "fabric", "a,b,c,d,a", "c")), [
+            ["a mlx5_2", "B.example.org mlx5_2", "d HCA-1"], ["a mlx5_10", "b mlx5_10", "c mlx5_10"]])
+
+    def test_each_form_of_squeues_output(self):
+        self.install("n1", "n2", "n3", "n4")
+        for output in (
+            "Mon Jan 05 10:00:00 2026\n  JOBID PARTITION  NAME USER ST TIME NODES NODELIST(REASON)\n"
+            "  9_[1-5] all wait ann PD 0:00 2 (ReqNodeNotAvail, UnavailableNodes:n[1-2])\n"
+            "  7 all my job ann R 1:02 2 n[1,3]\n  6 all x bo PD 0:00 1 (Priority)\n  8 all y bo R 0:09 2 n[2,4]\n",
+            "\ufeff9\r\n7 n[1,3]\r\n\r\n8 n2,n4",
+            "NodeList|JobID|State\nn[1,3]|7|RUNNING\nNone assigned|9|PENDING\nn[2,4]|8|RUNNING\n",
+        ):
+            self.assertEqual(self.text("jobs", "fabric", "--pattern=all", input=output),
+                             "all 0x0000000000100001 0x0000000000100005  # job 7\n"
+                             "all 0x0000000000100003 0x0000000000100007  # job 8\n")
+
+    def test_unknown_hosts_warn_and_bad_lists_leave_the_file_alone(self):
+        self.install("n1", "n2")
+        self.assertIn('1 host has no adapter in the fabric, such as "n3"',
+                      self.geolash("jobs", "fabric", "n[1-3]", "-o", "out").stderr)
+        before = (self.directory / "out").read_text()
+        for hosts, cause in (("n[1-2", "unpaired"), ("n[2-1]", "does not go up"), ("n[a]", "number"),
+                             ("n[1-2x]", "more than numbers"), ("x[1-2]", "rdma-ndd"),
+                             ("n[1-99999999999]", "limit of 65,536"), ("n" * 300, "255 bytes")):
+            self.assertIn(cause, self.refusal("jobs", "fabric", hosts, "-o", "out"))
+        self.assertIn("line 2", self.refusal("jobs", "fabric", "-o", "out", input="1 n1\n2 n[1-"))
+        self.assertEqual((self.directory / "out").read_text(), before)
+
+    def hook(self, context, job, hosts):
+        return subprocess.Popen([HOOK], stderr=subprocess.DEVNULL, env={
+            "GEOLASH": GEOLASH, "FABRIC": self.directory / "fabric", "TRAFFIC": self.directory / "out",
+            "SLURM_SCRIPT_CONTEXT": f"{context}_slurmctld", "SLURM_JOB_ID": str(job),
+            "SLURM_JOB_NODELIST": hosts})
+
+    def test_the_slurm_hook_loses_no_job_in_a_burst_and_fails_none(self):
+        self.install(*(f"n{i}" for i in range(40)))
+        lists = {job: self.slurm("hostlist", f"n{job},n{job + 20}")[0] for job in range(20)}
+        for context, jobs, left in (("prolog", range(20), range(20)), ("prolog", [1], range(20)),
+                                    ("epilog", range(1, 20, 2), range(0, 20, 2))):
+            hooks = [self.hook(context, job, lists[job]) for job in jobs] + [self.hook("prolog", 99, "n[")]
+            self.assertEqual({hook.wait() for hook in hooks}, {0})
+            self.assertCountEqual(self.rails((self.directory / "out").read_text()),
+                                  [[f"n{job}", f"n{job + 20}"] for job in left])
+        self.assertEqual(len(self.json("route", "fabric", "--traffic", "out")["jobs"]), 10)
+
+
+if __name__ == "__main__":
+    if not shutil.which("scontrol"):
+        print("not installed: scontrol")
+        sys.exit(77)
+    unittest.main(verbosity=2)

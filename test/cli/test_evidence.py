@@ -1,0 +1,111 @@
+#!/usr/bin/python3
+"""simulate, compare and faults --part."""
+
+import re
+import unittest
+
+from clitest import SAMPLES, UNSAFE, CliTest, ends_of, net
+
+RING = [(a, 2, b, 3) for a, b in zip("ABCDE", "BCDEA")]
+
+
+class Simulate(CliTest):
+    def test_the_default_runs_on_a_fixed_sl_where_per_pair_layers_stop(self):
+        for spec in ("torus:6x6", "dragonfly:4x2", "random:32x4"):
+            with self.subTest(spec):
+                fabric = self.generate(spec)
+                for options in (["--sl=0"], ["--sl=9"], [], ["--sls=16"]):
+                    report = self.json("simulate", fabric, "--slots=2000", *options)
+                    self.assert_has(report, deadlocked=False, ring=[], delivered=report["sent"])
+                    self.assertGreater(report["throughput"], 0.1)
+                stopped = self.json("simulate", fabric, "--sls=16", "--sl=0", status=UNSAFE)
+                ring = stopped["ring"]
+                self.assertTrue(stopped["deadlocked"])
+                self.assertEqual([hop["to"]["name"] for hop in ring],
+                                 [hop["from"]["name"] for hop in ring[1:] + ring[:1]])
+
+    def test_a_folder_behaves_as_the_fabric_and_the_seed_fixes_the_run(self):
+        fabric = self.generate("torus:6x5")
+        self.geolash("route", fabric, "--sls=16", "-o", "out")
+        planned, read, other = (self.json("simulate", *source, "--slots=500")["sent"] for source in (
+            (fabric, "--sls=16"), ("out",), ("out", "--seed=2")))
+        self.assertEqual(planned, read)
+        self.assertNotEqual(read, other)
+        self.assertRegex(self.text("simulate", "out", "--sl=0", status=UNSAFE),
+                         r'(?s)ring of \d+ full buffers.*VL 0 +"S\d+"\[\d\].*DEADLOCK')
+        self.assertIn("dropped", self.text("simulate", "out", "--vls=1", status=UNSAFE))
+
+    def test_each_pattern_loads_the_one_cable_as_it_should(self):
+        fabric = self.generate("mesh:2,hosts=4")
+        jobs = self.write("jobs", "ring 0x100001 0x100009\nring 0x100003 0x10000b\n")
+        for options, senders, throughput in (
+            (["--pattern=ring"], 8, 1), (["--pattern=shift"], 8, 1 / 4), ([], 8, 7 / 16),
+            (["--load=20"], 8, 0.2), (["--traffic", jobs], 4, 1 / 2),
+        ):
+            report = self.json("simulate", fabric, *options)
+            self.assertEqual(report["senders"], senders)
+            self.assertAlmostEqual(report["throughput"], throughput, delta=0.015, msg=options)
+        self.assertGreater(len({self.json("simulate", fabric, "--pattern=permutation",
+                                          f"--seed={seed}")["throughput"] for seed in range(6)}), 1)
+        self.assertIn('no pattern "x"', self.refusal("simulate", fabric, "--pattern=x"))
+        self.assertIn("two hosts", self.refusal("simulate", self.generate("mesh:2,hosts=0")))
+
+
+class Compare(CliTest):
+    def test_each_kind_of_difference_is_named(self):
+        before = net([*RING, ("A", 4, "X", 2)], hosts="ABCD")
+        after = net([*RING[1:-1], RING[-1] + ("w=1",), ("A", 5, "C", 5), ("A", 4, "Y", 2)], "ABCE")
+        after = after.replace('[1] "HC"', '[7] "HC"').replace('"C"[1]', '"C"[7]')
+        after = after.replace('Switch 9 "Y"', 'switchguid=0x99\nSwitch 9 "Y"')
+        after = after.replace('Hca 1 "HE"', 'caguid=0x77\nHca 1 "HE"')
+        files = self.write("before", before), self.write("after", after)
+        report = self.json("compare", *files, status=UNSAFE)
+        for key, ends in (("missing_links", {("A", 2), ("B", 3)}), ("new_links", {("A", 5), ("C", 5)}),
+                          ("slower_links", {("E", 2), ("A", 3)})):
+            self.assertEqual([ends_of(cable) for cable in report[key]], [ends])
+        for key, name in (("missing_switches", "X"), ("new_switches", "Y"), ("missing_hosts", "HD"),
+                          ("new_hosts", "HE"), ("moved_hosts", "HC")):
+            self.assertEqual([item["name"] for item in report[key]], [name])
+        self.assertRegex(self.text("compare", *files, status=UNSAFE),
+                         r'(?s)1xSDR, was 4xSDR.*"HC"\[1\] from "C"\[1\] to "C"\[7\].*8 differences')
+
+    def test_formats_names_and_lids_make_no_difference(self):
+        saved = SAMPLES / "ibnetdiscover.txt"
+        renamed = self.write("new", saved.read_text().replace("node1", "x").replace("lid 16", "lid 7"))
+        for other in (renamed, *(SAMPLES / name for name in (
+                "port-list.txt", "iblinkinfo.txt", "opensm-subnet.lst"))):
+            self.assert_has(self.json("compare", saved, other), differences=0)
+
+    def test_tables_stand_side_by_side_and_the_second_decides(self):
+        fabric = self.generate("torus:7")
+        first = self.json("route", fabric, "--sls=16", "-o", "layers")
+        report, second = self.json("compare", "layers", fabric, "--vls=4"), self.json("route", fabric, "--vls=4")
+        for key in ("peak_load", "bisection", "safe_on_sl0"):
+            self.assertEqual((report["before"][key], report["after"][key]), (first[key], second[key]))
+        self.assertRegex(self.text("compare", fabric, "layers", status=UNSAFE),
+                         r"(?s)Safe on SL 0 +yes +no\n.*Peak load +\d+ +24 .*Tables B +UNSAFE")
+        self.assertNotIn("peak_load", self.json("compare", fabric, fabric)["after"])
+        self.assertIn("peak_load", self.json("compare", fabric, fabric, "--tables")["after"])
+
+
+class OnePart(CliTest):
+    FABRIC = net([*RING, ("A", 4, "X", 2), ("X", 3, "Y", 2)], hosts="ABCDEXY")
+
+    def test_the_hosts_that_a_part_cuts_off_are_listed(self):
+        for part, hosts in (("A", "AXY"), ('"X"[2]', "XY"), ("A[4]", "XY"), ("B[2]", ""),
+                            ('"Y"(0x0000000000200006)', "Y")):
+            report = self.json("faults", "-", "--part", part, input=self.FABRIC)
+            [fault] = report["faults"]
+            self.assertEqual([host["name"] for host in report["hosts"]], [f"H{name}" for name in hosts])
+            self.assert_has(fault, hosts_cut_off=len(hosts), deadlock_free=True)
+        self.assertEqual(re.findall('"H(.)"', self.text("faults", "-", "--part=X", input=self.FABRIC)),
+                         ["X", "Y"])
+
+    def test_what_is_no_part_is_refused(self):
+        for part, cause in (("A[1]", 'cable of "HA"'), ("A[9]", "no cable"), ("HA", "no switch"),
+                            ("A[10]", "ports 1 to 9")):
+            self.assertIn(cause, self.refusal("faults", "-", "--part", part, input=self.FABRIC))
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
