@@ -64,10 +64,13 @@ static bool pick_hosts(const struct header *header, const struct row *row,
                        const char **hosts)
 {
     bool is_last = !header->n_columns || header->hosts == header->n_columns - 1;
-    bool waits = row->count < header->n_columns;
 
-    *hosts = waits ? "" : row->words[is_last ? row->count - 1 : header->hosts];
-    return is_last || row->count <= header->n_columns;
+    *hosts = "";
+    if (row->count < header->n_columns) /* Only a job that waits lacks one. */
+        return header->n_columns == 2 ||
+               find_column(row, "PD", "PENDING") != NO_COLUMN;
+    *hosts = row->words[is_last ? row->count - 1 : header->hosts];
+    return is_last || row->count == header->n_columns;
 }
 
 static bool read_row(struct header *header, const struct gl_line *line,
@@ -83,9 +86,10 @@ static bool read_row(struct header *header, const struct gl_line *line,
         strcmp(row.words[0], "CLUSTER:") == 0)
         return true;
     if (!pick_hosts(header, &row, &hosts))
-        return GL_FAIL_LINE(err, line,
-                            "more columns than the header has; use squeue -o "
-                            "'%%i %%N'");
+        return GL_FAIL_LINE(
+            err, line,
+            "the columns do not match the header; use squeue -o "
+            "'%%i %%N'");
 
     int id = header->n_columns ? header->id : (row.count > 1 ? 0 : NO_COLUMN);
 

@@ -130,6 +130,8 @@ class Jobs(CliTest):
                              ("n[1-99999999999]", "limit of 65,536"), ("n" * 300, "255 bytes")):
             self.assertIn(cause, self.refusal("jobs", "fabric", hosts, "-o", "out"))
         self.assertIn("line 2", self.refusal("jobs", "fabric", "-o", "out", input="1 n1\n2 n[1-"))
+        self.assertIn("do not match the header",
+                      self.refusal("jobs", "fabric", input="JOBID COMMENT NODELIST\n1 n[1-2]"))
         self.assertEqual((self.directory / "out").read_text(), before)
 
     def hook(self, context, job, hosts):
