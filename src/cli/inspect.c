@@ -1,6 +1,7 @@
 #include "cli/inspect.h"
 
 #include "cli/crews.h"
+#include "cli/loads.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/troubles.h"
@@ -184,18 +185,32 @@ static void put_routing(json_t *report, const struct plan *plan)
     put_verdict(report, fault, plan->verdict.safe_on_sl0, "");
 }
 
+static bool put_figures(json_t *report, const struct plan *plan, bool in_full,
+                        struct gl_error *err)
+{
+    struct gl_arena memory = {0};
+    struct loads loads;
+
+    progress_phase("Measuring the routes", 0);
+
+    bool ok = measure_loads(&loads, plan, GL_FIGURES_ALL & ~GL_FIGURES_LANES,
+                            &memory, err);
+
+    if (ok) {
+        put_quality(report, &loads.quality);
+        put_hottest(report, &plan->tables, &loads);
+    }
+    if (ok && in_full)
+        put_inventory(report, &plan->tables, &loads);
+    gl_arena_release(&memory);
+    return ok;
+}
+
 bool put_inspection(json_t *report, const struct plan *plan,
                     const struct arguments *arguments, struct gl_error *err)
 {
-    struct gl_quality quality;
-
-    progress_phase("Measuring the routes", 0);
-    if (!gl_measure(plan->tables.fabric, plan->tables.routing,
-                    GL_FIGURES_ALL & ~GL_FIGURES_LANES, plan->options.threads,
-                    &quality, NULL, err))
-        return false;
-    put_quality(report, &quality);
-    if (!put_ratings(report, plan, err))
+    if (!put_figures(report, plan, arguments->given[OPT_JSON], err) ||
+        !put_ratings(report, plan, err))
         return false;
     if (plan->was_read)
         return audit_tables(report, plan, arguments->given[OPT_CLIENTS_ASK],

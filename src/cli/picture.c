@@ -5,87 +5,89 @@
 #include <math.h>
 
 #include "base/util.h"
-#include "check/quality.h"
-#include "cli/flaws.h"
 #include "cli/report.h"
-#include "io/dump.h"
+#include "cli/sketch.h"
 #include "io/text.h"
 
 enum {
-    MARGIN = 70,
-    HEADER = 90,
-    LEAST_WIDTH = 720,
-    LEGEND_STEP = 100,
-    DENSE_DEGREE = 6,
-    LETTER_WIDTH = 5,
-    LONGEST_LEVEL_LABEL = 12,
+    MARGIN = 20,
+    ROW = 20,
+    BOW = 26,
+    LEAST_WIDTH = 680,
+    SAMPLE = 26, /* The length of a line in the legend. */
+    KEY_LETTER_WIDTH = 7,
+    DENSE_DEGREE = 3,
 };
 
 struct canvas {
     FILE *file;
-    const struct plan *plan;
-    struct layout layout;
-    const double *flows; /* By channel. */
-    double peak;         /* The most flows over rate. */
-    uint32_t usual_rate;
+    struct sketch sketch;
+    uint32_t n_cables[N_LINE_KINDS], n_hottest, widest;
+    double width;     /* That the legend needs. */
+    struct point pen; /* Where the legend goes on. */
 };
 
 #define DRAW(CANVAS, ...) ((void)fprintf((CANVAS)->file, __VA_ARGS__))
 
 static const char style[] =
     "<style>\n"
-    "text{font:9px sans-serif;fill:#222;stroke:#fff;stroke-width:2.5;"
-    "stroke-linejoin:round;paint-order:stroke}\n"
-    ".title{font:bold 16px sans-serif}.key{font:12px sans-serif}\n"
+    "text{font:12px sans-serif;fill:#222}.title{font:bold 16px sans-serif}\n"
+    "g g text{font:10px monospace;text-anchor:middle}.hosts text{fill:#fff}\n"
+    "g rect{fill:#fff;stroke:#333}.hosts rect{fill:#333}\n"
     "path{fill:none}.far{opacity:.13}\n"
-    "circle{fill:#fff;stroke:#222;stroke-width:1.5}.hosts{fill:#222}\n"
-    ".missing,.thin{stroke:#d7191c;stroke-width:2.5;stroke-dasharray:6 4}\n"
-    ".thin{stroke-dasharray:2 4}circle.missing{stroke-dasharray:3 2}\n"
-    ".slow{stroke:#f08c00;stroke-width:3}.odd{stroke:#b235c9;stroke-width:3}\n"
+    ".missing,.thin{stroke:#000;stroke-width:1.6;stroke-dasharray:7 4}\n"
+    ".thin{stroke-dasharray:2 3}.missing rect{stroke-dasharray:3 2}\n"
+    ".slow{stroke:#f0a000;stroke-width:6}.odd{stroke:#b235c9;stroke-width:4}\n"
+    ".hottest{stroke:#e01b24;stroke-width:2}\n"
     "</style>\n";
 
-/* From pale and thin for no load to dark and thick for the peak. */
-static void draw_load_stroke(const struct canvas *canvas, double share)
-{
-    const struct gl_fabric *fabric = canvas->plan->tables.fabric;
-    double thinning = fmin(1, DENSE_DEGREE * (double)fabric->n_switches /
-                                  (fabric->n_channels + 1));
+static const char *const kind_names[N_LINE_KINDS] = {[SLOW] = "slow",
+                                                     [ODD] = "odd",
+                                                     [THIN] = "thin",
+                                                     [MISSING] = "missing",
+                                                     [HOTTEST] = "hottest"};
 
-    share *= share; /* Most cables carry over half of the peak. */
+/* The shade is the load and the width the cables.  Both leave the faults room
+ * to stand out. */
+static void draw_stroke(const struct canvas *canvas, double load,
+                        uint32_t n_cables)
+{
+    const struct sketch *sketch = &canvas->sketch;
+    double range = sketch->peak_load - sketch->least_load;
+    double share = range > 0 ? (load - sketch->least_load) / range : 0.5;
+    double thinning =
+        fmin(1, DENSE_DEGREE * sketch->n_boxes / (sketch->n_lines + 1.0));
+    double most = fmin(canvas->widest, 5) * 1.5;
+
     DRAW(canvas, " stroke=\"#%02x%02x%02x\" stroke-width=\"%.2f\"",
-         (unsigned)(200 - 192 * share), (unsigned)(220 - 150 * share),
-         (unsigned)(238 - 88 * share), (0.8 + 1.7 * share) * thinning);
+         (unsigned)(214 - 150 * share), (unsigned)(226 - 100 * share),
+         (unsigned)(240 - 44 * share),
+         fmax(0.5, thinning * most * n_cables / canvas->widest));
 }
 
-static double distance(struct point a, struct point b)
+/* In a tree, lines run from the top of one box to the foot of another. */
+static void start_line(const struct canvas *canvas, const struct line *line)
 {
-    return hypot(b.x - a.x, b.y - a.y);
-}
+    const struct sketch *sketch = &canvas->sketch;
+    struct point a = sketch->boxes[line->boxes[0]].centre;
+    struct point b = sketch->boxes[line->boxes[1]].centre;
+    struct point span = {b.x - a.x, b.y - a.y};
+    double length = hypot(span.x, span.y), bow = 0;
 
-/* A cable bows if a straight one would run through other switches. */
-static void start_cable(const struct canvas *canvas, gl_switch_id from,
-                        gl_switch_id to)
-{
-    struct point a = canvas->layout.of_switch[from];
-    struct point b = canvas->layout.of_switch[to];
-    double length = distance(a, b), bow = 0;
-
-    if (a.x > b.x || (a.x >= b.x && a.y > b.y)) {
-        b = a;
-        a = canvas->layout.of_switch[to];
+    if (sketch->is_upright) {
+        a.y += (span.y > 0 ? 1 : -1) * sketch->box_size.y / 2;
+        b.y += (span.y < 0 ? 1 : -1) * sketch->box_size.y / 2;
+        bow = fabs(span.y) < 1;
+    } else if (sketch->of_position) {
+        /* Or it would run through the boxes between its own. */
+        bow = fabs(span.x) > 2 * sketch->box_size.x + 3 * BOW ||
+              fabs(span.y) > 4 * BOW;
     }
-    if (length > 1.1 * LAYOUT_SPACING &&
-        (canvas->layout.of_position || fabs(a.y - b.y) < 0.01))
-        bow = fmin(0.2, 0.7 * LAYOUT_SPACING / length);
-    DRAW(canvas, "<path d=\"M%.1f %.1fQ%.1f %.1f %.1f %.1f\"", a.x, a.y,
-         (a.x + b.x) / 2 + bow * (b.y - a.y),
-         (a.y + b.y) / 2 - bow * (b.x - a.x), b.x, b.y);
-}
-
-static void draw_name(const struct canvas *canvas, gl_switch_id sw)
-{
-    gl_write_xml_text(canvas->file,
-                      canvas->plan->tables.topology->nodes[sw]->name);
+    bow *=
+        (span.x > 0 || (span.x >= 0 && span.y > 0) ? 2 : -2) / fmax(length, 1);
+    DRAW(canvas, "<path d=\"M%.0f %.0fQ%.0f %.0f %.0f %.0f\"", a.x, a.y,
+         (a.x + b.x) / 2 + bow * span.y * (sketch->box_size.x / 2 + BOW / 2.0),
+         (a.y + b.y) / 2 - bow * span.x * BOW, b.x, b.y);
 }
 
 /* Cables between a grid's planes are many and long, so they are kept faint. */
@@ -105,162 +107,241 @@ static bool joins_planes(const struct gl_shape *shape, gl_channel_id ch)
     return false;
 }
 
-static void draw_cables(const struct canvas *canvas, bool flawed)
+static void draw_name(const struct canvas *canvas, gl_switch_id sw)
 {
-    const struct gl_fabric *fabric = canvas->plan->tables.fabric;
-
-    for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++) {
-        const struct gl_channel *link = &fabric->channels[ch];
-        const char *flaw = link->rate < canvas->usual_rate  ? "slow"
-                           : is_odd_cable(canvas->plan, ch) ? "odd"
-                                                            : NULL;
-        double flows = fmax(canvas->flows[ch], canvas->flows[link->reverse]);
-
-        if (link->reverse < ch || flawed != (flaw != NULL))
-            continue;
-        start_cable(canvas, link->from, link->to);
-        if (flaw || joins_planes(canvas->plan->shape, ch))
-            DRAW(canvas, " class=\"%s\"", flaw ? flaw : "far");
-        if (!flaw)
-            draw_load_stroke(canvas,
-                             flows > 0 ? flows / link->rate / canvas->peak : 0);
-        DRAW(canvas, "><title>");
-        draw_name(canvas, link->from);
-        DRAW(canvas, " [%u] - ", link->from_port);
-        draw_name(canvas, link->to);
-        DRAW(canvas, " [%u]: %.0f Gb/s, %.0f flows</title></path>\n",
-             link->to_port, link->rate / 1000.0, flows);
-    }
+    gl_write_xml_text(canvas->file,
+                      canvas->sketch.plan->tables.topology->nodes[sw]->name);
 }
 
-static void draw_gap(const struct canvas *canvas, const gl_switch_id between[2],
-                     const char *flaw)
+static void describe_busiest(const struct canvas *canvas,
+                             const struct line *line)
 {
-    start_cable(canvas, between[0], between[1]);
-    DRAW(canvas, " class=\"%s\"><title>%s: ", flaw, flaw);
-    draw_name(canvas, between[0]);
-    DRAW(canvas, " - ");
-    draw_name(canvas, between[1]);
+    const struct gl_channel *link =
+        &canvas->sketch.plan->tables.fabric->channels[line->busiest];
+
+    DRAW(canvas, "load %.0f: ", line->load);
+    draw_name(canvas, link->from);
+    DRAW(canvas, "[%u] \u2192 ", link->from_port);
+    draw_name(canvas, link->to);
+    DRAW(canvas, "[%u]", link->to_port);
+}
+
+static void draw_line(const struct canvas *canvas, const struct line *line)
+{
+    start_line(canvas, line);
+    if (line->kind != PLAIN)
+        DRAW(canvas, " class=\"%s\"", kind_names[line->kind]);
+    else if (joins_planes(canvas->sketch.plan->shape, line->busiest))
+        DRAW(canvas, " class=\"far\"");
+    if (line->kind == PLAIN)
+        draw_stroke(canvas, line->load, line->n_cables);
+    DRAW(canvas, "><title>%ld %s", COUNTED(line->n_cables, "cable", "cables"));
+    if (line->busiest == GL_NONE) {
+        for (int side = 0; side < 2; side++) {
+            DRAW(canvas, "%s", side ? " and " : " missing between ");
+            gl_write_xml_text(canvas->file,
+                              canvas->sketch.boxes[line->boxes[side]].label);
+        }
+    } else {
+        DRAW(canvas, ", ");
+        describe_busiest(canvas, line);
+    }
     DRAW(canvas, "</title></path>\n");
 }
 
-static void draw_gaps(const struct canvas *canvas)
+static void start_box(const struct canvas *canvas, struct point centre,
+                      const char *kind)
 {
-    const struct gl_shape *shape = canvas->plan->shape;
-    const struct point *points = canvas->layout.of_position;
+    bool is_upright = canvas->sketch.is_upright;
+    struct point size = canvas->sketch.box_size;
 
-    for (uint32_t i = 0; i < shape->n_missing_links; i++)
-        draw_gap(canvas, shape->missing_links[i].between, "missing");
-    for (uint32_t i = 0; i < shape->n_thin_trunks; i++)
-        draw_gap(canvas, shape->thin_trunks[i].between, "thin");
-    for (uint32_t at = 0; points && at < shape->n_positions; at++)
-        if (shape->switch_at[at] == GL_NONE)
-            DRAW(canvas,
-                 "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"8\" class=\"missing\">"
-                 "<title>missing switch</title></circle>\n",
-                 points[at].x, points[at].y);
+    if (is_upright)
+        size = (struct point){size.y, size.x};
+    DRAW(
+        canvas,
+        "<g transform=\"translate(%.0f %.0f)%s\" class=\"%s\"><rect x=\"%.0f\" "
+        "y=\"%.0f\" width=\"%.0f\" height=\"%.0f\" rx=\"3\"/><title>",
+        centre.x, centre.y, is_upright ? " rotate(-90)" : "", kind, -size.x / 2,
+        -size.y / 2, size.x, size.y);
 }
 
-static void draw_switch(const struct canvas *canvas, gl_switch_id sw)
+static void draw_box(const struct canvas *canvas, uint32_t number)
 {
-    const struct gl_switch *at = &canvas->plan->tables.fabric->switches[sw];
-    struct point point = canvas->layout.of_switch[sw];
-    bool is_root = canvas->plan->shape->kind == GL_SHAPE_TREE && point.y < 1;
-    int slant = canvas->layout.slanted_labels ? 40 : 0;
+    const struct gl_fabric *fabric = canvas->sketch.plan->tables.fabric;
+    const struct box *box = &canvas->sketch.boxes[number];
 
-    DRAW(canvas, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"6\"%s><title>", point.x,
-         point.y, at->n_hosts ? " class=\"hosts\"" : "");
-    draw_name(canvas, sw);
-    DRAW(canvas, ", 0x%016" PRIx64 ", %ld %s</title></circle>\n", at->guid,
-         COUNTED(at->n_hosts, "host", "hosts"));
-    DRAW(canvas, "<text transform=\"translate(%.1f %.1f) rotate(%d)\">",
-         point.x + 6, point.y + (is_root ? -8 : 14), is_root ? -slant : slant);
-    draw_name(canvas, sw);
+    start_box(canvas, box->centre, box->n_hosts ? "hosts" : "switch");
+    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
+        if (canvas->sketch.box_of_switch[sw] == number) {
+            draw_name(canvas, sw);
+            DRAW(canvas, ", 0x%016" PRIx64 "\n", fabric->switches[sw].guid);
+        }
+    DRAW(canvas, "%ld %s</title><text y=\"3.5\">",
+         COUNTED(box->n_hosts, "host", "hosts"));
+    gl_write_xml_text(canvas->file, box->label);
+    DRAW(canvas, "</text></g>\n");
+}
+
+static void draw_fabric(const struct canvas *canvas)
+{
+    const struct sketch *sketch = &canvas->sketch;
+    const struct gl_shape *shape = sketch->plan->shape;
+
+    for (uint32_t i = 0; i < sketch->n_lines; i++)
+        draw_line(canvas, &sketch->lines[i]);
+    for (uint32_t box = 0; box < sketch->n_boxes; box++)
+        draw_box(canvas, box);
+    for (uint32_t at = 0; sketch->of_position && at < shape->n_positions; at++)
+        if (shape->switch_at[at] == GL_NONE) {
+            start_box(canvas, sketch->of_position[at], "missing");
+            DRAW(canvas, "missing switch</title></g>\n");
+        }
+}
+
+static void start_key(const struct canvas *canvas)
+{
+    DRAW(canvas, "<path d=\"M%.0f %.0fh%d\"", canvas->pen.x, canvas->pen.y - 4,
+         SAMPLE);
+}
+
+/* Ends the sample that start_key() began. */
+static void finish_key(struct canvas *canvas, const char *before, double number,
+                       const char *after)
+{
+    DRAW(canvas, "/><text x=\"%.0f\" y=\"%.0f\">", canvas->pen.x + SAMPLE + 5,
+         canvas->pen.y);
+    canvas->pen.x += SAMPLE + MARGIN +
+                     KEY_LETTER_WIDTH * fprintf(canvas->file, "%s%.0f%s",
+                                                before, number, after);
     DRAW(canvas, "</text>\n");
 }
 
-static void draw_legend(const struct canvas *canvas)
+static void next_row(struct canvas *canvas)
 {
-    static const char *const keys[] = {"idle", "peak load", "missing",
-                                       "thin", "slow",      "odd"};
+    canvas->pen = (struct point){MARGIN, canvas->pen.y + ROW};
+}
 
-    for (unsigned i = 0; i < GL_COUNT(keys); i++) {
-        unsigned x = 20 + i * LEGEND_STEP;
+static void draw_scales(struct canvas *canvas)
+{
+    const struct sketch *sketch = &canvas->sketch;
+    const double loads[] = {sketch->least_load, sketch->peak_load};
+    const uint32_t widths[] = {1, canvas->widest};
 
-        DRAW(canvas, "<path d=\"M%u 52h24\"", x);
-        if (i < 2)
-            draw_load_stroke(canvas, i);
-        else
-            DRAW(canvas, " class=\"%s\"", keys[i]);
-        DRAW(canvas, "/><text x=\"%u\" y=\"56\" class=\"key\">%s</text>\n",
-             x + 29, keys[i]);
+    for (int i = loads[0] >= loads[1]; i < 2; i++) {
+        start_key(canvas);
+        draw_stroke(canvas, loads[i], canvas->widest);
+        finish_key(canvas, "load ", loads[i], "");
     }
-    DRAW(canvas, "<circle cx=\"620\" cy=\"52\" r=\"6\" class=\"hosts\"/>"
-                 "<text x=\"632\" y=\"56\" class=\"key\">has hosts</text>\n");
+    for (int i = 0; canvas->widest > 1 && i < 2; i++) {
+        start_key(canvas);
+        draw_stroke(canvas, loads[1], widths[i]);
+        finish_key(canvas, "", widths[i], i ? " cables" : " cable");
+    }
+}
+
+static void draw_legend(struct canvas *canvas)
+{
+    static const char *const words[N_LINE_KINDS] = {[SLOW] = " slow",
+                                                    [ODD] = " odd",
+                                                    [THIN] = " short in trunks",
+                                                    [MISSING] = " missing"};
+    const struct sketch *sketch = &canvas->sketch;
+
+    next_row(canvas);
+    DRAW(canvas,
+         "<text x=\"%d\" y=\"%.0f\">Load: flows on a cable if every host sends "
+         "to "
+         "every other. Dark boxes have hosts.%s</text>\n",
+         MARGIN, canvas->pen.y,
+         sketch->n_boxes < sketch->plan->tables.fabric->n_switches
+             ? " +N: so many more like it."
+             : "");
+    next_row(canvas);
+    draw_scales(canvas);
+    next_row(canvas);
+    for (unsigned kind = SLOW; kind < HOTTEST; kind++)
+        if (canvas->n_cables[kind]) {
+            start_key(canvas);
+            DRAW(canvas, " class=\"%s\"", kind_names[kind]);
+            finish_key(canvas, "", canvas->n_cables[kind], words[kind]);
+        }
+    for (uint32_t i = 1; i <= canvas->n_hottest; i++) {
+        next_row(canvas);
+        start_key(canvas);
+        DRAW(canvas, " class=\"hottest\"/><text x=\"%d\" y=\"%.0f\">",
+             MARGIN + SAMPLE + 5, canvas->pen.y);
+        describe_busiest(canvas, &sketch->lines[sketch->n_lines - i]);
+        DRAW(canvas, "</text>\n");
+    }
+}
+
+static double width_of_key(const struct sketch *sketch, const struct line *line)
+{
+    const struct gl_tables *tables = &sketch->plan->tables;
+    const struct gl_channel *link = &tables->fabric->channels[line->busiest];
+
+    return 2 * MARGIN + SAMPLE +
+           KEY_LETTER_WIDTH *
+               (width_of("load 123456: [12] > [12]") +
+                width_of(tables->topology->nodes[link->from]->name) +
+                width_of(tables->topology->nodes[link->to]->name));
+}
+
+static void count_lines(struct canvas *canvas)
+{
+    canvas->width = LEAST_WIDTH;
+    canvas->widest = 1;
+    for (uint32_t i = 0; i < canvas->sketch.n_lines; i++) {
+        const struct line *line = &canvas->sketch.lines[i];
+
+        canvas->n_cables[line->kind] += line->n_cables;
+        if (line->kind == HOTTEST) {
+            canvas->n_hottest++;
+            canvas->width =
+                fmax(canvas->width, width_of_key(&canvas->sketch, line));
+        }
+        if (line->kind == PLAIN)
+            canvas->widest = GL_MAX(canvas->widest, line->n_cables);
+    }
 }
 
 static void draw(struct canvas *canvas, const char *title)
 {
-    const struct plan *plan = canvas->plan;
-    int longest = 0;
+    enum { FIXED_ROWS = 5 };
+    const struct sketch *sketch = &canvas->sketch;
 
-    for (gl_switch_id sw = 0; sw < plan->tables.fabric->n_switches; sw++)
-        longest =
-            GL_MAX(longest, width_of(plan->tables.topology->nodes[sw]->name));
-    canvas->layout.slanted_labels |= longest > LONGEST_LEVEL_LABEL;
+    count_lines(canvas);
 
-    double room = MARGIN + fmax(MARGIN, longest * LETTER_WIDTH);
-    double width = fmax(canvas->layout.size.x + room, LEAST_WIDTH);
-    double top = HEADER + (plan->shape->kind == GL_SHAPE_TREE
-                               ? 0.7 * longest * LETTER_WIDTH
-                               : MARGIN / 2.0);
-    double height = top + canvas->layout.size.y + room - MARGIN;
+    double top = MARGIN + BOW + (FIXED_ROWS + canvas->n_hottest) * (double)ROW;
+    double width = fmax(sketch->size.x + 2 * MARGIN + BOW, canvas->width);
+    double height = top + sketch->size.y + MARGIN;
 
     DRAW(canvas,
          "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.0f\" "
          "height=\"%.0f\" viewBox=\"0 0 %.0f %.0f\">\n%s"
          "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
-         "<text x=\"20\" y=\"30\" class=\"title\">",
-         width, height, width, height, style);
+         "<text x=\"%d\" y=\"%d\" class=\"title\">",
+         width, height, width, height, style, MARGIN, MARGIN + ROW / 2);
     gl_write_xml_text(canvas->file, title);
     DRAW(canvas, "</text>\n");
+    canvas->pen.y = MARGIN + ROW * 0.75;
     draw_legend(canvas);
     DRAW(canvas, "<g transform=\"translate(%d %.0f)\">\n", MARGIN, top);
-    draw_cables(canvas, false);
-    draw_cables(canvas, true);
-    draw_gaps(canvas);
-    for (gl_switch_id sw = 0; sw < plan->tables.fabric->n_switches; sw++)
-        draw_switch(canvas, sw);
+    draw_fabric(canvas);
     DRAW(canvas, "</g>\n</svg>\n");
-}
-
-static bool measure(struct canvas *canvas, struct gl_arena *memory,
-                    struct gl_error *err)
-{
-    const struct plan *plan = canvas->plan;
-    double *flows = GL_NEW(memory, plan->tables.fabric->n_channels, double);
-    struct gl_quality quality;
-
-    canvas->flows = flows;
-    if (!flows)
-        return gl_fail_memory(err, "the picture");
-    if (!gl_measure(plan->tables.fabric, plan->tables.routing, GL_FIGURES_LOAD,
-                    plan->options.threads, &quality, flows, err))
-        return false;
-    for (gl_channel_id ch = 0; ch < plan->tables.fabric->n_channels; ch++)
-        canvas->peak = fmax(canvas->peak,
-                            flows[ch] / plan->tables.fabric->channels[ch].rate);
-    return true;
 }
 
 bool draw_picture(const struct plan *plan, const char *title, const char *path,
                   struct gl_error *err)
 {
     struct gl_arena memory = {0};
-    struct canvas canvas = {
-        .plan = plan, .usual_rate = usual_link_rate(plan->tables.topology)};
-    bool ok = measure(&canvas, &memory, err) &&
-              lay_out(plan, &memory, &canvas.layout, err);
+    struct canvas canvas = {.sketch.plan = plan};
+
+    group_switches(&canvas.sketch, &memory);
+    label_boxes(&canvas.sketch, &memory);
+
+    bool ok = join_boxes(&canvas.sketch, &memory, err) &&
+              lay_out(&canvas.sketch, &memory, err);
 
     if (ok) {
         canvas.file = fopen(path, "w");

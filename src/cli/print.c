@@ -143,6 +143,9 @@ void print_quality(const json_t *report)
               real_at(report, "peak_load"),
               real_at(report, "peak_load") < 1.5 ? "flow" : "flows",
               real_at(report, "load_over_bound"));
+    print_label("Hottest");
+    print_cable(json_object_get(report, "hottest"));
+    putchar('\n');
     print_row("Bandwidth", "%.3f bisection, %.3f shift, of the fastest link",
               real_at(report, "bisection"), real_at(report, "shift"));
     if (count_at(report, "lmc"))

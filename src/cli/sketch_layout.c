@@ -1,22 +1,27 @@
-/* Where each switch goes: grids by coordinates, trees by level, and the rest
- * where Graphviz puts them. */
+/* Where each box goes: grids by coordinates, trees by level, and the rest where
+ * Graphviz puts them. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/util.h"
-#include "cli/picture.h"
+#include "cli/report.h"
+#include "cli/sketch.h"
 
 #include <gvc.h> /* Last: it declares a type called "port". */
 
 enum {
-    TREE_SPACING = 26,
-    TREE_SWEEPS = 4,
-    MOST_FOR_NEATO = 300, /* Its time grows with the square of the switches. */
+    LETTER_WIDTH = 6,
+    BOX_HEIGHT = 16,
+    GAP = 44,
+    TREE_GAP = 8,
+    TREE_WIDTH = 640,
+    TREE_SWEEPS = 3,
+    MOST_FOR_NEATO = 300, /* Its time grows with the square of the boxes. */
 };
 
-static struct point on_circle(unsigned index, unsigned count)
+static struct point on_circle(struct point step, unsigned index, unsigned count)
 {
-    double radius = GL_MAX(count, 6U) * LAYOUT_SPACING / (2 * M_PI);
+    double radius = GL_MAX(count, 6U) * step.x / (2 * M_PI);
     double angle = 2 * M_PI * index / count;
 
     return (struct point){radius * sin(angle), -radius * cos(angle)};
@@ -24,11 +29,11 @@ static struct point on_circle(unsigned index, unsigned count)
 
 /* The first two dimensions make a plane; further ones repeat it across and
  * down in turn, wrapping a long row. */
-static struct point in_planes(const struct gl_shape *shape,
+static struct point in_planes(const struct gl_shape *shape, struct point step,
                               const struct gl_dimension *dimensions, unsigned n,
                               uint32_t position)
 {
-    double stride[2] = {LAYOUT_SPACING, LAYOUT_SPACING}, at[2] = {0, 0};
+    double stride[2] = {step.x, step.y}, at[2] = {0, 0};
 
     for (unsigned i = 0; i < n; i++) {
         unsigned value =
@@ -43,33 +48,37 @@ static struct point in_planes(const struct gl_shape *shape,
             value %= columns;
         }
         at[side] += value * stride[side];
-        stride[side] = stride[side] * size + LAYOUT_SPACING;
+        stride[side] = stride[side] * size + GAP;
     }
     return (struct point){at[0], at[1]};
 }
 
-static void lay_out_grid(const struct gl_shape *shape, struct layout *layout)
+static void lay_out_grid(struct sketch *sketch)
 {
+    const struct gl_shape *shape = sketch->plan->shape;
+    const struct point step = {sketch->box_size.x + GAP, BOX_HEIGHT + GAP};
     struct gl_dimension dimensions[GL_MAX_AXES];
     unsigned n = gl_shape_dimensions(shape, dimensions);
 
     for (uint32_t position = 0; position < shape->n_positions; position++) {
         gl_switch_id sw = shape->switch_at[position];
 
-        layout->of_position[position] =
+        sketch->of_position[position] =
             n == 1 && dimensions[0].kind != GL_AXIS_LINE
                 ? on_circle(
+                      step,
                       gl_dimension_coordinate(shape, dimensions, position),
                       dimensions[0].size)
-                : in_planes(shape, dimensions, n, position);
+                : in_planes(shape, step, dimensions, n, position);
         if (sw != GL_NONE)
-            layout->of_switch[sw] = layout->of_position[position];
+            sketch->boxes[sketch->box_of_switch[sw]].centre =
+                sketch->of_position[position];
     }
 }
 
 struct seat {
-    double wish;
-    gl_switch_id sw;
+    double wish, weight;
+    uint32_t box;
 };
 
 static int by_wish(const void *left, const void *right)
@@ -78,152 +87,182 @@ static int by_wish(const void *left, const void *right)
 
     return a->wish < b->wish
                ? -1
-               : (a->wish > b->wish ? 1 : GL_COMPARE(a->sw, b->sw));
+               : (a->wish > b->wish ? 1 : GL_COMPARE(a->box, b->box));
 }
 
-/* The mean x of a switch's neighbours on another level, or its own. */
-static double barycentre(const struct plan *plan, const struct point *points,
-                         gl_switch_id sw, unsigned level)
+static unsigned level_of(const struct sketch *sketch, uint32_t box)
 {
-    double sum = 0, count = 0;
+    return sketch->plan->shape->level[sketch->boxes[box].first];
+}
 
-    GL_FOR_EACH_OUT_CHANNEL (ch, plan->tables.fabric, sw) {
-        gl_switch_id peer = plan->tables.fabric->channels[ch].to;
+/* Each box wishes for the mean x of its neighbours on the level 'guide'.  Those
+ * that are missing count too, or a fault would upset the order of the names. */
+static void gather_wishes(const struct sketch *sketch, struct seat *seats,
+                          unsigned guide)
+{
+    for (uint32_t box = 0; box < sketch->n_boxes; box++)
+        seats[box] = (struct seat){.box = box};
+    for (uint32_t i = 0; i < 2 * sketch->n_lines; i++) {
+        const struct line *line = &sketch->lines[i / 2];
+        uint32_t peer = line->boxes[!(i % 2)];
 
-        if (plan->shape->level[peer] == level) {
-            sum += points[peer].x;
-            count++;
+        if (line->kind != HOTTEST && level_of(sketch, peer) == guide) {
+            seats[line->boxes[i % 2]].wish +=
+                line->n_cables * sketch->boxes[peer].centre.x;
+            seats[line->boxes[i % 2]].weight += line->n_cables;
         }
     }
-    return count > 0 ? sum / count : points[sw].x;
+    for (uint32_t box = 0; box < sketch->n_boxes; box++)
+        seats[box].wish = round(100 * (seats[box].weight > 0
+                                           ? seats[box].wish / seats[box].weight
+                                           : sketch->boxes[box].centre.x));
 }
 
-/* Spreads a level evenly from x = 0 to 1, and returns how many it has. */
-static uint32_t seat_level(const struct plan *plan, struct point *points,
-                           struct seat *seats, unsigned level, unsigned guide)
+/* Spreads a level evenly from x = 0 to 1, and returns how many boxes it has. */
+static uint32_t seat_level(struct sketch *sketch, struct seat *seats,
+                           unsigned level, unsigned guide)
 {
     uint32_t count = 0;
 
-    for (gl_switch_id sw = 0; sw < plan->tables.fabric->n_switches; sw++)
-        if (plan->shape->level[sw] == level)
-            seats[count++] =
-                (struct seat){barycentre(plan, points, sw, guide), sw};
+    gather_wishes(sketch, seats, guide);
+    for (uint32_t box = 0; box < sketch->n_boxes; box++)
+        if (level_of(sketch, box) == level)
+            seats[count++] = seats[box];
     qsort(seats, count, sizeof(*seats), by_wish);
     for (uint32_t i = 0; i < count; i++)
-        points[seats[i].sw].x = (i + 0.5) / count;
+        sketch->boxes[seats[i].box].centre.x = (i + 0.5) / count;
     return count;
 }
 
 /* Sugiyama's barycentre sweeps bring each pod together. */
-static void lay_out_tree(const struct plan *plan, struct seat *seats,
-                         struct layout *layout)
+static void lay_out_tree(struct sketch *sketch, struct seat *seats)
 {
-    struct point *points = layout->of_switch;
     uint32_t widest = 0;
 
     for (unsigned sweep = 0; sweep < TREE_SWEEPS; sweep++)
-        for (unsigned level = 0; level < plan->shape->n_levels; level++) {
+        for (unsigned level = 0; level < sketch->plan->shape->n_levels;
+             level++) {
             uint32_t count =
-                seat_level(plan, points, seats, level, level ? level - 1 : 1);
+                seat_level(sketch, seats, level, level ? level - 1 : 1);
 
             widest = GL_MAX(widest, count);
         }
 
-    double width = GL_MAX(widest * TREE_SPACING, 8 * LAYOUT_SPACING);
-    double rise = GL_MAX(width / 8, 2.5 * LAYOUT_SPACING);
+    double width = GL_MAX(widest * (BOX_HEIGHT + TREE_GAP), TREE_WIDTH);
+    double rise = sketch->box_size.x + GL_MAX(width / 6, 4.0 * GAP);
 
-    layout->slanted_labels = true;
-    for (gl_switch_id sw = 0; sw < plan->tables.fabric->n_switches; sw++)
-        points[sw] = (struct point){points[sw].x * width,
-                                    -rise * plan->shape->level[sw]};
+    sketch->is_upright = true;
+    sketch->box_size = (struct point){BOX_HEIGHT, sketch->box_size.x};
+    for (uint32_t box = 0; box < sketch->n_boxes; box++)
+        sketch->boxes[box].centre = (struct point){
+            sketch->boxes[box].centre.x * width, -rise * level_of(sketch, box)};
 }
 
-/* Graphviz sees only numbered points, never a description. */
-static bool ask_graphviz(const struct gl_fabric *fabric, Agnode_t **nodes,
-                         struct layout *layout, struct gl_error *err)
+static void set_inches(Agraph_t *graph, int kind, char *name, double pixels)
 {
-    GVC_t *context = gvContext();
+    char inches[32];
+
+    (void)snprintf(inches, sizeof(inches), "%.2f", pixels / POINTS_PER_INCH);
+    (void)agattr(graph, kind, name, inches);
+}
+
+/* Graphviz sees only numbered boxes, never a description. */
+static Agraph_t *make_graph(const struct sketch *sketch, Agnode_t **nodes)
+{
     Agraph_t *graph = agopen("fabric", Agstrictundirected, NULL);
-    bool ok;
 
     (void)agattr(graph, AGNODE, "shape", "point");
     (void)agattr(graph, AGNODE, "label", ""); /* Or it loads fonts. */
-    (void)agattr(graph, AGRAPH, "overlap", "true");
+    (void)agattr(graph, AGRAPH, "overlap", "false");
     (void)agattr(graph, AGRAPH, "splines", "none");
-    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
+    set_inches(graph, AGNODE, "width", sketch->box_size.x + TREE_GAP);
+    set_inches(graph, AGEDGE, "len", 2 * (sketch->box_size.x + GAP));
+    for (uint32_t box = 0; box < sketch->n_boxes; box++) {
         char name[sizeof("4294967295")];
 
-        (void)snprintf(name, sizeof(name), "%u", sw);
-        nodes[sw] = agnode(graph, name, 1);
+        (void)snprintf(name, sizeof(name), "%u", box);
+        nodes[box] = agnode(graph, name, 1);
     }
-    for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++)
-        (void)agedge(graph, nodes[fabric->channels[ch].from],
-                     nodes[fabric->channels[ch].to], NULL, 1);
-    ok = gvLayout(context, graph,
-                  fabric->n_switches <= MOST_FOR_NEATO ? "neato" : "sfdp") == 0;
-    for (gl_switch_id sw = 0; ok && sw < fabric->n_switches; sw++)
-        layout->of_switch[sw] =
-            (struct point){ND_coord(nodes[sw]).x, ND_coord(nodes[sw]).y};
-    (void)gvFreeLayout(context, graph);
+    for (uint32_t i = 0; i < sketch->n_lines; i++)
+        (void)agedge(graph, nodes[sketch->lines[i].boxes[0]],
+                     nodes[sketch->lines[i].boxes[1]], NULL, 1);
+    return graph;
+}
+
+static bool ask_graphviz(struct sketch *sketch, Agnode_t **nodes,
+                         struct gl_error *err)
+{
+    GVC_t *context = gvContext();
+    Agraph_t *graph = make_graph(sketch, nodes);
+    bool ok =
+        gvLayout(context, graph,
+                 sketch->n_boxes <= MOST_FOR_NEATO ? "neato" : "sfdp") == 0;
+
+    for (uint32_t box = 0; ok && box < sketch->n_boxes; box++)
+        sketch->boxes[box].centre =
+            (struct point){ND_coord(nodes[box]).x, ND_coord(nodes[box]).y};
+    if (ok)
+        (void)gvFreeLayout(context, graph);
     (void)agclose(graph);
     (void)gvFreeContext(context);
-    return ok || gl_fail(err, GL_SYSTEM,
-                         "Graphviz cannot lay the fabric out; install its "
-                         "neato layout plugin");
+    return ok ||
+           gl_fail(err, GL_SYSTEM,
+                   "Graphviz cannot lay the fabric out; install its neato "
+                   "plugin, which is in graphviz or, on newer Debian and "
+                   "Ubuntu, libgvplugin-neato-layout8");
 }
 
-static void fit(struct point *points, uint32_t count, struct point origin,
-                double scale)
+static struct point *point_at(const struct sketch *sketch, uint32_t index)
 {
-    for (uint32_t i = 0; i < count; i++)
-        points[i] = (struct point){(points[i].x - origin.x) * scale,
-                                   (points[i].y - origin.y) * scale};
+    return index < sketch->n_boxes
+               ? &sketch->boxes[index].centre
+               : &sketch->of_position[index - sketch->n_boxes];
 }
 
-/* Graphviz's units mean nothing, so its drawing is scaled to leave room. */
-static void normalise(const struct plan *plan, struct layout *layout)
+static void move_to_origin(struct sketch *sketch)
 {
-    uint32_t n = plan->tables.fabric->n_switches;
-    uint32_t n_positions = layout->of_position ? plan->shape->n_positions : 0;
-    const struct point *all =
-        n_positions ? layout->of_position : layout->of_switch;
-    struct point low = all[0], high = all[0];
-    double scale = 1;
+    uint32_t n = sketch->n_boxes +
+                 (sketch->of_position ? sketch->plan->shape->n_positions : 0);
+    struct point low = sketch->boxes[0].centre;
 
-    for (uint32_t i = 0; i < GL_MAX(n, n_positions); i++) {
-        low = (struct point){fmin(low.x, all[i].x), fmin(low.y, all[i].y)};
-        high = (struct point){fmax(high.x, all[i].x), fmax(high.y, all[i].y)};
+    for (uint32_t i = 0; i < n; i++)
+        low = (struct point){fmin(low.x, point_at(sketch, i)->x),
+                             fmin(low.y, point_at(sketch, i)->y)};
+    for (uint32_t i = 0; i < n; i++) {
+        struct point *point = point_at(sketch, i);
+
+        point->x += sketch->box_size.x / 2 - low.x;
+        point->y += sketch->box_size.y / 2 - low.y;
+        sketch->size.x =
+            fmax(sketch->size.x, point->x + sketch->box_size.x / 2);
+        sketch->size.y =
+            fmax(sketch->size.y, point->y + sketch->box_size.y / 2);
     }
-    if (plan->shape->kind == GL_SHAPE_IRREGULAR)
-        scale = 2 * LAYOUT_SPACING * sqrt(n) /
-                fmax(1, fmax(high.x - low.x, high.y - low.y));
-    fit(layout->of_switch, n, low, scale);
-    fit(layout->of_position, n_positions, low, scale);
-    fit(&high, 1, low, scale);
-    layout->size = high;
 }
 
-bool lay_out(const struct plan *plan, struct gl_arena *memory,
-             struct layout *layout, struct gl_error *err)
+bool lay_out(struct sketch *sketch, struct gl_arena *memory,
+             struct gl_error *err)
 {
-    const struct gl_shape *shape = plan->shape;
-    uint32_t n = plan->tables.fabric->n_switches;
-    struct seat *seats = GL_NEW(memory, n, struct seat);
-    Agnode_t **nodes = GL_NEW(memory, n, Agnode_t *);
+    const struct gl_shape *shape = sketch->plan->shape;
+    struct seat *seats = GL_NEW(memory, sketch->n_boxes, struct seat);
+    Agnode_t **nodes = GL_NEW(memory, sketch->n_boxes, Agnode_t *);
+    int longest = 0;
 
-    layout->of_switch = GL_NEW(memory, n, struct point);
     if (shape->kind == GL_SHAPE_GRID)
-        layout->of_position = GL_NEW(memory, shape->n_positions, struct point);
+        sketch->of_position = GL_NEW(memory, shape->n_positions, struct point);
     if (memory->failed)
         return gl_fail_memory(err, "the picture");
-    if (!n)
+    if (!sketch->n_boxes)
         return true;
-    if (layout->of_position)
-        lay_out_grid(shape, layout);
+    for (uint32_t box = 0; box < sketch->n_boxes; box++)
+        longest = GL_MAX(longest, width_of(sketch->boxes[box].label));
+    sketch->box_size = (struct point){(longest + 2) * LETTER_WIDTH, BOX_HEIGHT};
+    if (sketch->of_position)
+        lay_out_grid(sketch);
     else if (shape->kind == GL_SHAPE_TREE)
-        lay_out_tree(plan, seats, layout);
-    else if (!ask_graphviz(plan->tables.fabric, nodes, layout, err))
+        lay_out_tree(sketch, seats);
+    else if (!ask_graphviz(sketch, nodes, err))
         return false;
-    normalise(plan, layout);
+    move_to_origin(sketch);
     return true;
 }

@@ -5,7 +5,7 @@
 
 #include "cli/drain_lines.h"
 #include "cli/installation.h"
-#include "cli/plan.h"
+#include "cli/loads.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "commands.h"
@@ -131,26 +131,21 @@ static bool route_both(struct change *change, struct gl_error *err)
 static bool put_figures(json_t *report, const char *key, struct change *change,
                         const struct plan *plan, struct gl_error *err)
 {
-    const struct gl_fabric *fabric = plan->tables.fabric;
-    double *flows = GL_NEW(&change->plan.memory, fabric->n_channels, double);
-    struct gl_quality quality;
+    struct loads loads;
 
-    if (!flows)
-        return gl_fail_memory(err, "the figures");
-    if (!gl_measure(fabric, plan->tables.routing,
-                    GL_FIGURES_LOAD | GL_FIGURES_BANDWIDTH,
-                    plan->options.threads, &quality, flows, err))
+    if (!measure_loads(&loads, plan, GL_FIGURES_LOAD | GL_FIGURES_BANDWIDTH,
+                       &change->plan.memory, err))
         return false;
     put(report, key,
-        json_pack("{sfsfsf}", "peak_load", quality.peak_load, "bisection",
-                  quality.bisection, "stretch", quality.stretch));
+        json_pack("{sfsfsf}", "peak_load", loads.quality.peak_load, "bisection",
+                  loads.quality.bisection, "stretch", loads.quality.stretch));
     FOR_EACH_ITEM (part, json_object_get(report, "parts")) {
         const struct named_part *item = &change->parts.items[part_index];
 
         if (item->is_there)
             put_real(part,
                      plan == &change->plan ? "flows_before" : "flows_after",
-                     flows_on(fabric, flows, item->part));
+                     flows_on(loads.fabric, loads.flows, item->part));
     }
     return true;
 }

@@ -2,6 +2,7 @@
 #include "base/util.h"
 #include "cli/find_port.h"
 #include "cli/flaws.h"
+#include "cli/loads.h"
 #include "cli/picture.h"
 #include "cli/progress.h"
 #include "cli/report.h"
@@ -169,6 +170,8 @@ static bool describe(struct plan *plan, const struct arguments *arguments,
     if (!plan_survey(plan, err) || (at && !put_geometry(report, plan, at, err)))
         return false;
     put_shape(report, plan);
+    if (arguments->given[OPT_JSON])
+        put_inventory(report, &plan->tables, NULL);
     if (!arguments->given[OPT_JSON])
         put_flag(report, "list_coordinates",
                  arguments->given[OPT_COORDINATES] ||

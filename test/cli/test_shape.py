@@ -2,6 +2,7 @@
 """shape, its local geometry and its picture."""
 
 import collections
+import re
 import unittest
 from xml.etree import ElementTree
 
@@ -21,11 +22,14 @@ def faulty_torus():
 
 class Shape(CliTest):
     def picture(self, fabric):
-        """The switches' centres by name, and how many paths and circles each class has."""
+        """The boxes' centres by label, and how many lines and boxes each class has."""
         self.geolash("shape", fabric, "--svg", "picture.svg")
-        drawing = ElementTree.parse(self.directory / "picture.svg").find(f"{SVG}g")
-        centres = {circle[0].text.split(",")[0]: (float(circle.get("cx")), float(circle.get("cy")))
-                   for circle in drawing.iter(f"{SVG}circle")}
+        self.svg = ElementTree.parse(self.directory / "picture.svg").getroot()
+        drawing = self.svg.find(f"{SVG}g")
+        boxes = drawing.findall(f"{SVG}g")
+        centres = {box[-1].text: tuple(map(int, re.findall(r"\d+", box.get("transform"))[:2]))
+                   for box in boxes}
+        self.assertEqual(len(centres), len(boxes), "two labels are alike")
         return centres, collections.Counter(part.get("class") for part in drawing), drawing
 
     def test_kinds_and_dimensions(self):
@@ -91,8 +95,44 @@ class Shape(CliTest):
         centres, _, drawing = self.picture(self.generate("fattree:3x3,shuffle=1"))
         rows = collections.Counter(y for _, y in centres.values())
         self.assertEqual(list(rows.values()), [9, 9, 9])
-        self.assertEqual({float(leaf.get("cy")) for leaf in drawing.findall("*[@class='hosts']")},
+        self.assertEqual({centres[leaf[-1].text][1] for leaf in drawing.findall("*[@class='hosts']")},
                          {max(rows)})
+
+    def test_the_hottest_cable_a_trunks_width_and_the_numbers_show(self):
+        cables = [("A", 2, "B", 2), ("A", 3, "B", 3), ("A", 4, "B", 4), ("B", 5, "C", 5), ("C", 2, "D", 2)]
+        fabric = self.write("line", net(cables, hosts="ABCD"))
+        _, classes, drawing = self.picture(fabric)
+        widths = [float(line.get("stroke-width")) for line in drawing.findall("*[@stroke-width]")]
+        self.assertEqual((classes["hottest"], max(widths) / min(widths)), (1, 3))
+        self.assertLessEqual({"load 1", "load 4", "3 cables", "load 4: B[5] \u2192 C[5]"},
+                             {text.text for text in self.svg.findall(f"{SVG}text")})
+        self.geolash("route", fabric, "-o", "out")
+        planned = (self.directory / "picture.svg").read_text()
+        self.picture("out")
+        self.assertEqual((self.directory / "picture.svg").read_text(), planned)
+
+    def test_labels_are_short_and_distinct(self):
+        names = ["MF0;rack 1 leaf:MQM8700/U1", "rack 1 twin", "rack 1 twin", "rack 1 " + "\u00e9" * 60]
+        text = net([(a, 2, b, 3) for a, b in zip("ABC", "BCD")])
+        for switch, name in zip("ABCD", names):
+            text = text.replace(f'Switch 9 "{switch}"', f'Switch 9 "{switch}" # "{name}"')
+        self.assertEqual(set(self.picture(self.write("line", text))[0]),
+                         {"leaf", "twin #0001", "twin #0002", "\u00e9" * 5 + "\u2026" + "\u00e9" * 6})
+
+    def test_a_large_tree_is_drawn_as_its_pods_in_spite_of_lost_cables(self):
+        centres, classes, _ = self.picture(self.generate("fattree:6x3,cut=2,shuffle=1"))
+        self.assertEqual([label.split()[1] for label in centres], ["+5"] * 18)
+        self.assertEqual(classes["missing"], 2)
+
+    def test_json_has_each_cable_with_its_load_and_each_switch_with_its_hosts(self):
+        fabric = self.write("line", net([("A", 2, "B", 2), ("B", 3, "C", 3, "w=1")], hosts="AC"))
+        report = self.json("route", fabric)
+        self.assertEqual([(cable["flows"], cable["flows_back"], cable["load"]) for cable in report["cables"]],
+                         [(1, 1, 1), (1, 1, 4)])
+        self.assertEqual(ends_of(report["hottest"]), {("B", 3), ("C", 3)})
+        self.assertEqual({switch["name"]: [host["name"] for host in switch["hosts"]]
+                          for switch in self.json("shape", fabric)["switch_list"]},
+                         {"A": ["HA"], "B": [], "C": ["HC"]})
 
     def test_no_two_switches_share_a_place(self):
         for spec, switches in (("dragonfly:4x1", 20), ("torus:5x5x5", 125), ("hypercube:6", 64),

@@ -86,7 +86,7 @@ class Usage(CliTest):
         self.assertIn(shown, self.text("paths", fabric, "4", "16", env=plain))
         report = self.json("shape", fabric, "--svg", "fabric.svg")
         self.assertIn(shown, [switch["name"] for switch in report["positions"]])
-        self.assertIn(shown, ElementTree.parse(self.directory / "fabric.svg").getroot().itertext())
+        self.assertIn(shown, "".join(ElementTree.parse(self.directory / "fabric.svg").getroot().itertext()))
         self.assertIn("\\x1b[2J", self.refusal("route", "-", input='Hca 1 "a"\n[1] "\x1b[2J"'))
 
     def test_progress_shows_on_a_terminal_and_is_erased(self):

@@ -1,0 +1,31 @@
+/* The figures of a plan's tables, and the load on each cable. */
+#ifndef CLI_LOADS_H
+#define CLI_LOADS_H
+
+#include "check/quality.h"
+#include "cli/plan.h"
+
+struct loads {
+    const struct gl_fabric *fabric;
+    struct gl_quality quality;
+    double *flows; /* By channel, if every host sends one to every other. */
+    uint32_t fastest_rate;
+};
+
+/* 'figures' include GL_FIGURES_LOAD.  The flows come from 'memory'. */
+bool measure_loads(struct loads *loads, const struct plan *plan,
+                   unsigned figures, struct gl_arena *memory,
+                   struct gl_error *err);
+
+/* As peak_load counts it: on a slower link, each flow weighs more. */
+double load_of(const struct loads *loads, gl_channel_id ch);
+
+/* "hottest": the cable with the peak load, if any has load. */
+void put_hottest(json_t *report, const struct gl_tables *tables,
+                 const struct loads *loads);
+
+/* "cables" and "switch_list".  Without 'loads', the cables have none. */
+void put_inventory(json_t *report, const struct gl_tables *tables,
+                   const struct loads *loads);
+
+#endif
