@@ -1,5 +1,5 @@
-/* How the cabling of two fabrics differs.  Switches go by their node GUIDs and
- * hosts by their port GUIDs, so names and LIDs may change. */
+/* How the cabling of two fabrics differs.  Nodes go by their GUIDs, so names
+ * and LIDs may change. */
 #ifndef CLI_CABLING_H
 #define CLI_CABLING_H
 

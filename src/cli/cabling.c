@@ -74,13 +74,29 @@ static json_t *place_json(const struct side *side, const struct gl_end *host)
     return port_json(side->tables->topology->nodes[host->sw], host->port);
 }
 
+/* By node GUID and port, which ibsim keeps, or else by port GUID, which is all
+ * that some formats have.  NULL if the other side lacks the host. */
+static const struct gl_end *twin_of(const struct gl_end *host,
+                                    const struct side *own,
+                                    const struct side *other)
+{
+    const struct gl_topology *topology = own->tables->topology;
+    const struct gl_node *node = gl_topology_find(
+        other->tables->topology, gl_node_of_end(topology, host)->guid);
+    unsigned number = gl_port_of_end(topology, host);
+    bool is_cabled =
+        node && number <= node->n_ports && node->ports[number].peer;
+    gl_end_id id = end_with_guid(
+        &other->ends, is_cabled ? node->ports[number].guid : host->guid);
+
+    return id == GL_NONE ? NULL : &other->tables->fabric->ends[id];
+}
+
 static void compare_host(json_t *report, const struct gl_end *host,
                          const struct side *own, const struct side *other,
                          const struct keys *keys, bool is_after)
 {
-    gl_end_id id = end_with_guid(&other->ends, host->guid);
-    const struct gl_end *twin =
-        id == GL_NONE ? NULL : &other->tables->fabric->ends[id];
+    const struct gl_end *twin = twin_of(host, own, other);
     const struct gl_node *sw = own->tables->topology->nodes[host->sw];
     const struct gl_node *was =
         twin ? other->tables->topology->nodes[twin->sw] : NULL;

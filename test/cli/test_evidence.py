@@ -71,7 +71,8 @@ class Compare(CliTest):
 
     def test_formats_names_and_lids_make_no_difference(self):
         saved = SAMPLES / "ibnetdiscover.txt"
-        renamed = self.write("new", saved.read_text().replace("node1", "x").replace("lid 16", "lid 7"))
+        renamed = self.write("new", saved.read_text().replace("node1", "x").replace("lid 16", "lid 7")
+                             .replace("(c1)", "(c9)"))
         for other in (renamed, *(SAMPLES / name for name in (
                 "port-list.txt", "iblinkinfo.txt", "opensm-subnet.lst"))):
             self.assert_has(self.json("compare", saved, other), differences=0)
