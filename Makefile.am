@@ -30,6 +30,7 @@ include src/model/local.am
 include src/model/generate.am
 include src/shape/local.am
 include src/route/local.am
+include src/update/local.am
 include src/check/local.am
 include src/io/local.am
 include src/state/local.am

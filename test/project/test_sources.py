@@ -4,15 +4,16 @@ import re
 
 from projecttest import SOURCE, ProjectTest, main
 
-CORE = {"base", "model", "shape", "route", "check"}
+CORE = {"base", "model", "shape", "route", "update", "check"}
 MAY_INCLUDE = {
     "base": set(),
     "model": {"base"},
     "shape": {"base", "model"},
     "route": {"base", "model", "shape"},
+    "update": {"base", "model"},
     "check": {"base", "model"},
     "io": {"base", "model", "zlib"},
-    "state": {"base", "model", "route"},
+    "state": {"base", "model", "route", "Jansson"},
     "opensm": CORE | {"state", "OpenSM"},
     "cli": CORE | {"io", "state", "Graphviz", "Jansson", "rdma-core"},
     "commands": CORE | {"io", "state", "cli", "Jansson"},

@@ -1,0 +1,53 @@
+/* The routes to one LID while each switch may hold either of two ports: whether
+ * they arrive, and the waits that they cause.  Scratch space for one thread. */
+#ifndef GL_UPDATE_MIX_H
+#define GL_UPDATE_MIX_H
+
+#include "waits.h"
+
+struct gl_mix {
+    const struct gl_snapshot *now;
+    struct gl_wait_graph *graph;
+    const struct gl_end *to; /* NULL if nobody owns the LID. */
+    const uint8_t *held;
+    uint8_t *sent; /* Equal to 'held' where nothing is on its way. */
+
+    /* [2 * switch + which]: where 'held' and 'sent' lead; GL_NONE for no
+     * switch, and for a 'sent' that equals 'held'. */
+    gl_channel_id *ways;
+    uint16_t *vls; /* [map * 2 * n_switches + way]: that packets leave on. */
+
+    /* By switch, after gl_mix_judge(). */
+    uint8_t *fate;
+    int32_t *height; /* Falls along every way. */
+
+    /* The words that gl_mix_try() has changed so far. */
+    struct gl_undo *undo;
+    size_t n_undo;
+    bool adds_waits;
+};
+
+/* 'may_try' sets aside the room that gl_mix_try() needs.  A failure shows in
+ * 'memory'. */
+void gl_mix_init(struct gl_mix *mix, const struct gl_snapshot *now,
+                 struct gl_wait_graph *graph, bool may_try,
+                 struct gl_arena *memory);
+
+void gl_mix_load(struct gl_mix *mix, uint32_t row, const struct gl_end *to,
+                 uint8_t *sent);
+
+/* Adds the waits of all senders, unchecked.  Threads may share the graph. */
+void gl_mix_add_waits(struct gl_mix *mix);
+
+/* Finds which routes arrive.  Returns false if a packet can circle. */
+bool gl_mix_judge(struct gl_mix *mix);
+bool gl_mix_arrives(const struct gl_mix *mix, gl_switch_id sw);
+
+/* Sets sent[sw], unless a packet could then circle or a route that may arrive
+ * could fail.  With 'checks_waits', nor if it closes a credit loop: that needs
+ * a ranked graph and gl_mix_add_waits().  Needs gl_mix_judge() to have passed.
+ */
+bool gl_mix_try(struct gl_mix *mix, gl_switch_id sw, uint8_t port,
+                bool checks_waits);
+
+#endif

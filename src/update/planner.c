@@ -1,0 +1,265 @@
+#include "planner.h"
+
+#include <string.h>
+
+#include "base/parallel.h"
+
+static void list_rows(struct gl_planner *planner, const uint8_t *no_ports)
+{
+    const struct gl_fabric *fabric = planner->now->fabric;
+
+    for (const struct gl_end *to = fabric->ends;
+         to < fabric->ends + fabric->n_ends; to++)
+        for (unsigned i = 0; i < to->n_lids; i++)
+            planner->rows[to->first_row + i].to = to;
+    for (size_t row = 0; row < planner->now->n_rows; row++)
+        planner->rows[row].goal =
+            row < fabric->n_rows
+                ? planner->rules->goal + row * fabric->n_switches
+                : no_ports;
+}
+
+bool gl_planner_init(struct gl_planner *planner, const struct gl_snapshot *now,
+                     const struct gl_stage_rules *rules)
+{
+    struct gl_arena *memory = &planner->memory;
+    struct gl_wait_graph *graph = &planner->graph;
+    uint32_t n = now->fabric->n_switches;
+
+    *planner = (struct gl_planner){.now = now, .rules = rules};
+    planner->rows = GL_NEW(memory, now->n_rows, struct gl_row_plan);
+    planner->mixes = GL_NEW(memory, rules->threads, struct gl_mix);
+    planner->order = GL_NEW(memory, n, gl_switch_id);
+    planner->climb = GL_NEW(memory, n, gl_switch_id);
+    planner->listed = GL_NEW(memory, n, bool);
+
+    const uint8_t *no_ports = GL_NEW_UNSET(memory, n, uint8_t);
+
+    if (memory->failed || !gl_wait_graph_init(graph, now, memory))
+        return false;
+    list_rows(planner, no_ports);
+    planner->settled =
+        GL_NEW(memory, gl_wait_at(graph, graph->n_vls, 0), uint16_t);
+    for (unsigned i = 0; i < rules->threads; i++)
+        gl_mix_init(&planner->mixes[i], now, graph, i == 0, memory);
+    return !memory->failed;
+}
+
+void gl_planner_release(struct gl_planner *planner)
+{
+    gl_arena_release(&planner->stage_memory);
+    gl_arena_release(&planner->memory);
+}
+
+static void open_row(struct gl_planner *planner, struct gl_row_plan *plan)
+{
+    if (!plan->is_open)
+        plan->sent = GL_COPY(&planner->stage_memory,
+                             planner->now->fabric->n_switches, plan->sent);
+    plan->is_open = true;
+}
+
+static bool open_rows(struct gl_planner *planner)
+{
+    const struct gl_snapshot *now = planner->now;
+
+    for (uint32_t row = 0; row < now->n_rows; row++) {
+        struct gl_row_plan *plan = &planner->rows[row];
+
+        plan->sent = gl_snapshot_row(now, row);
+        plan->is_open = plan->circles = false;
+        if (!plan->is_settled &&
+            memcmp(plan->sent, plan->goal, now->fabric->n_switches) != 0)
+            open_row(planner, plan);
+    }
+    for (size_t i = 0; i < now->n_unsure; i++) {
+        struct gl_row_plan *plan = &planner->rows[now->unsure[i].row];
+
+        open_row(planner, plan);
+        if (plan->sent)
+            plan->sent[now->unsure[i].sw] = now->unsure[i].port;
+    }
+    return !planner->stage_memory.failed;
+}
+
+static void survey_row(struct gl_planner *planner, unsigned worker, size_t row)
+{
+    struct gl_row_plan *plan = &planner->rows[row];
+    struct gl_mix *mix = &planner->mixes[worker];
+
+    gl_mix_load(mix, (uint32_t)row, plan->to, plan->sent);
+    plan->circles = plan->is_open && !gl_mix_judge(mix);
+    plan->is_settled = !plan->is_open;
+    if (!planner->rules->ignore_loops)
+        gl_mix_add_waits(mix);
+}
+
+static void settle_row(void *context, unsigned worker, size_t row)
+{
+    struct gl_planner *planner = context;
+
+    if (!planner->rows[row].is_open && !planner->rows[row].is_settled)
+        survey_row(planner, worker, row);
+}
+
+static void survey_open_row(void *context, unsigned worker, size_t row)
+{
+    struct gl_planner *planner = context;
+
+    if (planner->rows[row].is_open)
+        survey_row(planner, worker, row);
+}
+
+bool gl_planner_start(struct gl_planner *planner)
+{
+    struct gl_wait_graph *graph = &planner->graph;
+    unsigned threads = planner->rules->threads;
+    size_t size = gl_wait_at(graph, graph->n_vls, 0) * sizeof(*graph->waits);
+
+    gl_arena_release(&planner->stage_memory);
+    graph->barred = gl_arena_alloc(&planner->stage_memory, size, 1);
+    if (!open_rows(planner))
+        return false;
+    graph->waits = planner->settled;
+    gl_parallel_for(threads, planner->now->n_rows, settle_row, planner);
+    graph->waits =
+        gl_arena_copy(&planner->stage_memory, size, 1, planner->settled);
+    if (!graph->waits)
+        return false;
+    gl_wait_graph_add_multicast(graph, planner->now);
+    gl_parallel_for(threads, planner->now->n_rows, survey_open_row, planner);
+    planner->has_loop =
+        !planner->rules->ignore_loops && !gl_wait_graph_rank(graph);
+    return true;
+}
+
+static bool is_frozen(const struct gl_planner *planner, gl_switch_id sw)
+{
+    return planner->rules->frozen && planner->rules->frozen[sw];
+}
+
+static bool is_due(const struct gl_planner *planner, const uint8_t *goal,
+                   gl_switch_id sw)
+{
+    const struct gl_mix *mix = planner->mixes;
+
+    return mix->held[sw] != goal[sw] && mix->sent[sw] == mix->held[sw] &&
+           !is_frozen(planner, sw) &&
+           (!planner->rules->only_empty || mix->held[sw] == GL_NO_PORT);
+}
+
+uint32_t gl_planner_open(struct gl_planner *planner, uint32_t row)
+{
+    const struct gl_fabric *fabric = planner->now->fabric;
+    const struct gl_row_plan *plan = &planner->rows[row];
+    uint32_t count = 0;
+
+    gl_mix_load(planner->mixes, row, plan->to, plan->sent);
+    gl_mix_judge(planner->mixes);
+    memset(planner->listed, 0, fabric->n_switches);
+    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
+        gl_switch_id at = is_due(planner, plan->goal, sw) ? sw : GL_NONE;
+        uint32_t depth = 0;
+
+        while (at != GL_NONE && !planner->listed[at]) {
+            gl_channel_id out = gl_channel_at(fabric, at, plan->goal[at]);
+
+            planner->listed[at] = true;
+            if (is_due(planner, plan->goal, at))
+                planner->climb[depth++] = at;
+            at = out == GL_NONE ? GL_NONE : fabric->channels[out].to;
+        }
+        while (depth)
+            planner->order[count++] = planner->climb[--depth];
+    }
+    return count;
+}
+
+/* Returns whether entries of working routes were passed over. */
+static bool fill_row(struct gl_planner *planner, uint32_t row, bool working)
+{
+    struct gl_mix *mix = planner->mixes;
+    uint32_t count = gl_planner_open(planner, row);
+    bool checks_waits = !planner->rules->ignore_loops;
+    bool has_flows = false, passed_over = false;
+
+    for (uint32_t i = 0; i < count; i++) {
+        gl_switch_id sw = planner->order[i];
+
+        if (gl_mix_arrives(mix, sw) != working) {
+            passed_over = true;
+            continue;
+        }
+        if (checks_waits && !has_flows)
+            gl_mix_add_waits(mix);
+        has_flows = true;
+        gl_mix_try(mix, sw, planner->rows[row].goal[sw], checks_waits);
+    }
+    return passed_over;
+}
+
+void gl_planner_fill(struct gl_planner *planner)
+{
+    for (uint32_t row = 0; row < planner->now->n_rows; row++) {
+        struct gl_row_plan *plan = &planner->rows[row];
+
+        plan->has_more =
+            plan->is_open && !plan->circles && fill_row(planner, row, false);
+    }
+    for (uint32_t row = 0; row < planner->now->n_rows; row++)
+        if (planner->rows[row].has_more)
+            fill_row(planner, row, true);
+}
+
+static bool is_sent(const struct gl_planner *planner, uint32_t row,
+                    gl_switch_id sw)
+{
+    return planner->rows[row].sent[sw] !=
+               gl_snapshot_row(planner->now, row)[sw] &&
+           !is_frozen(planner, sw);
+}
+
+static void list_row(struct gl_planner *planner, uint32_t row,
+                     struct gl_progress *progress)
+{
+    const struct gl_row_plan *plan = &planner->rows[row];
+    struct gl_mix *mix = planner->mixes;
+    struct gl_stage *stage = &progress->stage;
+
+    gl_mix_load(mix, row, plan->to, plan->sent);
+    gl_mix_judge(mix);
+    for (gl_switch_id sw = 0; sw < planner->now->fabric->n_switches; sw++) {
+        bool broken = !gl_mix_arrives(mix, sw) && plan->goal[sw] != GL_NO_PORT;
+
+        if (is_sent(planner, row, sw))
+            stage->entries[stage->n_entries++] =
+                (struct gl_entry){row, sw, plan->sent[sw], broken};
+        if (plan->sent[sw] != plan->goal[sw]) {
+            progress->n_left++;
+            progress->n_broken += broken;
+        }
+    }
+}
+
+bool gl_planner_finish(struct gl_planner *planner, struct gl_progress *progress)
+{
+    const struct gl_snapshot *now = planner->now;
+    size_t count = 0;
+
+    for (uint32_t row = 0; row < now->n_rows; row++)
+        for (gl_switch_id sw = 0;
+             planner->rows[row].is_open && sw < now->fabric->n_switches; sw++)
+            count += is_sent(planner, row, sw);
+    *progress = (struct gl_progress){
+        .stage = {.entries =
+                      GL_NEW(&planner->stage_memory, count, struct gl_entry),
+                  .may_loop =
+                      planner->rules->ignore_loops || planner->has_loop},
+        .has_loop = planner->has_loop && !count};
+    if (!progress->stage.entries)
+        return false;
+    for (uint32_t row = 0; row < now->n_rows; row++)
+        if (planner->rows[row].is_open)
+            list_row(planner, row, progress);
+    return true;
+}

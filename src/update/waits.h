@@ -1,0 +1,55 @@
+/* Which (channel, VL) waits for which.  The graph is filled first, then ranked,
+ * and from then on takes only waits that leave it without a cycle. */
+#ifndef GL_UPDATE_WAITS_H
+#define GL_UPDATE_WAITS_H
+
+#include "model/transit.h"
+
+/* SLs that all tables treat alike travel as one. */
+struct gl_lane_map {
+    uint16_t sls;
+    uint8_t *vl_of_turn; /* By gl_port_pair(); GL_DROP_VL discards. */
+    uint16_t *first_vls; /* By channel: those on which packets start. */
+};
+
+struct gl_wait_graph {
+    const struct gl_fabric *fabric;
+    struct gl_lane_map maps[GL_N_SLS];
+    unsigned n_maps, n_vls;
+
+    /* By channel: the turn from it to port 0 of the switch that it enters. */
+    size_t *first_turn;
+
+    /* [vl * n_port_pairs + turn]: the VLs after the turn that packets on 'vl'
+     * before it wait for, and those that are known to close a cycle. */
+    uint16_t *waits, *barred;
+
+    /* [vl * n_channels + channel]: rises along every wait. */
+    uint64_t *rank;
+    uint32_t *mark, search;
+    uint32_t *found;
+    struct gl_search_step *steps;
+};
+
+/* Leaves 'waits' and 'barred' to the caller.  False if 'memory' runs out. */
+bool gl_wait_graph_init(struct gl_wait_graph *graph,
+                        const struct gl_snapshot *now, struct gl_arena *memory);
+
+void gl_wait_graph_add_multicast(struct gl_wait_graph *graph,
+                                 const struct gl_snapshot *now);
+
+/* Returns false if there is a cycle. */
+bool gl_wait_graph_rank(struct gl_wait_graph *graph);
+
+/* Whether 'from' on 'from_vl' may wait for 'to' on 'to_vl'.  If so the ranks
+ * allow for it, and the caller sets its bit before it asks again. */
+bool gl_wait_graph_admits(struct gl_wait_graph *graph, gl_channel_id from,
+                          unsigned from_vl, gl_channel_id to, unsigned to_vl);
+
+static inline size_t gl_wait_at(const struct gl_wait_graph *graph, unsigned vl,
+                                size_t turn)
+{
+    return vl * graph->fabric->n_port_pairs + turn;
+}
+
+#endif
