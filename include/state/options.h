@@ -2,12 +2,21 @@
 #ifndef GL_STATE_OPTIONS_H
 #define GL_STATE_OPTIONS_H
 
+enum { GL_LONGEST_OPTION = 1023 };
+
 /* Zero means the default in every field. */
 struct gl_options {
     unsigned sls;     /* The most SLs for each class, 1 to 16. */
     unsigned classes; /* 1 to 4. */
     unsigned threads; /* 1 to GL_MAX_THREADS. */
     unsigned detours; /* 0 or 1. */
+
+    /* A cable that flaps is drained until it has been quiet for so many
+     * seconds, unless 'keep_flapping' is 1. */
+    unsigned flap_quiet, keep_flapping;
+
+    char drain[GL_LONGEST_OPTION + 1],
+        traffic[GL_LONGEST_OPTION + 1]; /* Files. */
 };
 
 /* Receives one sentence with a cause and a remedy. */

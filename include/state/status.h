@@ -1,24 +1,12 @@
-/* The status file, which the plugin replaces after every routing.
+/* The status file, which the plugin replaces whenever its verdict may change.
  *
- * Each subnet manager has its own, in OpenSM's cache directory
- * ($OSM_CACHE_DIR, else /var/cache/opensm).  It is one JSON object in UTF-8:
- *
- *   "version": 1, "verdict": see below, "time": seconds since 1970,
- *   "sm_port": "0x...", "warnings": ["..."],
- *   "error": "..." with the verdicts "stale" and "failed", else null,
- *   "missing_links": [{"from": END, "to": END}], where END is
- *       {"guid": "0x...", "port": number or null, "description": "..."}
- *
- * and, unless the verdict is "failed" or "other-engine", of the tables in
- * force:
- *
- *   "shape": "6x6 torus", "plan": "grid", "switches", "end_ports", "links",
- *   "sls", "vls", "vls_available", "stretch", "seconds": numbers,
- *   "safe_on_sl0": boolean, "state_file": "..." */
+ * Each subnet manager has its own, in OpenSM's cache directory.  It is one JSON
+ * object, whose keys geolash(8) lists.  The writer holds a lock on it for as
+ * long as it lives, so a reader can tell whether the file is of the present. */
 #ifndef GL_STATE_STATUS_H
 #define GL_STATE_STATUS_H
 
-#include <stddef.h>
+#include <jansson.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -28,13 +16,18 @@
 #define GL_STATUS_SUFFIX ".json"
 enum { GL_STATUS_VERSION = 1 };
 
-#define GL_VERDICT_GOOD "deadlock-free" /* Routed and verified. */
+/* The healthy verdicts. */
+#define GL_VERDICT_GOOD "deadlock-free" /* Routed, verified and confirmed. */
+#define GL_VERDICT_STANDBY "standby"
+#define GL_VERDICT_NO_SWITCHES "no-switches"
+
+#define GL_VERDICT_UNCONFIRMED "unconfirmed" /* A table or link is not. */
+#define GL_VERDICT_TOO_LONG "too-long"       /* The SA lacks some paths. */
 #define GL_VERDICT_STALE "stale"        /* Routing failed; old tables stay. */
 #define GL_VERDICT_FAILED "failed"      /* Routing failed; there are none. */
 #define GL_VERDICT_OTHER "other-engine" /* Another engine routed. */
-
-/* Routed and verified, but a switch did not take its SL2VL tables. */
-#define GL_VERDICT_UNCONFIRMED "unconfirmed"
+#define GL_VERDICT_WAITING "waiting"    /* Neither master nor standby. */
+#define GL_VERDICT_STOPPED "stopped"    /* Never in a file: its lock is gone. */
 
 /* Written to dump_files_dir whenever OpenSM dumps its tables, in ibdmchk's psl
  * format: "0x<source node GUID> <DLID> <SL>" for every source, switches
@@ -42,38 +35,30 @@ enum { GL_STATUS_VERSION = 1 };
  * in port order. */
 #define GL_PATH_SL_DUMP "opensm-path-sl.dump"
 
-struct gl_cable_end {
-    uint64_t guid;
-    uint8_t port;         /* 0 if unknown. */
-    char description[65]; /* Empty if the switch is away. */
+/* Zero-initialise before use. */
+struct gl_status_lock {
+    int fd;
+    bool is_held;
 };
 
-struct gl_cable {
-    struct gl_cable_end ends[2];
-};
+/* Adds the keys "version", "time" and "sm_port" to 'status', replaces the file
+ * in 'directory' atomically, and moves 'lock' to it.  A NULL 'status' stands
+ * for a lack of memory.  After a failure no file is locked. */
+bool gl_status_write(const char *directory, uint64_t sm_port, json_t *status,
+                     struct gl_status_lock *lock, struct gl_error *err);
+void gl_status_unlock(struct gl_status_lock *lock);
 
-struct gl_status_tables {
-    const char *shape, *plan, *state_file;
-    uint32_t switches, end_ports, links;
-    unsigned sls, vls, vls_available;
-    double stretch, seconds;
-    bool safe_on_sl0;
-};
+/* Returns the file's object for json_decref(), or NULL.  Sets 'is_live' if its
+ * writer still runs. */
+json_t *gl_status_read(const char *path, bool *is_live, struct gl_error *err);
 
-struct gl_status_report {
-    const char *verdict;
-    const char *error;                     /* May be NULL. */
-    const struct gl_status_tables *tables; /* May be NULL. */
-    int64_t time;
-    uint64_t sm_port;
-    const char *const *warnings;
-    const struct gl_cable *missing_links;
-    size_t n_warnings, n_missing_links;
-};
+/* Both are NULL only if memory runs out.  Bytes that are not UTF-8 become '?'.
+ */
+json_t *gl_json_text(const char *bytes);
+json_t *gl_json_guid(uint64_t guid);
 
-/* Replaces the file in 'directory' atomically. */
-bool gl_status_write(const char *directory,
-                     const struct gl_status_report *report,
-                     struct gl_error *err);
+/* Puts '?' for each character that could forge a line of a log, steer a
+ * terminal or reorder the text around it. */
+void gl_defuse_text(char *text);
 
 #endif

@@ -1,4 +1,4 @@
-/* geolash status: how did the plugin's last routing go? */
+/* geolash status: are the plugin's tables in force, and what needs care? */
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
@@ -11,51 +11,57 @@
 #include "cli/opensm_conf.h"
 #include "cli/report.h"
 #include "commands.h"
+#include "metrics.h"
 #include "state/status.h"
 
-static void clean_text(json_t *value)
-{
-    if (json_is_string(value)) {
-        json_t *clean = text("%s", json_string_value(value));
-
-        (void)json_string_set(value, json_string_value(clean));
-        json_decref(clean);
-    }
-}
-
-static void name_end(json_t *end)
-{
-    clean_text(json_object_get(end, "guid"));
-    put(end, "name", text("%s", text_at(end, "description")));
-}
-
-/* Whoever wrote the file, only printable text reaches the terminal. */
-static void clean_status(json_t *status)
+/* Whoever wrote the file, only printable text reaches the terminal.  Jansson
+ * bounds the depth. */
+static void clean(json_t *value)
 {
     const char *key;
-    json_t *value;
+    json_t *member;
 
-    json_object_foreach (status, key, value)
-        clean_text(value);
-    FOR_EACH_ITEM (warning, json_object_get(status, "warnings")) {
-        clean_text(warning);
+    if (json_is_string(value)) {
+        json_t *printable = text("%s", json_string_value(value));
+
+        (void)json_string_set(value, json_string_value(printable));
+        json_decref(printable);
     }
-    FOR_EACH_ITEM (cable, json_object_get(status, "missing_links")) {
-        name_end(json_object_get(cable, "from"));
-        name_end(json_object_get(cable, "to"));
-    }
+    FOR_EACH_ITEM (item, value)
+        clean(item);
+    json_object_foreach (value, key, member)
+        clean(member);
+    if (json_is_string(json_object_get(value, "description")))
+        put(value, "name", json_incref(json_object_get(value, "description")));
+}
+
+static bool is_healthy(const char *verdict)
+{
+    return strcmp(verdict, GL_VERDICT_GOOD) == 0 ||
+           strcmp(verdict, GL_VERDICT_STANDBY) == 0 ||
+           strcmp(verdict, GL_VERDICT_NO_SWITCHES) == 0;
+}
+
+/* Nobody vouches for the tables any more. */
+static void mark_as_stopped(json_t *status)
+{
+    put(status, "last_verdict", text("%s", text_at(status, "verdict")));
+    put(status, "verdict", json_string(GL_VERDICT_STOPPED));
+    put(status, "error",
+        json_string("the OpenSM that wrote this file has stopped, or now runs "
+                    "without this release of geolash; start it, or remove the "
+                    "file if that port is to have no subnet manager"));
+    FOR_EACH_ITEM (part, json_object_get(status, "drained"))
+        put_flag(part, "safe_to_unplug", false);
 }
 
 static bool load(const char *path, json_t *all, struct gl_error *err)
 {
-    json_error_t problem;
-    json_t *status = json_load_file(path, 0, &problem);
+    bool is_live;
+    json_t *status = gl_status_read(path, &is_live, err);
 
-    if (!status && problem.line < 1)
-        return gl_fail(err, GL_BAD_INPUT, "%s", problem.text);
     if (!status)
-        return gl_fail(err, GL_BAD_INPUT, "%s: line %d: %s", path, problem.line,
-                       problem.text);
+        return false;
     append(all, status);
     if (count_at(status, "version") != GL_STATUS_VERSION ||
         !*text_at(status, "verdict") || count_at(status, "time") <= 0)
@@ -63,11 +69,12 @@ static bool load(const char *path, json_t *all, struct gl_error *err)
                        "%s is not a status file of version %d; use the geolash "
                        "command that came with the plugin",
                        path, GL_STATUS_VERSION);
-    clean_status(status);
+    clean(status);
+    if (!is_live)
+        mark_as_stopped(status);
     put(status, "file", text("%s", path));
     put(status, "age", json_integer(time(NULL) - count_at(status, "time")));
-    put_flag(status, "ok",
-             strcmp(text_at(status, "verdict"), GL_VERDICT_GOOD) == 0);
+    put_flag(status, "ok", is_healthy(text_at(status, "verdict")));
     return true;
 }
 
@@ -122,6 +129,8 @@ static bool run(const struct arguments *arguments, json_t *report,
     (void)json_object_update(report, json_array_get(all, worst));
     (void)json_array_remove(all, worst);
     put(report, "others", all);
+    if (arguments->given[OPT_PROMETHEUS] && !arguments->given[OPT_JSON])
+        put_flag(report, "as_metrics", true);
     return true;
 }
 
@@ -143,6 +152,81 @@ static void print_age(long seconds)
                       units[unit].many));
 }
 
+static void print_names(const json_t *list)
+{
+    FOR_SOME_ITEMS (item, list, MOST_LISTED) {
+        printf("%s", item_index ? ", " : "");
+        print_port(item);
+    }
+    if (json_array_size(list) > MOST_LISTED)
+        printf(" and %zu more", json_array_size(list) - MOST_LISTED);
+}
+
+static void print_lost_switch(const json_t *lost)
+{
+    const json_t *hosts = json_object_get(lost, "hosts");
+
+    printf("switch \"%s\" (%s)", text_at(lost, "name"), text_at(lost, "guid"));
+    if (json_array_size(hosts))
+        printf(", with %ld host %s: ",
+               COUNTED(json_array_size(hosts), "port", "ports"));
+    print_names(hosts);
+}
+
+static void print_drained(const json_t *part)
+{
+    const json_t *dependants = json_object_get(part, "dependants");
+
+    print_port(part);
+    if (strcmp(text_at(part, "reason"), "flapping") == 0)
+        printf(", which keeps failing");
+    if (!is_true(part, "present"))
+        printf(": away");
+    else if (is_true(part, "safe_to_unplug"))
+        printf(": safe to unplug");
+    else
+        printf(": NOT safe to unplug%s",
+               json_array_size(dependants) ? "; needed by " : "");
+    print_names(dependants);
+}
+
+static bool is_of_lost_switch(const json_t *status, const json_t *end)
+{
+    FOR_EACH_ITEM (lost, json_object_get(status, "lost_switches"))
+        if (strcmp(text_at(lost, "guid"), text_at(end, "guid")) == 0)
+            return true;
+    return false;
+}
+
+/* A lost switch stands for its cables. */
+static void print_damage(const json_t *status)
+{
+    json_t *rest = json_object();
+
+    FOR_EACH_ITEM (cable, json_object_get(status, "missing_links"))
+        if (!is_of_lost_switch(status, json_object_get(cable, "from")) &&
+            !is_of_lost_switch(status, json_object_get(cable, "to")))
+            append(list_at(rest, "cables"), json_incref(cable));
+    print_list("Lost", status, "lost_switches", print_lost_switch);
+    print_list("Missing", rest, "cables", print_cable);
+    json_decref(rest);
+}
+
+static void print_update(const json_t *update)
+{
+    const char *kind;
+    json_t *count, *packets = json_object_get(update, "packets");
+    long total = 0;
+
+    json_object_foreach (packets, kind, count)
+        total += (long)json_integer_value(count);
+    if (total)
+        print_row("Update", "%ld %s and %ld %s, in %.2f s",
+                  COUNTED(count_at(update, "stages"), "stage", "stages"),
+                  COUNTED(total, "packet", "packets"),
+                  real_at(update, "done_after"));
+}
+
 static void print_status(const json_t *status)
 {
     print_row("SM port", "%s", text_at(status, "sm_port"));
@@ -153,15 +237,24 @@ static void print_status(const json_t *status)
         print_size(status);
         print_row("Shape", "%s", text_at(status, "shape"));
         print_plan(status);
-        print_row("Fixed SL", "%s on SL 0",
-                  is_true(status, "safe_on_sl0") ? "safe" : "not safe");
+        print_row("Fixed SL", "%s on %s",
+                  is_true(status, "safe_on_sl0") ? "safe" : "not safe",
+                  is_true(status, "safe_on_any_sl") ? "any SL" : "SL 0");
     }
-    print_list("Missing", status, "missing_links", print_cable);
+    if (count_at(status, "jobs"))
+        print_row("Jobs", "%ld", count_at(status, "jobs"));
+    print_update(json_object_get(status, "update"));
+    print_damage(status);
+    print_list("Drained", status, "drained", print_drained);
     print_warnings(status);
 }
 
 static void print(const json_t *report)
 {
+    if (is_true(report, "as_metrics")) {
+        print_metrics(report);
+        return;
+    }
     print_status(report);
     FOR_EACH_ITEM (status, json_object_get(report, "others")) {
         putchar('\n');
@@ -172,10 +265,11 @@ static void print(const json_t *report)
 const struct command status_command = {
     .name = "status",
     .operands = "[DIR|FILE]",
-    .summary = "Report the plugin's last routing, for monitoring",
+    .summary = "Report the plugin's present state, for monitoring",
     .details = "DIR is OpenSM's cache directory: by default $OSM_CACHE_DIR, or "
                "else\n/var/cache/opensm.  It has a status file for each subnet "
                "manager.\n",
+    .options = OPTION(OPT_PROMETHEUS),
     .most_operands = 1,
     .run = run,
     .print = print,

@@ -1,78 +1,177 @@
+#include "lanes.h"
+
 #include "base/util.h"
-#include "engine.h"
 #include "link.h"
 
 /* In units of 64 bytes: one packet of the largest size for each turn. */
-enum { FAIR_WEIGHT = 64, FIRST_HIGH_BLOCK = 2 };
+enum { FAIR_WEIGHT = 64 };
 
-/* With one layer no mapping can close a loop, so the site's QoS stands. */
-bool gl_site_decides(const struct gl_plan *plan)
+static unsigned class_of(const struct gl_plan *plan, unsigned sl)
 {
-    return !plan || (plan->one_layer && plan->options.may_fold);
+    gl_sl2vl classes = plan->options.class_of_sl;
+
+    return classes ? gl_vl_of(classes, sl) : sl % plan->routing->n_classes;
 }
 
-static gl_sl2vl planned_table(const struct gl_plan *plan,
-                              const osm_node_t *node, unsigned in, unsigned out)
-{
-    const struct gl_fabric *fabric = plan->fabric;
-    gl_switch_id sw =
-        node->sw ? gl_find_switch(fabric, gl_node_guid(node)) : GL_NONE;
+/* A class, with the VLs that carry it and the weights that the site gave it. */
+struct share {
+    unsigned vls, weights[GL_N_PRIORITIES];
+};
 
-    if (sw == GL_NONE || GL_MAX(in, out) > fabric->switches[sw].n_ports)
-        return plan->routing->sl2vl;
-    return gl_sl2vl_at(fabric, plan->routing, sw, in, out);
+static void note_carriers(const struct gl_plan *plan, gl_sl2vl table,
+                          struct share *shares)
+{
+    for (unsigned sl = plan->options.first_vl; sl < GL_N_SLS; sl++)
+        if (gl_vl_of(table, sl) != GL_DROP_VL)
+            shares[class_of(plan, sl)].vls |= 1U << gl_vl_of(table, sl);
 }
 
-/* Fewer than the plan's only on a host's link or one that carries no route. */
-static unsigned vls_at(const struct gl_engine *engine, const osm_physp_t *port)
+static void find_shares(const struct gl_lanes *lanes, struct share *shares)
 {
-    unsigned planned = gl_port_planned_vls(engine->osm, port);
-    unsigned present = gl_port_vls(port);
+    const struct gl_plan *plan = lanes->plan;
+    const gl_sl2vl *folded = plan->routing->folded_sl2vl;
 
-    planned = GL_MIN(planned, engine->plan->options.vls);
-    return GL_MIN(planned, present);
-}
+    note_carriers(plan, plan->routing->sl2vl, shares);
+    for (size_t i = 0; folded && i < plan->fabric->n_port_pairs; i++)
+        if (i == 0 || folded[i] != folded[i - 1])
+            note_carriers(plan, folded[i], shares);
+    for (unsigned sl = plan->options.first_vl; sl < GL_N_SLS; sl++) {
+        unsigned *weights = shares[class_of(plan, sl)].weights;
 
-void gl_update_sl2vl(void *context, osm_physp_t *port, uint8_t in, uint8_t out,
-                     ib_slvl_table_t *table)
-{
-    const struct gl_engine *engine = context;
-
-    if (gl_site_decides(engine->plan))
-        return;
-
-    gl_sl2vl planned = planned_table(engine->plan, port->p_node, in, out);
-    unsigned vls = vls_at(engine, port);
-
-    for (unsigned sl = 0; sl < GL_N_SLS; sl++) {
-        unsigned vl = gl_vl_of(planned, sl);
-
-        ib_slvl_table_set(table, (uint8_t)sl,
-                          (uint8_t)(vl == GL_DROP_VL ? vl : vl % vls));
+        if (weights[GL_LOW] || weights[GL_HIGH])
+            continue;
+        weights[GL_LOW] =
+            gl_site_weight(lanes->qos, plan->options.vls, GL_LOW, sl);
+        weights[GL_HIGH] =
+            gl_site_weight(lanes->qos, plan->options.vls, GL_HIGH, sl);
     }
 }
 
-/* Serves every VL alike at low priority.  VLs below lash_start_vl are the
- * site's, and keep whatever high priority it gave them. */
-void gl_update_vlarb(void *context, osm_physp_t *port, uint8_t port_number,
-                     ib_vl_arb_table_t *block, unsigned length,
-                     unsigned block_number)
+/* The classes' sums keep the site's proportions.  Each VL gets as much as that
+ * allows, since any weight below one packet counts as one packet. */
+static void share_weights(struct gl_lanes *lanes, const struct share *shares,
+                          enum gl_priority priority)
 {
-    const struct gl_engine *engine = context;
+    unsigned fewest = GL_MAX_VLS, heaviest = UINT8_MAX;
 
-    (void)port_number;
-    if (gl_site_decides(engine->plan))
-        return;
+    for (const struct share *at = shares; at < shares + GL_MAX_VLS; at++)
+        if (at->vls) {
+            fewest = GL_MIN(fewest, (unsigned)__builtin_popcount(at->vls));
+            heaviest = GL_MAX(heaviest, at->weights[priority]);
+        }
+    for (const struct share *at = shares; at < shares + GL_MAX_VLS; at++) {
+        if (!at->weights[GL_LOW] && !at->weights[GL_HIGH])
+            continue;
+        GL_FOR_EACH_BIT (vl, at->vls) {
+            unsigned parts = heaviest * (unsigned)__builtin_popcount(at->vls);
 
-    unsigned n_served = block_number == 0 ? vls_at(engine, port) : 0;
-
-    for (unsigned i = 0; i < length; i++) {
-        ib_vl_arb_element_t *entry = &block->vl_entry[i];
-
-        if (i < n_served)
-            *entry = (ib_vl_arb_element_t){(uint8_t)i, FAIR_WEIGHT};
-        else if (block_number < FIRST_HIGH_BLOCK ||
-                 entry->vl >= engine->plan->options.first_vl)
-            *entry = (ib_vl_arb_element_t){0};
+            lanes->weights[priority][vl] =
+                (uint8_t)((at->weights[priority] * fewest * UINT8_MAX + parts -
+                           1) /
+                          parts);
+        }
     }
+}
+
+/* No VL starves: one that these routes leave idle may carry the last ones. */
+void gl_lanes_init(struct gl_lanes *lanes, osm_opensm_t *osm,
+                   const struct gl_plan *plan, const struct gl_site_qos *qos)
+{
+    const struct gl_route_options *options = &plan->options;
+    bool keeps_weights = qos->ports[GL_SWITCH_PORT].has_own_weights ||
+                         (options->class_of_sl && options->classes > 1);
+    struct share shares[GL_N_SLS] = {0};
+
+    *lanes = (struct gl_lanes){.osm = osm, .plan = plan, .qos = qos};
+    memset(lanes->weights[GL_LOW], FAIR_WEIGHT, GL_MAX_VLS);
+    for (unsigned vl = 0; vl < options->first_vl; vl++)
+        lanes->weights[GL_HIGH][vl] = (uint8_t)GL_MIN(
+            gl_site_weight(qos, options->vls, GL_HIGH, vl), UINT8_MAX);
+    if (!keeps_weights || plan->site_decides)
+        return;
+    find_shares(lanes, shares);
+    share_weights(lanes, shares, GL_LOW);
+    share_weights(lanes, shares, GL_HIGH);
+}
+
+static enum gl_port_kind kind_of(const osm_physp_t *port)
+{
+    if (port->p_node->sw)
+        return GL_SWITCH_PORT;
+    return osm_node_get_type(port->p_node) == IB_NODE_TYPE_ROUTER
+               ? GL_ROUTER_PORT
+               : GL_ADAPTER_PORT;
+}
+
+/* A host's link is on no cycle, so there the site's tables stand, unless the
+ * SLs are layers, which they may discard. */
+static const struct gl_port_qos *site_tables(const struct gl_lanes *lanes,
+                                             const osm_physp_t *port)
+{
+    const struct gl_port_qos *site = &lanes->qos->ports[kind_of(port)];
+    bool is_own = site->has_own_sl2vl || site->has_own_weights;
+
+    if (!lanes->qos->is_on)
+        return NULL;
+    if (lanes->plan->site_decides)
+        return site;
+    return is_own && lanes->plan->options.max_sls <= 1 &&
+                   !gl_joins_switches(port)
+               ? site
+               : NULL;
+}
+
+struct gl_port_lanes gl_lanes_at(const struct gl_lanes *lanes,
+                                 osm_physp_t *port)
+{
+    const struct gl_plan *plan = lanes->plan;
+    unsigned planned = gl_port_planned_vls(lanes->osm, port);
+    struct gl_port_lanes at = {lanes, site_tables(lanes, port), port, GL_NONE,
+                               GL_MIN(planned, gl_port_vls(port))};
+
+    if (!at.site)
+        at.vls = GL_MIN(at.vls, plan->options.vls);
+    if (!at.site && port->p_node->sw && plan->routing->folded_sl2vl)
+        at.sw = gl_find_switch(plan->fabric, gl_node_guid(port->p_node));
+    if (at.sw != GL_NONE && plan->fabric->switches[at.sw].n_ports + 1U !=
+                                osm_node_get_num_physp(port->p_node))
+        at.sw = GL_NONE;
+    return at;
+}
+
+gl_sl2vl gl_wanted_sl2vl(const struct gl_port_lanes *at, unsigned in)
+{
+    const struct gl_plan *plan = at->lanes->plan;
+    gl_sl2vl table = at->site ? at->site->sl2vl : plan->routing->sl2vl;
+    gl_sl2vl fitted = 0;
+
+    if (at->sw != GL_NONE)
+        table = gl_sl2vl_at(plan->fabric, plan->routing, at->sw, in,
+                            at->port->port_num);
+    if (!at->site && at->vls == plan->options.vls)
+        return table;
+    for (unsigned sl = 0; sl < GL_N_SLS; sl++)
+        fitted |= (gl_sl2vl)gl_fit_vl(gl_vl_of(table, sl), at->vls) << 4 * sl;
+    return fitted;
+}
+
+ib_vl_arb_table_t gl_wanted_arbitration(const struct gl_port_lanes *at,
+                                        unsigned block)
+{
+    enum gl_priority priority = block < 2 ? GL_LOW : GL_HIGH;
+    unsigned first = block % 2 * IB_NUM_VL_ARB_ELEMENTS_IN_BLOCK;
+    ib_vl_arb_table_t table = {{{0}}};
+
+    for (unsigned i = 0; i < IB_NUM_VL_ARB_ELEMENTS_IN_BLOCK; i++) {
+        ib_vl_arb_element_t *entry = &table.vl_entry[i];
+
+        if (at->site) {
+            *entry = at->site->arbitration[priority][first + i];
+            entry->vl = (uint8_t)gl_fit_vl(entry->vl, at->vls);
+        } else if (first + i < at->vls && at->lanes->weights[priority][i]) {
+            *entry = (ib_vl_arb_element_t){(uint8_t)i,
+                                           at->lanes->weights[priority][i]};
+        }
+    }
+    return table;
 }

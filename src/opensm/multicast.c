@@ -1,7 +1,6 @@
-/* Every group gets the plan's one spanning tree, pruned to its members. */
-#include <arpa/inet.h>
+#include "multicast.h"
 
-#include "engine.h"
+#include <arpa/inet.h>
 
 #include <opensm/osm_multicast.h>
 #include <opensm/osm_partition.h>
@@ -41,7 +40,7 @@ uint16_t gl_multicast_sls_in_use(osm_opensm_t *osm)
 static bool fits(const struct gl_plan *plan, const osm_mgrp_t *group)
 {
     return (plan->routing->multicast_sls >> sl_of(group) & 1) ||
-           gl_site_decides(plan);
+           plan->site_decides;
 }
 
 static bool was_asked_for(const struct gl_engine *engine,
@@ -68,7 +67,7 @@ static void warn_of_group(struct gl_engine *engine, const osm_mgrp_t *group)
     gl_warn(
         &engine->notes,
         "multicast group %s of partition '%s' is on SL %u, where its tree "
-        "may close a credit loop; move it to SL %d or set geolash.sls=1",
+        "may close a credit loop; move it to SL %d or remove geolash.sls",
         inet_ntop(AF_INET6, group->mcmember_rec.mgid.raw, mgid, sizeof(mgid)),
         partition_of(engine->osm, group), sl_of(group),
         safe_sls ? __builtin_ctz(safe_sls) : 0);
@@ -156,7 +155,8 @@ static void forward_along_links(struct tree *tree)
     for (uint32_t i = 0; i < tree->n_branches; i++) {
         gl_switch_id sw = plan->branch_list[i];
 
-        if (plan->branches[sw].in_tree) {
+        if (plan->branches[sw].in_tree &&
+            !plan->multicast_barred[parents[sw]]) {
             const struct gl_channel *up = &plan->fabric->channels[parents[sw]];
 
             forward(tree, sw, up->from_port);

@@ -2,6 +2,8 @@
 
 #include <stdarg.h>
 
+#include "state/status.h"
+
 void gl_notes_turn_page(struct gl_notes *notes)
 {
     notes->earlier = notes->current;
@@ -16,9 +18,7 @@ static void compose(char *line, const char *format, va_list arguments)
 static void compose(char *line, const char *format, va_list arguments)
 {
     (void)vsnprintf(line, GL_NOTE_SIZE, format, arguments);
-    for (char *at = line; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == '\x7f')
-            *at = '?';
+    gl_defuse_text(line);
 }
 
 void gl_inform(struct gl_notes *notes, const char *format, ...)

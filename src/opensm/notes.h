@@ -26,6 +26,11 @@ void gl_inform(struct gl_notes *notes, const char *format, ...)
 void gl_warn(struct gl_notes *notes, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+static inline const char *gl_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 /* gl_warn() as a gl_complaint. */
 void gl_warn_text(void *notes, const char *message);
 

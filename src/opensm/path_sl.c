@@ -1,8 +1,10 @@
+#include "path_sl.h"
+
 #include <limits.h>
 #include <unistd.h>
 
-#include "engine.h"
 #include "state/replace.h"
+#include "state/status.h"
 
 /* The SA can ask about LIDs that are newer than the plan.  They have no route
  * yet, so any SL that has a VL will do. */
@@ -17,7 +19,8 @@ static unsigned planned_sl(const struct gl_plan *plan, unsigned hint,
                       : gl_pair_sl(plan->routing, fabric->ends[from].sw,
                                    fabric->ends[to].sw);
 
-    return hint ? sl + hint % plan->routing->n_classes : sl;
+    return plan->options.class_of_sl ? sl
+                                     : sl + hint % plan->routing->n_classes;
 }
 
 uint8_t gl_path_sl(void *context, uint8_t hint, ib_net16_t slid,
@@ -47,10 +50,9 @@ static void dump_source(FILE *file, const struct gl_plan *plan,
         return;
     for (unsigned dlid = 1; dlid <= fabric->max_lid; dlid++)
         if (gl_end_of_lid(fabric, dlid) != GL_NONE)
-            (void)fprintf(
-                file, "0x%016" PRIx64 " %u %u\n", gl_node_guid(port->p_node),
-                dlid,
-                plan->granted_sls & 1 ? 0 : planned_sl(plan, 0, slid, dlid));
+            (void)fprintf(file, "0x%016" PRIx64 " %u %u\n",
+                          gl_node_guid(port->p_node), dlid,
+                          planned_sl(plan, 0, slid, dlid));
 }
 
 static void dump_sources(FILE *file, const void *content)

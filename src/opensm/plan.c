@@ -1,14 +1,21 @@
 #include "plan.h"
 
-static bool same_options(const struct gl_plan *plan,
-                         const struct gl_route_options *new)
+#include <string.h>
+
+#include "base/util.h"
+#include "state/site_files.h"
+
+bool gl_plan_suits(const struct gl_plan *plan,
+                   const struct gl_route_options *new)
 {
     const struct gl_route_options *old = &plan->options;
     unsigned known_sls = old->multicast_sls | plan->routing->multicast_sls;
 
     return old->vls == new->vls && old->first_vl == new->first_vl &&
            old->max_sls == new->max_sls && old->may_fold == new->may_fold &&
-           old->classes == new->classes && old->detours == new->detours &&
+           old->classes == new->classes &&
+           old->class_of_sl == new->class_of_sl &&
+           old->detours == new->detours && old->may_spread == new->may_spread &&
            !(new->multicast_sls & ~known_sls);
 }
 
@@ -21,7 +28,8 @@ static bool same_channel(const struct gl_channel *a, const struct gl_channel *b)
 static bool same_end(const struct gl_end *a, const struct gl_end *b)
 {
     return a->guid == b->guid && a->sw == b->sw && a->port == b->port &&
-           a->lid == b->lid && a->n_lids == b->n_lids;
+           a->lid == b->lid && a->n_lids == b->n_lids &&
+           a->is_aggregator == b->is_aggregator;
 }
 
 static bool same_fabric(const struct gl_fabric *a, const struct gl_fabric *b)
@@ -39,10 +47,12 @@ static bool same_fabric(const struct gl_fabric *a, const struct gl_fabric *b)
     return same;
 }
 
-bool gl_plan_serves(const struct gl_plan *plan, const struct gl_fabric *fabric,
-                    const struct gl_route_options *options)
+bool gl_plan_serves(const struct gl_plan *plan,
+                    const struct gl_request *request)
 {
-    return same_options(plan, options) && same_fabric(plan->fabric, fabric);
+    return gl_plan_suits(plan, &request->options) &&
+           gl_site_equal(plan->options.site, request->options.site) &&
+           same_fabric(plan->fabric, request->fabric);
 }
 
 static bool route_and_verify(struct gl_plan *plan,
@@ -57,32 +67,26 @@ static bool route_and_verify(struct gl_plan *plan,
                      &plan->verdict, err);
 }
 
-static bool repair_or_route(struct gl_plan *plan, const struct gl_plan *old,
-                            const struct gl_history *history,
+static bool repair_or_route(struct gl_plan *plan,
+                            const struct gl_previous *previous,
                             struct gl_error *err)
 {
-    if (old && same_options(old, &plan->options)) {
-        struct gl_previous all = {history, old->fabric, old->routing, NULL};
+    if (route_and_verify(plan, previous, err))
+        return true;
 
-        if (route_and_verify(plan, &all, err))
-            return true;
-
-        /* A shortage passes, and is no reason to move every route. */
-        if (err->status == GL_NO_MEMORY)
-            return false;
-    }
-    return route_and_verify(plan, &(struct gl_previous){.history = history},
-                            err);
+    /* A shortage passes, and is no reason to move every route. */
+    if (!previous->routing || err->status == GL_NO_MEMORY)
+        return false;
+    plan->rejection = *err;
+    return route_and_verify(
+        plan, &(struct gl_previous){.history = previous->history}, err);
 }
 
-static bool is_one_layer(const struct gl_routing *routing)
+static bool all_on_sl0(const struct gl_routing *routing)
 {
     size_t n_pairs = (size_t)routing->n_switches * routing->n_switches;
-    unsigned sls = 0;
+    uint8_t sls = 0;
 
-    if (!routing->safe_on_any_sl || routing->fold != GL_FOLD_NONE ||
-        routing->n_classes > 1 || !(routing->multicast_sls & 1))
-        return false;
     for (size_t pair = 0; pair < n_pairs; pair++)
         sls |= routing->sls[pair];
     return sls == 0;
@@ -93,8 +97,10 @@ static bool has_data_vl(const struct gl_plan *plan, unsigned sl)
     const struct gl_route_options *options = &plan->options;
     unsigned vl = gl_vl_of(plan->routing->sl2vl, sl);
 
-    if (options->may_fold && plan->one_layer)
-        return true; /* The site's tables hold, and the SA checks them. */
+    if (plan->site_decides)
+        return true; /* The SA checks the site's tables. */
+    if (options->max_sls <= 1 && !plan->is_plain)
+        return vl < options->vls;
     return sl >= options->first_vl && vl >= options->first_vl &&
            vl < options->vls && (options->may_fold || vl == sl);
 }
@@ -103,72 +109,72 @@ static uint16_t find_granted_sls(const struct gl_plan *plan)
 {
     unsigned granted = 0;
 
-    if (!plan->routing->safe_on_any_sl)
-        return 0;
-
-    /* SL 0 mostly means "no wish", and a pair must not lose its SL just because
-     * a fault happens to leave routes that are safe on any. */
-    for (unsigned sl = plan->options.max_sls == 1 ? 0 : 1; sl < GL_N_SLS; sl++)
+    /* SL 0 mostly means "no wish", and gets the pair's SL. */
+    for (unsigned sl = 1; plan->routing->safe_on_any_sl && sl < GL_N_SLS; sl++)
         granted |= (unsigned)has_data_vl(plan, sl) << sl;
     return (uint16_t)granted;
 }
 
-static void list_switch_lids(struct gl_plan *plan)
+static void classify(struct gl_plan *plan)
 {
-    const struct gl_fabric *fabric = plan->fabric;
+    const struct gl_route_options *options = &plan->options;
+    const struct gl_routing *routing = plan->routing;
 
-    for (unsigned lid = 1; lid <= fabric->max_lid; lid++) {
-        gl_end_id owner = fabric->end_of_lid[lid];
-        const struct gl_end *end =
-            owner == GL_NONE ? NULL : &fabric->ends[owner];
-
-        if (end && end->port == 0 && end->lid == lid)
-            plan->switch_lids[plan->n_switch_lids++] =
-                (struct gl_switch_lid){end->sw, end->lid};
-    }
+    plan->one_layer = gl_is_one_layer(routing);
+    plan->is_plain =
+        plan->one_layer && routing->n_classes == 1 && all_on_sl0(routing);
+    plan->site_decides = options->may_fold && plan->one_layer &&
+                         !options->first_vl &&
+                         (routing->n_classes == 1 || options->class_of_sl);
+    plan->granted_sls = find_granted_sls(plan);
 }
 
-static bool fill(struct gl_plan *plan, const struct gl_plan *old,
-                 const struct gl_history *history, struct gl_error *err)
+static bool fill(struct gl_plan *plan, const struct gl_previous *previous,
+                 struct gl_error *err)
 {
     uint32_t n_switches = plan->fabric->n_switches;
 
     plan->branches = GL_NEW(&plan->memory, n_switches, struct gl_branch);
     plan->branch_list = GL_NEW(&plan->memory, n_switches, gl_switch_id);
-    plan->switch_lids = GL_NEW(&plan->memory, n_switches, struct gl_switch_lid);
+    plan->multicast_barred =
+        GL_NEW(&plan->memory, plan->fabric->n_channels, bool);
     if (plan->memory.failed)
         return gl_fail_memory(err, "the routing");
-    list_switch_lids(plan);
+    memset(plan->multicast_barred, true, plan->fabric->n_channels);
     plan->hops = gl_hops_create(plan->fabric, plan->options.threads, err);
     if (!plan->hops)
         return false;
     plan->shape = gl_shape_find(plan->fabric, plan->hops, err);
-    if (!plan->shape || !repair_or_route(plan, old, history, err))
+    if (!plan->shape || !repair_or_route(plan, previous, err))
         return false;
-    plan->one_layer = is_one_layer(plan->routing);
-    plan->granted_sls = find_granted_sls(plan);
-    return gl_plan_list_missing(plan, old, err);
+    classify(plan);
+    return true;
 }
 
-struct gl_plan *gl_plan_create(struct gl_fabric *fabric,
-                               const struct gl_route_options *options,
-                               const struct gl_plan *old,
-                               const struct gl_history *history,
+void gl_request_release(struct gl_request *request)
+{
+    gl_fabric_free(request->fabric);
+    gl_arena_release(&request->site_memory);
+}
+
+struct gl_plan *gl_plan_create(struct gl_request *request,
+                               const struct gl_previous *previous,
                                struct gl_error *err)
 {
     struct gl_arena memory = {0};
     struct gl_plan *plan = GL_NEW(&memory, 1, struct gl_plan);
 
     if (!plan) {
-        gl_fabric_free(fabric);
+        gl_request_release(request);
         gl_fail_memory(err, "the routing");
         return NULL;
     }
-    plan->memory = memory;
-    plan->fabric = fabric;
-    plan->options = *options;
-    plan->had_past = history != NULL;
-    if (fill(plan, old, history, err))
+    *plan = (struct gl_plan){.fabric = request->fabric,
+                             .options = request->options,
+                             .had_past = previous->history != NULL,
+                             .memory = memory,
+                             .site_memory = request->site_memory};
+    if (fill(plan, previous, err))
         return plan;
     gl_plan_free(plan);
     return NULL;
@@ -182,5 +188,50 @@ void gl_plan_free(struct gl_plan *plan)
     gl_shape_free(plan->shape);
     gl_hops_free(plan->hops);
     gl_fabric_free(plan->fabric);
+    gl_arena_release(&plan->site_memory);
     gl_arena_release(&plan->memory);
+}
+
+bool gl_plan_settle_for(struct gl_plan *plan, uint8_t *ports,
+                        gl_channel_id *tree, struct gl_error *err)
+{
+    struct gl_routing mix = *plan->routing;
+    struct gl_verdict verdict;
+
+    mix.ports = ports;
+    mix.multicast_parent = tree;
+    if (!mix.safe_on_any_sl)
+        mix.multicast_sls &= plan->options.multicast_sls;
+    if (!gl_verify(plan->fabric, &mix, plan->options.threads, &verdict, err))
+        return false;
+    if (verdict.longest_path >
+        GL_MAX(plan->verdict.longest_path, GL_MAX_PATH_HOPS))
+        return gl_fail(err, GL_UNSAFE, "a path would be too long for the SA");
+    memcpy(plan->routing->ports, ports,
+           (size_t)plan->fabric->n_rows * plan->fabric->n_switches);
+    memmove(plan->routing->multicast_parent, tree,
+            plan->fabric->n_switches * sizeof(*tree));
+    plan->routing->multicast_sls = mix.multicast_sls;
+    plan->routing->ledger = NULL;
+    plan->verdict = verdict;
+    plan->is_mixed = true;
+    plan->is_recorded = false;
+    return true;
+}
+
+struct gl_routing *gl_plan_one_layer(const struct gl_plan *plan,
+                                     struct gl_error *err)
+{
+    const struct gl_route_options options = {
+        .vls = 1, .threads = plan->options.threads, .site = plan->options.site};
+    struct gl_route_report report;
+    struct gl_verdict verdict;
+    struct gl_routing *routing = gl_route(plan->fabric, plan->hops, plan->shape,
+                                          &options, NULL, &report, err);
+
+    if (routing &&
+        gl_verify(plan->fabric, routing, options.threads, &verdict, err))
+        return routing;
+    gl_routing_free(routing);
+    return NULL;
 }

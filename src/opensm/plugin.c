@@ -1,91 +1,109 @@
 /* The plugin's entry point, and the order of its work in a sweep. */
-#include <time.h>
-
-#include "engine.h"
+#include "courier.h"
+#include "forwarding.h"
+#include "hop_matrices.h"
+#include "install.h"
+#include "links.h"
+#include "multicast.h"
+#include "multicast_tables.h"
+#include "path_sl.h"
+#include "program.h"
+#include "report.h"
+#include "reroute.h"
+#include "saved_sls.h"
+#include "site.h"
 
 #include <opensm/osm_version.h>
-
-static double now(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
 
 static void begin_attempt(struct gl_engine *engine)
 {
     gl_notes_turn_page(&engine->notes);
+    gl_plan_free(engine->before);
+    engine->before = NULL;
     memset(&engine->attempt, 0, sizeof(engine->attempt));
 }
 
-static void log_failure(struct gl_engine *engine)
+static void after_discovery(struct gl_engine *engine)
 {
-    osm_log(&engine->osm->log, OSM_LOG_ERROR, "geolash: error: %s (%s)\n",
-            engine->attempt.error.message,
-            engine->plan ? "the last good tables stay" : "nothing was routed");
+    begin_attempt(engine);
+    engine->attempt.is_open = true;
+    if (!engine->is_selected)
+        return;
+    gl_query_unknown_ports(engine);
+    cl_plock_excl_acquire(&engine->osm->lock);
+    gl_forget_lanes(engine);
+    cl_plock_release(&engine->osm->lock);
 }
 
-/* Routes here already: the hop matrices must stay untouched for the next engine
- * unless this one is certain to succeed.  After a failure the last good plan is
- * served again, since OpenSM has wiped the tables that the SA answers from. */
+/* Routes here already, since the next engine must find OpenSM's tables
+ * untouched unless this one is certain to succeed. */
 static int build_lid_matrices(void *context)
 {
     struct gl_engine *engine = context;
-    double start = now();
+    struct gl_attempt *attempt = &engine->attempt;
 
-    begin_attempt(engine);
-    engine->attempt.unreported = true;
-    engine->attempt.failed = !gl_reroute(engine, &engine->attempt.error);
-    if (engine->attempt.failed)
-        log_failure(engine);
-    if (!engine->plan) {
-        gl_write_status(engine, GL_VERDICT_FAILED); /* No event may follow. */
-        return -1;
-    }
-    gl_write_hop_matrices(engine);
-    engine->attempt.seconds = now() - start;
-    return 0;
+    if (!attempt->is_open)
+        begin_attempt(engine);
+    attempt->is_open = false;
+    attempt->unreported = true;
+    attempt->start = gl_seconds();
+
+    /* Before anything can fail, or a group would ask for sweeps for ever. */
+    engine->asked_multicast_sls = gl_multicast_sls_in_use(engine->osm);
+    attempt->failed = !gl_reroute(engine, &attempt->error);
+    if (attempt->failed)
+        gl_log_failure(engine);
+    if (engine->plan)
+        return 0;
+    gl_write_status(engine, GL_VERDICT_FAILED); /* No event may follow. */
+    return -1;
 }
 
+/* The tables go out in stages when OpenSM reports this step done. */
 static int build_forwarding_tables(void *context)
 {
     struct gl_engine *engine = context;
-    double start = now();
 
-    gl_write_forwarding_tables(engine);
-    engine->attempt.seconds += now() - start;
+    gl_restrain_opensm(engine);
+    engine->attempt.seconds = gl_seconds() - engine->attempt.start;
     return 0;
 }
 
-/* The slow work, while the SA can answer.  New links are not active yet, so the
- * SLs of new switches are on disk before any packet carries them. */
+/* The slow work, while the SA can answer. */
 static void finish_routing(struct gl_engine *engine)
 {
-    cl_plock_t *lock = &engine->osm->lock;
+    struct gl_attempt *attempt = &engine->attempt;
 
-    if (!engine->attempt.failed)
-        gl_log_plan(engine);
-    cl_plock_acquire(lock);
+    gl_release_opensm(engine);
+    if (attempt->failed) {
+        gl_keep_installed(engine);
+    } else {
+        attempt->failed = !gl_install(engine, &attempt->error);
+        if (osm_exit_flag)
+            return;
+        (attempt->failed ? gl_log_failure : gl_log_plan)(engine);
+    }
+    gl_plan_free(engine->before);
+    engine->before = NULL;
+    cl_plock_acquire(&engine->osm->lock);
     gl_check_site(engine);
-    gl_name_missing_cables(engine);
-    cl_plock_release(lock);
+    cl_plock_release(&engine->osm->lock);
     gl_save_sls(engine);
-    engine->unconfirmed = !gl_program_lanes(engine);
+    gl_write_hop_matrices(engine);
     gl_dump_path_sls(engine);
-    gl_write_status(engine, engine->attempt.failed ? GL_VERDICT_STALE
-                            : engine->unconfirmed  ? GL_VERDICT_UNCONFIRMED
-                                                   : GL_VERDICT_GOOD);
+    gl_write_status(engine, gl_verdict_of(engine));
+    engine->multicast.refuser = 0; /* OpenSM now sends all blocks again. */
+    engine->multicast.is_sweeping = true;
+    gl_watch_resume(&engine->watch, gl_next_flap_review(engine));
 }
 
 static void yield_to(struct gl_engine *engine, const char *other)
 {
-    if (!engine->attempt.unreported)
-        begin_attempt(engine);
     cl_plock_excl_acquire(&engine->osm->lock);
     gl_plan_free(engine->plan);
     engine->plan = NULL;
     cl_plock_release(&engine->osm->lock);
+    engine->n_open_blocks = 0;
     engine->after_other_engine = true;
     engine->keep_any_sl = true;
     gl_warn(&engine->notes,
@@ -98,18 +116,62 @@ static void yield_to(struct gl_engine *engine, const char *other)
     gl_write_status(engine, GL_VERDICT_OTHER);
 }
 
-static void after_unicast(struct gl_engine *engine)
+/* Returns whether geolash routed. */
+static bool after_unicast(struct gl_engine *engine)
 {
     const osm_routing_engine_t *used = engine->osm->routing_engine_used;
+    bool is_ours =
+        used && used->context == engine && engine->attempt.unreported;
 
     /* No engine runs on a subnet without switches. */
-    if (!used || cl_qmap_count(&engine->osm->subn.sw_guid_tbl) == 0)
-        return;
-    if (used->context != engine)
-        yield_to(engine, used->name);
-    else if (engine->attempt.unreported)
+    if (cl_qmap_count(&engine->osm->subn.sw_guid_tbl) == 0)
+        gl_write_status(engine, engine->is_selected ? GL_VERDICT_NO_SWITCHES
+                                                    : GL_VERDICT_OTHER);
+    else if (is_ours)
         finish_routing(engine);
-    engine->attempt.unreported = false;
+    else if (used && used->context != engine)
+        yield_to(engine, used->name);
+    engine->attempt.unreported = engine->attempt.is_open = false;
+    engine->attempt.is_ours = is_ours && !osm_exit_flag;
+    return engine->attempt.is_ours;
+}
+
+/* Multicast and the hosts' links have had their turn by now. */
+static void after_sweep(struct gl_engine *engine)
+{
+    osm_subn_t *subn = &engine->osm->subn;
+    const osm_switch_t *refuser =
+        osm_get_switch_by_guid(subn, cl_hton64(engine->multicast.refuser));
+
+    engine->multicast.is_sweeping = false;
+    if (refuser)
+        gl_doubt(engine, osm_node_get_physp_ptr(refuser->p_node, 0),
+                 "its multicast table");
+    else if (!subn->subnet_initialization_error)
+        engine->multicast.has_stray_links = false;
+    if (refuser || strcmp(gl_verdict_of(engine), engine->attempt.verdict) != 0)
+        gl_write_status(engine, gl_verdict_of(engine));
+
+    /* Set this late, it retries at the next sweep and not in a tight loop. */
+    if (engine->attempt.failed || engine->attempt.n_doubts)
+        subn->force_heavy_sweep = TRUE;
+}
+
+/* A routing without discovery, for the console or for a file that changed.
+ * OpenSM leaves multicast and the SLs towards itself as they were. */
+static void after_reroute(struct gl_engine *engine)
+{
+    osm_opensm_t *osm = engine->osm;
+    struct gl_error ignored;
+
+    if (!engine->attempt.unchanged && !osm->subn.opt.disable_multicast) {
+        osm_mcast_mgr_process(&osm->sm, TRUE);
+        if (!gl_await_answers(osm, &ignored))
+            return;
+    }
+    after_sweep(engine);
+    if (engine->attempt.laid_out_afresh)
+        gl_request_sweep(engine);
 }
 
 /* Other events come from other threads, and must not touch the engine. */
@@ -117,19 +179,13 @@ static void on_event(void *context, osm_epi_event_id_t event, void *data)
 {
     struct gl_engine *engine = context;
 
-    if (event == OSM_EVENT_ID_UCAST_ROUTING_DONE) {
-        after_unicast(engine);
-
-        /* The console's "reroute" leaves the multicast trees as they were. */
-        if ((uintptr_t)data == UCAST_ROUTING_REROUTE && engine->plan &&
-            !engine->attempt.unchanged && !engine->attempt.failed)
-            gl_request_sweep(engine);
-    }
-
-    /* Set this late, it retries at the next sweep and not in a tight loop. */
-    if (event == OSM_EVENT_ID_SUBNET_UP &&
-        (engine->attempt.failed || engine->unconfirmed) && engine->plan)
-        engine->osm->subn.force_heavy_sweep = TRUE;
+    if (event == OSM_EVENT_ID_HEAVY_SWEEP_DONE)
+        after_discovery(engine);
+    if (event == OSM_EVENT_ID_UCAST_ROUTING_DONE && after_unicast(engine) &&
+        (uintptr_t)data == UCAST_ROUTING_REROUTE)
+        after_reroute(engine);
+    if (event == OSM_EVENT_ID_SUBNET_UP && engine->attempt.is_ours)
+        after_sweep(engine);
 }
 
 static int setup(osm_routing_engine_t *callbacks, osm_opensm_t *osm)
@@ -142,12 +198,17 @@ static int setup(osm_routing_engine_t *callbacks, osm_opensm_t *osm)
     callbacks->update_sl2vl = gl_update_sl2vl;
     callbacks->update_vlarb = gl_update_vlarb;
     callbacks->mcast_build_stree = gl_build_multicast_tree;
+    if (engine->is_selected)
+        return 0; /* It is listed twice. */
+    engine->is_selected = true;
     engine->options = gl_options_parse(osm->subn.opt.event_plugin_options,
                                        gl_warn_text, &engine->notes);
 
     /* The cache skips routing when it takes a lost switch for a leaf. */
     engine->cache_turned_off |= osm->subn.opt.use_ucast_cache != FALSE;
     osm->subn.opt.use_ucast_cache = FALSE;
+    gl_follow_multicast_answers(engine);
+    gl_watch_start(engine);
     return 0;
 }
 
@@ -169,8 +230,10 @@ static void *create(osm_opensm_t *osm)
 
         /* Last, because it cannot be undone. */
         if (osm_register_external_routing_engine(osm, &module, engine) ==
-            CL_SUCCESS)
+            CL_SUCCESS) {
+            gl_watch_init(&engine->watch);
             return engine;
+        }
     }
     osm_log(&osm->log, OSM_LOG_ERROR, "geolash: error: %s\n",
             engine ? "OpenSM refused the engine; name geolash only once in "
@@ -183,12 +246,20 @@ static void *create(osm_opensm_t *osm)
 static void destroy(void *context)
 {
     struct gl_engine *engine = context;
+    struct gl_error ignored;
+
+    gl_watch_end(&engine->watch);
 
     /* A standby's memory is older than what the master may have shared. */
-    if (engine->osm->subn.sm_state == IB_SMINFO_STATE_MASTER)
+    if (engine->osm->subn.sm_state == IB_SMINFO_STATE_MASTER &&
+        gl_record_sls(engine, &ignored))
         gl_save_sls(engine);
+    gl_plan_free(engine->before);
     gl_plan_free(engine->plan);
     gl_history_free(engine->history);
+    gl_roster_release(&engine->roster);
+    free(engine->flaps.cables);
+    free(engine->open_blocks);
     free(engine);
 }
 

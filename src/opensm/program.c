@@ -1,116 +1,30 @@
-/* Makes sure of the VLs and tables that a plan relies on.  Runs after OpenSM
- * has sent the forwarding tables and before it activates new links.
- *
- * OpenSM keeps a copy of every table from the port's answer, so a table is sent
- * only if that copy differs or the port may have been reset. */
+#include "program.h"
+
 #include "base/util.h"
-#include "engine.h"
-#include "link.h"
+#include "courier.h"
+#include "report.h"
 
-/* Each queued request holds memory, and a large subnet needs a million. */
-enum { BATCH = 4096, N_VLARB_BLOCKS = 4 };
+enum { N_ARBITRATION_BLOCKS = 4, UNKNOWN_WEIGHT = 0xa5 };
 
-/* In the modifier of an SL2VL table. */
-enum { ALL_IN_PORTS = 1 << 17 };
+/* Stand-ins for copies that say nothing.  No site has these tables.  They hold
+ * only VLs 0 and 15, which OpenSM does not cut down to a port's VLs, and they
+ * discard only high SLs, because the SA looks at them. */
+#define NEVER_READ UINT64_C(0x0f00000000000000)
+#define UNANSWERED UINT64_C(0x0ff0000000000000)
 
-struct pass {
-    struct gl_engine *engine;
-    unsigned queued;
-    bool failed;
-    uint64_t short_ports; /* A digest of those that lack VLs; 0 for none. */
-};
-
-typedef void port_visitor(struct pass *pass, osm_physp_t *port);
-
-/* Returns false if OpenSM is shutting down. */
-static bool await_answers(struct pass *pass)
+static gl_sl2vl held_sl2vl(const osm_physp_t *port, unsigned in)
 {
-    pass->queued = 0;
-    return !wait_for_pending_transactions(&pass->engine->osm->stats);
+    return gl_sl2vl_from_wire(osm_physp_get_slvl_tbl(port, (uint8_t)in));
 }
 
-/* Visits every cabled port under the lock, which the answers need too. */
-static bool visit_ports(struct pass *pass, port_visitor *visit)
+static bool is_known(gl_sl2vl table)
 {
-    osm_opensm_t *osm = pass->engine->osm;
-    const cl_qmap_t *nodes = &osm->subn.node_guid_tbl;
-    uint64_t last_key = 0;
-    bool done = false;
-
-    while (!done) {
-        cl_plock_excl_acquire(&osm->lock);
-        for (cl_map_item_t *item = cl_qmap_get_next(nodes, last_key);
-             !(done = item == cl_qmap_end(nodes)) && pass->queued < BATCH;
-             item = cl_qmap_next(item)) {
-            osm_node_t *node = (osm_node_t *)item;
-
-            for (unsigned n = 1; n < osm_node_get_num_physp(node); n++)
-                if (gl_cabled_port(node, n))
-                    visit(pass, gl_cabled_port(node, n));
-            last_key = cl_qmap_key(item);
-        }
-        cl_plock_release(&osm->lock);
-        if (!await_answers(pass))
-            return false;
-    }
-    return true;
+    return table != NEVER_READ && table != UNANSWERED;
 }
 
-/* The port that holds the node's M_Key, capabilities and directed route. */
-static osm_physp_t *manager_of(osm_physp_t *port)
+static void set_copy(osm_physp_t *port, unsigned in, gl_sl2vl table)
 {
-    osm_physp_t *own =
-        port->p_node->sw ? osm_node_get_physp_ptr(port->p_node, 0) : NULL;
-
-    return own ? own : port;
-}
-
-/* A Get if there is no payload. */
-static void send_request(struct pass *pass, osm_physp_t *port,
-                         ib_net16_t attribute, unsigned modifier,
-                         const void *payload, size_t size)
-{
-    osm_sm_t *sm = &pass->engine->osm->sm;
-    const osm_physp_t *manager = manager_of(port);
-    ib_net64_t m_key = ib_port_info_get_m_key(&manager->port_info);
-    ib_net64_t node = osm_node_get_node_guid(port->p_node);
-    osm_madw_context_t context = {0};
-    uint32_t timeout = 0;
-    ib_api_status_t status;
-
-    if (attribute == IB_MAD_ATTR_SLVL_TABLE && modifier & ALL_IN_PORTS)
-        timeout = sm->p_subn->opt.long_transaction_timeout;
-    if (attribute == IB_MAD_ATTR_SLVL_TABLE)
-        context.slvl_context =
-            (osm_slvl_context_t){node, port->port_guid, payload != NULL};
-    else
-        context.vla_context =
-            (osm_vla_context_t){node, port->port_guid, payload != NULL};
-    if (payload)
-        status = osm_req_set(sm, &manager->dr_path, payload, size, attribute,
-                             cl_hton32(modifier), FALSE, m_key, timeout,
-                             CL_DISP_MSGID_NONE, &context);
-    else
-        status =
-            osm_req_get(sm, &manager->dr_path, attribute, cl_hton32(modifier),
-                        FALSE, m_key, 0, CL_DISP_MSGID_NONE, &context);
-    pass->queued++;
-    pass->failed |= status != IB_SUCCESS;
-}
-
-static bool may_be_reset(const struct pass *pass, const osm_physp_t *port)
-{
-    return pass->engine->osm->subn.need_update || port->need_update;
-}
-
-static bool maps_sls(osm_physp_t *port)
-{
-    return manager_of(port)->port_info.capability_mask & IB_PORT_CAP_HAS_SL_MAP;
-}
-
-static unsigned port_modifier(const osm_physp_t *port)
-{
-    return port->p_node->sw ? port->port_num : 0;
+    *osm_physp_get_slvl_tbl(port, (uint8_t)in) = gl_sl2vl_to_wire(table);
 }
 
 static unsigned count_in_ports(const osm_physp_t *port)
@@ -118,244 +32,490 @@ static unsigned count_in_ports(const osm_physp_t *port)
     return port->p_node->sw ? osm_node_get_num_physp(port->p_node) : 1;
 }
 
-static ib_slvl_table_t wanted_sl2vl(const struct pass *pass, osm_physp_t *port,
-                                    unsigned in)
+static bool has_way_in(osm_physp_t *port, unsigned in)
 {
-    ib_slvl_table_t table = {{0}};
-
-    gl_update_sl2vl(pass->engine, port, (uint8_t)in,
-                    (uint8_t)port_modifier(port), &table);
-    return table;
+    return in == 0 || gl_cabled_port(port->p_node, in);
 }
 
-/* NULL if no packet can come in there. */
-static const osm_physp_t *in_port(osm_physp_t *port, unsigned in)
+static bool is_live_turn(osm_physp_t *port, unsigned in)
 {
-    return in ? gl_cabled_port(port->p_node, in) : port;
+    return gl_joins_switches(port) && gl_is_live(port) &&
+           (in == 0 || gl_is_live(osm_node_get_physp_ptr(port->p_node, in)));
 }
 
-static bool is_folded(const struct pass *pass)
+static bool maps_sls(osm_physp_t *port)
 {
-    return pass->engine->plan->routing->fold != GL_FOLD_NONE;
+    return gl_manager_of(port)->port_info.capability_mask &
+           IB_PORT_CAP_HAS_SL_MAP;
 }
 
-/* Whether one request can set the tables from all cabled ports to this one. */
-static bool sets_all_at_once(const struct pass *pass, const osm_physp_t *port)
+static void forget_arbitration(osm_physp_t *port, unsigned block)
+{
+    for (unsigned i = 0; i < IB_NUM_VL_ARB_ELEMENTS_IN_BLOCK; i++)
+        port->vl_arb[block].vl_entry[i] =
+            (ib_vl_arb_element_t){0, UNKNOWN_WEIGHT};
+}
+
+static void forget_port(osm_physp_t *port)
+{
+    for (unsigned in = 0; in < count_in_ports(port); in++)
+        set_copy(port, in, NEVER_READ);
+    for (unsigned block = 0; block < N_ARBITRATION_BLOCKS; block++)
+        forget_arbitration(port, block);
+}
+
+static void forget_link(osm_physp_t *port, bool is_stranger)
+{
+    /* Or OpenSM would send the port's tables whatever the copies say. */
+    port->need_update = 0;
+    if (!is_stranger && gl_is_live(port))
+        return;
+    forget_port(port);
+    if (!gl_joins_switches(port))
+        forget_port(port->p_remote_physp);
+}
+
+void gl_forget_lanes(struct gl_engine *engine)
+{
+    osm_subn_t *subn = &engine->osm->subn;
+
+    GL_FOR_EACH_IN_MAP (osm_switch_t, sw, &subn->sw_guid_tbl) {
+        bool is_stranger = gl_is_stranger(subn, sw);
+
+        GL_FOR_EACH_CABLED_PORT (port, sw->p_node)
+            forget_link(port, is_stranger);
+    }
+}
+
+/* Whether OpenSM must be kept from writing the port's tables. */
+static bool is_ours(const osm_physp_t *port)
+{
+    return port->p_node->sw && port->port_num && !port->need_update;
+}
+
+void gl_update_sl2vl(void *context, osm_physp_t *port, uint8_t in, uint8_t out,
+                     ib_slvl_table_t *table)
+{
+    const struct gl_engine *engine = context;
+
+    (void)out;
+    if (is_ours(port)) {
+        *table = *osm_physp_get_slvl_tbl(port, in);
+    } else if (port->p_remote_physp) {
+        struct gl_port_lanes at = gl_lanes_at(&engine->lanes, port);
+
+        *table = gl_sl2vl_to_wire(gl_wanted_sl2vl(&at, in));
+    } else if (!engine->plan->site_decides) {
+        *table = gl_sl2vl_to_wire(engine->plan->routing->sl2vl);
+    }
+}
+
+void gl_update_vlarb(void *context, osm_physp_t *port, uint8_t port_number,
+                     ib_vl_arb_table_t *block, unsigned length,
+                     unsigned block_number)
+{
+    const struct gl_engine *engine = context;
+    ib_vl_arb_table_t wanted = port->vl_arb[block_number];
+
+    (void)port_number;
+    if (!is_ours(port) && !port->p_remote_physp)
+        return;
+    if (!is_ours(port)) {
+        struct gl_port_lanes at = gl_lanes_at(&engine->lanes, port);
+
+        wanted = gl_wanted_arbitration(&at, block_number);
+    }
+    memcpy(block, &wanted, length * sizeof(wanted.vl_entry[0]));
+}
+
+static uint32_t port_modifier(const osm_physp_t *port)
+{
+    return port->p_node->sw ? port->port_num : 0;
+}
+
+/* Of a packet for many turns, the one that tells whether it arrived. */
+static unsigned in_port_of(const struct gl_parcel *parcel)
+{
+    return parcel->modifier & GL_ALL_IN_PORTS ? parcel->port->port_num
+                                              : parcel->modifier >> 8 & 0xff;
+}
+
+static void spoil_sl2vl(const struct gl_parcel *parcel)
+{
+    set_copy(parcel->port, in_port_of(parcel), UNANSWERED);
+}
+
+static bool holds_sl2vl(const struct gl_parcel *parcel, const void *payload)
+{
+    gl_sl2vl held = held_sl2vl(parcel->port, in_port_of(parcel));
+
+    return payload ? held == gl_sl2vl_from_wire(payload) : is_known(held);
+}
+
+static const struct gl_mail get_sl2vl = {IB_MAD_ATTR_SLVL_TABLE, 0, NULL,
+                                         holds_sl2vl};
+static const struct gl_mail set_sl2vl = {
+    IB_MAD_ATTR_SLVL_TABLE, sizeof(ib_slvl_table_t), spoil_sl2vl, holds_sl2vl};
+
+/* In bytes; 0 if the port has no such block. */
+static size_t size_of_block(const osm_physp_t *port, unsigned block)
+{
+    const ib_port_info_t *info = &port->port_info;
+    unsigned room = block < 2 ? info->vl_arb_low_cap : info->vl_arb_high_cap;
+    unsigned before = block % 2 * IB_NUM_VL_ARB_ELEMENTS_IN_BLOCK;
+
+    if (ib_port_info_get_vl_cap(info) <= 1 || room <= before)
+        return 0;
+    return GL_MIN(room - before, IB_NUM_VL_ARB_ELEMENTS_IN_BLOCK) *
+           sizeof(ib_vl_arb_element_t);
+}
+
+static bool has_block(const osm_physp_t *port, unsigned block,
+                      const void *table)
+{
+    return memcmp(&port->vl_arb[block], table, size_of_block(port, block)) == 0;
+}
+
+static void spoil_arbitration(const struct gl_parcel *parcel)
+{
+    forget_arbitration(parcel->port, (parcel->modifier >> 16) - 1);
+}
+
+static bool holds_arbitration(const struct gl_parcel *parcel,
+                              const void *payload)
+{
+    return has_block(parcel->port, (parcel->modifier >> 16) - 1, payload);
+}
+
+static const struct gl_mail set_arbitration = {
+    IB_MAD_ATTR_VL_ARBITRATION, sizeof(ib_vl_arb_table_t), spoil_arbitration,
+    holds_arbitration};
+
+/* One walk over all cabled ports, and the packets that it calls for. */
+struct pass {
+    struct gl_engine *engine;
+    enum gl_turns turns;
+    struct gl_courier courier;
+};
+
+typedef void port_step(struct pass *pass, const struct gl_port_lanes *at);
+
+/* Without "qos TRUE", routes that are safe under any tables ask only that none
+ * discards an SL in use.  One table of each port is then taken for all. */
+static bool takes_samples(const struct gl_engine *engine)
+{
+    return engine->plan->is_plain && !engine->qos.is_on;
+}
+
+static bool sample_fits(const struct gl_port_lanes *at, gl_sl2vl table)
+{
+    const struct gl_route_options *options = &at->lanes->plan->options;
+    gl_sl2vl wanted = gl_wanted_sl2vl(at, 0);
+
+    GL_FOR_EACH_BIT (sl, ((1U << options->vls) - 1) | options->multicast_sls)
+        if (gl_vl_of(table, sl) != gl_vl_of(wanted, sl))
+            return false;
+    return is_known(table);
+}
+
+static bool lacks_sl2vl(const struct gl_engine *engine,
+                        const struct gl_port_lanes *at, unsigned in)
+{
+    gl_sl2vl held = held_sl2vl(at->port, in);
+
+    if (held == gl_wanted_sl2vl(at, in) || !has_way_in(at->port, in) ||
+        !maps_sls(at->port))
+        return false;
+    return !takes_samples(engine) ||
+           !sample_fits(at,
+                        held == NEVER_READ ? held_sl2vl(at->port, 0) : held);
+}
+
+static bool may_write(const struct pass *pass, osm_physp_t *port, unsigned in)
+{
+    return pass->turns == GL_ALL_TURNS || !is_live_turn(port, in);
+}
+
+static void post_sl2vl(struct pass *pass, osm_physp_t *port, uint32_t modifier,
+                       gl_sl2vl table)
+{
+    ib_slvl_table_t wire = gl_sl2vl_to_wire(table);
+
+    gl_courier_add(&pass->courier, port, modifier, &wire);
+}
+
+static void read_sample(struct pass *pass, const struct gl_port_lanes *at)
+{
+    if (maps_sls(at->port) && held_sl2vl(at->port, 0) == NEVER_READ)
+        gl_courier_add(&pass->courier, at->port, port_modifier(at->port), NULL);
+}
+
+static void read_turns(struct pass *pass, const struct gl_port_lanes *at)
+{
+    for (unsigned in = 0; maps_sls(at->port) && in < count_in_ports(at->port);
+         in++)
+        if (has_way_in(at->port, in) && is_live_turn(at->port, in) &&
+            !is_known(held_sl2vl(at->port, in)))
+            gl_courier_add(&pass->courier, at->port,
+                           in << 8 | at->port->port_num, NULL);
+}
+
+static void write_turns(struct pass *pass, const struct gl_port_lanes *at)
+{
+    for (unsigned in = 0; in < count_in_ports(at->port); in++)
+        if (lacks_sl2vl(pass->engine, at, in) && may_write(pass, at->port, in))
+            post_sl2vl(pass, at->port, in << 8 | port_modifier(at->port),
+                       gl_wanted_sl2vl(at, in));
+}
+
+static bool sets_many_at_once(const struct pass *pass, osm_physp_t *port)
 {
     osm_switch_t *sw = port->p_node->sw;
 
     return sw && pass->engine->osm->subn.opt.use_optimized_slvl &&
-           ib_switch_info_get_opt_sl2vlmapping(&sw->switch_info) &&
-           !is_folded(pass);
+           ib_switch_info_get_opt_sl2vlmapping(&sw->switch_info);
 }
 
-static void write_sl2vl(struct pass *pass, osm_physp_t *port, bool force)
+/* Boyer and Moore's vote for the table that most turns want. */
+struct vote {
+    gl_sl2vl table;
+    unsigned lead;
+};
+
+static void take_votes(const struct gl_port_lanes *at, struct vote *vote)
 {
-    ib_slvl_table_t wanted = wanted_sl2vl(pass, port, 0);
-    bool sent_to_all = false;
+    GL_FOR_EACH_CABLED_PORT (from, at->port->p_node) {
+        gl_sl2vl table = gl_wanted_sl2vl(at, from->port_num);
 
-    for (unsigned in = 0; in < count_in_ports(port); in++) {
-        const osm_physp_t *from = in_port(port, in);
-        ib_slvl_table_t *copy = osm_physp_get_slvl_tbl(port, (uint8_t)in);
-
-        if (!from)
-            continue;
-        if (is_folded(pass))
-            wanted = wanted_sl2vl(pass, port, in);
-        if (!force && !from->need_update &&
-            memcmp(copy, &wanted, sizeof(wanted)) == 0)
-            continue;
-
-        /* Differs until the port confirms, so a lost request is repeated. */
-        memset(copy, 0xff, sizeof(*copy));
-        if (sent_to_all)
-            continue;
-
-        /* "All" leaves out a port 0 that is not enhanced. */
-        sent_to_all = in > 0 && sets_all_at_once(pass, port);
-        send_request(pass, port, IB_MAD_ATTR_SLVL_TABLE,
-                     (sent_to_all ? ALL_IN_PORTS : in << 8) |
-                         port_modifier(port),
-                     &wanted, sizeof(wanted));
+        if (!vote->lead)
+            vote->table = table;
+        vote->lead = table == vote->table ? vote->lead + 1 : vote->lead - 1;
     }
 }
 
-/* An earlier manager may have left one of our VLs without a turn. */
-static void write_vlarb(struct pass *pass, osm_physp_t *port, bool force)
+/* How many turns onto the port 'table' would put right; negative if it would
+ * change one that is right already or may not be touched. */
+static long gain_from(const struct pass *pass, const struct gl_port_lanes *at,
+                      gl_sl2vl table)
 {
-    const ib_port_info_t *info = &port->port_info;
+    long gain = 0;
 
-    if (ib_port_info_get_vl_cap(info) <= 1)
+    GL_FOR_EACH_CABLED_PORT (from, at->port->p_node) {
+        unsigned in = from->port_num;
+
+        if (held_sl2vl(at->port, in) == table)
+            continue;
+        if (!lacks_sl2vl(pass->engine, at, in) ||
+            !may_write(pass, at->port, in))
+            return -1;
+        gain += gl_wanted_sl2vl(at, in) == table;
+    }
+    return gain;
+}
+
+static void write_whole_port(struct pass *pass, const struct gl_port_lanes *at)
+{
+    struct vote vote = {0};
+
+    if (!sets_many_at_once(pass, at->port))
         return;
-    for (unsigned number = 0; number < N_VLARB_BLOCKS; number++) {
-        unsigned capacity =
-            number < 2 ? info->vl_arb_low_cap : info->vl_arb_high_cap;
-        unsigned before = number % 2 * IB_NUM_VL_ARB_ELEMENTS_IN_BLOCK;
-        ib_vl_arb_table_t wanted = {{{0}}};
-
-        if (capacity <= before)
-            continue;
-
-        unsigned length =
-            GL_MIN(capacity - before, IB_NUM_VL_ARB_ELEMENTS_IN_BLOCK);
-
-        gl_update_vlarb(pass->engine, port, port->port_num, &wanted, length,
-                        number);
-        if (!force && memcmp(&port->vl_arb[number], &wanted,
-                             length * sizeof(wanted.vl_entry[0])) == 0)
-            continue;
-        memset(&port->vl_arb[number], 0xff, sizeof(wanted));
-        send_request(pass, port, IB_MAD_ATTR_VL_ARBITRATION,
-                     (number + 1) << 16 | port_modifier(port), &wanted,
-                     sizeof(wanted));
-    }
+    take_votes(at, &vote);
+    if (gain_from(pass, at, vote.table) > 1)
+        post_sl2vl(pass, at->port, GL_ALL_IN_PORTS | at->port->port_num,
+                   vote.table);
 }
 
-static void write_changes(struct pass *pass, osm_physp_t *port)
+/* Acts on a switch's first cabled port only.  This overwrites the tables of
+ * an enhanced port 0 too, so not if the site gives it its own. */
+static void write_whole_switch(struct pass *pass,
+                               const struct gl_port_lanes *first)
 {
-    bool force = may_be_reset(pass, port);
+    osm_node_t *node = first->port->p_node;
+    struct vote vote = {0};
+    long gain = 0;
 
-    if (maps_sls(port))
-        write_sl2vl(pass, port, force || pass->engine->was_folded);
-    write_vlarb(pass, port, force);
-}
-
-/* Whether the table from port 0 takes every SL in use to its VL. */
-static bool sample_fits(const struct pass *pass, osm_physp_t *port)
-{
-    const struct gl_route_options *options = &pass->engine->plan->options;
-    const ib_slvl_table_t *copy = osm_physp_get_slvl_tbl(port, 0);
-    ib_slvl_table_t wanted = wanted_sl2vl(pass, port, 0);
-
-    GL_FOR_EACH_BIT (sl, ((1U << options->vls) - 1) | options->multicast_sls)
-        if (ib_slvl_table_get(copy, (uint8_t)sl) !=
-            ib_slvl_table_get(&wanted, (uint8_t)sl))
-            return false;
-    return true;
-}
-
-static void read_sample(struct pass *pass, osm_physp_t *port)
-{
-    if (!maps_sls(port) || !may_be_reset(pass, port))
+    if (!sets_many_at_once(pass, first->port) ||
+        first->port != gl_cabled_port_after(node, 0) ||
+        (pass->engine->qos.is_on &&
+         pass->engine->osm->subn.opt.qos_sw0_options.sl2vl))
         return;
-    for (unsigned in = 0; in < count_in_ports(port); in++)
-        memset(osm_physp_get_slvl_tbl(port, (uint8_t)in), 0,
-               sizeof(ib_slvl_table_t));
-    send_request(pass, port, IB_MAD_ATTR_SLVL_TABLE, port_modifier(port), NULL,
-                 0);
-}
+    GL_FOR_EACH_CABLED_PORT (port, node) {
+        struct gl_port_lanes at = gl_lanes_at(first->lanes, port);
 
-static void write_if_sample_differs(struct pass *pass, osm_physp_t *port)
-{
-    if (maps_sls(port) && !sample_fits(pass, port))
-        write_sl2vl(pass, port, true);
-    write_vlarb(pass, port, may_be_reset(pass, port));
-}
-
-/* Without "qos TRUE" OpenSM writes no tables, and ports keep what an earlier
- * engine left.  One layer is safe under any tables, so there one table for each
- * port is read, to find those that discard an SL, in place of writing one for
- * each pair of ports. */
-static void program_tables(struct gl_engine *engine)
-{
-    struct pass pass = {.engine = engine};
-
-    if (!engine->plan->one_layer || engine->was_folded)
-        visit_ports(&pass, write_changes);
-    else if (visit_ports(&pass, read_sample))
-        visit_ports(&pass, write_if_sample_differs);
-    engine->was_folded = false;
-    if (pass.failed && !osm_exit_flag) {
-        engine->osm->subn.subnet_initialization_error = TRUE;
-        gl_warn(&engine->notes, "OpenSM could not send SL2VL tables; free "
-                                "memory on this host, and the next sweep will");
+        take_votes(&at, &vote);
     }
-}
+    GL_FOR_EACH_CABLED_PORT (port, node) {
+        struct gl_port_lanes at = gl_lanes_at(first->lanes, port);
+        long more = gain_from(pass, &at, vote.table);
 
-static bool holds_tables(const struct pass *pass, osm_physp_t *port)
-{
-    ib_slvl_table_t wanted = wanted_sl2vl(pass, port, 0);
-
-    for (unsigned in = 0; in < count_in_ports(port); in++) {
-        if (!in_port(port, in))
-            continue;
-        if (is_folded(pass))
-            wanted = wanted_sl2vl(pass, port, in);
-        if (memcmp(osm_physp_get_slvl_tbl(port, (uint8_t)in), &wanted,
-                   sizeof(wanted)) != 0)
-            return false;
+        if (more < 0)
+            return;
+        gain += more;
     }
-    return true;
+    if (gain > 1)
+        post_sl2vl(pass, first->port, GL_ALL_IN_PORTS | GL_ALL_OUT_PORTS,
+                   vote.table);
 }
 
-/* Only links between switches can be part of a credit loop. */
-static void find_unconfirmed_port(struct pass *pass, osm_physp_t *port)
+static bool lacks_block(const struct gl_port_lanes *at, unsigned block)
 {
-    if (pass->failed || !port->p_node->sw ||
-        !port->p_remote_physp->p_node->sw || !osm_link_is_healthy(port) ||
-        !maps_sls(port) || holds_tables(pass, port))
-        return;
-    pass->failed = true;
-    gl_warn(&pass->engine->notes,
-            "switch '%s' (0x%016" PRIx64 ") did not confirm the SL2VL tables "
-            "of port %u, so a credit loop is possible; the next sweep sends "
-            "them again, and if that fails, reset or replace the switch",
-            port->p_node->print_desc, gl_node_guid(port->p_node),
-            port->port_num);
+    if (!size_of_block(at->port, block))
+        return false;
+
+    ib_vl_arb_table_t wanted = gl_wanted_arbitration(at, block);
+
+    return !has_block(at->port, block, &wanted);
 }
 
-/* OpenSM only logs a lost table, and reports the subnet up all the same. */
-static bool tables_are_confirmed(struct gl_engine *engine)
+/* The site's own weights may starve a VL that the old routes still use. */
+static void write_arbitration(struct pass *pass, const struct gl_port_lanes *at)
 {
-    struct pass pass = {.engine = engine};
+    for (unsigned block = 0; block < N_ARBITRATION_BLOCKS; block++)
+        if (lacks_block(at, block) &&
+            (!at->site || may_write(pass, at->port, 0))) {
+            ib_vl_arb_table_t wanted = gl_wanted_arbitration(at, block);
+            size_t size = size_of_block(at->port, block);
 
-    return engine->plan->one_layer ||
-           (visit_ports(&pass, find_unconfirmed_port) && !pass.failed);
+            memset((char *)&wanted + size, 0, sizeof(wanted) - size);
+            gl_courier_add(&pass->courier, at->port,
+                           (block + 1) << 16 | port_modifier(at->port),
+                           &wanted);
+        }
 }
 
-static void find_short_port(struct pass *pass, osm_physp_t *port)
-{
-    if (gl_port_vls(port) < gl_port_planned_vls(pass->engine->osm, port))
-        pass->short_ports += gl_node_guid(port->p_node) << 8 | port->port_num;
-}
-
-static uint64_t find_short_ports(struct gl_engine *engine)
-{
-    struct pass pass = {.engine = engine};
-
-    return visit_ports(&pass, find_short_port) ? pass.short_ports : 0;
-}
-
-/* OpenSM gives ports their VLs only after it has cut their tables down to the
- * VLs they had, which would merge layers until the next heavy sweep.  So run
- * those two steps once more, in the other order.  Returns the digest of the
- * ports that still lack VLs. */
-static uint64_t raise_vls(struct gl_engine *engine)
+static bool run_pass(struct gl_engine *engine, enum gl_turns turns,
+                     const struct gl_mail *mail, port_step *step,
+                     struct gl_error *err)
 {
     osm_opensm_t *osm = engine->osm;
+    struct pass pass = {engine, turns, {.osm = osm, .mail = mail}};
 
-    if (!find_short_ports(engine))
-        return 0;
-    osm_link_mgr_process(&osm->sm, IB_LINK_NO_CHANGE);
-    if (!wait_for_pending_transactions(&osm->stats))
-        osm_qos_setup(osm);
-    return find_short_ports(engine);
+    cl_plock_acquire(&osm->lock);
+    GL_FOR_EACH_IN_MAP (osm_node_t, node, &osm->subn.node_guid_tbl)
+        GL_FOR_EACH_CABLED_PORT (port, node) {
+            struct gl_port_lanes at = gl_lanes_at(&engine->lanes, port);
+
+            step(&pass, &at);
+        }
+    cl_plock_release(&osm->lock);
+
+    bool ok =
+        gl_courier_deliver(&pass.courier, &engine->attempt.packets.lanes, err);
+
+    gl_courier_empty(&pass.courier);
+    return ok;
 }
 
-bool gl_program_lanes(struct gl_engine *engine)
+bool gl_write_lanes(struct gl_engine *engine, enum gl_turns turns,
+                    struct gl_error *err)
 {
-    uint64_t stuck = raise_vls(engine);
+    bool optimises = engine->osm->subn.opt.use_optimized_slvl;
 
-    if (stuck)
-        gl_warn(&engine->notes,
-                "a port has fewer VLs than OpenSM set; routes use only those "
-                "that every active link has, so reset or replace that port");
-    if (stuck != engine->stuck_ports)
-        gl_request_sweep(engine); /* The VLs to route on may have changed. */
-    engine->stuck_ports = stuck;
+    return run_pass(engine, turns, &set_arbitration, write_arbitration, err) &&
+           (!takes_samples(engine) ||
+            run_pass(engine, turns, &get_sl2vl, read_sample, err)) &&
+           (!optimises ||
+            (run_pass(engine, turns, &set_sl2vl, write_whole_switch, err) &&
+             run_pass(engine, turns, &set_sl2vl, write_whole_port, err))) &&
+           run_pass(engine, turns, &set_sl2vl, write_turns, err);
+}
 
-    /* After a failure, the plan may be from before "qos" was turned off. */
-    if (!engine->osm->subn.opt.qos && !gl_site_decides(engine->plan))
-        program_tables(engine);
-    return tables_are_confirmed(engine);
+bool gl_read_live_turns(struct gl_engine *engine, struct gl_error *err)
+{
+    return run_pass(engine, GL_ALL_TURNS, &get_sl2vl, read_turns, err);
+}
+
+/* Links that the plan does not use do not count. */
+static bool carries_routes(const struct gl_engine *engine,
+                           const osm_physp_t *port)
+{
+    const struct gl_fabric *fabric = engine->plan->fabric;
+    gl_switch_id sw = gl_find_switch(fabric, gl_node_guid(port->p_node));
+
+    return sw != GL_NONE &&
+           gl_channel_at(fabric, sw, port->port_num) != GL_NONE;
+}
+
+static bool lacks_any_sl2vl(const struct gl_engine *engine, osm_physp_t *port,
+                            bool only_live)
+{
+    struct gl_port_lanes at = gl_lanes_at(&engine->lanes, port);
+
+    for (unsigned in = 0; in < count_in_ports(port); in++)
+        if (lacks_sl2vl(engine, &at, in) &&
+            (!only_live || is_live_turn(port, in)))
+            return true;
+    return false;
+}
+
+bool gl_live_turns_match(struct gl_engine *engine)
+{
+    GL_FOR_EACH_IN_MAP (osm_switch_t, sw, &engine->osm->subn.sw_guid_tbl)
+        GL_FOR_EACH_CABLED_PORT (port, sw->p_node)
+            if (carries_routes(engine, port) &&
+                lacks_any_sl2vl(engine, port, true))
+                return false;
+    return true;
+}
+
+bool gl_port_is_ready(struct gl_engine *engine, osm_physp_t *port)
+{
+    if (carries_routes(engine, port) && lacks_any_sl2vl(engine, port, false))
+        return false;
+    GL_FOR_EACH_CABLED_PORT (out, port->p_node) {
+        struct gl_port_lanes at = gl_lanes_at(&engine->lanes, out);
+
+        /* Of two new ports, the one that packets would leave by is to blame. */
+        if (gl_is_live(out) && lacks_sl2vl(engine, &at, port->port_num) &&
+            carries_routes(engine, out))
+            return false;
+    }
+    return true;
+}
+
+static bool copy_turns_onto(struct gl_engine *engine,
+                            const struct gl_channel *link, gl_sl2vl *tables)
+{
+    const struct gl_fabric *fabric = engine->plan->fabric;
+    osm_node_t *node = gl_host_switch(engine->osm, fabric, link->from)->p_node;
+    osm_physp_t *port = osm_node_get_physp_ptr(node, link->from_port);
+
+    for (unsigned in = 0; in < count_in_ports(port); in++) {
+        gl_sl2vl held = maps_sls(port) ? held_sl2vl(port, in) : 0;
+
+        if (!has_way_in(port, in))
+            continue;
+        if (!is_known(held))
+            return false;
+        tables[gl_port_pair(fabric, link->from, in, link->from_port)] = held;
+    }
+    return true;
+}
+
+bool gl_copy_held_sl2vl(struct gl_engine *engine, gl_sl2vl *tables)
+{
+    const struct gl_fabric *fabric = engine->plan->fabric;
+
+    for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++)
+        if (!copy_turns_onto(engine, &fabric->channels[ch], tables))
+            return false;
+    return true;
+}
+
+static void confirm_port(struct gl_engine *engine, osm_physp_t *port)
+{
+    struct gl_port_lanes at = gl_lanes_at(&engine->lanes, port);
+
+    if (lacks_any_sl2vl(engine, port, false))
+        gl_doubt(engine, port, "the SL2VL tables");
+    for (unsigned block = 0; block < N_ARBITRATION_BLOCKS; block++)
+        if (lacks_block(&at, block))
+            gl_doubt(engine, port, "the arbitration table");
+}
+
+void gl_confirm_lanes(struct gl_engine *engine)
+{
+    GL_FOR_EACH_IN_MAP (osm_node_t, node, &engine->osm->subn.node_guid_tbl)
+        GL_FOR_EACH_CABLED_PORT (port, node)
+            confirm_port(engine, port);
 }

@@ -1,5 +1,4 @@
-/* When the SL file is read and written. */
-#include "engine.h"
+#include "saved_sls.h"
 
 static void replace_history(struct gl_engine *engine,
                             const struct gl_sl_state *state)
@@ -39,11 +38,28 @@ bool gl_recall_sls(struct gl_engine *engine, const struct gl_fabric *fabric,
     if (found.history)
         gl_inform(&engine->notes, "keeping the SLs of %u switches from %s/%s",
                   found.history->n_switches, store->directory, store->name);
-    else
+    else if (engine->options.sls > 1)
         gl_warn(&engine->notes,
                 "no saved SLs for this fabric in %s, as on a first start; jobs "
                 "that are already running may hold other SLs, so restart them",
                 store->directory);
+    return true;
+}
+
+bool gl_record_sls(struct gl_engine *engine, struct gl_error *err)
+{
+    struct gl_plan *plan = engine->plan;
+    struct gl_history *history;
+
+    if (!plan || plan->is_recorded)
+        return true;
+    history =
+        gl_history_record(engine->history, plan->fabric, plan->routing, err);
+    if (!history)
+        return false;
+    gl_history_free(engine->history);
+    engine->history = history;
+    plan->is_recorded = true;
     return true;
 }
 

@@ -1,27 +1,28 @@
-/* Site configuration that geolash overrides or cannot honour. */
-#include "base/util.h"
-#include "engine.h"
+#include "site.h"
 
-#include <opensm/osm_partition.h>
-#include <opensm/osm_qos_policy.h>
+#include "base/util.h"
+#include "multicast.h"
 
 /* SL 0 is what a partition has when the site has not chosen one. */
-static void check_sl(struct gl_engine *engine, const char *kind,
-                     const char *name, unsigned sl)
+static void check_sl(void *context, const char *kind, const char *name,
+                     unsigned sl)
 {
+    struct gl_engine *engine = context;
     const struct gl_plan *plan = engine->plan;
     unsigned n_classes = plan->routing->n_classes;
 
     if (sl == 0 || sl >= GL_N_SLS)
         return;
-    if (plan->granted_sls >> sl & 1) {
+    if (plan->granted_sls >> sl & 1)
         engine->keep_any_sl = true;
-    } else if (n_classes > 1) {
+    if (n_classes > 1 && !plan->options.class_of_sl) {
         if (sl % n_classes == 0)
             gl_warn(&engine->notes,
                     "%s '%s' asks for SL %u, which selects class 0 just as SL "
                     "0 does; give it an SL from 1 to %u",
                     kind, name, sl, n_classes - 1);
+    } else if (plan->granted_sls >> sl & 1) {
+        return;
     } else if (plan->routing->safe_on_any_sl) {
         gl_warn(&engine->notes,
                 "%s '%s' asks for SL %u, which has no data VL here and is "
@@ -30,75 +31,52 @@ static void check_sl(struct gl_engine *engine, const char *kind,
     } else {
         gl_warn(&engine->notes,
                 "%s '%s' asks for SL %u, which is overridden because the "
-                "routes need their own SLs; set geolash.sls=1 to honour it, or "
+                "routes need their own SLs; remove geolash.sls to honour it, "
+                "or set "
                 "geolash.classes=2 to let it select VLs of its own",
                 kind, name, sl);
     }
 }
 
-static void check_level(void *const object, void *engine)
-{
-    const osm_qos_level_t *level = object;
-
-    if (level && level->sl_set)
-        check_sl(engine, "QoS level", level->name ? level->name : "",
-                 level->sl);
-}
-
-static void check_requested_sls(struct gl_engine *engine)
-{
-    const osm_subn_t *subn = &engine->osm->subn;
-
-    GL_FOR_EACH_IN_MAP (osm_prtn_t, partition, &subn->prtn_pkey_tbl)
-        check_sl(engine, "partition", partition->name, partition->sl);
-    if (subn->opt.qos && subn->p_qos_policy) {
-        cl_list_apply_func(&subn->p_qos_policy->qos_levels, check_level,
-                           engine);
-        check_level(subn->p_qos_policy->p_default_qos_level, engine);
-    }
-    check_sl(engine, "option", "sm_sl", subn->opt.sm_sl);
-}
-
-static void check_ignored_files(struct gl_engine *engine)
+static void check_ignored_settings(struct gl_engine *engine)
 {
     const osm_subn_opt_t *opt = &engine->osm->subn.opt;
     const struct {
-        const char *key, *value;
-    } files[] = {
-        {"root_guid_file", opt->root_guid_file},
-        {"cn_guid_file", opt->cn_guid_file},
-        {"io_guid_file", opt->io_guid_file},
-        {"guid_routing_order_file", opt->guid_routing_order_file},
-        {"hop_weights_file", opt->hop_weights_file},
-        {"port_search_ordering_file", opt->port_search_ordering_file},
+        const char *key, *reason;
+        bool is_set;
+    } settings[] = {
+        {"port_search_ordering_file", "learns the shape from the cables",
+         opt->port_search_ordering_file},
+        {"scatter_ports", "chooses ports by their load", opt->scatter_ports},
+        {"avoid_throttled_links",
+         "loads each link by its rate, and empties those in geolash.drain",
+         opt->avoid_throttled_links},
     };
 
-    for (size_t i = 0; i < GL_COUNT(files); i++)
-        if (files[i].value)
+    for (size_t i = 0; i < GL_COUNT(settings); i++)
+        if (settings[i].is_set)
             gl_warn(&engine->notes,
-                    "%s is ignored, since geolash learns the shape from the "
-                    "cables; remove it unless another listed engine needs it",
-                    files[i].key);
-}
-
-static bool sets_tables(const osm_qos_options_t *qos)
-{
-    return qos->sl2vl || qos->vlarb_high || qos->vlarb_low;
+                    "%s is ignored, since geolash %s; remove it unless another "
+                    "listed engine needs it",
+                    settings[i].key, settings[i].reason);
 }
 
 static void check_qos_tables(struct gl_engine *engine)
 {
-    const osm_subn_opt_t *opt = &engine->osm->subn.opt;
+    const struct gl_plan *plan = engine->plan;
+    const struct gl_port_qos *own = &engine->qos.ports[GL_SWITCH_PORT];
 
-    if (opt->qos && !engine->plan->one_layer &&
-        (sets_tables(&opt->qos_options) || sets_tables(&opt->qos_ca_options) ||
-         sets_tables(&opt->qos_sw0_options) ||
-         sets_tables(&opt->qos_swe_options) ||
-         sets_tables(&opt->qos_rtr_options)))
+    if (plan->site_decides || !(own->has_own_sl2vl || own->has_own_weights))
+        return;
+    if (plan->options.max_sls > 1)
         gl_warn(&engine->notes,
                 "the qos_*sl2vl and qos_*vlarb settings are overridden, "
-                "because the routes need their own VLs; remove them, and use "
-                "geolash.classes to keep traffic apart");
+                "because each layer needs a VL; remove geolash.sls to keep "
+                "them, or use geolash.classes to keep traffic apart");
+    else if (engine->options.classes)
+        gl_warn(&engine->notes,
+                "geolash.classes decides which SLs share VLs, and qos_*sl2vl "
+                "does not; remove geolash.classes to keep the site's classes");
 }
 
 static void check_services(struct gl_engine *engine)
@@ -109,9 +87,10 @@ static void check_services(struct gl_engine *engine)
                 "hosts and geolash repairs routes itself; set it to FALSE");
 #ifdef ENABLE_OSM_PERF_MGR
     if (engine->osm->subn.opt.perfmgr && !engine->plan->verdict.safe_on_sl0)
-        gl_warn(&engine->notes,
-                "the performance manager always sends on SL 0, which is not "
-                "safe on these routes; set geolash.sls=1 or perfmgr FALSE");
+        gl_warn(
+            &engine->notes,
+            "the performance manager always sends on SL 0, which is not "
+            "safe on these routes; remove geolash.sls or set perfmgr FALSE");
 #endif
 }
 
@@ -119,9 +98,9 @@ void gl_check_site(struct gl_engine *engine)
 {
     gl_options_parse(engine->osm->subn.opt.event_plugin_options, gl_warn_text,
                      &engine->notes);
-    check_ignored_files(engine);
+    check_ignored_settings(engine);
     check_qos_tables(engine);
     check_services(engine);
-    check_requested_sls(engine);
+    gl_visit_named_sls(&engine->osm->subn, check_sl, engine);
     gl_check_groups(engine);
 }

@@ -4,9 +4,12 @@
 #include "link.h"
 #include "model/routing.h"
 
+/* Of an aggregation node, which sits on a switch like an adapter. */
+enum { SHARP_DEVICE_ID = 0xcf09 };
+
 struct reader {
     osm_opensm_t *osm;
-    bool vls_stuck;
+    enum gl_vl_count count;
     struct gl_fabric_spec spec;
     unsigned fewest_link_vls, most_host_vls, unhealthy_links;
 };
@@ -15,7 +18,8 @@ static unsigned usable_vls(const struct reader *reader, const osm_physp_t *port)
 {
     unsigned planned = gl_port_planned_vls(reader->osm, port);
 
-    if (reader->vls_stuck && osm_physp_get_port_state(port) == IB_LINK_ACTIVE)
+    if (reader->count == GL_VLS_PRESENT ||
+        (reader->count == GL_VLS_OF_ACTIVE_PORTS && gl_is_live(port)))
         return GL_MIN(planned, gl_port_vls(port));
     return planned;
 }
@@ -38,9 +42,12 @@ static void add_end(struct reader *reader, const osm_physp_t *owner,
 {
     osm_subn_t *subn = &reader->osm->subn;
     const osm_port_t *port = osm_get_port_by_guid(subn, owner->port_guid);
-    struct gl_end_spec end = {.guid = cl_ntoh64(owner->port_guid),
-                              .switch_guid = gl_node_guid(switch_port->p_node),
-                              .port = switch_port->port_num};
+    struct gl_end_spec end = {
+        .guid = cl_ntoh64(owner->port_guid),
+        .switch_guid = gl_node_guid(switch_port->p_node),
+        .port = switch_port->port_num,
+        .is_aggregator =
+            cl_ntoh16(owner->p_node->node_info.device_id) == SHARP_DEVICE_ID};
 
     if (port && port->p_physp == owner)
         end.n_lids = owned_lids(subn, port, &end.lid);
@@ -92,19 +99,15 @@ static void add_switch(struct reader *reader, const osm_switch_t *sw)
         gl_node_guid(sw->p_node), (uint8_t)(sw->num_ports - 1)};
     if (own)
         add_end(reader, own, own);
-    for (unsigned number = 1; number < sw->num_ports; number++) {
-        osm_physp_t *port = gl_cabled_port(sw->p_node, number);
-
-        if (port)
-            add_cable(reader, port);
-    }
+    GL_FOR_EACH_CABLED_PORT (port, sw->p_node)
+        add_cable(reader, port);
 }
 
-bool gl_survey_subnet(osm_opensm_t *osm, bool vls_stuck,
+bool gl_survey_subnet(osm_opensm_t *osm, enum gl_vl_count count,
                       struct gl_survey *survey, struct gl_error *err)
 {
     const cl_qmap_t *switches = &osm->subn.sw_guid_tbl;
-    struct reader reader = {osm, vls_stuck, .fewest_link_vls = GL_MAX_VLS,
+    struct reader reader = {osm, count, .fewest_link_vls = GL_MAX_VLS,
                             .most_host_vls = 1};
     struct gl_arena scratch = {0};
     size_t n_ports = 0;

@@ -10,10 +10,12 @@ struct gl_survey {
     unsigned unhealthy_links; /* Left out. */
 };
 
-/* Counts the VLs that ports are about to get, so that a cable which returns
- * with one VL costs nobody an SL.  With 'vls_stuck', an active port counts for
- * no more than it has.  The caller holds OpenSM's lock. */
-bool gl_survey_subnet(osm_opensm_t *osm, bool vls_stuck,
+/* Ports count for the VLs that they are about to get, so that a cable which
+ * returns with one VL costs nobody an SL, unless some have refused them. */
+enum gl_vl_count { GL_VLS_PLANNED, GL_VLS_OF_ACTIVE_PORTS, GL_VLS_PRESENT };
+
+/* The caller holds OpenSM's lock. */
+bool gl_survey_subnet(osm_opensm_t *osm, enum gl_vl_count count,
                       struct gl_survey *survey, struct gl_error *err);
 
 #endif

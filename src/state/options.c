@@ -11,12 +11,12 @@
 #define PREFIX "geolash"
 #define SEPARATORS " \t\r\n,;\"'"
 
-enum { LONGEST_QUOTE = 60 };
+enum { LONGEST_QUOTE = 60, SECONDS_A_WEEK = 7 * 24 * 3600 };
 
 static const struct setting {
     const char *name;
     size_t offset;
-    unsigned least, most;
+    unsigned least, most; /* Both 0 for the name of a file. */
 } settings[] = {
     {PREFIX ".sls", offsetof(struct gl_options, sls), 1, GL_N_SLS},
     {PREFIX ".classes", offsetof(struct gl_options, classes), 1,
@@ -24,6 +24,11 @@ static const struct setting {
     {PREFIX ".threads", offsetof(struct gl_options, threads), 1,
      GL_MAX_THREADS},
     {PREFIX ".detours", offsetof(struct gl_options, detours), 0, 1},
+    {PREFIX ".drain", offsetof(struct gl_options, drain), 0, 0},
+    {PREFIX ".traffic", offsetof(struct gl_options, traffic), 0, 0},
+    {PREFIX ".flap_quiet", offsetof(struct gl_options, flap_quiet), 1,
+     SECONDS_A_WEEK},
+    {PREFIX ".keep_flapping", offsetof(struct gl_options, keep_flapping), 0, 1},
 };
 
 static const struct setting *find_setting(const char *name, size_t length)
@@ -33,6 +38,21 @@ static const struct setting *find_setting(const char *name, size_t length)
             strncasecmp(settings[i].name, name, length) == 0)
             return &settings[i];
     return NULL;
+}
+
+static bool take_value(const struct setting *setting, const char *text,
+                       size_t length, void *field)
+{
+    unsigned long value = strtoul(text, NULL, 10);
+
+    if (!setting->most && length <= GL_LONGEST_OPTION)
+        *(char *)mempcpy(field, text, length) = '\0';
+    else if (setting->most && strspn(text, "0123456789") == length &&
+             value >= setting->least && value <= setting->most)
+        *(unsigned *)field = (unsigned)value;
+    else
+        return false;
+    return true;
 }
 
 static bool apply_word(const char *word, size_t length,
@@ -45,19 +65,18 @@ static bool apply_word(const char *word, size_t length,
     if (!setting)
         return gl_fail(err, GL_BAD_INPUT,
                        "unknown option '%.*s' is ignored; event_plugin_options "
-                       "takes geolash.sls, geolash.classes, geolash.threads "
-                       "and geolash.detours",
+                       "takes geolash.sls, .classes, .threads, .detours, "
+                       ".drain, .traffic, .flap_quiet and .keep_flapping",
                        quoted, word);
-    if (length > name_length + 1) {
-        const char *digits = word + name_length + 1;
-        unsigned long value = strtoul(digits, NULL, 10);
-
-        if (digits + strspn(digits, "0123456789") == word + length &&
-            value >= setting->least && value <= setting->most) {
-            *(unsigned *)((char *)options + setting->offset) = (unsigned)value;
-            return true;
-        }
-    }
+    if (length > name_length + 1 &&
+        take_value(setting, word + name_length + 1, length - name_length - 1,
+                   (char *)options + setting->offset))
+        return true;
+    if (!setting->most)
+        return gl_fail(err, GL_BAD_INPUT,
+                       "malformed option '%.*s' is ignored; write %s=FILE, "
+                       "without spaces and in at most %d bytes",
+                       quoted, word, setting->name, GL_LONGEST_OPTION);
     return gl_fail(err, GL_BAD_INPUT,
                    "malformed option '%.*s' is ignored; write %s=N, without "
                    "spaces and with N from %u to %u",

@@ -1,124 +1,195 @@
 #include "state/status.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
 
+#include "base/util.h"
 #include "state/replace.h"
 
-/* The length of the UTF-8 character at 'text', or 0 if it is malformed. */
-static unsigned character_length(const unsigned char *text)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    unsigned length = (unsigned)__builtin_clz(~((uint32_t)text[0] << 24));
-    uint32_t code;
+enum { LONGEST_CHARACTER = 4, READING_ATTEMPTS = 5 };
 
-    if (length == 0)
-        return 1;
-    if (length == 1 || length > 4)
-        return 0;
-    code = text[0] & (0x7fU >> length);
-    for (unsigned i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3fU);
-    }
-    if (code < least[length] || code > 0x10ffff || code >> 11 == 0xd800 >> 11)
-        return 0;
-    return length;
+struct draft {
+    const json_t *status;
+    struct gl_status_lock *lock;
+    int *cause; /* An errno value, if it cannot be locked or written. */
+};
+
+/* The lock belongs to the open file, so it lasts as long as the duplicate. */
+static void write_locked(FILE *file, const void *content)
+{
+    const struct draft *draft = content;
+    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    struct gl_status_lock *lock = draft->lock;
+
+    lock->fd = fcntl(fileno(file), F_DUPFD_CLOEXEC, 0);
+    lock->is_held = lock->fd >= 0;
+    if (!lock->is_held || fcntl(lock->fd, F_OFD_SETLK, &whole) != 0 ||
+        json_dumpf(draft->status, file,
+                   JSON_INDENT(2) | JSON_REAL_PRECISION(5)))
+        *draft->cause = errno ? errno : ENOMEM;
+    (void)fputc('\n', file);
 }
 
-static void put_string(FILE *file, const char *text)
-{
-    (void)fputc('"', file);
-    for (const unsigned char *at = (const unsigned char *)text; *at;) {
-        unsigned length = character_length(at);
-
-        if (length == 0)
-            (void)fputs("\\ufffd", file);
-        else if (*at < ' ' || *at == '"' || *at == '\\')
-            (void)fprintf(file, "\\u%04x", *at);
-        else
-            (void)fwrite(at, 1, length, file);
-        at += length ? length : 1;
-    }
-    (void)fputc('"', file);
-}
-
-static void put_text_member(FILE *file, const char *key, const char *text)
-{
-    (void)fprintf(file, "  \"%s\": ", key);
-    if (text)
-        put_string(file, text);
-    else
-        (void)fputs("null", file);
-    (void)fputs(",\n", file);
-}
-
-static void put_tables(FILE *file, const struct gl_status_tables *tables)
-{
-    put_text_member(file, "shape", tables->shape);
-    put_text_member(file, "plan", tables->plan);
-    put_text_member(file, "state_file", tables->state_file);
-    (void)fprintf(file,
-                  "  \"switches\": %u,\n  \"end_ports\": %u,\n"
-                  "  \"links\": %u,\n  \"sls\": %u,\n  \"vls\": %u,\n"
-                  "  \"vls_available\": %u,\n  \"stretch\": %.4f,\n"
-                  "  \"seconds\": %.4f,\n  \"safe_on_sl0\": %s,\n",
-                  tables->switches, tables->end_ports, tables->links,
-                  tables->sls, tables->vls, tables->vls_available,
-                  tables->stretch, tables->seconds,
-                  tables->safe_on_sl0 ? "true" : "false");
-}
-
-static void put_cable_end(FILE *file, const struct gl_cable_end *end)
-{
-    (void)fprintf(file, "{\"guid\": \"0x%016" PRIx64 "\", ", end->guid);
-    if (end->port)
-        (void)fprintf(file, "\"port\": %u, ", end->port);
-    else
-        (void)fputs("\"port\": null, ", file);
-    (void)fputs("\"description\": ", file);
-    put_string(file, end->description);
-    (void)fputc('}', file);
-}
-
-static void put_report(FILE *file, const void *content)
-{
-    const struct gl_status_report *report = content;
-
-    (void)fprintf(file,
-                  "{\n  \"version\": %d,\n  \"time\": %" PRId64 ",\n"
-                  "  \"sm_port\": \"0x%016" PRIx64 "\",\n",
-                  GL_STATUS_VERSION, report->time, report->sm_port);
-    put_text_member(file, "verdict", report->verdict);
-    put_text_member(file, "error", report->error);
-    if (report->tables)
-        put_tables(file, report->tables);
-    (void)fputs("  \"warnings\": [", file);
-    for (size_t i = 0; i < report->n_warnings; i++) {
-        (void)fputs(i ? ",\n    " : "\n    ", file);
-        put_string(file, report->warnings[i]);
-    }
-    (void)fputs("],\n  \"missing_links\": [", file);
-    for (size_t i = 0; i < report->n_missing_links; i++) {
-        (void)fputs(i ? ",\n    {\"from\": " : "\n    {\"from\": ", file);
-        put_cable_end(file, &report->missing_links[i].ends[0]);
-        (void)fputs(", \"to\": ", file);
-        put_cable_end(file, &report->missing_links[i].ends[1]);
-        (void)fputc('}', file);
-    }
-    (void)fputs("]\n}\n", file);
-}
-
-bool gl_status_write(const char *directory,
-                     const struct gl_status_report *report,
-                     struct gl_error *err)
+bool gl_status_write(const char *directory, uint64_t sm_port, json_t *status,
+                     struct gl_status_lock *lock, struct gl_error *err)
 {
     char name[64];
-    struct gl_replacement target = {directory, name, report->sm_port,
-                                    .durable = false};
+    int cause = 0;
+    struct gl_status_lock old = *lock;
+    struct gl_replacement target = {directory, name, sm_port, .durable = false};
+    bool ok = !json_object_set_new(status, "version",
+                                   json_integer(GL_STATUS_VERSION)) &&
+              !json_object_set_new(status, "time", json_integer(time(NULL))) &&
+              !json_object_set_new(status, "sm_port", gl_json_guid(sm_port));
 
     (void)snprintf(name, sizeof(name),
-                   GL_STATUS_PREFIX "%016" PRIx64 GL_STATUS_SUFFIX,
-                   report->sm_port);
-    return gl_replace_file(&target, put_report, report, err);
+                   GL_STATUS_PREFIX "%016" PRIx64 GL_STATUS_SUFFIX, sm_port);
+    lock->is_held = false;
+    ok = ok ? gl_replace_file(&target, write_locked,
+                              &(struct draft){status, lock, &cause}, err)
+            : gl_fail_memory(err, "the status file");
+    if (ok && cause)
+        ok = gl_fail(err, GL_SYSTEM, "cannot lock and write %s/%s: %s",
+                     directory, name, strerror(cause));
+    gl_status_unlock(&old);
+    if (!ok)
+        gl_status_unlock(lock);
+    return ok;
+}
+
+void gl_status_unlock(struct gl_status_lock *lock)
+{
+    if (lock->is_held)
+        (void)close(lock->fd);
+    lock->is_held = false;
+}
+
+static bool is_locked(FILE *file)
+{
+    struct flock whole = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+
+    return fcntl(fileno(file), F_OFD_GETLK, &whole) == 0 &&
+           whole.l_type != F_UNLCK;
+}
+
+static bool is_replaced(FILE *file, const char *path)
+{
+    struct stat opened, named;
+
+    return fstat(fileno(file), &opened) == 0 && stat(path, &named) == 0 &&
+           opened.st_ino != named.st_ino;
+}
+
+/* The lock may have moved on to a newer file in the meantime. */
+static FILE *open_newest(const char *path, bool *is_live)
+{
+    for (unsigned attempt = 1;; attempt++) {
+        FILE *file = fopen(path, "re");
+
+        *is_live = file && is_locked(file);
+        if (!file || *is_live || attempt == READING_ATTEMPTS ||
+            !is_replaced(file, path))
+            return file;
+        (void)fclose(file);
+    }
+}
+
+json_t *gl_status_read(const char *path, bool *is_live, struct gl_error *err)
+{
+    FILE *file = open_newest(path, is_live);
+    json_error_t problem;
+
+    if (!file) {
+        gl_fail(err, GL_BAD_INPUT, "%s: %s", path, strerror(errno));
+        return NULL;
+    }
+
+    json_t *status = json_loadf(file, 0, &problem);
+
+    if (!status)
+        gl_fail(err, GL_BAD_INPUT, "%s: line %d: %s", path, problem.line,
+                problem.text);
+    (void)fclose(file);
+    return status;
+}
+
+/* The length of the character that Jansson finds at 'text', or 0. */
+static size_t valid_length(const char *text)
+{
+    for (size_t length = 1; length <= strnlen(text, LONGEST_CHARACTER);
+         length++) {
+        json_t *character = json_stringn(text, length);
+
+        json_decref(character);
+        if (character)
+            return length;
+    }
+    return 0;
+}
+
+json_t *gl_json_text(const char *bytes)
+{
+    json_t *string = json_string(bytes);
+    char *mended = string ? NULL : strdup(bytes);
+
+    for (char *at = mended; at && *at;) {
+        size_t length = valid_length(at);
+
+        if (!length)
+            *at = '?';
+        at += GL_MAX(length, 1);
+    }
+    if (mended)
+        string = json_string(mended);
+    free(mended);
+    return string;
+}
+
+json_t *gl_json_guid(uint64_t guid)
+{
+    return json_sprintf("0x%016" PRIx64, guid);
+}
+
+/* The length of the control character at 'text', in UTF-8, or 0. */
+static size_t control_length(const char *text)
+{
+    static const struct {
+        const char *start;
+        unsigned char first, last; /* Of the byte after. */
+    } controls[] = {
+        {"", 0x01, 0x1f},         {"", 0x7f, 0x7f},
+        {"\xc2", 0x80, 0x9f},     /* C1. */
+        {"\xd8", 0x9c, 0x9c},     /* The Arabic letter mark. */
+        {"\xe2\x80", 0x8e, 0x8f}, /* The other marks of direction. */
+        {"\xe2\x80", 0xa8, 0xae}, /* Line breaks, embeddings and overrides. */
+        {"\xe2\x81", 0xa6, 0xa9}, /* Isolates. */
+    };
+
+    for (size_t i = 0; i < GL_COUNT(controls); i++) {
+        size_t length = strlen(controls[i].start);
+
+        if (strncmp(text, controls[i].start, length) == 0 &&
+            (unsigned char)text[length] >= controls[i].first &&
+            (unsigned char)text[length] <= controls[i].last)
+            return length + 1;
+    }
+    return 0;
+}
+
+void gl_defuse_text(char *text)
+{
+    char *out = text;
+
+    while (*text) {
+        size_t length = control_length(text);
+
+        *out++ = (char)(length ? '?' : *text);
+        text += GL_MAX(length, 1);
+    }
+    *out = '\0';
 }

@@ -1,11 +1,9 @@
 #!/usr/bin/python3
-"""check on dump directories, and status on status files."""
+"""check on dump directories."""
 
 import gzip
-import json
 import os
 import re
-import time
 import unittest
 
 from clitest import UNSAFE, CliTest, net
@@ -127,37 +125,6 @@ class Check(CliTest):
         for text in (self.text("route", "-", "-o", ".", input=net([], hosts="A")),
                      self.text("check", "."), self.text("shape", ".")):
             self.assertNotRegex(text, r"\b1 (switches|links|end ports)|\b0 VLs|on 0 of")
-
-
-class Status(CliTest):
-    def save(self, port, **values):
-        status = {"version": 1, "verdict": "deadlock-free", "time": int(time.time()) - 7300,
-                  "sm_port": hex(port), "warnings": [], "missing_links": [], **values}
-        return self.write(f"geolash-status-{port:016x}.json", json.dumps(status))
-
-    def test_verdict_age_warnings_and_cables(self):
-        ends = {"from": {"guid": "0xa", "port": 3, "description": "leaf\x1b[2J"},
-                "to": {"guid": "0xb", "port": None, "description": ""}}
-        file = self.save(1, warnings=["mind\x07"], missing_links=[ends])
-        self.assertGreaterEqual(self.json("status", file)["age"], 7300)
-        self.assertEqual(
-            self.text("status", env={**os.environ, "OSM_CACHE_DIR": str(self.directory)}),
-            "SM port     0x1\nVerdict     deadlock-free\nAge         2 hours\n"
-            'Missing     "leaf\\x1b[2J"[3] - "0xb"\nWarning     mind\\x07\n')
-
-    def test_the_worst_subnet_manager_decides(self):
-        self.save(1)
-        self.save(2, verdict="stale", error="out of memory")
-        report = self.json("status", ".", status=UNSAFE)
-        self.assert_has(report, sm_port="0x2", verdict="stale", error="out of memory")
-        self.assertEqual([other["sm_port"] for other in report["others"]], ["0x1"])
-
-    def test_missing_cut_and_newer_files(self):
-        self.assertIn("no status file", self.refusal("status", "."))
-        file = self.save(1, version=2)
-        self.assertIn("not a status file of version 1", self.refusal("status", "."))
-        file.write_text(file.read_text()[:30])
-        self.assertIn(f"{file.name}: line 1", self.refusal("status", "."))
 
 
 if __name__ == "__main__":

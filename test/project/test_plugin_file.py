@@ -27,9 +27,9 @@ class PluginFile(ProjectTest):
         self.assertIn("osm_log", imports)
         self.assertEqual(imports & (ENDS_THE_PROCESS | PRINTS), set())
 
-    def test_links_only_the_c_library(self):
+    def test_links_only_the_c_library_and_jansson(self):
         needed = re.findall(r"\(NEEDED\).*\[(.*?)\.so", self.dynamic_section())
-        self.assertEqual(set(needed) - {"libm", "libpthread"}, {"libc"})
+        self.assertEqual(set(needed) - {"libm", "libpthread"}, {"libc", "libjansson"})
 
     def test_binds_every_symbol_as_it_loads(self):
         self.assertRegex(self.dynamic_section(), r"\(FLAGS\).*BIND_NOW")

@@ -1,4 +1,4 @@
-/* The files in the cache directory: the SL store and the status. */
+/* The files in the cache directory: the SL store, the status and the roster. */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -7,7 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/util.h"
 #include "scratch.h"
+#include "state/roster.h"
 #include "state/status.h"
 #include "state/store.h"
 #include "support/suite.h"
@@ -168,24 +170,132 @@ START_TEST(an_unchanged_state_is_written_only_if_the_file_is_gone)
 }
 END_TEST
 
+#define STATUS_FILE "geolash-status-00000000000000ab.json"
+
+static void write_status(const char *warning, struct gl_status_lock *lock)
+{
+    json_t *status = json_pack("{so}", "warning", gl_json_text(warning));
+    struct gl_error err;
+
+    ck_assert_msg(gl_status_write(".", 0xab, status, lock, &err), "%s",
+                  err.message);
+    json_decref(status);
+}
+
+static void assert_status(const char *warning, bool live)
+{
+    struct gl_error err;
+    bool is_live;
+    json_t *status = gl_status_read(STATUS_FILE, &is_live, &err);
+
+    ck_assert_msg(status, "%s", err.message);
+    ck_assert_str_eq(json_string_value(json_object_get(status, "warning")),
+                     warning);
+    ck_assert_int_eq(is_live, live);
+    json_decref(status);
+}
+
 START_TEST(any_description_stays_one_json_string)
 {
-    const char *warning = "\"a\\\n \xc3\xa9\xf0\x9f\x99\x82 \xe9 \xc0\xaf "
-                          "\xed\xa0\x80 \xff\xe2\x82";
-    struct gl_status_report report = {.verdict = GL_VERDICT_FAILED,
-                                      .sm_port = 0xab,
-                                      .warnings = &warning,
-                                      .n_warnings = 1};
-    struct gl_error err;
-    char *text;
+    struct gl_status_lock lock = {0};
 
-    ck_assert(gl_status_write(".", &report, &err));
-    text = scratch_read("geolash-status-00000000000000ab.json");
-    ck_assert_msg(strstr(text, "\"\\u0022a\\u005c\\u000a \xc3\xa9\xf0\x9f\x99"
-                               "\x82 \\ufffd \\ufffd\\ufffd \\ufffd\\ufffd"
-                               "\\ufffd \\ufffd\\ufffd\\ufffd\"]"),
-                  "%s", text);
-    free(text);
+    write_status("\"a\\\n \xc3\xa9\xf0\x9f\x99\x82 \xe9 \xc0\xaf \xed\xa0\x80 "
+                 "\xff\xe2\x82",
+                 &lock);
+    assert_status("\"a\\\n \xc3\xa9\xf0\x9f\x99\x82 ? ?? ??? ???", true);
+    gl_status_unlock(&lock);
+}
+END_TEST
+
+START_TEST(a_status_is_live_until_its_writer_ends_or_fails)
+{
+    struct gl_status_lock lock = {0};
+    struct gl_error err;
+
+    write_status("first", &lock);
+    write_status("second", &lock);
+    assert_status("second", true);
+    gl_status_unlock(&lock);
+    assert_status("second", false);
+    write_status("third", &lock);
+    ck_assert(!gl_status_write(".", 0xab, NULL, &lock, &err));
+    assert_status("third", false);
+}
+END_TEST
+
+START_TEST(control_characters_are_defused_and_letters_stay)
+{
+    char text[] = "a\n\x1b\x7f|\xc2\x9b|\xe2\x80\xae\xe2\x80\xac|"
+                  "\xe2\x81\xa6\xe2\x81\xa9|"
+                  "\xe2\x80\x8f\xd8\x9c|\xd7\x90\xc3\xa9\xe2\x80\x94\xe2\x80";
+
+    gl_defuse_text(text);
+    ck_assert_str_eq(text,
+                     "a???|?|??|??|??|\xd7\x90\xc3\xa9\xe2\x80\x94\xe2\x80");
+}
+END_TEST
+
+/* Switches 1 and 2 with a cable between their ports 2, and host 0x20 on 2. */
+static const struct gl_member two_switches[] = {
+    {.guid = 1, .kind = GL_A_SWITCH, .description = "spine"},
+    {.guid = 1, .port = 2, .peer = 2, .peer_port = 2, .kind = GL_A_CABLE},
+    {.guid = 2, .port = 2, .peer = 1, .peer_port = 2, .kind = GL_A_CABLE},
+    {.guid = 2, .kind = GL_A_SWITCH, .description = " leaf 7"},
+    {.guid = 2,
+     .port = 1,
+     .peer = 0x20,
+     .kind = GL_A_HOST,
+     .description = "n1"},
+};
+
+static size_t count_lost(struct gl_roster *roster,
+                         const struct gl_member *present, size_t count)
+{
+    struct gl_member copy[GL_COUNT(two_switches)];
+    struct gl_error err;
+    size_t lost = 0;
+
+    memcpy(copy, present, count * sizeof(*copy));
+    ck_assert(gl_roster_update(roster, copy, count, &err));
+    for (size_t i = 0; i < roster->count; i++)
+        lost += roster->members[i].is_lost;
+    return lost;
+}
+
+START_TEST(a_lost_switch_keeps_its_name_and_hosts_over_a_restart)
+{
+    const struct gl_replacement file = {".", "roster", 1, false};
+    struct gl_roster first = {0}, second = {0};
+    struct gl_error err;
+
+    ck_assert_uint_eq(count_lost(&first, two_switches, 5), 0);
+    ck_assert(gl_roster_save(&first, &file, &err));
+    ck_assert(gl_roster_recall(&second, &file, &err));
+    ck_assert_uint_eq(count_lost(&second, two_switches, 1), 4);
+    ck_assert_str_eq(gl_roster_find(&second, 2, 0)->description, " leaf 7");
+    ck_assert_str_eq(gl_roster_find(&second, 2, 1)->description, "n1");
+    ck_assert_int_eq(unlink("roster"), 0);
+    ck_assert(gl_roster_recall(&second, &file, &err));
+    ck_assert_uint_eq(count_lost(&second, two_switches, 1), 0);
+    gl_roster_release(&first);
+    gl_roster_release(&second);
+}
+END_TEST
+
+START_TEST(what_is_replaced_moved_or_switched_off_is_not_lost)
+{
+    struct gl_member replaced[] = {two_switches[0], two_switches[1]};
+    struct gl_member moved[] = {two_switches[0], two_switches[4]};
+    struct gl_roster roster = {0};
+
+    replaced[1].peer = 3;
+    moved[1].guid = 1;
+    count_lost(&roster, two_switches, 5);
+    ck_assert_uint_eq(count_lost(&roster, two_switches, 4), 0);
+    count_lost(&roster, two_switches, 5);
+    ck_assert_uint_eq(count_lost(&roster, moved, 2), 3);
+    ck_assert_uint_eq(count_lost(&roster, replaced, 2), 0);
+    gl_roster_release(&roster);
 }
 END_TEST
 
@@ -200,4 +310,9 @@ void test_suite(TCase *tests)
     tcase_add_test(tests,
                    an_unchanged_state_is_written_only_if_the_file_is_gone);
     tcase_add_test(tests, any_description_stays_one_json_string);
+    tcase_add_test(tests, a_status_is_live_until_its_writer_ends_or_fails);
+    tcase_add_test(tests, control_characters_are_defused_and_letters_stay);
+    tcase_add_test(tests,
+                   a_lost_switch_keeps_its_name_and_hosts_over_a_restart);
+    tcase_add_test(tests, what_is_replaced_moved_or_switched_off_is_not_lost);
 }

@@ -1,0 +1,11 @@
+/* OpenSM's per-switch hop matrices.  With our own multicast trees, nothing but
+ * its dumps reads them, so they are filled only when it writes those. */
+#ifndef GL_OPENSM_HOP_MATRICES_H
+#define GL_OPENSM_HOP_MATRICES_H
+
+#include "engine.h"
+
+/* Needs the lock free.  Serves an old plan on a changed fabric too. */
+void gl_write_hop_matrices(struct gl_engine *engine);
+
+#endif

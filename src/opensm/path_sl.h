@@ -1,0 +1,14 @@
+/* The SLs that the SA hands out. */
+#ifndef GL_OPENSM_PATH_SL_H
+#define GL_OPENSM_PATH_SL_H
+
+#include "engine.h"
+
+/* OpenSM's callback; locked. */
+uint8_t gl_path_sl(void *context, uint8_t hint, ib_net16_t slid,
+                   ib_net16_t dlid);
+
+/* Writes GL_PATH_SL_DUMP if OpenSM dumps its tables.  Needs the lock free. */
+void gl_dump_path_sls(struct gl_engine *engine);
+
+#endif

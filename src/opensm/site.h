@@ -1,0 +1,10 @@
+/* Site configuration that geolash overrides or cannot honour. */
+#ifndef GL_OPENSM_SITE_H
+#define GL_OPENSM_SITE_H
+
+#include "engine.h"
+
+/* Locked.  Holds opensm.conf, partitions and QoS against the plan. */
+void gl_check_site(struct gl_engine *engine);
+
+#endif

@@ -1,0 +1,95 @@
+#!/usr/bin/python3
+"""status on status files."""
+
+import fcntl
+import json
+import os
+import shutil
+import subprocess
+import time
+import unittest
+
+from clitest import UNSAFE, CliTest
+
+
+def named(guid, description, **more):
+    return {"guid": guid, "description": description, **more}
+
+
+DAMAGE = {
+    "lost_switches": [named("0xc", 'leaf "7"\\', hosts=[named("0x1", "n1"), named("0x2", "")])],
+    "missing_links": [{"from": named("0xa", "spine", port=1), "to": named("0xc", "leaf", port=9)}],
+    "drained": [named("0xa", "spine", port=None, reason="listed", present=True,
+                      safe_to_unplug=True, dependants=[]),
+                named("0xb", "edge", port=4, reason="flapping", present=True,
+                      safe_to_unplug=False, dependants=[named("0x3", "n3")])],
+}
+
+
+class Status(CliTest):
+    def save(self, port, live=True, **values):
+        """Holds the lock, as a running plugin does, if `live`."""
+        status = {"version": 1, "verdict": "deadlock-free", "time": int(time.time()) - 7300,
+                  "sm_port": hex(port), "warnings": [], "missing_links": [], **values}
+        path = self.write(f"geolash-status-{port:016x}.json", json.dumps(status))
+        if live:
+            file = path.open("r+")
+            self.addCleanup(file.close)
+            fcntl.lockf(file, fcntl.LOCK_EX)
+        return path
+
+    def test_verdict_age_warnings_and_cables(self):
+        ends = {"from": named("0xa", "leaf\x1b[2J", port=3), "to": named("0xb", "", port=None)}
+        file = self.save(1, warnings=["mind\x07"], missing_links=[ends])
+        self.assertGreaterEqual(self.json("status", file)["age"], 7300)
+        self.assertEqual(
+            self.text("status", env={**os.environ, "OSM_CACHE_DIR": str(self.directory)}),
+            "SM port     0x1\nVerdict     deadlock-free\nAge         2 hours\n"
+            'Missing     "leaf\\x1b[2J"[3] - "0xb"\nWarning     mind\\x07\n')
+
+    def test_lost_and_drained_parts(self):
+        self.assertEqual(self.text("status", self.save(1, **DAMAGE)).splitlines()[3:], [
+            'Lost        switch "leaf "7"\\" (0xc), with 2 host ports: "n1", "0x2"',
+            'Drained     "spine": safe to unplug',
+            '            "edge"[4], which keeps failing: NOT safe to unplug; needed by "n3"'])
+
+    def test_file_that_nobody_holds_vouches_for_nothing(self):
+        report = self.json("status", self.save(1, live=False, **DAMAGE), status=UNSAFE)
+        self.assert_has(report, verdict="stopped", last_verdict="deadlock-free")
+        self.assertFalse(report["drained"][0]["safe_to_unplug"])
+
+    def test_the_worst_subnet_manager_decides(self):
+        self.save(1, verdict="standby")
+        self.save(2, verdict="stale", error="out of memory")
+        report = self.json("status", ".", status=UNSAFE)
+        self.assert_has(report, sm_port="0x2", verdict="stale", error="out of memory")
+        self.assertEqual([(other["sm_port"], other["ok"]) for other in report["others"]],
+                         [("0x1", True)])
+
+    def test_metrics(self):
+        self.save(1, stretch=1.25, update={"stages": 3, "done_after": 0.5}, **DAMAGE)
+        self.save(2, live=False)
+        metrics = self.text("status", ".", "--prometheus", status=UNSAFE)
+        self.assertLessEqual({
+            'geolash_healthy{sm_port="0x1"} 1',
+            'geolash_healthy{sm_port="0x2"} 0',
+            'geolash_stretch_ratio{sm_port="0x1"} 1.25',
+            'geolash_update_stages{sm_port="0x1"} 3',
+            'geolash_drained_parts{sm_port="0x1"} 2',
+            'geolash_verdict_info{sm_port="0x2",verdict="stopped"} 1',
+            r'geolash_lost_host_ports{sm_port="0x1",guid="0xc",switch="leaf \"7\"\\"} 2',
+            'geolash_safe_to_unplug{sm_port="0x1",guid="0xb",switch="edge",reason="flapping",'
+            'port="4"} 0'}, set(metrics.splitlines()))
+        if shutil.which("promtool"):  # Its package starts a server, so the tests do not install it.
+            subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
+
+    def test_missing_cut_and_newer_files(self):
+        self.assertIn("no status file", self.refusal("status", "."))
+        file = self.save(1, version=2)
+        self.assertIn("not a status file of version 1", self.refusal("status", "."))
+        file.write_text(file.read_text()[:30])
+        self.assertIn(f"{file.name}: line 1", self.refusal("status", "."))
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
