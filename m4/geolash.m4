@@ -8,7 +8,8 @@ $1_CFLAGS=$(printf ' %s\n' "$$1_CFLAGS" | sed 's/ -I/ -isystem /g')
 ])
 
 # GL_OPENSM
-# Finds OpenSM's headers, and sets OPENSM_CPPFLAGS and OPENSM_VERSION.
+# Finds OpenSM's headers, and sets OPENSM_CPPFLAGS and OPENSM_VERSION, and for
+# the tests OPENSM_PROGRAM.
 AC_DEFUN([GL_OPENSM], [
 AC_ARG_WITH([opensm], [AS_HELP_STRING([--with-opensm=DIR],
   [build for the OpenSM installed under, or built in, DIR @<:@/usr@:>@])])
@@ -26,6 +27,9 @@ AC_MSG_RESULT([${opensm_headers:-no}])
 AS_IF([test -z "$opensm_headers"],
   [AC_MSG_ERROR([OpenSM's headers are not under $with_opensm; install libopensm-dev (Debian) or opensm-devel (RPM), or name a built OpenSM with --with-opensm=DIR])])
 AC_SUBST([OPENSM_CPPFLAGS], ["-isystem $opensm_headers $UMAD_CFLAGS"])
+
+AC_PATH_PROG([OPENSM_PROGRAM], [opensm], [opensm],
+  [$(cd "$with_opensm" && pwd)/sbin])
 
 AC_MSG_CHECKING([for OpenSM's version])
 OPENSM_VERSION=$(sed -n 's/^@%:@define OSM_VERSION "OpenSM \(.*\)"$/\1/p' \

@@ -1,16 +1,21 @@
 """Routes a simulated fabric with geolash in OpenSM, and shows the result."""
 
 import argparse
+import json
 import re
 import subprocess
 import sys
 from pathlib import Path
 
-from simulator import Simulator, SimulatorError
+from simulator import Settings, Simulator, SimulatorError
 
 TOPOLOGIES = Path(__file__).resolve().parents[1] / "sim-topologies"
 LAST_LID = 49151
 USUAL_LMC = 2
+OWN_FABRIC = "torus-6x6"
+STOCK_LASH: Settings = {"event_plugin_name": None, "routing_engine": "lash,no_fallback",
+                        "qos": True, "do_mesh_analysis": True}
+PER_PAIR = {"event_plugin_options": "geolash.sls=16"}
 
 
 class DemoError(Exception):
@@ -20,7 +25,7 @@ class DemoError(Exception):
 def parse_arguments() -> argparse.Namespace:
     names = ", ".join(sorted(path.stem for path in TOPOLOGIES.glob("*.net")))
     parser = argparse.ArgumentParser(prog="scripts/demo", description=__doc__)
-    parser.add_argument("fabric", metavar="FABRIC", nargs="?", default="torus-6x6",
+    parser.add_argument("fabric", metavar="FABRIC", nargs="?",
                         help=f"a file, such as ibnetdiscover's output, or one of: {names}")
     parser.add_argument("--between", nargs=2, metavar=("SRC", "DST"),
                         help="two ports by description or GUID (default: two distant hosts)")
@@ -70,14 +75,51 @@ def choose_lmc(wanted: int | None, n_hosts: int, n_switches: int) -> int:
     return min(USUAL_LMC, most) if wanted is None else wanted
 
 
+def send_on_sl0(sim: Simulator, build: Path) -> str:
+    """Moves packets through the tables that the switches hold."""
+    result = sim.run(build / "geolash", "simulate", "--live", "--sl", "0", "--json", check=False)
+    if result.returncode > 1:
+        raise SimulatorError(result.stderr.strip() or result.stdout.strip())
+    report = json.loads(result.stdout)
+    if report["deadlocked"]:
+        return f"DEADLOCK, in a ring of {len(report['ring'])} full buffers"
+    return f"every packet arrived, at {report['throughput']:.0%} of the link rate"
+
+
+def show_pair_sls(sim: Simulator, hosts: list[str]) -> None:
+    sample = [f"fe80::{int(guid, 16) >> 16:x}:{guid[-4:]}" for guid in hosts[::len(hosts) // 6]]
+    for source in sample:
+        records = (sim.run("saquery", "PR", "--sgid", source, "--dgid", target).stdout
+                   for target in sample)
+        sls = (int(re.findall(r"\bsl\.+(\w+)", record)[0], 16) for record in records)
+        print(f"SLs of {source} with {len(sample)} hosts:", *sls)
+
+
+def compare_with_lash(build: Path, net: str, hosts: list[str]) -> None:
+    with Simulator(net, plugin_dir=build / ".libs") as sim:
+        print("== Hosts that ignore the SA and send on SL 0, as UCX and NCCL do\n")
+        for name, settings in (("OpenSM's lash", STOCK_LASH), ("geolash", None)):
+            opensm = sim.start_opensm(settings)
+            print(f"{name}: {send_on_sl0(sim, build)}", flush=True)
+            opensm.stop()
+    with Simulator(net, plugin_dir=build / ".libs") as sim:
+        print("\n== With geolash.sls=16, for sites whose clients all ask the SA, "
+              "each pair has an SL\n")
+        sim.start_opensm(PER_PAIR)
+        show_pair_sls(sim, hosts)
+    print()
+
+
 def show(arguments: argparse.Namespace) -> int:
     build = arguments.build.resolve()
-    net = read_fabric(build, arguments.fabric)
+    fabric = arguments.fabric or OWN_FABRIC
+    net = read_fabric(build, fabric)
     hosts = hosts_by_distance(net)
     lmc = choose_lmc(arguments.lmc, len(hosts), net.count("\nSwitch "))
 
-    print(f"Starting ibsim, and OpenSM with geolash and LMC {lmc}, on {arguments.fabric}",
-          flush=True)
+    if not arguments.fabric:
+        compare_with_lash(build, net, hosts)
+    print(f"Starting ibsim, and OpenSM with geolash and LMC {lmc}, on {fabric}", flush=True)
     with Simulator(net, plugin_dir=build / ".libs", timeout=1800) as sim:
         opensm = sim.start_opensm({"lmc": lmc})
         print("\n== OpenSM's log\n")
@@ -91,7 +133,10 @@ def show(arguments: argparse.Namespace) -> int:
         print(paths.stdout, end="", flush=True)
         if paths.returncode != 0:
             print(paths.stderr, end="", file=sys.stderr)
-        return paths.returncode
+            return paths.returncode
+        status = sim.run(build / "geolash", "status", opensm.directory, check=False)
+        print(f"\n== geolash status\n\n{status.stdout}", end="")
+        return status.returncode
 
 
 def main() -> int:

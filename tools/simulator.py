@@ -26,6 +26,7 @@ from pathlib import Path
 Settings = Mapping[str, object]
 
 SEARCH_PATH = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"])
+OPENSM = os.environ.get("GEOLASH_OPENSM") or "opensm"  # That the plugin was built for.
 PROMPT = "sim> "
 SUBNET_UP = "SUBNET UP"
 NOT_ROUTED = "No routing engine able to successfully configure"
@@ -44,7 +45,7 @@ def find_umad2sim() -> Path | None:
 
 def missing_programs(*others: str) -> list[str]:
     """What a simulation needs, `others` included, that is not installed."""
-    names = ("ibsim", "opensm", "setpriv", *others)
+    names = ("ibsim", OPENSM, "setpriv", *others)
     missing = [name for name in names if not shutil.which(name, path=SEARCH_PATH)]
     return missing if find_umad2sim() else [*missing, "libumad2sim.so"]
 
@@ -140,7 +141,7 @@ class OpenSM(Daemon):
         self.configure(settings)
         self._log = GrowingFile(directory / "opensm.log")
         private = {"OSM_CACHE_DIR": str(directory), "OSM_TMP_DIR": str(directory)}
-        super().__init__(["opensm", "-F", directory / "opensm.conf", *arguments],
+        super().__init__([OPENSM, "-F", directory / "opensm.conf", *arguments],
                          {**private, **variables}, directory, simulator.timeout)
 
     def configure(self, settings: Settings) -> None:
@@ -215,7 +216,8 @@ class Simulator:
             net = gzip.decompress(net)
         self.plugin_dir = plugin_dir
         self.timeout = timeout
-        self.settings: Settings = {}  # For every OpenSM that starts here.
+        self.settings: Settings = {}  # These two are for every OpenSM that starts here.
+        self.variables: Mapping[str, str] = {}
         self.directory = Path(tempfile.mkdtemp(prefix="geolash-sim-"))
         self._daemons: list[Daemon] = []
         try:
@@ -288,7 +290,8 @@ class Simulator:
         `name` finds the same cache directory, and begins a new log.
         """
         opensm = OpenSM(self, self.opensm_directory(name), {**self.settings, **(settings or {})},
-                        arguments, {**self.client_variables(host), **(variables or {})})
+                        arguments,
+                        {**self.client_variables(host), **self.variables, **(variables or {})})
         self._daemons.append(opensm)
         if wait:
             opensm.wait_up()

@@ -20,7 +20,9 @@ class Demo(ScriptTest):
     def test_shows_shape_verdict_and_a_path_for_each_lid(self):
         shown = self.demo()
         self.assertIn("shape: 6x6 torus", shown)
-        self.assertIn("verified deadlock-free", shown)
+        self.assertRegex(shown, "(?s)lash: DEADLOCK.*geolash: every packet arrived.*SLs of "
+                                "[^\\n]* [1-9]\\b.*verified deadlock-free.*safe on any SL\\n")
+        self.assertNotIn("warning", shown.lower())
         sls = re.findall(r"^LID .* on SL (\d+)$", shown, re.MULTILINE)
         self.assertEqual(sls, sls[:1] * 4)
 
@@ -29,7 +31,7 @@ class Demo(ScriptTest):
         saved = self.scratch / "saved fabric.gz"
         saved.write_bytes(gzip.compress(
             f"$ ibnetdiscover\n{text}".replace("\n", "\r\n").encode("utf-8-sig")))
-        clean, untidy = (self.demo(name, "--between", "H0", "H2").partition("From")[2]
+        clean, untidy = (self.demo(name, "--between", "H0", "H2").partition("From")[2].partition("==")[0]
                          for name in ("oddities", saved))
         self.assertIn('"S2"[1] - "H2"[1]', clean)
         self.assertEqual(untidy, clean)

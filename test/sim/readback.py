@@ -103,6 +103,12 @@ class Readback:
             waits.add((self.lane(hop, sl), onward and self.lane(onward, sl)))
         return waits
 
+    def waits_on_sls(self, sls):
+        """If everyone uses all of them."""
+        paths = (self.path(end["lids"][0], lid)[:-1] for end in self.ends for lid in self.owner)
+        turns = {turn for hops in paths for turn in zip(hops, hops[1:])}
+        return {(self.lane(hop, sl), self.lane(onward, sl)) for hop, onward in turns for sl in sls}
+
     def flood(self, mlid, sender):
         """The hops of one multicast packet, each with the hop before it."""
         queue, hops = [(sender["switch"], sender["port"], None)], []

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import sys
 import unittest
 from pathlib import Path
@@ -12,10 +13,14 @@ sys.path.insert(0, str(SOURCE / "tools"))
 
 import simulator
 from readback import Readback, ask, has_cycle
+from replay import CUT_OFF, Replay
+from wire import Wire
 
 PLUGIN_DIR = Path(os.environ.get("GEOLASH_PLUGIN_DIR", ".libs")).resolve()
+GEOLASH = Path("geolash").resolve()
 TOPOLOGIES = SOURCE / "sim-topologies"
 DUMP_TABLES = {"log_flags": "0x43"}
+TIMEOUT = float(os.environ.get("GEOLASH_TIMEOUT", "120"))  # Seconds, for any one wait.
 SKIPPED = 77
 
 
@@ -44,10 +49,16 @@ class SimTest(unittest.TestCase):
     plugin_dir = PLUGIN_DIR
     settings = {}  # For every OpenSM that a test of the class starts.
 
+    def text_of(self, topology):
+        return topology if "\n" in topology else (TOPOLOGIES / f"{topology}.net").read_text()
+
+    def generate(self, spec):
+        return subprocess.check_output([GEOLASH, "generate", spec], text=True)
+
     def simulate(self, topology):
-        """Ends the last simulation, if any, and starts one."""
+        """Ends the last simulation, if any, and starts one of a sample or of a net file's text."""
         self.doCleanups()
-        self.sim = simulator.Simulator(TOPOLOGIES / f"{topology}.net", self.plugin_dir)
+        self.sim = simulator.Simulator(self.text_of(topology), self.plugin_dir, TIMEOUT)
         self.sim.settings = self.settings
         self.addCleanup(self.sim.close)
 
@@ -89,6 +100,11 @@ class SimTest(unittest.TestCase):
         self.assertFalse(has_cycle(waits), "credit loop")
         return fabric
 
+    def assert_safe_on_any_sl(self):
+        fabric = self.assert_safe()
+        self.assertFalse(has_cycle(fabric.waits_on_sls(range(16))), "credit loop on fixed SLs")
+        return fabric
+
     def assert_same(self, before, after):
         """On the keys that both have, of which there must be some."""
         shared = before.keys() & after.keys()
@@ -103,6 +119,30 @@ class SimTest(unittest.TestCase):
 
     def assert_silent(self, log, pattern):
         self.assertNotRegex("\n".join(warnings_in(log)), pattern)
+
+
+class TapTest(SimTest):
+    """Sees every packet, and can have some refused."""
+
+    settings = {"max_wire_smps": 64}  # So that much is on its way at once.
+
+    def simulate(self, topology):
+        super().simulate(topology)
+        self.wire, self.replay = Wire(self.sim.opensm_directory(), Path()), Replay()
+        self.sim.variables = self.wire.variables
+        self.sls = (0, 9)  # That all senders use, or by pair of LIDs.
+
+    def assert_hitless(self, log, may_halt=False):
+        """Replays the packets since the last call, and returns them.
+
+        With `may_halt`, routes may be cut off for a moment if the log says so.
+        """
+        packets = self.wire.take()
+        excused = {CUT_OFF} if may_halt and "dropped packets for a moment" in log else set()
+        self.assertTrue(packets)
+        self.assertEqual(self.replay.play(packets, self.sls) - excused, set(), log)
+        self.assertNotIn("geolash: error", log)
+        return packets
 
 
 def main():

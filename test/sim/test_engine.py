@@ -36,7 +36,7 @@ class Loading(SimTest):
         n_sls, n_vls = len(set(fabric.sls.values())), len(fabric.vls_between_switches(fabric.sls))
         self.assertIn(f"{n_sls} SLs on {n_vls} of 8 VLs, stretch 1.000", self.opensm.log())
         self.assertTrue(has_cycle(fabric.unicast_waits(fabric.fixed_sl(0))))
-        self.assert_warns(self.opensm.log(), "UCX.*geolash.sls=1")
+        self.assert_warns(self.opensm.log(), "UCX.*remove geolash.sls")
 
     def test_bad_options_draw_one_line_each(self):
         self.start("ring-7", {"event_plugin_options": "geolash.sl=1 other=3 geolash.threads=many"})
@@ -73,6 +73,20 @@ class Routes(SimTest):
                 if name != "oddities":  # ibdmchk knows no routers.
                     self.assertFalse(fabric.ibdmchk_finds_loop(self.opensm.directory))
                 self.opensm.stop()
+
+    def test_default_is_safe_on_any_sl_with_or_without_qos_or_a_sound_option(self):
+        for name, settings in (("torus-6x6", {}), ("torus-5x5", {"qos": True}),
+                               ("ring-7", options("sl=16")), ("petersen", {"max_op_vls": 2})):
+            with self.subTest(name):
+                self.simulate(name)
+                self.sim.settings = {}
+                log = self.sim.start_opensm(settings).log()
+                self.assertIn("; safe on any SL", log)
+                self.assert_silent(log, "UCX|saved SLs")
+                fabric = self.assert_safe_on_any_sl()
+                self.assertGreater(len(fabric.vls_between_switches(fabric.fixed_sl(0))), 1)
+                for sl in (1, 15):
+                    self.assertEqual(set(fabric.ask_sls(sorted(fabric.owner)[:9], sl=sl).values()), {sl})
 
     def test_control_minhop_fails_both_checks(self):
         self.start("torus-5x5", stock("minhop") | DUMP_TABLES)

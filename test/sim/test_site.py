@@ -33,11 +33,11 @@ class RequestedSLs(SimTest):
         for sl in (1, 7):
             self.assertFalse(has_cycle(fabric.unicast_waits(fabric.fixed_sl(sl))))
 
-    def test_sl_without_a_vl_is_not_granted(self):
-        self.start("ring-7", options("sls=1") | {"max_op_vls": 3, "lash_start_vl": 1})
+    def test_sl_that_a_port_may_discard_is_not_granted(self):
+        self.start("fat-tree", options("sls=1") | {"max_op_vls": 3})
         fabric = self.assert_safe()
         granted = {sl for sl in range(16) if None not in fabric.ask_sls([1, 2], sl=sl).values()}
-        self.assertEqual(granted, {1, 2, 3})
+        self.assertEqual(granted, {0, 1, 2, 3})
 
     def test_traffic_to_the_sm_takes_the_pairs_sl(self):
         log = self.start("ring-7", {"sm_sl": 5, "log_flags": "0x0b"})
@@ -58,7 +58,7 @@ class RequestedSLs(SimTest):
         self.opensm.sweep()
         for name in ("partition 'storage' asks for SL 1", "QoS level 'DEFAULT' asks for SL 3",
                      "'sm_sl' asks for SL 2"):
-            self.assert_warns(self.opensm.log(), f"{name}.*geolash.sls=1")
+            self.assert_warns(self.opensm.log(), f"{name}.*remove geolash.sls")
         fabric = self.assert_safe()
         self.assert_same(fabric.sls, fabric.ask_sls(host_lids(fabric), pkey=STORAGE))
 
@@ -84,7 +84,7 @@ class RequestedSLs(SimTest):
 
     def test_too_few_vls_for_the_classes(self):
         log = self.start("ring-7", {"max_op_vls": 1} | options("classes=2"))
-        self.assert_warns(log, "geolash.classes=2 got only 1")
+        self.assert_warns(log, "2 classes got VLs for only 1.*takes every host link down")
         self.assert_safe()
 
 
@@ -97,20 +97,55 @@ class Settings(SimTest):
         self.assert_warns(log, "lash_start_vl 8 is ignored")
         self.assert_safe()
 
-    def test_ignored_files_are_named(self):
-        keys = ("root_guid_file", "cn_guid_file", "io_guid_file", "guid_routing_order_file")
-        log = self.start("fat-tree", dict.fromkeys(keys, "guids"), {"guids": "0x200000\n"})
-        for key in keys:
+    def test_ignored_settings_are_named(self):
+        settings = {"port_search_ordering_file": "guids", "scatter_ports": 8,
+                    "avoid_throttled_links": True}
+        log = self.start("fat-tree", settings, {"guids": "0x200000\n"})
+        for key in settings:
             self.assert_warns(log, f"^{key} is ignored")
 
     def test_custom_qos_tables_cannot_merge_or_starve_layers(self):
-        log = self.start("torus-5x5", {"qos": True, "qos_sl2vl": ",".join("0" * 16),
-                                       "qos_vlarb_high": "0:255", "qos_vlarb_low": "0:1"})
-        self.assert_warns(log, "settings are overridden")
+        tables = {"qos": True, "qos_sl2vl": ",".join("0" * 16), "qos_vlarb_high": "0:255",
+                  "qos_vlarb_low": "0:1"}
+        self.assert_warns(self.start("torus-5x5", tables | PER_PAIR), "settings are overridden")
         for link in self.assert_safe().links():
             self.assertEqual(link["low"][::2], list(range(8)))
             self.assertEqual(len(set(link["low"][1::2])), 1)
-            self.assertFalse(any(link["high"][1::2]))
+        self.assert_silent(self.start("torus-5x5", tables), "overridden")
+        self.assert_safe_on_any_sl()
+
+    def assert_shares(self, fabric, weights):
+        """SLs 0 and 1 share no VL between switches, and have these shares of each link."""
+        vls = [fabric.vls_between_switches(fabric.fixed_sl(sl)) for sl in (0, 1)]
+        self.assertTrue(vls[0].isdisjoint(vls[1]))
+        for link in fabric.links():
+            low = dict(zip(link["low"][-2::-2], link["low"][::-2]))
+            carriers = vls if "peer" in link else ({0}, {1})
+            self.assertEqual([{low[vl] for vl in each} for each in carriers], [{w} for w in weights])
+        return vls
+
+    def test_weights_survive_a_rack_that_makes_the_routes_need_layers(self):
+        self.simulate("ring-7")
+        self.sim.command('Unlink "S3"')
+        self.opensm = self.sim.start_opensm({"qos": True, "qos_vlarb_low": "0:64,1:192"})
+        self.assertEqual(self.assert_shares(self.assert_safe(), (64, 192)), [{0}, {1}])
+        self.assert_silent(self.change('ReLink "S3"'), "overridden")
+        self.assert_shares(self.assert_safe_on_any_sl(), (64, 192))
+
+    def test_sls_set_apart_get_layers_of_their_own_or_the_detour(self):
+        weights = {"qos": True, "qos_vlarb_low": "0:64,1:192"}
+        self.start("torus-5x5", weights)
+        folded = self.assert_shares(self.assert_safe_on_any_sl(), (64, 192))
+        self.assertGreater(len(folded[1]), 1)
+        self.start("torus-5x5", weights | {"max_op_vls": 2})
+        self.assertEqual(self.assert_shares(self.assert_safe_on_any_sl(), (64, 192)), [{0}, {1}])
+
+    def test_sls_of_partitions_and_policies_stay_apart(self):
+        self.start("torus-5x5", {"qos": True}, PARTITIONS | POLICY)
+        fabric = self.assert_safe_on_any_sl()
+        vls = [fabric.vls_between_switches(fabric.fixed_sl(sl)) for sl in (0, 1, 3)]
+        self.assertEqual(len(set().union(*vls)), sum(map(len, vls)))
+        self.assertEqual(set(fabric.sls.values()), {3})
 
     def test_tree_keeps_the_sites_qos_tables(self):
         log = self.start("fat-tree", {"qos": True, "qos_sl2vl": "0,5" + ",0" * 14,
@@ -141,9 +176,9 @@ class ChangingVLs(SimTest):
                 self.assertEqual(self.assert_safe().sls, narrow.sls)
 
     def test_advice_on_detours_claims_only_what_is_known(self):
-        log = self.start("torus-5x5", {"max_op_vls": 1} | options("sls=1"))
-        self.assert_warns(log, r"4 VLs would remove that with no limit from geolash.sls \(see max")
-        self.assert_warns(self.change('Unlink "S6"[2]'), "longer than the shortest.*SLs were kept")
+        log = self.start("ring-7", {"max_op_vls": 1} | options("sls=1"))
+        self.assert_warns(log, "VLs would remove that with geolash.sls=16.*takes every host link down")
+        self.assert_warns(self.change('Unlink "H6"'), "longer than the shortest.*SLs were kept")
 
     def test_ports_that_start_with_one_vl(self):
         for qos in (False, True):

@@ -1,0 +1,190 @@
+#!/usr/bin/python3
+"""No state between two sets of tables has a credit loop or a broken route."""
+
+import random
+import re
+import signal
+
+from simtest import PER_PAIR, TapTest, main, options, status_of, stock
+from readback import Readback
+from replay import CIRCLE, CREDIT_LOOP, CUT_OFF, Replay
+from wire import LFT, PORT_INFO, SL2VL
+
+FLAPPING_STAYS = "keep_flapping=1"
+
+
+def sets(packets, *attributes):
+    return [packet for packet in packets if packet.kind == "set" and packet.attribute in attributes]
+
+
+def storm(fabric, seed, length):
+    """Cables and switches leave and return.  S0, which has the subnet manager, stays."""
+    dice = random.Random(seed)
+    cables = sorted(f'"{name}"[{port}]' for name, switch in fabric.switches.items()
+                    for port, link in switch["ports"].items()
+                    if "peer" in link and name < link["peer"][0] and "S7" not in (name, link["peer"][0]))
+    parts, away = [*dice.sample(cables, 2), '"S7"'], set()
+    for _ in range(length):
+        part = dice.choice(parts)
+        yield f"{'ReLink' if part in away else 'Unlink'} {part}"
+        away ^= {part}
+
+
+class Events(TapTest):
+    def test_seeded_storms_in_both_modes(self):
+        for seed, (name, words) in enumerate((("torus-5x5", ()), ("torus-5x5", ("sls=16",)),
+                                              ("petersen", ()), ("mesh-4x4", ()))):
+            with self.subTest(name, words=words):
+                self.start(name, options(FLAPPING_STAYS, *words))
+                first = Readback(self.sim)
+                mlid = self.join(1, [host for host in first.hosts if host["switch"] != "S7"])
+                self.sls = first.sls if words else self.sls
+                for command in storm(first, seed, 6):
+                    self.assert_hitless(self.change(command), may_halt=command.startswith("Unlink"))
+                    self.assertEqual(status_of(self.opensm)["verdict"], "deadlock-free")
+                self.assert_safe(groups={mlid: 0})
+
+    def test_control_the_same_packets_sent_as_one_stage_do_harm(self):
+        self.start("torus-5x5", options(FLAPPING_STAYS) | {"max_op_vls": 1})
+        at_once, flaws = Replay(), set()
+        at_once.play(self.wire.take())
+        for command in storm(Readback(self.sim), 1, 6):
+            self.change(command)
+            flaws |= at_once.play(self.wire.take(), as_one=True)
+        self.assertLessEqual({CREDIT_LOOP, CIRCLE, CUT_OFF}, flaws)
+
+    def test_control_a_stock_engine_cuts_routes_off_when_a_cable_returns(self):
+        self.start("mesh-4x4", stock("updn") | {"qos": True, "root_guid_file": "roots"},
+                   {"roots": "0x200000\n"})
+        self.change('Unlink "S5"[2]')
+        self.replay.play(self.wire.take())
+        self.change('ReLink "S5"[2]')
+        self.assertIn(CUT_OFF, self.replay.play(self.wire.take()))
+
+    def test_returning_switch_gets_tables_then_links_then_routes_then_hosts(self):
+        self.start("torus-5x5")
+        guid = Readback(self.sim).end("S12")["node_guid"]
+        self.assert_hitless(self.change('Unlink "S12"'))
+        packets = self.assert_hitless(self.change('ReLink "S12"'))
+        steps = ""
+        for packet in sets(packets, SL2VL, LFT, PORT_INFO):
+            if packet.attribute != PORT_INFO:
+                steps += "V" if packet.attribute == SL2VL else "T" if packet.node == guid else "r"
+            elif packet.data[32] & 15 == 4 and packet.node == guid:
+                steps += "H" if packet.modifier & 0xFF == 1 else "A"
+        self.assertRegex(steps, r"^V+r*T[Tr]*A{4}[Tr]*r[Tr]*H$")
+
+    def test_log_and_status_count_the_packets_and_none_is_sent_twice(self):
+        for qos in (False, True):
+            with self.subTest(qos=qos):
+                self.start("torus-5x5", {"qos": qos})
+                tables = [(packet.node, packet.attribute, packet.modifier)
+                          for packet in sets(self.wire.take(), SL2VL, LFT)]
+                self.assertEqual(len(tables), len(set(tables)))
+                log = self.change('Unlink "S6"[2]')
+                packets, update = self.wire.take(), status_of(self.opensm)["update"]
+                blocks = [(packet.node, packet.modifier, packet.data) for packet in sets(packets, LFT)]
+                self.assertRegex(log, rf"update: {update['stages']} stages?; packets: {len(blocks)} forw")
+                self.assertEqual(update["packets"]["forwarding"], len(set(blocks)))
+                self.opensm.sweep()
+                self.assertEqual(sets(self.wire.take(), SL2VL, LFT), [])
+
+
+class Interruptions(TapTest):
+    def test_kill_in_the_middle_leaves_a_safe_state_to_go_on_from(self):
+        self.start("torus-5x5", {"max_op_vls": 2})
+        for skip, command in ((2, 'Unlink "S6"[2]'), (9, 'Unlink "S12"'), (12, 'ReLink "S12"')):
+            self.wire.refuse("set", LFT, 1, skip=skip, kills=True)
+            self.sim.command(command)
+            self.opensm.request_sweep()
+            self.assertEqual(self.opensm.process.wait(self.sim.timeout), -signal.SIGKILL)
+            self.opensm.kill()
+            self.assertEqual(self.replay.play(self.wire.take()), set())
+            self.opensm = self.sim.start_opensm({"max_op_vls": 2})
+            self.assert_hitless(self.opensm.log())
+        self.assert_safe_on_any_sl()
+
+    def test_switch_that_refuses_stalls_no_other_and_catches_up(self):
+        self.start("torus-5x5")
+        first = Readback(self.sim)
+        self.wire.refuse("set", LFT, node=first.end("S6")["node_guid"])
+        log = self.change('Unlink "S6"[2]')
+        self.assert_warns(log, "switch 'S6' .* did not confirm its forwarding table")
+        self.assertNotIn("deadlock-free", log)
+        self.assertEqual(status_of(self.opensm)["verdict"], "unconfirmed")
+        self.assert_hitless(log)
+        changed = {name for (name, _), _ in Readback(self.sim).tables().items() - first.tables().items()}
+        self.assertTrue(changed and "S6" not in changed, changed)
+        self.assert_hitless(self.change('Unlink "S18"[3]'))
+        self.wire.refuse_nothing()
+        self.assert_hitless(self.opensm.sweep())
+        self.assertEqual(status_of(self.opensm)["verdict"], "deadlock-free")
+        self.assert_safe_on_any_sl()
+
+    def test_silent_switch_costs_a_few_packets_and_not_one_for_each_table(self):
+        self.start("torus-6x6")
+        guid = Readback(self.sim).end("S21")["node_guid"]
+        self.change('Unlink "S21"')
+        self.wire.take()
+        self.change(f'Error "S21" 100 {SL2VL}', 'ReLink "S21"')
+        lost = [packet for packet in sets(self.wire.take(), SL2VL) if packet.node == guid]
+        self.assertIn(len(lost), range(1, 25))
+
+
+class Restarts(TapTest):
+    def test_restart_changes_no_safe_table_that_repairs_have_shaped(self):
+        for settings in ({}, PER_PAIR, {"qos": True}):
+            with self.subTest(**settings):
+                self.start("torus-5x5", settings)
+                self.change('Unlink "S6"[2]')
+                self.change('Unlink "S13"[4]')
+                self.wire.take()
+                self.restart(settings)
+                switches = {switch["node_guid"] for switch in Readback(self.sim).ends if not switch["port"]}
+                self.assertEqual([packet for packet in sets(self.wire.take(), LFT, SL2VL)
+                                  if packet.node in switches and (packet.attribute == LFT
+                                                                  or packet.modifier & 0xFF > 1)], [])
+
+    def test_restart_without_the_file_on_a_fabric_that_changed_meanwhile(self):
+        self.start("torus-5x5")
+        self.opensm.stop()
+        next(self.opensm.directory.glob("*.sls")).unlink()
+        self.sim.command('Unlink "S12"')
+        self.opensm = self.sim.start_opensm()
+        self.assert_hitless(self.opensm.log(), may_halt=True)
+        self.assert_safe_on_any_sl()
+
+    def test_vls_of_turns_change_only_under_routes_that_need_none(self):
+        self.start("torus-5x5", {"qos": True})
+        self.join(1, Readback(self.sim).hosts)
+        self.assert_hitless(self.opensm.sweep())
+        self.opensm.configure({"qos_vlarb_low": "0:64,1:192"})
+        log = self.opensm.sweep()
+        self.assertIn("passing through routes that are safe on one VL", log)
+        self.assertTrue(sets(self.assert_hitless(log, may_halt=True), SL2VL))
+        self.assert_safe_on_any_sl()
+
+    def test_upgrade_from_per_pair_layers_keeps_the_sls_and_stays_safe_on_them(self):
+        self.start("torus-5x5", PER_PAIR)
+        self.sls = Readback(self.sim).sls
+        self.assertGreater(len(set(self.sls.values())), 1)
+        self.assert_hitless(self.restart(), may_halt=True)
+        self.assertEqual(self.assert_safe_on_any_sl().sls, self.sls)
+
+    def test_move_from_an_engine_whose_tables_are_safe(self):
+        self.start("torus-5x5", stock("nue") | {"qos": True, "nue_max_num_vls": 1,
+                                                "nue_include_switches": True})
+        self.assert_hitless(self.restart(), may_halt=True)
+        self.assert_safe_on_any_sl()
+
+    def test_move_from_an_engine_whose_tables_loop_keeps_routes_whole(self):
+        self.start("torus-5x5", stock("minhop") | {"qos": True})
+        self.replay.play(self.wire.take())
+        self.assertIn("cannot exclude a credit loop", self.restart())
+        self.assertLessEqual(self.replay.play(self.wire.take()), {CREDIT_LOOP, CUT_OFF}
+                             if status_of(self.opensm)["update"]["halted_entries"] else {CREDIT_LOOP})
+        self.assert_safe_on_any_sl()
+
+
+if __name__ == "__main__":
+    main()

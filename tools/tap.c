@@ -1,0 +1,172 @@
+/* Preloaded into a simulated OpenSM, for tests and benchmarks.  It writes every
+ * directed packet and answer to "wire.log", and plays nodes that refuse packets
+ * as "tap.orders" says.  tools/wire.py is the other end of both files. */
+#include <dlfcn.h>
+#include <endian.h>
+#include <fcntl.h>
+#include <infiniband/umad.h>
+#include <infiniband/umad_sm.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+enum { ANY = -1, MOST_NODES = 1 << 14, MOST_IN_FLIGHT = 1 << 16 };
+enum { NODE_GUID_OFFSET = 12, INVALID_VALUE = 0x1c };
+
+/* After 'skip' packets that match, so many more are refused. */
+static volatile struct {
+    int64_t method, attribute, modifier, node, skip, count;
+    int64_t kills; /* Instead, the process ends before the next is sent. */
+} * orders;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static FILE *log_file;
+static bool is_refused[MOST_IN_FLIGHT];
+
+/* Where each route last led, by a hash of it. */
+static struct {
+    uint64_t route, guid;
+} nodes[MOST_NODES];
+
+static void open_files(void)
+{
+    int fd = open("tap.orders", O_RDWR | O_CLOEXEC);
+    void *shared =
+        mmap(NULL, sizeof(*orders), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+    orders = shared == MAP_FAILED ? NULL : shared;
+    close(fd);
+    log_file = fopen("wire.log", "ae");
+}
+
+static uint64_t *node_at(const struct umad_smp *smp, unsigned hops)
+{
+    uint64_t route = 1;
+
+    for (unsigned hop = 1; hop <= hops; hop++)
+        route = route * 0x100000001b3U + smp->initial_path[hop];
+
+    size_t slot = route % MOST_NODES;
+
+    for (unsigned left = MOST_NODES;
+         left && nodes[slot].route && nodes[slot].route != route; left--)
+        slot = (slot + 1) % MOST_NODES;
+    nodes[slot].route = route;
+    return &nodes[slot].guid;
+}
+
+static bool *refusal_of(const struct umad_smp *smp)
+{
+    return &is_refused[be64toh(smp->tid) % MOST_IN_FLIGHT];
+}
+
+/* Seconds, kind, transaction, node, node before it and its out port, attribute,
+ * modifier, data. */
+static void record(const struct umad_smp *smp, const char *kind)
+{
+    unsigned hops = smp->hop_cnt;
+    char data[2 * sizeof(smp->data) + 1];
+    struct timespec now;
+
+    for (size_t i = 0; i < 2 * sizeof(smp->data); i++)
+        data[i] = "0123456789abcdef"[smp->data[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
+    data[sizeof(data) - 1] = '\0';
+    clock_gettime(CLOCK_REALTIME, &now);
+    (void)fprintf(log_file, "%lld.%09ld %s %x %llx %llx %x %x %x %s\n",
+                  (long long)now.tv_sec, now.tv_nsec, kind,
+                  (unsigned)be64toh(smp->tid),
+                  (unsigned long long)*node_at(smp, hops),
+                  hops ? (unsigned long long)*node_at(smp, hops - 1) : 0,
+                  smp->initial_path[hops], be16toh(smp->attr_id),
+                  be32toh(smp->attr_mod), data);
+    (void)fflush(log_file);
+}
+
+static bool fits(int64_t order, uint64_t value)
+{
+    return order == ANY || (uint64_t)order == value;
+}
+
+static bool must_refuse(const struct umad_smp *smp)
+{
+    if (!orders || orders->count <= 0 || !fits(orders->method, smp->method) ||
+        !fits(orders->attribute, be16toh(smp->attr_id)) ||
+        !fits(orders->modifier, be32toh(smp->attr_mod) & 0xffff) ||
+        !fits(orders->node, *node_at(smp, smp->hop_cnt)) || orders->skip-- > 0)
+        return false;
+    orders->count--;
+    if (orders->kills)
+        (void)raise(SIGKILL);
+    return true;
+}
+
+static void see_request(struct umad_smp *smp)
+{
+    *refusal_of(smp) = must_refuse(smp);
+    record(smp, smp->method == UMAD_METHOD_SET ? "set" : "get");
+    if (*refusal_of(smp))
+        smp->method = UMAD_METHOD_GET; /* So that it has no effect. */
+}
+
+static void see_answer(struct umad_smp *smp, bool is_lost)
+{
+    if (!is_lost && *refusal_of(smp)) {
+        smp->status |= htobe16(INVALID_VALUE);
+        memset(smp->data, 0, sizeof(smp->data));
+    }
+
+    bool is_good = !is_lost && !(be16toh(smp->status) & ~UMAD_SMP_DIRECTION);
+
+    if (is_good && be16toh(smp->attr_id) == UMAD_SM_ATTR_NODE_INFO) {
+        uint64_t guid;
+
+        memcpy(&guid, smp->data + NODE_GUID_OFFSET, sizeof(guid));
+        *node_at(smp, smp->hop_cnt) = be64toh(guid);
+    }
+    record(smp, is_good ? "answer" : "failure");
+}
+
+static void see(void *umad, bool is_sent)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    struct umad_smp *smp = umad_get_mad(umad);
+    bool is_request =
+        smp->method == UMAD_METHOD_GET || smp->method == UMAD_METHOD_SET;
+
+    pthread_once(&once, open_files);
+    if (!log_file || smp->mgmt_class != UMAD_CLASS_SUBN_DIRECTED_ROUTE ||
+        smp->hop_cnt >= sizeof(smp->initial_path))
+        return;
+    pthread_mutex_lock(&mutex);
+    if (is_sent && is_request)
+        see_request(smp);
+    else if (!is_sent && (umad_status(umad) || !is_request))
+        see_answer(smp, umad_status(umad) != 0);
+    pthread_mutex_unlock(&mutex);
+}
+
+EXPORTED int umad_send(int portid, int agentid, void *umad, int length,
+                       int timeout_ms, int retries)
+{
+    __typeof__(umad_send) *real = dlsym(RTLD_NEXT, "umad_send");
+
+    see(umad, true);
+    return real(portid, agentid, umad, length, timeout_ms, retries);
+}
+
+EXPORTED int umad_recv(int portid, void *umad, int *length, int timeout_ms)
+{
+    __typeof__(umad_recv) *real = dlsym(RTLD_NEXT, "umad_recv");
+    int agent = real(portid, umad, length, timeout_ms);
+
+    if (agent >= 0)
+        see(umad, false);
+    return agent;
+}

@@ -1,0 +1,63 @@
+"""The packets between a simulated OpenSM and its fabric, as tools/tap.c sees them."""
+
+from __future__ import annotations
+
+import mmap
+import struct
+from pathlib import Path
+from typing import NamedTuple
+
+from simulator import GrowingFile, find_umad2sim
+
+NODE_INFO, PORT_INFO, SL2VL, VL_ARBITRATION, LFT, MFT = 0x11, 0x15, 0x17, 0x18, 0x19, 0x1B
+METHODS = {"get": 1, "set": 2, None: -1}
+ANY = -1
+ORDERS = struct.Struct("7q")
+
+
+class Packet(NamedTuple):
+    time: float  # As time.time().
+    kind: str  # "get", "set", "answer" or "failure".
+    transaction: int
+    node: int
+    came_from: int  # The node before on the route, and its port.
+    by_port: int
+    attribute: int
+    modifier: int
+    data: bytes
+
+
+class Wire:
+    """For every OpenSM that runs in `directory` with `variables`."""
+
+    def __init__(self, directory: Path, build: Path) -> None:
+        tap = build.resolve() / "tools/.libs/libtap.so"
+        self.variables = {"LD_PRELOAD": f"{tap} {find_umad2sim()}"}
+        self._log = GrowingFile(directory / "wire.log")
+        self._taken = 0
+        with (directory / "tap.orders").open("w+b") as file:
+            file.truncate(ORDERS.size)
+            self._orders = mmap.mmap(file.fileno(), 0)
+
+    def take(self) -> list[Packet]:
+        """The packets since the last call."""
+        text = self._log.read()
+        start, self._taken = self._taken, text.rfind("\n") + 1
+        packets = []
+        for line in text[start:self._taken].splitlines():
+            time, kind, *numbers, data = line.split()
+            transaction, node, before, port, attribute, modifier = (int(n, 16) for n in numbers)
+            packets.append(Packet(float(time), kind, transaction, node, before, port, attribute,
+                                  modifier, bytes.fromhex(data)))
+        return packets
+
+    def refuse(self, method: str | None, attribute: int, count: int = 1 << 60, *,
+               modifier: int = ANY, node: int = ANY, skip: int = 0, kills: bool = False) -> None:
+        """Has `count` matching packets refused, after `skip`, or OpenSM killed at the first."""
+        self._orders[:] = ORDERS.pack(METHODS[method], attribute, modifier, node, skip, count, kills)
+
+    def refuse_nothing(self) -> None:
+        self.refuse(None, ANY, 0)
+
+    def refusals_left(self) -> int:
+        return int(ORDERS.unpack(self._orders[:])[5])
