@@ -59,6 +59,13 @@ class Benchmarks(ScriptTest):
         rows = self.rows("bench/engines.py", "torus:8x8,hosts=1,cut=20", "--only", "QoS")
         self.assertEqual(rows[1][1:4], ["torus-2QoS", "refuses", ""])
 
+    def test_recovery_shows_who_breaks_routes_when_a_cable_returns(self):
+        rows = {(row[1], row[2]): row[3:] for row in
+                self.rows("bench/recovery.py", "torus:4x4", "--only", "geolash|minhop")}
+        self.assertEqual(rows["its return", "geolash"][0], "never broken")
+        self.assertGreater(float(rows["its return", "minhop"][0].replace(",", "")), 0)
+        self.assertGreater(int(rows["lost cable", "geolash"][3]), 0)
+
     def test_scale_gives_a_routing_and_a_repair(self):
         routing, repair = self.rows("bench/scale.py", "torus:5x5")
         self.assertEqual(routing[:3], ["torus:5x5", "25", "75"])
