@@ -69,6 +69,7 @@ struct gl_engine {
     bool start_afresh;       /* Asked for, and not yet done. */
     bool after_other_engine; /* Clients hold SLs that another engine gave. */
     uint64_t stuck_ports;    /* A digest of those that refused their VLs. */
+    bool turns_confirmed;    /* The live ones have the last plan's VLs. */
     uint16_t asked_multicast_sls;
 
     struct gl_open_block *open_blocks;

@@ -17,6 +17,8 @@ struct gl_transit {
     bool *multicast;         /* By channel: groups may be sent over it. */
     gl_channel_id *old_tree; /* As multicast_parent, less what is lost. */
 
+    bool has_planned_vls; /* Every live turn is known to. */
+
     osm_switch_t **switches;
     size_t table_size;
     uint8_t *draft;       /* [switch * table_size + LID]: to be held next. */

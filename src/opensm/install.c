@@ -130,6 +130,14 @@ static bool prepare_ports(struct gl_transit *transit, bool *changed,
         return false;
     if (*changed)
         return true;
+
+    /* After a mere loss, a look at every turn would only delay the repair. */
+    transit->has_planned_vls =
+        engine->turns_confirmed && !gl_has_new_ports(engine) &&
+        (!engine->before || gl_plan_keeps_turns(engine->plan, engine->before));
+    engine->turns_confirmed = false;
+    if (transit->has_planned_vls)
+        return true;
     if (!gl_write_lanes(engine, GL_IDLE_TURNS, err))
         return false;
     gl_hold_unready_ports(engine, changed);
@@ -179,18 +187,19 @@ static bool change_routes(struct gl_transit *transit, struct gl_error *err)
 {
     struct gl_engine *engine = transit->engine;
     const struct gl_plan *plan = engine->plan;
-    bool has_vls = plan->one_layer;
+    bool safe = false;
 
-    if (!has_vls && !change_live_turns(transit, &has_vls, err))
+    if (!plan->one_layer && !transit->has_planned_vls &&
+        !change_live_turns(transit, &transit->has_planned_vls, err))
         return false;
 
     /* Routes that need no VLs still mend what is broken. */
-    if (!has_vls)
-        return engine->n_open_blocks ||
-               pass_to_one_layer(transit, &has_vls, err);
-    return gl_stage_to(transit, plan->routing, err) &&
-           (!plan->one_layer || !gl_transit_is_at(transit, plan->routing) ||
-            gl_write_lanes(engine, GL_ALL_TURNS, err));
+    if (!plan->one_layer && !transit->has_planned_vls)
+        return engine->n_open_blocks || pass_to_one_layer(transit, &safe, err);
+    if (!gl_stage_to(transit, plan->routing, err))
+        return false;
+    safe = !plan->one_layer || gl_transit_is_at(transit, plan->routing);
+    return gl_write_lanes(engine, safe ? GL_ALL_TURNS : GL_IDLE_TURNS, err);
 }
 
 static bool run(struct gl_transit *transit, struct gl_engine *engine,
@@ -219,6 +228,7 @@ static bool run(struct gl_transit *transit, struct gl_engine *engine,
         (engine->multicast.has_stray_links ||
          !gl_transit_is_at(transit, engine->plan->routing)))
         engine->attempt.n_doubts++;
+    engine->turns_confirmed = !engine->attempt.n_doubts;
     return true;
 }
 
@@ -229,6 +239,7 @@ bool gl_install(struct gl_engine *engine, struct gl_error *err)
 
     engine->attempt.done_after = gl_seconds() - engine->attempt.start;
     gl_transit_close(&transit);
+    engine->turns_confirmed &= ok;
     if (!ok)
         gl_hold_new_links(engine);
     return ok && gl_record_sls(engine, err);
@@ -239,6 +250,7 @@ void gl_keep_installed(struct gl_engine *engine)
 {
     struct gl_error ignored;
 
+    engine->turns_confirmed = false;
     gl_hold_new_links(engine);
     gl_write_lanes(engine, GL_IDLE_TURNS, &ignored);
 }

@@ -78,23 +78,29 @@ void gl_query_unknown_ports(struct gl_engine *engine)
                 hold_back(engine, port, "tell its state");
 }
 
-static bool has_link(struct gl_engine *engine, bool live)
+static bool has_link(struct gl_engine *engine, bool live, bool to_hosts)
 {
     GL_FOR_EACH_IN_MAP (osm_switch_t, sw, &engine->osm->subn.sw_guid_tbl)
         GL_FOR_EACH_CABLED_PORT (port, sw->p_node)
-            if (gl_joins_switches(port) && gl_is_live(port) == live)
+            if ((to_hosts || gl_joins_switches(port)) &&
+                gl_is_live(port) == live)
                 return true;
     return false;
 }
 
+bool gl_has_new_ports(struct gl_engine *engine)
+{
+    return has_link(engine, false, true);
+}
+
 bool gl_has_new_links(struct gl_engine *engine)
 {
-    return has_link(engine, false);
+    return has_link(engine, false, false);
 }
 
 bool gl_has_live_links(struct gl_engine *engine)
 {
-    return has_link(engine, true);
+    return has_link(engine, true, false);
 }
 
 static bool is_new_link(const osm_physp_t *port)

@@ -11,6 +11,7 @@
 /* After discovery: asks again for the data of ports that refused it. */
 void gl_query_unknown_ports(struct gl_engine *engine);
 
+bool gl_has_new_ports(struct gl_engine *engine); /* To hosts too. */
 bool gl_has_new_links(struct gl_engine *engine);
 bool gl_has_live_links(struct gl_engine *engine);
 

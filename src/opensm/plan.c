@@ -55,6 +55,40 @@ bool gl_plan_serves(const struct gl_plan *plan,
            same_fabric(plan->fabric, request->fabric);
 }
 
+static bool keeps_turns_at(const struct gl_plan *plan,
+                           const struct gl_plan *old, gl_switch_id sw)
+{
+    const struct gl_switch *now = &plan->fabric->switches[sw];
+    gl_switch_id id = gl_find_switch(old->fabric, now->guid);
+    const struct gl_switch *was =
+        id == GL_NONE ? NULL : &old->fabric->switches[id];
+    size_t width = now->n_ports + 1U;
+
+    if (!was || now->n_hosts > was->n_hosts)
+        return false;
+    GL_FOR_EACH_OUT_CHANNEL (ch, plan->fabric, sw)
+        if (gl_channel_at(old->fabric, id,
+                          plan->fabric->channels[ch].from_port) == GL_NONE)
+            return false;
+    return was->n_ports == now->n_ports &&
+           (!plan->routing->folded_sl2vl ||
+            memcmp(plan->routing->folded_sl2vl + now->first_port_pair,
+                   old->routing->folded_sl2vl + was->first_port_pair,
+                   width * width * sizeof(gl_sl2vl)) == 0);
+}
+
+bool gl_plan_keeps_turns(const struct gl_plan *plan, const struct gl_plan *old)
+{
+    bool keeps = gl_plan_suits(old, &plan->options) &&
+                 plan->one_layer == old->one_layer &&
+                 plan->routing->sl2vl == old->routing->sl2vl &&
+                 !plan->routing->folded_sl2vl == !old->routing->folded_sl2vl;
+
+    for (gl_switch_id sw = 0; keeps && sw < plan->fabric->n_switches; sw++)
+        keeps = keeps_turns_at(plan, old, sw);
+    return keeps;
+}
+
 static bool route_and_verify(struct gl_plan *plan,
                              const struct gl_previous *previous,
                              struct gl_error *err)

@@ -69,6 +69,9 @@ bool gl_plan_suits(const struct gl_plan *plan,
 bool gl_plan_serves(const struct gl_plan *plan,
                     const struct gl_request *request);
 
+/* Whether 'old' had every turn of 'plan', with the same VLs. */
+bool gl_plan_keeps_turns(const struct gl_plan *plan, const struct gl_plan *old);
+
 /* Gives the plan these tables and this multicast tree, if the verifier passes
  * them, with room for groups on no more SLs than it needs to. */
 bool gl_plan_settle_for(struct gl_plan *plan, uint8_t *ports,

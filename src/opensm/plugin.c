@@ -104,6 +104,7 @@ static void yield_to(struct gl_engine *engine, const char *other)
     engine->plan = NULL;
     cl_plock_release(&engine->osm->lock);
     engine->n_open_blocks = 0;
+    engine->turns_confirmed = false;
     engine->after_other_engine = true;
     engine->keep_any_sl = true;
     gl_warn(&engine->notes,

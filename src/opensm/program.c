@@ -6,6 +6,9 @@
 
 enum { N_ARBITRATION_BLOCKS = 4, UNKNOWN_WEIGHT = 0xa5 };
 
+/* One to set many turns at once, and two to test that. */
+enum { PACKETS_FOR_MANY = 3 };
+
 /* Stand-ins for copies that say nothing.  No site has these tables.  They hold
  * only VLs 0 and 15, which OpenSM does not cut down to a port's VLs, and they
  * discard only high SLs, because the SA looks at them. */
@@ -82,6 +85,7 @@ void gl_forget_lanes(struct gl_engine *engine)
     GL_FOR_EACH_IN_MAP (osm_switch_t, sw, &subn->sw_guid_tbl) {
         bool is_stranger = gl_is_stranger(subn, sw);
 
+        engine->turns_confirmed &= !is_stranger;
         GL_FOR_EACH_CABLED_PORT (port, sw->p_node)
             forget_link(port, is_stranger);
     }
@@ -152,8 +156,10 @@ static bool holds_sl2vl(const struct gl_parcel *parcel, const void *payload)
     return payload ? held == gl_sl2vl_from_wire(payload) : is_known(held);
 }
 
-static const struct gl_mail get_sl2vl = {IB_MAD_ATTR_SLVL_TABLE, 0, NULL,
+static const struct gl_mail get_sl2vl = {IB_MAD_ATTR_SLVL_TABLE, 0, spoil_sl2vl,
                                          holds_sl2vl};
+static const struct gl_mail set_many_sl2vl = {
+    IB_MAD_ATTR_SLVL_TABLE, sizeof(ib_slvl_table_t), spoil_sl2vl, holds_sl2vl};
 static const struct gl_mail set_sl2vl = {
     IB_MAD_ATTR_SLVL_TABLE, sizeof(ib_slvl_table_t), spoil_sl2vl, holds_sl2vl};
 
@@ -268,12 +274,11 @@ static void write_turns(struct pass *pass, const struct gl_port_lanes *at)
                        gl_wanted_sl2vl(at, in));
 }
 
-static bool sets_many_at_once(const struct pass *pass, osm_physp_t *port)
+static bool sets_many_at_once(const osm_physp_t *port)
 {
     osm_switch_t *sw = port->p_node->sw;
 
-    return sw && pass->engine->osm->subn.opt.use_optimized_slvl &&
-           ib_switch_info_get_opt_sl2vlmapping(&sw->switch_info);
+    return sw && ib_switch_info_get_opt_sl2vlmapping(&sw->switch_info);
 }
 
 /* Boyer and Moore's vote for the table that most turns want. */
@@ -300,10 +305,8 @@ static long gain_from(const struct pass *pass, const struct gl_port_lanes *at,
 {
     long gain = 0;
 
-    GL_FOR_EACH_CABLED_PORT (from, at->port->p_node) {
-        unsigned in = from->port_num;
-
-        if (held_sl2vl(at->port, in) == table)
+    for (unsigned in = 0; in < count_in_ports(at->port); in++) {
+        if (!has_way_in(at->port, in) || held_sl2vl(at->port, in) == table)
             continue;
         if (!lacks_sl2vl(pass->engine, at, in) ||
             !may_write(pass, at->port, in))
@@ -317,10 +320,10 @@ static void write_whole_port(struct pass *pass, const struct gl_port_lanes *at)
 {
     struct vote vote = {0};
 
-    if (!sets_many_at_once(pass, at->port))
+    if (!sets_many_at_once(at->port))
         return;
     take_votes(at, &vote);
-    if (gain_from(pass, at, vote.table) > 1)
+    if (gain_from(pass, at, vote.table) > PACKETS_FOR_MANY)
         post_sl2vl(pass, at->port, GL_ALL_IN_PORTS | at->port->port_num,
                    vote.table);
 }
@@ -334,7 +337,7 @@ static void write_whole_switch(struct pass *pass,
     struct vote vote = {0};
     long gain = 0;
 
-    if (!sets_many_at_once(pass, first->port) ||
+    if (!sets_many_at_once(first->port) ||
         first->port != gl_cabled_port_after(node, 0) ||
         (pass->engine->qos.is_on &&
          pass->engine->osm->subn.opt.qos_sw0_options.sl2vl))
@@ -352,7 +355,7 @@ static void write_whole_switch(struct pass *pass,
             return;
         gain += more;
     }
-    if (gain > 1)
+    if (gain > PACKETS_FOR_MANY)
         post_sl2vl(pass, first->port, GL_ALL_IN_PORTS | GL_ALL_OUT_PORTS,
                    vote.table);
 }
@@ -383,6 +386,69 @@ static void write_arbitration(struct pass *pass, const struct gl_port_lanes *at)
         }
 }
 
+static osm_physp_t *last_cabled_port(osm_node_t *node)
+{
+    osm_physp_t *last = NULL;
+
+    GL_FOR_EACH_CABLED_PORT (port, node)
+        last = port;
+    return last;
+}
+
+/* The out port on which a packet for many turns is tested. */
+static osm_physp_t *tested_port(const struct gl_parcel *wide)
+{
+    return wide->modifier & GL_ALL_OUT_PORTS
+               ? last_cabled_port(wide->port->p_node)
+               : wide->port;
+}
+
+static void believe_or_forget(const struct gl_parcel *wide, gl_sl2vl table)
+{
+    osm_node_t *node = wide->port->p_node;
+    bool took_it = held_sl2vl(tested_port(wide),
+                              last_cabled_port(node)->port_num) == table;
+    bool covers_port0 = took_it && held_sl2vl(tested_port(wide), 0) == table;
+
+    GL_FOR_EACH_CABLED_PORT (port, node) {
+        if (port != wide->port && !(wide->modifier & GL_ALL_OUT_PORTS))
+            continue;
+        for (unsigned in = 0; !took_it && in < count_in_ports(port); in++)
+            set_copy(port, in, UNANSWERED);
+        if (covers_port0)
+            set_copy(port, 0, table);
+    }
+}
+
+/* The answer to a packet for many turns is a mere echo, and switches differ on
+ * whether it covers their own port.  So two of those turns are read back. */
+static bool test_wide_packets(struct gl_engine *engine,
+                              const struct gl_courier *sent,
+                              struct gl_error *err)
+{
+    struct gl_courier tests = {.osm = engine->osm, .mail = &get_sl2vl};
+
+    for (size_t i = 0; i < sent->count; i++) {
+        osm_physp_t *port = tested_port(&sent->parcels[i]);
+        uint32_t last = last_cabled_port(port->p_node)->port_num;
+
+        gl_courier_add(&tests, port, last << 8 | port->port_num, NULL);
+        gl_courier_add(&tests, port, port->port_num, NULL);
+    }
+
+    bool ok = gl_courier_deliver(&tests, &engine->attempt.packets.lanes, err);
+
+    cl_plock_excl_acquire(&engine->osm->lock);
+    for (size_t i = 0; i < sent->count; i++)
+        believe_or_forget(
+            &sent->parcels[i],
+            ok ? gl_sl2vl_from_wire((const void *)gl_payload_of(sent, i))
+               : NEVER_READ);
+    cl_plock_release(&engine->osm->lock);
+    gl_courier_empty(&tests);
+    return ok;
+}
+
 static bool run_pass(struct gl_engine *engine, enum gl_turns turns,
                      const struct gl_mail *mail, port_step *step,
                      struct gl_error *err)
@@ -399,8 +465,10 @@ static bool run_pass(struct gl_engine *engine, enum gl_turns turns,
         }
     cl_plock_release(&osm->lock);
 
-    bool ok =
-        gl_courier_deliver(&pass.courier, &engine->attempt.packets.lanes, err);
+    bool ok = gl_courier_deliver(&pass.courier, &engine->attempt.packets.lanes,
+                                 err) &&
+              (mail != &set_many_sl2vl ||
+               test_wide_packets(engine, &pass.courier, err));
 
     gl_courier_empty(&pass.courier);
     return ok;
@@ -409,14 +477,11 @@ static bool run_pass(struct gl_engine *engine, enum gl_turns turns,
 bool gl_write_lanes(struct gl_engine *engine, enum gl_turns turns,
                     struct gl_error *err)
 {
-    bool optimises = engine->osm->subn.opt.use_optimized_slvl;
-
     return run_pass(engine, turns, &set_arbitration, write_arbitration, err) &&
            (!takes_samples(engine) ||
             run_pass(engine, turns, &get_sl2vl, read_sample, err)) &&
-           (!optimises ||
-            (run_pass(engine, turns, &set_sl2vl, write_whole_switch, err) &&
-             run_pass(engine, turns, &set_sl2vl, write_whole_port, err))) &&
+           run_pass(engine, turns, &set_many_sl2vl, write_whole_switch, err) &&
+           run_pass(engine, turns, &set_many_sl2vl, write_whole_port, err) &&
            run_pass(engine, turns, &set_sl2vl, write_turns, err);
 }
 

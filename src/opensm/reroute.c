@@ -91,6 +91,7 @@ static void forget_the_past(struct gl_engine *engine)
     gl_history_free(engine->history);
     gl_roster_release(&engine->roster);
     engine->before = NULL;
+    engine->turns_confirmed = false;
     engine->history = NULL;
     engine->start_afresh = false;
     engine->after_other_engine = false;

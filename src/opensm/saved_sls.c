@@ -5,6 +5,7 @@ static void replace_history(struct gl_engine *engine,
 {
     gl_plan_free(engine->plan);
     engine->plan = NULL;
+    engine->turns_confirmed = false;
     gl_history_free(engine->history);
     engine->history = state->history;
     engine->keep_any_sl = state->keep_any_sl || engine->after_other_engine;

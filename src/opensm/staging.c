@@ -74,6 +74,9 @@ static bool assume(struct walk *walk, enum traffic traffic, bool *applies,
                    : traffic != ON_ANY_SL || walk->goal->safe_on_any_sl;
     if (!*applies || traffic == ON_ONE_VL || traffic == IGNORED)
         return true;
+    now->sl2vl = walk->transit->has_planned_vls ? planned->folded_sl2vl : NULL;
+    if (now->sl2vl)
+        return true;
     if (!find_sl2vl(walk, applies, err))
         return false;
     now->sl2vl = walk->sl2vl;

@@ -159,7 +159,15 @@ def query_until(port, stop_file, top_lid):
     return found
 
 
+def count_missing_paths(port, stop_file, lids):
+    """Asks about pairs of `lids` all the while; returns how often, and how often in vain."""
+    dice, answers = random.Random(1), []
+    while not os.path.exists(stop_file):
+        answers.append(port.path_sl(*dice.sample(lids, 2)))
+    return len(answers), answers.count(None)
+
+
 if __name__ == "__main__":
     task = {"fabric": read_fabric, "sls": read_sls, "membership": change_membership,
-            "query": query_until}[sys.argv[1]]
+            "query": query_until, "missing": count_missing_paths}[sys.argv[1]]
     print(json.dumps(task(Port(), **json.loads(sys.argv[2]))))

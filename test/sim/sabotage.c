@@ -20,7 +20,7 @@ static struct {
     _Atomic int64_t unhealthy_switch;
     _Atomic int64_t vls_are_stuck;
     _Atomic int64_t multicast_on_sl0_only;
-    _Atomic int64_t switches_set_all_ports;
+    _Atomic int64_t switches_set_all_ports; /* With 2, they only say so. */
     _Atomic int64_t sl2vl_requests; /* Not an order: counts those to set. */
 } none, *orders = &none;
 
@@ -110,11 +110,6 @@ WRAP(boolean_t, osm_link_is_healthy, const osm_physp_t *port)
 {
     uint64_t unhealthy = (uint64_t)orders->unhealthy_switch;
 
-    /* This is called for every switch before any table is sent. */
-    if (orders->switches_set_all_ports) {
-        port->p_node->sw->switch_info.life_state |= 1;
-        port->p_remote_physp->p_node->sw->switch_info.life_state |= 1;
-    }
     return gl_node_guid(port->p_node) != unhealthy &&
            gl_node_guid(port->p_remote_physp->p_node) != unhealthy &&
            real_osm_link_is_healthy(port);
@@ -123,6 +118,15 @@ WRAP(boolean_t, osm_link_is_healthy, const osm_physp_t *port)
 WRAP(int, osm_link_mgr_process, osm_sm_t *sm, uint8_t state)
 {
     return orders->vls_are_stuck ? 0 : real_osm_link_mgr_process(sm, state);
+}
+
+/* This is called for every port before its tables are sent. */
+WRAP(uint8_t, osm_physp_calc_link_op_vls, osm_log_t *log,
+     const osm_subn_t *subn, const osm_physp_t *port, uint8_t current)
+{
+    if (orders->switches_set_all_ports && port->p_node->sw)
+        port->p_node->sw->switch_info.life_state |= 1;
+    return real_osm_physp_calc_link_op_vls(log, subn, port, current);
 }
 
 /* ibsim cannot set the SL2VL tables of many ports at once, so this does. */
@@ -137,7 +141,7 @@ WRAP(ib_api_status_t, osm_req_set, osm_sm_t *sm, const osm_dr_path_t *path,
 
     orders->sl2vl_requests += is_sl2vl;
     if (!is_sl2vl || !(bits & GL_ALL_IN_PORTS) ||
-        !orders->switches_set_all_ports)
+        orders->switches_set_all_ports != 1)
         return real_osm_req_set(sm, path, payload, size, attribute, modifier,
                                 find_key, key, timeout, on_error, context);
 

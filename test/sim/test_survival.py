@@ -309,18 +309,25 @@ class Memory(Sanitized):
                 self.opensm.stop()
 
     def test_optimised_sl2vl_programming(self):
-        for offered, wanted in ((1, True), (1, False), (0, True)):
-            with self.subTest(offered=offered, wanted=wanted):
+        # 25 switches with 5 cabled ports and port 0, which the emulation leaves out, and 25 hosts.
+        for offered, sets_a_switch in ((1, 1 + 5), (0, 5 * 6), (2, 1 + 5 + 5 * 6)):
+            with self.subTest(offered=offered):
                 self.simulate("torus-5x5")
-                self.sim.start_opensm(stock("minhop") | {"qos": True, "qos_sl2vl": "0"}).stop()
                 self.order(switches_set_all_ports=offered)
-                self.assert_silent(self.launch({"use_optimized_slvl": wanted} | PER_PAIR), "confirm")
+                self.assert_silent(self.launch(PER_PAIR | {"max_op_vls": 3}), "confirm")
                 self.assert_safe()
-                # 25 switches with 5 cabled ports and port 0, and 25 hosts.  The turns onto
-                # a host's link go first, so they take one packet more.
-                self.assertEqual(self.orders[ORDERS.index("sl2vl_requests")],
-                                 25 * (2 + 5 if offered and wanted else 5 * 6) + 25)
+                self.assertEqual(self.orders[ORDERS.index("sl2vl_requests")], 25 * sets_a_switch + 25)
                 self.opensm.stop()
+
+    def test_optimised_programming_of_vls_by_turn(self):
+        self.simulate("torus-5x5")
+        self.order(switches_set_all_ports=1)
+        self.launch({"max_op_vls": 2})
+        self.assertLess(self.orders[ORDERS.index("sl2vl_requests")], 25 * 5 * 6)
+        self.change('Unlink "S12"')
+        self.change('ReLink "S12"')
+        self.assert_safe_on_any_sl()
+        self.opensm.stop()
 
     def test_group_that_cannot_fit_is_named_once_and_still_served(self):
         self.simulate("ring-7")

@@ -1,12 +1,12 @@
 #!/usr/bin/python3
 """No state between two sets of tables has a credit loop or a broken route."""
 
+import concurrent.futures
 import random
-import re
 import signal
 
 from simtest import PER_PAIR, TapTest, main, options, status_of, stock
-from readback import Readback
+from readback import Readback, ask
 from replay import CIRCLE, CREDIT_LOOP, CUT_OFF, Replay
 from wire import LFT, PORT_INFO, SL2VL
 
@@ -73,6 +73,23 @@ class Events(TapTest):
             elif packet.data[32] & 15 == 4 and packet.node == guid:
                 steps += "H" if packet.modifier & 0xFF == 1 else "A"
         self.assertRegex(steps, r"^V+r*T[Tr]*A{4}[Tr]*r[Tr]*H$")
+
+    def test_sa_has_every_path_throughout_an_update(self):
+        self.start("torus-5x5", options("drain=drain") | {"qos": True}, {"drain": ""})
+        fabric, stop_file = Readback(self.sim), self.sim.directory / "stop"
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            client = pool.submit(ask, self.sim, "missing", stop_file=str(stop_file),
+                                 lids=sorted(fabric.owner))
+            try:
+                self.opensm.wait_until(lambda: self.sim.command("Attached").count("Client") == 2,
+                                       "the client's start")
+                for number in range(1, 13):
+                    (self.opensm.directory / "drain").write_text(hex(fabric.end(f"S{number}")["node_guid"]))
+                    self.opensm.sweep()
+            finally:
+                stop_file.touch()
+        asked, in_vain = client.result()
+        self.assertEqual((asked > 0, in_vain), (True, 0))
 
     def test_log_and_status_count_the_packets_and_none_is_sent_twice(self):
         for qos in (False, True):

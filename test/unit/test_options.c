@@ -55,6 +55,8 @@ static const struct {
     {"geolash.sls=18446744073709551617", "from 1 to 16"},
     {"geolash.classes=5", "from 1 to 4"},
     {"geolash.detours=yes", "from 0 to 1"},
+    {"geolash.drain=", "=FILE"},
+    {"geolash.flap_quiet=0", "from 1 to"},
     {"geolash.sl=1", "takes geolash.sls,"},
     {"geolash_sls=1", "takes geolash.sls,"},
     {"geolash", "takes geolash.sls,"},
@@ -77,6 +79,23 @@ START_TEST(a_mistake_draws_one_complaint_and_spoils_nothing_else)
 }
 END_TEST
 
+START_TEST(file_names_are_taken_whole_or_not_at_all)
+{
+    char text[2 * GL_LONGEST_OPTION];
+    struct complaints complaints = {0};
+
+    (void)snprintf(text, sizeof(text),
+                   "geolash.drain=/a/B=c.d geolash.traffic=%0*d",
+                   GL_LONGEST_OPTION + _i, 0);
+
+    struct gl_options options = gl_options_parse(text, collect, &complaints);
+
+    ck_assert_str_eq(options.drain, "/a/B=c.d");
+    ck_assert_uint_eq(strlen(options.traffic), _i ? 0 : GL_LONGEST_OPTION);
+    ck_assert_int_eq(complaints.count, _i);
+}
+END_TEST
+
 START_TEST(no_text_gives_the_defaults)
 {
     struct gl_options options = gl_options_parse(NULL, collect, NULL);
@@ -92,5 +111,6 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests,
                         a_mistake_draws_one_complaint_and_spoils_nothing_else,
                         0, GL_COUNT(mistakes));
+    tcase_add_loop_test(tests, file_names_are_taken_whole_or_not_at_all, 0, 2);
     tcase_add_test(tests, no_text_gives_the_defaults);
 }
