@@ -14,8 +14,9 @@ struct site {
     const char *name_map;
     const char *paths[GL_N_SITE_FILES];
     struct gl_site_files files;
-    json_t *settings;     /* Of opensm.conf; NULL without one. */
-    size_t n_bad_options; /* The first warnings are of so many of its words. */
+    json_t *settings;          /* Of opensm.conf; NULL without one. */
+    struct gl_options own;     /* Its event_plugin_options. */
+    size_t n_setting_warnings; /* Those after them are about files. */
     struct gl_arena memory;
 };
 

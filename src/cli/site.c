@@ -30,25 +30,45 @@ static const char *path_at(const json_t *settings, const char *key)
     return key && *text_at(settings, key) ? text_at(settings, key) : NULL;
 }
 
+static bool has_own_lanes(const json_t *settings)
+{
+    static const char *const keys[] = {
+        "qos_sl2vl",     "qos_vlarb_low",     "qos_vlarb_high",
+        "qos_swe_sl2vl", "qos_swe_vlarb_low", "qos_swe_vlarb_high"};
+    bool found = false;
+
+    for (size_t i = 0; i < GL_COUNT(keys); i++)
+        found |= path_at(settings, keys[i]) != NULL;
+    return found && setting_is_on(settings, "qos");
+}
+
 static void follow_settings(struct site *site, json_t *report)
 {
     const json_t *settings = site->settings;
     struct gl_route_options *options = &site->options;
-    const struct gl_options own = gl_options_parse(
-        text_at(settings, "event_plugin_options"), warn, report);
+    const struct gl_options *own = &site->own;
 
-    site->n_bad_options = json_array_size(list_at(report, "warnings"));
+    site->own = gl_options_parse(text_at(settings, "event_plugin_options"),
+                                 warn, report);
     options->vls = setting_vls(settings);
     options->first_vl = (unsigned)setting_number(settings, "lash_start_vl", 0);
-    options->max_sls = own.sls;
-    options->classes = own.classes;
-    options->detours = own.detours;
+    options->max_sls = own->sls;
+    options->classes = own->classes;
+    options->detours = own->detours;
     options->may_fold = setting_is_on(settings, "qos");
     site->lmc =
         (unsigned)GL_MIN(setting_number(settings, "lmc", 0), GL_MAX_LMC);
     site->name_map = path_at(settings, "node_name_map_name");
     for (unsigned kind = 0; kind < GL_N_SITE_FILES; kind++)
         site->paths[kind] = path_at(settings, sources[kind].key);
+    site->paths[GL_DRAIN_FILE] = *own->drain ? own->drain : NULL;
+    site->paths[GL_TRAFFIC_FILE] = *own->traffic ? own->traffic : NULL;
+    if (has_own_lanes(settings) && !own->classes && own->sls <= 1)
+        WARN(report, "the plugin makes classes of the qos_* settings, which "
+                     "this plan leaves out; give their number with --classes");
+    site->n_setting_warnings = json_array_size(list_at(report, "warnings"));
+    options->may_spread =
+        !has_own_lanes(settings) && !setting_number(settings, "sm_sl", 0);
 }
 
 static void follow_arguments(struct site *site,
@@ -70,6 +90,7 @@ static void follow_arguments(struct site *site,
     options->threads = thread_count(arguments);
     options->detours |= arguments->given[OPT_DETOURS] != NULL;
     options->may_fold |= arguments->given[OPT_QOS] != NULL;
+    options->may_spread &= !options->max_sls && options->classes <= 1;
     if (arguments->given[OPT_NAME_MAP])
         site->name_map = arguments->given[OPT_NAME_MAP];
 }

@@ -215,7 +215,7 @@ static bool check_files(json_t *report, const char *conf, struct gl_error *err)
     bool ok = site_read(&site, &arguments, notes, err);
 
     FOR_EACH_ITEM (warning, json_object_get(notes, "warnings")) {
-        if (warning_index >= site.n_bad_options)
+        if (warning_index >= site.n_setting_warnings)
             note(report, RISKY, "files", json_incref(warning));
     }
     json_decref(notes);
