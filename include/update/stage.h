@@ -14,7 +14,7 @@ struct gl_stage_rules {
     const uint8_t *goal; /* The 'ports' of a routing of the same fabric. */
     const bool *frozen;  /* By switch: it gets no entry.  May be NULL. */
     bool only_empty;     /* Only entries that hold GL_NO_PORT change. */
-    bool ignore_loops;   /* For tables that have a credit loop already. */
+    bool ignore_loops;   /* Much quicker, but the stages may loop. */
     unsigned threads;    /* At least 1.  The result is the same for any. */
 };
 

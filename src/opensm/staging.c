@@ -175,21 +175,57 @@ static bool advance(struct walk *walk, struct gl_error *err)
     return walk->has_loop || get_unstuck(walk, err);
 }
 
-static bool walk_under_assumption(struct walk *walk, struct gl_error *err)
+/* Stages that only keep routes whole take no pass over the unchanged tables,
+ * and mostly have no credit loop either.  Sends them until the verifier
+ * objects. */
+static bool take_easy_stages(struct walk *walk, struct gl_error *err)
 {
-    const struct gl_snapshot *now = &walk->transit->now;
+    struct gl_stage_rules rules = walk->rules;
+    struct gl_progress progress;
 
-    walk->update = gl_update_create(now, &walk->rules, err);
-    walk->check = walk->update ? gl_stage_check_create(now, walk->rules.goal,
-                                                       walk->rules.threads, err)
-                               : NULL;
+    rules.ignore_loops = true;
 
-    bool ok = walk->check;
+    struct gl_update *update =
+        gl_update_create(&walk->transit->now, &rules, err);
+    bool ok = update;
+
+    while (ok && !walk->is_over) {
+        ok = gl_update_next(update, &progress, err);
+        if (!ok || !progress.stage.n_entries)
+            break;
+        progress.stage.may_loop = walk->rules.ignore_loops;
+        if (!gl_verify_stage(walk->check, &progress.stage, err)) {
+            ok = err->status != GL_NO_MEMORY;
+            break;
+        }
+        walk->is_over = !progress.n_left || rules.only_empty;
+        ok = gl_transit_send(walk->transit, &progress.stage, err);
+    }
+    gl_update_free(update);
+    return ok;
+}
+
+static bool take_hard_stages(struct walk *walk, struct gl_error *err)
+{
+    walk->update = gl_update_create(&walk->transit->now, &walk->rules, err);
+
+    bool ok = walk->update;
 
     for (walk->has_loop = false; ok && !walk->is_over && !walk->has_loop;)
         ok = advance(walk, err);
-    gl_stage_check_free(walk->check);
     gl_update_free(walk->update);
+    return ok;
+}
+
+static bool walk_under_assumption(struct walk *walk, struct gl_error *err)
+{
+    walk->check = gl_stage_check_create(&walk->transit->now, walk->rules.goal,
+                                        walk->rules.threads, err);
+
+    bool ok = walk->check && take_easy_stages(walk, err) &&
+              (walk->is_over || take_hard_stages(walk, err));
+
+    gl_stage_check_free(walk->check);
     return ok;
 }
 

@@ -35,7 +35,9 @@ bool gl_planner_init(struct gl_planner *planner, const struct gl_snapshot *now,
 
     const uint8_t *no_ports = GL_NEW_UNSET(memory, n, uint8_t);
 
-    if (memory->failed || !gl_wait_graph_init(graph, now, memory))
+    graph->fabric = now->fabric;
+    if (memory->failed ||
+        (!rules->ignore_loops && !gl_wait_graph_init(graph, now, memory)))
         return false;
     list_rows(planner, no_ports);
     planner->settled =
@@ -90,15 +92,15 @@ static void survey_row(struct gl_planner *planner, unsigned worker, size_t row)
     gl_mix_load(mix, (uint32_t)row, plan->to, plan->sent);
     plan->circles = plan->is_open && !gl_mix_judge(mix);
     plan->is_settled = !plan->is_open;
-    if (!planner->rules->ignore_loops)
-        gl_mix_add_waits(mix);
+    gl_mix_add_waits(mix);
 }
 
 static void settle_row(void *context, unsigned worker, size_t row)
 {
     struct gl_planner *planner = context;
 
-    if (!planner->rows[row].is_open && !planner->rows[row].is_settled)
+    if (!planner->rows[row].is_open && !planner->rows[row].is_settled &&
+        !planner->rules->ignore_loops)
         survey_row(planner, worker, row);
 }
 
