@@ -33,6 +33,7 @@ struct gl_attempt {
     bool is_open; /* Begun, and not yet handed to the engine. */
     bool is_ours; /* Geolash routed, and has reported it. */
     bool unreported, failed, unchanged, laid_out_afresh;
+    bool has_undated_dump;
     unsigned unhealthy_links;
     unsigned n_doubts; /* Tables and links that are not confirmed. */
     struct gl_error error;

@@ -1,6 +1,8 @@
 #include "path_sl.h"
 
+#include <fcntl.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "state/replace.h"
@@ -75,6 +77,12 @@ static void dump_sources(FILE *file, const void *content)
     cl_plock_release(&osm->lock);
 }
 
+static void name_dump(const struct gl_engine *engine, char *path)
+{
+    (void)snprintf(path, PATH_MAX, "%s/" GL_PATH_SL_DUMP,
+                   engine->osm->subn.opt.dump_files_dir);
+}
+
 void gl_dump_path_sls(struct gl_engine *engine)
 {
     osm_opensm_t *osm = engine->osm;
@@ -86,12 +94,25 @@ void gl_dump_path_sls(struct gl_engine *engine)
 
     if (!osm_log_is_active(&osm->log, OSM_LOG_ROUTING))
         return;
-    if (engine->plan && gl_replace_file(&target, dump_sources, engine, &err))
+    engine->attempt.has_undated_dump =
+        engine->plan && gl_replace_file(&target, dump_sources, engine, &err);
+    if (engine->attempt.has_undated_dump)
         return;
     if (engine->plan)
         gl_warn(&engine->notes, "%s; check dump_files_dir", err.message);
 
     /* An old dump would pass for the SLs of the new tables. */
-    (void)snprintf(path, sizeof(path), "%s/%s", target.directory, target.name);
+    name_dump(engine, path);
     (void)unlink(path);
+}
+
+void gl_date_path_sls(struct gl_engine *engine)
+{
+    char path[PATH_MAX];
+
+    if (!engine->attempt.has_undated_dump)
+        return;
+    engine->attempt.has_undated_dump = false;
+    name_dump(engine, path);
+    (void)utimensat(AT_FDCWD, path, NULL, 0);
 }

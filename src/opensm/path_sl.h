@@ -11,4 +11,8 @@ uint8_t gl_path_sl(void *context, uint8_t hint, ib_net16_t slid,
 /* Writes GL_PATH_SL_DUMP if OpenSM dumps its tables.  Needs the lock free. */
 void gl_dump_path_sls(struct gl_engine *engine);
 
+/* Dates that dump after OpenSM's own, as it would otherwise pass for a
+ * leftover. */
+void gl_date_path_sls(struct gl_engine *engine);
+
 #endif

@@ -144,6 +144,7 @@ static void after_sweep(struct gl_engine *engine)
     const osm_switch_t *refuser =
         osm_get_switch_by_guid(subn, cl_hton64(engine->multicast.refuser));
 
+    gl_date_path_sls(engine);
     engine->multicast.is_sweeping = false;
     if (refuser)
         gl_doubt(engine, osm_node_get_physp_ptr(refuser->p_node, 0),
@@ -159,7 +160,8 @@ static void after_sweep(struct gl_engine *engine)
 }
 
 /* A routing without discovery, for the console or for a file that changed.
- * OpenSM leaves multicast and the SLs towards itself as they were. */
+ * OpenSM leaves multicast, its dumps and the SLs towards itself as they were.
+ */
 static void after_reroute(struct gl_engine *engine)
 {
     osm_opensm_t *osm = engine->osm;
@@ -170,6 +172,8 @@ static void after_reroute(struct gl_engine *engine)
         if (!gl_await_answers(osm, &ignored))
             return;
     }
+    if (osm_log_is_active(&osm->log, OSM_LOG_ROUTING))
+        osm_dump_all(osm);
     after_sweep(engine);
     if (engine->attempt.laid_out_afresh)
         gl_request_sweep(engine);
@@ -250,6 +254,7 @@ static void destroy(void *context)
     struct gl_error ignored;
 
     gl_watch_end(&engine->watch);
+    gl_date_path_sls(engine); /* "opensm -o" may end before its last event. */
 
     /* A standby's memory is older than what the master may have shared. */
     if (engine->osm->subn.sm_state == IB_SMINFO_STATE_MASTER &&

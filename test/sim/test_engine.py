@@ -6,8 +6,8 @@ import itertools
 import re
 
 from readback import Readback, has_cycle
-from simtest import (DUMP_TABLES, PER_PAIR, TOPOLOGIES, SimTest, main, options, status_of,
-                     stock, warnings_in)
+from simtest import (DUMP_TABLES, GEOLASH, PER_PAIR, TOPOLOGIES, SimTest, main, options,
+                     status_of, stock, warnings_in)
 
 
 class Loading(SimTest):
@@ -114,6 +114,14 @@ class Routes(SimTest):
                          fabric.sls)
         self.restart(DUMP_TABLES | {"routing_engine": "updn"})
         self.assertFalse(dump.exists())
+
+    def test_check_takes_the_dumped_sls_also_from_a_single_sweep(self):
+        self.simulate("torus-5x5")
+        opensm = self.sim.start_opensm(DUMP_TABLES, arguments=["-o"], wait=False)
+        self.assertEqual(opensm.process.wait(self.sim.timeout), 0)
+        self.sim.run(GEOLASH, "check", "--clients-ask-sa", opensm.directory)
+        self.sim.start_opensm(DUMP_TABLES)
+        self.sim.run(GEOLASH, "check", "--clients-ask-sa", opensm.directory)
 
     def test_tables_ignore_threads_and_the_place_of_the_sm(self):
         self.start("torus-5x5", options("threads=1"))
