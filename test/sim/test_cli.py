@@ -56,7 +56,6 @@ class Live(SimTest, CliTest):
                     self.assertTrue(tables_in(out) == tables_in(dumps), source)
                 self.assertCountEqual((out / "opensm-path-sl.dump").read_text().splitlines(),
                                       (dumps / "opensm-path-sl.dump").read_text().splitlines())
-                (dumps / "opensm-path-sl.dump").touch()
                 self.assert_has(self.json("check", dumps, ASKING),
                                 **{key: planned[key] for key in FIGURES})
 
@@ -94,7 +93,6 @@ class Live(SimTest, CliTest):
     def test_what_geolash_leaves_behind_does_not_hide_minhops_loop(self):
         for settings in ({}, options("sls=16")):
             self.start("torus-6x6", {**settings, **DUMP_TABLES})
-            (self.opensm.directory / "opensm-path-sl.dump").touch()
             self.geolash("check", self.opensm.directory, ASKING)
             self.restart({**stock("minhop"), **DUMP_TABLES})
             report = self.json("check", self.opensm.directory, ASKING, status=UNSAFE)
