@@ -1,6 +1,9 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src
+# GCC 12 can take a loop over two arrays of one struct for a null dereference,
+# and then drop calls to its function, unless null checks are kept.
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -ffp-contract=off \
+	-fno-delete-null-pointer-checks \
 	-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wmissing-prototypes
 
 # A Check suite links with these.

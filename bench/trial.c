@@ -5,7 +5,8 @@
  * Settings: vls, sls, classes, lmc, fold, detours, threads, seed, and rate=0 to
  * skip the figures.  Events: cut and dead lose a random cable or switch, back
  * returns the last such loss, restart forgets all but the history, and afresh
- * forgets that too. */
+ * forgets that too.  rings and alls fill the fabric with jobs of 16 hosts, end
+ * ends the last one, and start starts it again. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,10 +19,11 @@
 #include "check/verify.h"
 #include "clock.h"
 #include "io/topology.h"
+#include "jobs.h"
 #include "model/generate.h"
 #include "route/route.h"
 
-enum { MOST_LOSSES = 256 };
+enum { MOST_LOSSES = 256, JOB_SIZE = 16 };
 
 struct trial {
     struct gl_route_options options;
@@ -31,6 +33,7 @@ struct trial {
     struct gl_routing *routing;
     struct gl_history *history;
     bool *dead, *cut, *losses[MOST_LOSSES];
+    struct gl_site site, last_site;
     unsigned n_losses;
     struct gl_arena memory;
 };
@@ -99,6 +102,8 @@ static bool print_figures(const struct trial *trial,
            quality.stretch, quality.longest_path, quality.peak_load,
            quality.load_over_bound, quality.bisection, quality.shift,
            share_changed(trial, fabric, routing));
+    if (trial->site.n_jobs)
+        printf(" job_speed=%.3f", job_speed(fabric, routing, &trial->site));
     if (trial->lmc)
         printf(" base_load=%.3f disjoint=%.3f", quality.base_load_over_bound,
                quality.disjoint_of_possible);
@@ -121,7 +126,7 @@ static struct gl_routing *timed_route(const struct trial *trial,
 {
     const struct gl_route_options *options = &trial->options;
     const struct gl_previous previous = {trial->history, trial->fabric,
-                                         trial->routing, options->site};
+                                         trial->routing, &trial->last_site};
     struct gl_route_report report;
     struct gl_verdict verdict;
     double start = seconds_on(CLOCK_MONOTONIC);
@@ -165,6 +170,7 @@ static bool sweep(struct trial *trial, struct gl_error *err)
     trial->fabric = fabric;
     trial->routing = routing;
     trial->history = history;
+    trial->last_site = trial->site;
     return history != NULL;
 }
 
@@ -186,6 +192,16 @@ static bool befall(struct trial *trial, const char *event, struct gl_error *err)
         lose(trial, trial->dead, trial->whole->n_switches);
     } else if (!strcmp(event, "back") && trial->n_losses) {
         *trial->losses[--trial->n_losses] = false;
+    } else if (!strcmp(event, "rings") || !strcmp(event, "alls")) {
+        return scatter_jobs(trial->whole,
+                            *event == 'r' ? GL_JOB_RING : GL_JOB_ALL, JOB_SIZE,
+                            &trial->random, &trial->site, &trial->memory) ||
+               gl_fail_memory(err, "the jobs");
+    } else if (!strcmp(event, "end") && trial->site.n_jobs) {
+        trial->site.n_jobs--;
+    } else if (!strcmp(event, "start") && trial->site.jobs &&
+               trial->site.jobs[trial->site.n_jobs].ports.count) {
+        trial->site.n_jobs++;
     } else if (!strcmp(event, "restart")) {
         forget_routing(trial);
     } else if (!strcmp(event, "afresh")) {
@@ -246,6 +262,7 @@ static bool run(struct trial *trial, char **words, struct gl_error *err)
         words++;
     trial->options.may_fold = trial->fold;
     trial->options.detours = trial->detours;
+    trial->options.site = &trial->site;
     trial->random = trial->seed;
     trial->whole = load(name, trial->lmc, err);
     if (!trial->whole)

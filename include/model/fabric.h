@@ -17,6 +17,9 @@ typedef uint32_t gl_channel_id;
 typedef uint32_t gl_end_id;
 #define GL_NONE UINT32_MAX
 
+/* More axes than this would take more switches than a subnet has LIDs. */
+enum { GL_MAX_AXES = 16 };
+
 struct gl_switch {
     uint64_t guid;
     uint8_t n_ports;        /* Not counting port 0. */

@@ -6,7 +6,7 @@
 
 #include "model/routing.h"
 
-enum { GL_PORT_SLOTS = 256 };
+enum { GL_PORT_SLOTS = 256, GL_NO_LANE = 0xff };
 
 struct gl_history {
     uint32_t n_switches;
@@ -25,6 +25,12 @@ struct gl_history {
     /* [switch * GL_PORT_SLOTS + port]: the port's axis, or GL_NO_AXIS. */
     uint8_t *axes;
 
+    /* When folding by turn: the VL that each turn leads to, counted from that
+     * of a packet that enters, within its class.  See gl_history_lane(). */
+    uint8_t *n_ports;   /* By switch; 0 where none is known. */
+    size_t *first_lane; /* By switch, with one entry past the last. */
+    uint8_t *lanes;     /* [first_lane + (in - 1) * n_ports + out - 1] */
+
     enum gl_fold fold;
     uint8_t n_classes;
     bool safe_on_any_sl;
@@ -41,6 +47,24 @@ struct gl_history *gl_history_record(const struct gl_history *old,
                                      const struct gl_fabric *fabric,
                                      const struct gl_routing *routing,
                                      struct gl_error *err);
+
+/* Makes room for the lanes, all unknown, once 'n_ports' is set. */
+bool gl_history_add_lanes(struct gl_history *history, struct gl_error *err);
+
+/* GL_NO_LANE unless both ports ever had a cable to a switch. */
+static inline uint8_t gl_history_lane(const struct gl_history *history,
+                                      uint32_t sw, unsigned in, unsigned out)
+{
+    size_t n_ports = history->n_ports[sw];
+
+    return in - 1 < n_ports && out - 1 < n_ports
+               ? history->lanes[history->first_lane[sw] + (in - 1) * n_ports +
+                                out - 1]
+               : GL_NO_LANE;
+}
+
+/* One more than the highest; 0 if none is known. */
+unsigned gl_history_count_lanes(const struct gl_history *history);
 
 /* GL_NONE if the switch is unknown. */
 uint32_t gl_history_find(const struct gl_history *history, uint64_t guid);

@@ -60,9 +60,9 @@ struct gl_routing {
     uint16_t multicast_sls;
 
     /* What the next repair compares itself with: the busiest link's all-to-all
-     * load over its rate, and hops over fewest hops. */
-    double peak_load, stretch;
-    struct gl_ledger *ledger; /* The router's own; may be NULL. */
+     * load over its rate, and hops over fewest hops; then the peak over the
+     * least possible, and the stretch, of the last layout.  0 if unknown. */
+    double peak_load, stretch, laid_out_unevenness, laid_out_stretch;
 
     struct gl_arena memory;
 };

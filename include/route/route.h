@@ -49,7 +49,7 @@ struct gl_previous {
 /* How a routing came about, for the operator. */
 struct gl_route_report {
     const char *plan;      /* Static, such as "grid", "search" or "repair". */
-    bool patched;          /* A repair that changed single branches only. */
+    bool patched;          /* The last tables were repaired, not replaced. */
     unsigned n_sls, n_vls; /* In use, all classes together. */
     double stretch;        /* Hops over fewest hops, between hosts. */
 

@@ -14,9 +14,6 @@ enum gl_axis_kind {
     GL_AXIS_COMPLETE, /* All to all, as in a HyperX; size 4 and more. */
 };
 
-/* More axes than this would take more switches than a subnet has LIDs. */
-enum { GL_MAX_AXES = 16 };
-
 struct gl_axis {
     uint16_t size;
     enum gl_axis_kind kind;

@@ -22,6 +22,9 @@ struct gl_history *gl_history_create(uint32_t n_switches, struct gl_error *err)
         .ports = GL_NEW_UNSET(&memory, n * n, uint8_t),
         .multicast_ports = GL_NEW_UNSET(&memory, n, uint8_t),
         .axes = GL_NEW_UNSET(&memory, n * GL_PORT_SLOTS, uint8_t),
+        .n_ports = GL_NEW(&memory, n, uint8_t),
+        .first_lane = GL_NEW(&memory, n + 1, size_t),
+        .lanes = GL_NEW(&memory, 0, uint8_t),
         .n_classes = 1,
     };
 
@@ -39,6 +42,29 @@ void gl_history_free(struct gl_history *history)
 {
     if (history)
         gl_arena_release(&history->memory);
+}
+
+bool gl_history_add_lanes(struct gl_history *history, struct gl_error *err)
+{
+    for (uint32_t sw = 0; sw < history->n_switches; sw++)
+        history->first_lane[sw + 1] =
+            history->first_lane[sw] +
+            (size_t)history->n_ports[sw] * history->n_ports[sw];
+    history->lanes = GL_NEW_UNSET(
+        &history->memory, history->first_lane[history->n_switches], uint8_t);
+    return history->lanes || gl_fail_memory(err, "the record of SLs");
+}
+
+unsigned gl_history_count_lanes(const struct gl_history *history)
+{
+    uint8_t count = 0;
+
+    for (size_t i = 0; i < history->first_lane[history->n_switches]; i++) {
+        uint8_t through = (uint8_t)(history->lanes[i] + 1);
+
+        count = GL_MAX(count, through);
+    }
+    return count;
 }
 
 static int ascending(const void *left, const void *right)
@@ -139,6 +165,74 @@ static void copy_switch(struct gl_history *history,
     }
 }
 
+static uint8_t *lane_at(const struct gl_history *history, uint32_t sw,
+                        unsigned in, unsigned out)
+{
+    return &history->lanes[history->first_lane[sw] +
+                           (size_t)(in - 1) * history->n_ports[sw] + out - 1];
+}
+
+/* Returns whether the lanes that were known stay the same. */
+static bool copy_lanes(struct gl_history *history,
+                       const struct gl_fabric *fabric,
+                       const struct gl_routing *routing, const uint32_t *place)
+{
+    unsigned sl = gl_pair_sl(routing, 0, 0);
+    bool is_same = true;
+
+    for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++) {
+        gl_switch_id sw = fabric->channels[ch].from;
+        unsigned out = fabric->channels[ch].from_port;
+        unsigned first = gl_vl_of(gl_sl2vl_at(fabric, routing, sw, 0, out), sl);
+
+        GL_FOR_EACH_OUT_CHANNEL (back, fabric, sw) {
+            unsigned in = fabric->channels[back].from_port;
+            unsigned vl =
+                gl_vl_of(gl_sl2vl_at(fabric, routing, sw, in, out), sl);
+            uint8_t *known = lane_at(history, place[sw], in, out);
+            uint8_t lane = (uint8_t)(vl < first || vl == GL_DROP_VL
+                                         ? 0
+                                         : (vl - first) / routing->n_classes);
+
+            is_same &= *known == lane || *known == GL_NO_LANE;
+            *known = lane;
+        }
+    }
+    return is_same;
+}
+
+/* The lanes of parts that are away last as long as all others do. */
+static bool record_lanes(struct gl_history *history,
+                         const struct gl_history *old,
+                         const struct gl_fabric *fabric,
+                         const struct gl_routing *routing,
+                         const struct merger *merger, struct gl_error *err)
+{
+    uint32_t n_old = old ? old->n_switches : 0;
+
+    for (uint32_t i = 0; i < n_old; i++)
+        if (merger->of_old[i] != GL_NONE)
+            history->n_ports[merger->of_old[i]] = old->n_ports[i];
+    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
+        uint8_t *n_ports = &history->n_ports[merger->of_today[sw]];
+
+        *n_ports = GL_MAX(*n_ports, fabric->switches[sw].n_ports);
+    }
+    if (!gl_history_add_lanes(history, err))
+        return false;
+    for (uint32_t i = 0; i < n_old; i++)
+        for (unsigned in = 1;
+             merger->of_old[i] != GL_NONE && in <= old->n_ports[i]; in++)
+            memcpy(lane_at(history, merger->of_old[i], in, 1),
+                   lane_at(old, i, in, 1), old->n_ports[i]);
+    if (!copy_lanes(history, fabric, routing, merger->of_today)) {
+        memset(history->lanes, GL_NO_LANE,
+               history->first_lane[history->n_switches]);
+        copy_lanes(history, fabric, routing, merger->of_today);
+    }
+    return true;
+}
+
 struct gl_history *gl_history_record(const struct gl_history *old,
                                      const struct gl_fabric *fabric,
                                      const struct gl_routing *routing,
@@ -160,6 +254,11 @@ struct gl_history *gl_history_record(const struct gl_history *old,
             merger.count > 2 * fabric->n_switches + MOST_ABSENT)
             merge_guids(&merger, old, fabric, false);
         history = gl_history_create(merger.count, err);
+    }
+    if (history && routing->fold == GL_FOLD_BY_TURN && fabric->n_switches &&
+        !record_lanes(history, old, fabric, routing, &merger, err)) {
+        gl_history_free(history);
+        history = NULL;
     }
     if (history) {
         if (old)

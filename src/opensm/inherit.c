@@ -28,7 +28,6 @@ static bool read_held(struct gl_transit *transit, struct gl_routing *held,
     struct gl_arena *memory = &transit->memory;
 
     held->ports = transit->now.ports;
-    held->ledger = NULL;
     held->multicast_parent =
         GL_COPY(memory, fabric->n_switches, held->multicast_parent);
     if (held->folded_sl2vl)

@@ -246,7 +246,6 @@ bool gl_plan_settle_for(struct gl_plan *plan, uint8_t *ports,
     memmove(plan->routing->multicast_parent, tree,
             plan->fabric->n_switches * sizeof(*tree));
     plan->routing->multicast_sls = mix.multicast_sls;
-    plan->routing->ledger = NULL;
     plan->verdict = verdict;
     plan->is_mixed = true;
     plan->is_recorded = false;

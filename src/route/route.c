@@ -1,37 +1,21 @@
-/* Chooses between a fresh layout and a repair that keeps the SLs. */
-#include <math.h>
+/* Sets the task, and passes it through the rooms. */
+#include <string.h>
 
+#include "balance/jobs.h"
 #include "base/parallel.h"
 #include "base/util.h"
-#include "route/balance/estimate.h"
-#include "route/layout/fresh.h"
-#include "route/repair/repair.h"
-#include "route/tables/export.h"
-#include "route/tables/ledger.h"
+#include "graph/drain.h"
+#include "layout/fresh.h"
+#include "repair/repair.h"
+#include "repair/rivals.h"
+#include "tables/export.h"
 
-/* Tables stay as they are unless others are this much better. */
-#define WORTH_A_CHANGE 1.005
-
-/* A patch that raises the peak load this much gets a rival. */
-#define HOT_PATCH 1.4
-
-/* Starting threads costs more than they save on smaller tables. */
-enum { THREADED_ENTRIES = 100000 };
-
-struct choice {
-    struct gl_task task;
-    const struct gl_previous *previous;
-    struct gl_route_report *report;
-    struct gl_past past;
-    struct gl_recall recall;
-    bool has_last;
-};
+static const struct gl_site no_site;
 
 static struct gl_budget divide_vls(const struct gl_route_options *options)
 {
     unsigned vls = options->vls, n_classes = 1;
     unsigned first_vl = options->first_vl < vls ? options->first_vl : 0;
-
     gl_sl2vl class_of_sl = options->max_sls > 1 ? 0 : options->class_of_sl;
     unsigned most = class_of_sl ? GL_MAX_VLS : GL_MAX_CLASSES;
 
@@ -51,268 +35,172 @@ static struct gl_budget divide_vls(const struct gl_route_options *options)
     };
 }
 
-static void set_task(struct gl_task *task, const struct gl_fabric *fabric,
-                     const struct gl_route_options *options)
+static bool set_task(struct gl_task *task, struct gl_graph graphs[2],
+                     const struct gl_fabric *fabric, const struct gl_hops *hops,
+                     const struct gl_shape *shape, struct gl_arena *memory)
 {
-    task->options = *options;
-    task->options.vls = GL_MIN(GL_MAX(options->vls, 1), GL_MAX_VLS);
-    task->options.threads = options->threads
-                                ? GL_MIN(options->threads, GL_MAX_THREADS)
-                                : gl_available_cores();
-    if ((uint64_t)fabric->n_switches * fabric->n_rows < THREADED_ENTRIES)
-        task->options.threads = 1;
-    task->options.may_fold |= options->max_sls <= 1;
-    task->budget = divide_vls(&task->options);
-    task->most_lids = 1;
-    for (gl_end_id id = 0; id < fabric->n_ends; id++)
-        if (fabric->ends[id].port)
-            task->most_lids = GL_MAX(task->most_lids, fabric->ends[id].n_lids);
+    struct gl_route_options *options = &task->options;
+
+    options->vls = GL_MIN(GL_MAX(options->vls, 1), GL_MAX_VLS);
+    options->threads = options->threads
+                           ? GL_MIN(options->threads, GL_MAX_THREADS)
+                           : gl_available_cores();
+    if ((uint64_t)fabric->n_switches * fabric->n_rows < GL_THREADED_ENTRIES)
+        options->threads = 1;
+    options->may_fold |= options->max_sls <= 1;
+    task->budget = divide_vls(options);
+    task->graph = task->graph_by_cable = &graphs[0];
+    if (!gl_demand_init(&task->demand, fabric, options->site, memory) ||
+        !gl_graph_init(&graphs[0], fabric, hops, shape, options->site, false,
+                       memory))
+        return false;
+    if (graphs[0].n_arcs == graphs[0].n_links)
+        return true;
+    task->graph_by_cable = &graphs[1];
+    return gl_graph_init(&graphs[1], fabric, hops, shape, options->site, true,
+                         memory);
+}
+
+static struct gl_task on_one_sl(const struct gl_task *task, bool may_fold)
+{
+    struct gl_task narrow = *task;
+
+    narrow.budget.n_sls = 1;
+    narrow.options.may_fold |= may_fold;
+    return narrow;
 }
 
 /* Clients may hold any SL if the routes allowed it, so that stays, unless most
  * of the fabric is new and nobody is known to rely on it. */
-static bool must_stay_on_one_sl(const struct choice *choice)
+static bool must_stay_on_one_sl(const struct gl_task *task,
+                                const struct gl_past *past)
 {
-    uint32_t n = choice->task.graph.n_switches, n_known = 0;
-
-    for (gl_switch_id sw = 0; sw < n; sw++)
-        n_known += choice->past.numbers[sw] != GL_NONE;
-    return choice->past.history->safe_on_any_sl &&
-           (choice->task.options.keep_any_sl || 2 * n_known >= n);
+    return task->budget.n_sls > 1 && past->history->safe_on_any_sl &&
+           (task->options.keep_any_sl ||
+            2 * past->n_known >= task->graph->n_switches);
 }
 
-static void study_history(struct choice *choice)
+/* 'past' and 'recall' may be NULL. */
+static struct gl_routing *conclude(struct gl_draft *draft,
+                                   const struct gl_past *past,
+                                   const struct gl_recall *recall,
+                                   struct gl_route_report *report)
 {
-    const struct gl_task *task = &choice->task;
-    struct gl_past *past = &choice->past;
-    bool one_sl = task->budget.n_sls == 1 || must_stay_on_one_sl(choice);
-
-    past->fold = past->history->fold;
-    if (one_sl && past->fold == GL_FOLD_BY_TURN)
-        choice->task.options.may_fold = true;
-    if (!task->options.may_fold || task->budget.n_lanes < 2 ||
-        (past->fold == GL_FOLD_BY_TURN && !one_sl) ||
-        (past->fold == GL_FOLD_BY_AXIS && task->budget.n_sls == 1))
-        past->fold = GL_FOLD_NONE;
-    past->n_layers = one_sl ? 1 : gl_layers_for(task, past->fold);
-}
-
-/* Whether some pair, perhaps one that is away, has a layer past the first. */
-static bool has_other_sls(const struct choice *choice)
-{
-    const struct gl_past *past = &choice->past;
-    size_t n = past->history->n_switches;
-    bool seen[UINT8_MAX + 1] = {0}, has_other = false;
-
-    for (size_t pair = 0; past->n_layers > 1 && pair < n * n; pair++)
-        seen[past->history->sls[pair]] = true;
-    for (unsigned sl = 0; sl < GL_N_SLS; sl++) {
-        uint8_t layer =
-            gl_layer_of_sl(&choice->task.budget, past->n_layers, sl);
-
-        has_other |= seen[sl] && layer && layer != GL_NO_SL;
-    }
-    return has_other;
-}
-
-/* Whether 'fresh' gives every pair the SL that it has, if that still exists. */
-static bool keeps_sls(struct choice *choice, const struct gl_run *fresh)
-{
-    struct gl_past *past = &choice->past;
-    uint32_t n = choice->task.graph.n_switches;
-    unsigned n_layers = GL_MAX(past->n_layers, fresh->n_layers);
-
-    if (past->n_layers == 1 && gl_run_count_layers(fresh) > 1 &&
-        must_stay_on_one_sl(choice))
-        return false;
-    past->n_reassigned = 0;
-    for (gl_switch_id a = 0; a < n; a++) {
-        const uint8_t *layers = gl_layers_with(fresh, a);
-
-        for (gl_switch_id b = 0; past->numbers[a] != GL_NONE && b < a; b++) {
-            if (past->numbers[b] == GL_NONE)
-                continue;
-
-            uint8_t sl =
-                past->history
-                    ->sls[(size_t)past->numbers[a] * past->history->n_switches +
-                          past->numbers[b]];
-            uint8_t kept = gl_layer_of_sl(&choice->task.budget, n_layers, sl);
-
-            if (kept == GL_NO_SL)
-                past->n_reassigned += sl != GL_NO_SL;
-            else if (kept != (layers[b] == GL_NO_SL ? 0 : layers[b]))
-                return false;
-        }
-    }
-    return true;
-}
-
-/* Returns 'kept' unless 'other' is clearly better, and its bandwidth. */
-static struct gl_run *better(struct gl_run *kept, struct gl_run *other,
-                             double *bandwidth, bool *is_other)
-{
-    double rival = other ? gl_estimate_bandwidth(other) : -1;
-
-    *bandwidth = kept ? gl_estimate_bandwidth(kept) : -1;
-    *is_other = rival > *bandwidth * WORTH_A_CHANGE;
-    if (*bandwidth < 0 || rival < 0) {
-        gl_run_free(kept);
-        gl_run_free(other);
-        return NULL;
-    }
-    if (!*is_other) {
-        gl_run_free(other);
-        return kept;
-    }
-    gl_run_free(kept);
-    *bandwidth = rival;
-    return other;
-}
-
-static struct gl_run *lay_out_on_kept_sls(struct choice *choice,
-                                          const struct gl_run *fresh,
-                                          struct gl_task *one_sl)
-{
-    struct gl_route_report unused = {0};
-
-    if (choice->past.n_layers > 1)
-        return gl_repair_fresh(&choice->task, &choice->past, fresh);
-    *one_sl = choice->task;
-    one_sl->budget.n_sls = 1;
-    return gl_lay_out(one_sl, &unused);
-}
-
-/* After a restart, or when parts have come back. */
-static struct gl_run *reconsider(struct choice *choice, struct gl_task *one_sl)
-{
-    struct gl_route_report advice = {0};
-    struct gl_run *fresh = gl_lay_out(&choice->task, &advice);
-
-    if (!fresh || keeps_sls(choice, fresh)) {
-        *choice->report = advice;
-        choice->has_last = false;
-        return fresh;
-    }
-
-    double at_best = gl_estimate_bandwidth(fresh), bandwidth;
-    struct gl_run *other = lay_out_on_kept_sls(choice, fresh, one_sl);
-
-    gl_run_free(fresh);
-
-    struct gl_run *run =
-        choice->has_last
-            ? gl_repair_last(&choice->task, &choice->past, &choice->recall)
-            : gl_repair_stored(&choice->task, &choice->past);
-
-    bool is_other;
-
-    run = better(run, other, &bandwidth, &is_other);
-    if (at_best < 0) {
-        gl_run_free(run);
-        return NULL;
-    }
-    choice->has_last &= !is_other;
-    choice->report->kept_sl_cost = GL_MAX(1 - bandwidth / at_best, 0);
-    return run;
-}
-
-/* Routes that are safe on any SL let each pair keep its own, as long as that
- * is in the class of a pair that asks for none. */
-static void restore_sls(const struct choice *choice, struct gl_routing *routing)
-{
-    const struct gl_past *past = &choice->past;
-    const struct gl_budget *budget = &choice->task.budget;
-    size_t n = routing->n_switches;
-    bool stays[UINT8_MAX + 1] = {0};
-
-    for (unsigned sl = budget->first; sl + budget->n_classes <= GL_N_SLS; sl++)
-        stays[sl] = gl_vl_of(routing->sl2vl, sl) != GL_DROP_VL &&
-                    (budget->class_of_sl
-                         ? gl_vl_of(budget->class_of_sl, sl) ==
-                               gl_vl_of(budget->class_of_sl, budget->first)
-                         : sl % budget->n_classes == 0) &&
-                    (choice->task.options.max_sls != 1 || sl == budget->first);
-    choice->report->pairs_reassigned = 0;
-    for (gl_switch_id a = 0; a < n; a++) {
-        for (gl_switch_id b = 0; past->numbers[a] != GL_NONE && b < n; b++) {
-            uint8_t sl =
-                past->numbers[b] == GL_NONE
-                    ? GL_NO_SL
-                    : past->history->sls[(size_t)past->numbers[a] *
-                                             past->history->n_switches +
-                                         past->numbers[b]];
-
-            if (stays[sl])
-                routing->sls[a * n + b] = sl;
-            else
-                choice->report->pairs_reassigned += sl != GL_NO_SL && a < b;
-        }
-    }
-}
-
-static struct gl_routing *conclude(struct choice *choice, struct gl_run *run)
-{
-    if (run)
-        run->other_sls_in_use = has_other_sls(choice);
-    choice->report->pairs_reassigned = choice->past.n_reassigned;
-
-    struct gl_routing *routing = gl_export(
-        run, choice->has_last ? &choice->recall : NULL, choice->report);
-
-    if (routing && choice->past.n_layers == 1 && routing->safe_on_any_sl &&
-        choice->report->n_sls == routing->n_classes)
-        restore_sls(choice, routing);
-    return routing;
-}
-
-/* The thorough repair rebuilds the layers, which can open a way round a hot
- * spot that a patch does not find. */
-static struct gl_routing *repair(struct choice *choice)
-{
-    const struct gl_recall *recall = &choice->recall;
-    const struct gl_fabric *fabric = choice->task.graph.fabric;
-    struct gl_route_report of_patch = {0};
-    struct gl_routing *patched, *thorough = NULL;
-
-    if (!gl_patch(&choice->task, &choice->past, recall, &of_patch, &patched))
+    if (!draft)
         return NULL;
 
-    double peak = patched ? gl_peak_of_cables(fabric, patched) : INFINITY;
+    const struct gl_routing *last = recall ? recall->routing : NULL;
+    struct gl_routing *routing = draft->routing;
 
-    if (!patched ||
-        peak > HOT_PATCH * gl_peak_of_cables(recall->fabric, recall->routing)) {
-        thorough = conclude(
-            choice, gl_repair_last(&choice->task, &choice->past, recall));
-        if (!thorough || gl_peak_of_cables(fabric, thorough) <= peak) {
-            gl_routing_free(patched);
-            return thorough;
-        }
+    routing->laid_out_unevenness = gl_unevenness(draft);
+    routing->laid_out_stretch = gl_stretch(draft, &draft->rows);
+    if (last && last->laid_out_unevenness > 0 && !recall->has_grown) {
+        routing->laid_out_unevenness =
+            GL_MIN(routing->laid_out_unevenness, last->laid_out_unevenness);
+        routing->laid_out_stretch =
+            GL_MIN(routing->laid_out_stretch, last->laid_out_stretch);
     }
-    gl_routing_free(thorough);
-    *choice->report = of_patch;
-    return patched;
+    return gl_export(
+        gl_draft_if(draft,
+                    gl_route_jobs(draft, recall ? &recall->demand : NULL)),
+        past, report);
 }
 
-static struct gl_routing *route_again(struct choice *choice,
+static struct gl_routing *route_again(const struct gl_task *unbound,
+                                      const struct gl_previous *previous,
+                                      struct gl_route_report *report,
                                       struct gl_arena *memory)
 {
-    const struct gl_fabric *fabric = choice->task.graph.fabric;
-    const struct gl_previous *previous = choice->previous;
-    struct gl_task one_sl;
+    struct gl_past past;
+    struct gl_recall found;
+    const struct gl_recall *recall = previous->routing ? &found : NULL;
 
-    choice->past.history = previous->history;
-    choice->past.numbers = gl_recall_numbers(previous->history, fabric, memory);
-    choice->has_last = previous->routing != NULL;
-    if (!choice->past.numbers ||
-        (choice->has_last &&
-         !gl_recall_init(&choice->recall, fabric, previous->fabric,
-                         previous->routing, memory)))
+    if (!gl_past_init(&past, previous->history, unbound->graph->fabric,
+                      memory) ||
+        (recall && !gl_recall_init(&found, unbound, previous, memory)))
         return NULL;
-    study_history(choice);
-    if (!choice->has_last || choice->recall.has_gained)
-        return conclude(choice, reconsider(choice, &one_sl));
-    return repair(choice);
+
+    const struct gl_task bound =
+        on_one_sl(unbound, past.history->fold == GL_FOLD_BY_TURN);
+    const struct gl_task any_sl = on_one_sl(unbound, true);
+    const struct gl_task *task =
+        must_stay_on_one_sl(unbound, &past) ? &bound : unbound;
+
+    gl_past_find_scheme(&past, task);
+    return conclude(
+        gl_route_again(task, unbound, &any_sl, &past, recall, report), &past,
+        recall, report);
+}
+
+static struct gl_routing *
+route(const struct gl_fabric *fabric, const struct gl_hops *hops,
+      const struct gl_shape *shape, const struct gl_route_options *options,
+      const struct gl_previous *previous, struct gl_route_report *report,
+      struct gl_arena *memory)
+{
+    struct gl_task task = {.options = *options};
+    struct gl_graph graphs[2];
+
+    if (!set_task(&task, graphs, fabric, hops, shape, memory))
+        return NULL;
+    return previous->history
+               ? route_again(&task, previous, report, memory)
+               : conclude(gl_lay_out(&task, report), NULL, NULL, report);
+}
+
+/* All but the numbers of channels is the same in both fabrics. */
+static bool renumber_channels(struct gl_routing *routing,
+                              const struct gl_fabric *part,
+                              const struct gl_fabric *whole)
+{
+    const uint8_t *axes = routing->axis_of_channel;
+
+    for (gl_switch_id sw = 0; sw < part->n_switches; sw++) {
+        gl_channel_id *up = &routing->multicast_parent[sw];
+
+        if (*up != GL_NONE)
+            *up = gl_channel_at(whole, sw, part->channels[*up].from_port);
+    }
+    if (!axes)
+        return true;
+    routing->axis_of_channel =
+        GL_NEW_UNSET(&routing->memory, whole->n_channels, uint8_t);
+    for (gl_channel_id ch = 0;
+         routing->axis_of_channel && ch < part->n_channels; ch++)
+        routing->axis_of_channel[gl_channel_at(whole, part->channels[ch].from,
+                                               part->channels[ch].from_port)] =
+            axes[ch];
+    return routing->axis_of_channel != NULL;
+}
+
+/* A drained cable is routed round just like a lost one. */
+static struct gl_routing *route_without(const struct gl_fabric *whole,
+                                        const bool *cables,
+                                        const struct gl_route_options *options,
+                                        const struct gl_previous *previous,
+                                        struct gl_route_report *report,
+                                        struct gl_arena *memory,
+                                        struct gl_error *err)
+{
+    struct gl_fabric *part =
+        gl_fabric_without(whole, &(struct gl_outage){.channels = cables}, err);
+    struct gl_hops *hops =
+        part ? gl_hops_create(part, GL_MAX(options->threads, 1), err) : NULL;
+    struct gl_shape *shape = hops ? gl_shape_find(part, hops, err) : NULL;
+    struct gl_routing *routing =
+        shape ? route(part, hops, shape, options, previous, report, memory)
+              : NULL;
+
+    if (routing && !renumber_channels(routing, part, whole)) {
+        gl_routing_free(routing);
+        routing = NULL;
+    }
+    if (shape && !routing)
+        gl_fail_memory(err, "routing");
+    gl_shape_free(shape);
+    gl_hops_free(hops);
+    gl_fabric_free(part);
+    return routing;
 }
 
 struct gl_routing *
@@ -321,19 +209,25 @@ gl_route(const struct gl_fabric *fabric, const struct gl_hops *hops,
          const struct gl_previous *previous, struct gl_route_report *report,
          struct gl_error *err)
 {
-    struct choice choice = {.previous = previous, .report = report};
+    struct gl_route_options wanted = *options;
+    struct gl_previous before = previous ? *previous : (struct gl_previous){0};
     struct gl_arena memory = {0};
     struct gl_routing *routing = NULL;
+    uint32_t n_drained;
 
     *report = (struct gl_route_report){0};
-    set_task(&choice.task, fabric, options);
-    if (gl_graph_init(&choice.task.graph, fabric, hops, shape, &memory))
-        routing =
-            previous && previous->history
-                ? route_again(&choice, &memory)
-                : gl_export(gl_lay_out(&choice.task, report), NULL, report);
-    gl_arena_release(&memory);
-    if (!routing)
+    wanted.site = wanted.site ? wanted.site : &no_site;
+    before.site = before.site ? before.site : &no_site;
+
+    const bool *drained =
+        gl_find_drained_cables(fabric, wanted.site, &n_drained, &memory);
+
+    if (n_drained)
+        routing = route_without(fabric, drained, &wanted, &before, report,
+                                &memory, err);
+    else if (!drained || !(routing = route(fabric, hops, shape, &wanted,
+                                           &before, report, &memory)))
         gl_fail_memory(err, "routing");
+    gl_arena_release(&memory);
     return routing;
 }

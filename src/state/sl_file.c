@@ -4,11 +4,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "route/route.h"
-
 #define MAGIC "GEOLASH\n"
 
-enum { FORMAT = 1, SAFE_ON_ANY_SL = 1, KEEP_ANY_SL = 2, N_TABLES = 4 };
+/* Format 1 lacks the last two tables. */
+enum { FORMAT = 2, N_TABLES = 6, N_TABLES_OF_FORMAT_1 = 4 };
+enum { SAFE_ON_ANY_SL = 1, KEEP_ANY_SL = 2 };
 
 /* As on disk, with big-endian numbers. */
 struct header {
@@ -32,10 +32,18 @@ static struct tables tables_of(const struct gl_history *history)
     return (struct tables){{{history->sls, n * n},
                             {history->ports, n * n},
                             {history->multicast_ports, n},
-                            {history->axes, n * GL_PORT_SLOTS}}};
+                            {history->axes, n * GL_PORT_SLOTS},
+                            {history->n_ports, n},
+                            {history->lanes, history->first_lane[n]}}};
 }
 
-static uint64_t file_size(uint64_t n_switches)
+static unsigned count_tables(uint32_t format)
+{
+    return format == 1 ? N_TABLES_OF_FORMAT_1 : N_TABLES;
+}
+
+/* Of the parts that all formats have. */
+static uint64_t least_size(uint64_t n_switches)
 {
     return sizeof(struct header) + 2 * n_switches * n_switches +
            n_switches * (sizeof(uint64_t) + 1 + GL_PORT_SLOTS) +
@@ -60,13 +68,14 @@ static void emit(struct sink *sink, const void *data, size_t size)
         (void)fwrite(data, 1, size, sink->file);
 }
 
-static uint64_t emit_state(FILE *file, const struct gl_sl_state *state)
+static uint64_t emit_state(FILE *file, const struct gl_sl_state *state,
+                           uint32_t format)
 {
     const struct gl_history *history = state->history;
     struct tables tables = tables_of(history);
     struct sink sink = {file, UINT64_C(0xcbf29ce484222325)};
     struct header header = {
-        .version = htobe32(FORMAT),
+        .version = htobe32(format),
         .n_switches = htobe32(history->n_switches),
         .fold = (uint8_t)history->fold,
         .n_classes = history->n_classes,
@@ -81,19 +90,19 @@ static uint64_t emit_state(FILE *file, const struct gl_sl_state *state)
 
         emit(&sink, &guid, sizeof(guid));
     }
-    for (unsigned i = 0; i < N_TABLES; i++)
+    for (unsigned i = 0; i < count_tables(format); i++)
         emit(&sink, tables.at[i].bytes, tables.at[i].size);
     return sink.sum;
 }
 
 uint64_t gl_sl_file_checksum(const struct gl_sl_state *state)
 {
-    return emit_state(NULL, state);
+    return emit_state(NULL, state, FORMAT);
 }
 
 void gl_sl_file_write(FILE *file, const struct gl_sl_state *state)
 {
-    uint64_t checksum = htobe64(emit_state(file, state));
+    uint64_t checksum = htobe64(emit_state(file, state, FORMAT));
 
     (void)fwrite(&checksum, sizeof(checksum), 1, file);
 }
@@ -106,11 +115,19 @@ static bool read_bytes(FILE *file, void *bytes, size_t size,
                    ferror(file) ? "cannot be read" : "is truncated");
 }
 
-/* Checks the size too, so that a damaged count allocates nothing. */
-static bool read_header(FILE *file, struct header *header, struct gl_error *err)
+/* Comes before each allocation, so that a damaged count causes none. */
+static bool has_bytes(FILE *file, uint64_t count, struct gl_error *err)
 {
     struct stat facts;
 
+    if (fstat(fileno(file), &facts) != 0)
+        return gl_fail(err, GL_BAD_INPUT, "cannot be read");
+    return (uint64_t)(facts.st_size - ftello(file)) >= count ||
+           gl_fail(err, GL_BAD_INPUT, "is truncated");
+}
+
+static bool read_header(FILE *file, struct header *header, struct gl_error *err)
+{
     if (!read_bytes(file, header, sizeof(*header), err))
         return false;
     header->version = be32toh(header->version);
@@ -121,16 +138,11 @@ static bool read_header(FILE *file, struct header *header, struct gl_error *err)
         return gl_fail(err, GL_BAD_INPUT,
                        "is from a newer geolash (format %u; this one reads %u)",
                        header->version, FORMAT);
-    if (header->version != FORMAT || header->n_switches > INT32_MAX ||
+    if (header->version < 1 || header->n_switches > INT32_MAX ||
         header->flags > (SAFE_ON_ANY_SL | KEEP_ANY_SL) || header->unused)
         return gl_fail(err, GL_BAD_INPUT, "is corrupt (bad header)");
-    if (fstat(fileno(file), &facts) != 0)
-        return gl_fail(err, GL_BAD_INPUT, "cannot be read");
-    if ((uint64_t)facts.st_size < file_size(header->n_switches))
-        return gl_fail(err, GL_BAD_INPUT, "is truncated");
-    if ((uint64_t)facts.st_size > file_size(header->n_switches))
-        return gl_fail(err, GL_BAD_INPUT, "is corrupt (too long)");
-    return true;
+    return has_bytes(file, least_size(header->n_switches) - sizeof(*header),
+                     err);
 }
 
 /* The promises of model/history.h, which the router relies on. */
@@ -152,12 +164,26 @@ static bool is_consistent(const struct gl_history *history)
     for (size_t i = 0; i < n * GL_PORT_SLOTS; i++)
         if (history->axes[i] >= GL_MAX_AXES && history->axes[i] != GL_NO_AXIS)
             return false;
-    return history->fold <= GL_FOLD_BY_TURN && history->n_classes >= 1 &&
+    return gl_history_count_lanes(history) <= GL_MAX_VLS &&
+           history->fold <= GL_FOLD_BY_TURN && history->n_classes >= 1 &&
            history->n_classes <= GL_MAX_VLS;
 }
 
+static bool read_lanes(FILE *file, struct gl_history *history,
+                       struct gl_error *err)
+{
+    uint64_t size = 0;
+
+    if (!read_bytes(file, history->n_ports, history->n_switches, err))
+        return false;
+    for (uint32_t sw = 0; sw < history->n_switches; sw++)
+        size += (uint64_t)history->n_ports[sw] * history->n_ports[sw];
+    return has_bytes(file, size, err) && gl_history_add_lanes(history, err) &&
+           read_bytes(file, history->lanes, size, err);
+}
+
 static bool read_body(FILE *file, const struct gl_sl_state *state,
-                      struct gl_error *err)
+                      uint32_t format, struct gl_error *err)
 {
     struct gl_history *history = state->history;
     struct tables tables = tables_of(history);
@@ -168,12 +194,15 @@ static bool read_body(FILE *file, const struct gl_sl_state *state,
         return false;
     for (uint32_t sw = 0; sw < history->n_switches; sw++)
         history->guids[sw] = be64toh(history->guids[sw]);
-    for (unsigned i = 0; i < N_TABLES; i++)
+    for (unsigned i = 0; i < N_TABLES_OF_FORMAT_1; i++)
         if (!read_bytes(file, tables.at[i].bytes, tables.at[i].size, err))
             return false;
-    if (!read_bytes(file, &checksum, sizeof(checksum), err))
+    if ((format > 1 && !read_lanes(file, history, err)) ||
+        !read_bytes(file, &checksum, sizeof(checksum), err))
         return false;
-    if (be64toh(checksum) != gl_sl_file_checksum(state))
+    if (getc(file) != EOF)
+        return gl_fail(err, GL_BAD_INPUT, "is corrupt (too long)");
+    if (be64toh(checksum) != emit_state(NULL, state, format))
         return gl_fail(err, GL_BAD_INPUT, "is corrupt (wrong checksum)");
     return is_consistent(history) ||
            gl_fail(err, GL_BAD_INPUT, "is corrupt (impossible values)");
@@ -194,7 +223,7 @@ bool gl_sl_file_read(FILE *file, struct gl_sl_state *state,
     found.history->n_classes = header.n_classes;
     found.history->safe_on_any_sl = header.flags & SAFE_ON_ANY_SL;
     found.keep_any_sl = header.flags & KEEP_ANY_SL;
-    if (!read_body(file, &found, err)) {
+    if (!read_body(file, &found, header.version, err)) {
         gl_history_free(found.history);
         return false;
     }

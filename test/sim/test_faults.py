@@ -186,7 +186,7 @@ class SavedSLs(SimTest):
         good = path.read_bytes()
         for flaw, bad in (("is truncated", good[:len(good) // 2]), ("is truncated", b""),
                           ("is corrupt", good[:90] + b"\x55" + good[91:]),
-                          ("is from a newer geolash", good[:11] + b"\x02" + good[12:])):
+                          ("is from a newer geolash", good[:11] + b"\x7f" + good[12:])):
             with self.subTest(flaw):
                 self.opensm.stop()
                 path.write_bytes(bad)

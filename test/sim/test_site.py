@@ -128,7 +128,7 @@ class Settings(SimTest):
         self.simulate("ring-7")
         self.sim.command('Unlink "S3"')
         self.opensm = self.sim.start_opensm({"qos": True, "qos_vlarb_low": "0:64,1:192"})
-        self.assertEqual(self.assert_shares(self.assert_safe(), (64, 192)), [{0}, {1}])
+        self.assertEqual(self.assert_shares(self.assert_safe(), (64, 192)), [{0, 2}, {1, 3}])
         self.assert_silent(self.change('ReLink "S3"'), "overridden")
         self.assert_shares(self.assert_safe_on_any_sl(), (64, 192))
 
@@ -250,7 +250,8 @@ class Folding(SimTest):
     settings = PER_PAIR
 
     def test_torus_on_two_vls_through_a_fault(self):
-        self.assertIn("(folded)", self.start("torus-5x5", TWO_VLS | DUMP_TABLES))
+        torus = self.generate("torus:7x7,hosts=1")
+        self.assertIn("(folded)", self.start(torus, TWO_VLS | DUMP_TABLES))
         first = self.assert_safe()
         self.assertEqual(first.longest_detour(), 0)
         self.assertGreater(len(set(first.sls.values())), 2)
@@ -267,7 +268,7 @@ class Folding(SimTest):
         self.assertFalse(fabric.ibdmchk_finds_loop(self.opensm.directory))
 
     def test_without_qos_the_log_says_what_it_would_gain(self):
-        self.assert_warns(self.start("torus-5x5", {"max_op_vls": 2}), "with 'qos TRUE', 2 VLs")
+        self.assert_warns(self.start("torus-6x6", {"max_op_vls": 2}), "with 'qos TRUE', 2 VLs")
         self.assert_safe()
 
     def test_turning_qos_off_after_folding(self):

@@ -1,7 +1,13 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/invariant.h"
 #include "support/suite.h"
+
+static void fail_test(const char *file, int line, const char *condition)
+{
+    ck_abort_msg("%s:%d: %s does not hold", file, line, condition);
+}
 
 int main(void)
 {
@@ -9,6 +15,8 @@ int main(void)
     TCase *tests = tcase_create("all");
     SRunner *runner = srunner_create(suite);
     int failed;
+
+    gl_on_broken_invariant = fail_test;
 
     /* Only a guard against hangs: no test is timed. */
     tcase_set_timeout(tests, 600);

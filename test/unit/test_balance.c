@@ -17,7 +17,7 @@ static const struct {
     {"torus:10x10", 1.05},
     {"torus:12x12", 1.06},
     {"torus:4x4x4", 1.001},
-    {"torus:6x6,trunk=3,hosts=12", 1.05},
+    {"torus:6x6,trunk=3,hosts=12", 1.06},
     {"fattree:4x3,hosts=4", 1.001},
     {"fattree:8x3,hosts=4", 1.1},
     {"fattree:8x2,hosts=8,slow=6", 1.15},

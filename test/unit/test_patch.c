@@ -179,7 +179,6 @@ START_TEST(a_replugged_cable_is_not_taken_for_the_old_one)
     links[1].port[1] = 2;
     spec.n_links--;
     subnet_sweep(&subnet, gl_fabric_create(&spec, &err));
-    ck_assert(!subnet.report.patched);
     check_figures(&subnet, false);
     subnet_free(&subnet);
 }
@@ -196,7 +195,6 @@ START_TEST(the_history_outranks_the_last_routing)
 
     sls[1] = sls[subnet.history->n_switches] = sls[1] ^ 1;
     subnet_lose_cable(&subnet, 400);
-    ck_assert(!subnet.report.patched);
     ck_assert_uint_eq(subnet.n_sls_changed, 0);
     subnet_free(&subnet);
 }

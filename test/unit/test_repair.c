@@ -121,7 +121,7 @@ static void end_trial(struct trial *trial)
     subnet_free(&trial->subnet);
 }
 
-START_TEST(a_lost_cable_costs_little_and_its_return_restores_all)
+START_TEST(a_lost_cable_costs_little_and_so_does_its_return)
 {
     struct trial trial;
 
@@ -139,30 +139,31 @@ START_TEST(a_lost_cable_costs_little_and_its_return_restores_all)
     ck_assert_double_le(after.peak_load, 1.5 * before.peak_load);
     trial.damage.channels[17] = false;
     sweep_trial(&trial);
-    ck_assert(same_routing(trial.first.fabric, trial.first.routing,
-                           trial.subnet.routing));
+    after = subnet_quality(&trial.subnet);
+    ck_assert_uint_lt(trial.subnet.n_entries_changed,
+                      trial.subnet.n_entries / 20);
+    ck_assert_uint_eq(after.longest_detour, 0);
+    ck_assert_double_ge(after.bisection, 0.98 * before.bisection);
+    ck_assert_double_le(after.peak_load, 1.15 * before.peak_load);
     end_trial(&trial);
 }
 END_TEST
 
-/* In tightly packed layers one cut would spread into a relayout. */
+/* The spanning tree is every repair's last resort, and multicast shows where it
+ * fits.  Shortest paths alone would leave it the first layer only. */
 START_TEST(searched_layers_leave_room_for_repairs)
 {
-    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
-    struct gl_fabric *whole =
-        test_generate(0, "random:256x8,hosts=1,shuffle=1,seed=%d", _i);
-    bool lost[256 * 8] = {0};
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 5}};
+    uint64_t random = (uint64_t)_i;
 
-    subnet_sweep_without(&subnet, whole, NULL);
-    for (int cut = 1; cut <= 2; cut++) {
-        lost[(size_t)cut * 701] = true;
-        subnet_sweep_without(&subnet, whole,
-                             &(struct gl_outage){.channels = lost});
-        ck_assert_double_lt(subnet.report.stretch, 1.01);
-        ck_assert_uint_lt(subnet.n_entries_changed, subnet.n_entries / 20);
-    }
+    subnet_sweep(&subnet, test_generate(
+                              0, "random:256x8,hosts=1,shuffle=1,seed=%d", _i));
+    ck_assert_uint_eq(subnet.routing->multicast_sls & 7, 7);
+    subnet_lose_random_cable(&subnet, &random);
+    ck_assert(subnet.report.patched);
+    ck_assert_double_lt(subnet.report.stretch, 1.01);
+    ck_assert_uint_lt(subnet.n_entries_changed, subnet.n_entries / 20);
     subnet_free(&subnet);
-    gl_fabric_free(whole);
 }
 END_TEST
 
@@ -267,8 +268,8 @@ void test_suite(TCase *tests)
 
     tcase_add_loop_test(tests, no_storm_changes_an_sl, 0, 42);
     tcase_add_loop_test(tests, no_storm_changes_an_sl_of_a_large_fabric, 0, 8);
-    tcase_add_loop_test(
-        tests, a_lost_cable_costs_little_and_its_return_restores_all, 0, n);
+    tcase_add_loop_test(tests, a_lost_cable_costs_little_and_so_does_its_return,
+                        0, n);
     tcase_add_loop_test(tests, searched_layers_leave_room_for_repairs, 1, 4);
     tcase_add_loop_test(tests, a_rebooting_host_moves_nobody_else, 0, n);
     tcase_add_loop_test(

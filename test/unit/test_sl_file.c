@@ -49,10 +49,22 @@ static struct gl_sl_state sample_state(void)
     return state;
 }
 
-START_TEST(version_1_still_opens)
+static struct gl_sl_state rewritten(struct gl_sl_state state)
+{
+    struct gl_sl_state again;
+    struct gl_error err;
+    FILE *file = tmpfile();
+
+    gl_sl_file_write(file, &state);
+    ck_assert_msg(read_back(file, &again, &err), "%s", err.message);
+    gl_history_free(state.history);
+    return again;
+}
+
+START_TEST(version_1_opens_and_loses_nothing_in_the_present_format)
 {
     static const uint8_t sls[] = {0, 2, GL_NO_SL, 2, 0, 4, GL_NO_SL, 4, 0};
-    struct gl_sl_state state = sample_state();
+    struct gl_sl_state state = _i ? rewritten(sample_state()) : sample_state();
     const struct gl_history *history = state.history;
 
     ck_assert_uint_eq(history->n_switches, 3);
@@ -69,17 +81,25 @@ START_TEST(version_1_still_opens)
 }
 END_TEST
 
-START_TEST(writing_gives_the_same_bytes)
+/* A torus:3x4 whose turns have lanes.  Never regenerate it either. */
+START_TEST(version_2_opens_and_is_written_alike)
 {
-    struct gl_sl_state state = sample_state();
-    uint8_t sample[SAMPLE_SIZE + 1], written[SAMPLE_SIZE + 1];
-    FILE *file = fmemopen(written, sizeof(written), "w");
+    enum { ROOM = 8192 };
+    uint8_t sample[ROOM], written[ROOM];
+    FILE *file = fopen(TEST_DATA "/version-2.sls", "r");
+    size_t size = fread(sample, 1, ROOM, file);
+    struct gl_sl_state state;
+    struct gl_error err;
 
+    ck_assert_msg(read_back(file, &state, &err), "%s", err.message);
+    ck_assert_uint_eq(state.history->n_switches, 12);
+    ck_assert_int_eq(state.history->fold, GL_FOLD_BY_TURN);
+    ck_assert_uint_eq(gl_history_count_lanes(state.history), 4);
+    file = fmemopen(written, ROOM, "w");
     gl_sl_file_write(file, &state);
-    ck_assert_int_eq(ftell(file), SAMPLE_SIZE);
+    ck_assert_uint_eq((size_t)ftell(file), size);
     ck_assert_int_eq(fclose(file), 0);
-    load_sample(sample);
-    ck_assert_mem_eq(written, sample, SAMPLE_SIZE);
+    ck_assert_mem_eq(written, sample, size);
     gl_history_free(state.history);
 }
 END_TEST
@@ -124,8 +144,9 @@ END_TEST
 
 void test_suite(TCase *tests)
 {
-    tcase_add_test(tests, version_1_still_opens);
-    tcase_add_test(tests, writing_gives_the_same_bytes);
+    tcase_add_loop_test(
+        tests, version_1_opens_and_loses_nothing_in_the_present_format, 0, 2);
+    tcase_add_test(tests, version_2_opens_and_is_written_alike);
     tcase_add_test(tests, every_cut_and_every_damaged_byte_is_noticed);
     tcase_add_loop_test(tests, a_right_checksum_does_not_excuse_wrong_values, 0,
                         5);

@@ -65,19 +65,22 @@ START_TEST(a_sparse_fabric_keeps_its_layers_for_paths)
 END_TEST
 
 /* Shortest paths just fit, and only without the spanning tree in most layers.
- * No eviction finds room, and escapes alone would be far hotter. */
+ */
 START_TEST(jammed_layers_do_as_well_as_one_layer)
 {
     struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 6}};
 
     subnet_sweep(&subnet, test_generate(0, "random:420x8,shuffle=1,seed=1"));
 
-    double peak = subnet.routing->peak_load;
+    struct subnet on_one_layer = {.options = {.vls = 6}};
     uint64_t random = 1;
 
     subnet_lose_random_cable(&subnet, &random);
+    subnet_sweep_without(&on_one_layer, subnet.fabric, NULL);
     ck_assert_uint_eq(subnet.n_sls_changed, 0);
-    ck_assert_double_lt(subnet.routing->peak_load, 4 * peak);
+    ck_assert_double_le(subnet.routing->peak_load,
+                        1.15 * on_one_layer.routing->peak_load);
+    subnet_free(&on_one_layer);
     subnet_free(&subnet);
 }
 END_TEST

@@ -1,183 +1,124 @@
-/* Passes of local search over a forest.  Large ones are split into a fixed
- * number of shards, whatever the thread count, which work in frozen layers and
- * see each other's moves after every batch. */
-#include <string.h>
-
 #include "balance.h"
-#include "base/parallel.h"
+
 #include "base/util.h"
-#include "improve.h"
+#include "route/trees/shards.h"
 
-/* A pass that gains less, for each flow and hop, is the last. */
-#define NEGLIGIBLE_PASS 0.008F
-#define NEGLIGIBLE_RELIEF 0.001F
+/* A pass that gains less, for each flow and hop, and leaves this much of the
+ * peak, is the last. */
+#define NEGLIGIBLE_GAIN 0.008
+#define SAME_PEAK 0.97
 
-enum {
-    MOST_PASSES = 6,
-    ARCS_IN_ALL = 400000000,
-    SHARDED_ENTRIES = 150000,
-    N_SHARDS = 4,
-    BATCH = 16,
-};
+/* A pass of relief aims this far below the peak, and from the second share of
+ * it on a link costs more than a detour. */
+#define RELIEF_STEP 0.9
+#define STEEPNESS 0.8
+#define STANDSTILL 0.99
 
-struct shard {
-    _Alignas(64) struct gl_improver improver;
-    uint32_t next, end;
-    uint64_t n_moves_scaled; /* Made when costs were last rescaled. */
-    double total_load;
-};
+enum { RELIEF_PASSES = 12, MOST_FUTILE_TREES = 256 };
 
-struct balancer {
-    struct gl_run *run;
-    const struct gl_forest *forest;
-    unsigned n_shards;
-    struct shard shards[N_SHARDS];
-};
-
-static void run_batch(void *context, unsigned worker, size_t item)
+static void improve_tree(void *improvers, unsigned shard, struct gl_view *view,
+                         const struct gl_tree *tree)
 {
-    struct balancer *balancer = context;
-    struct shard *shard = &balancer->shards[item];
-    struct gl_costs *costs = &shard->improver.costs;
-    uint32_t end = GL_MIN(shard->next + BATCH, shard->end);
-
-    (void)worker;
-    if (balancer->n_shards > 1)
-        memcpy(costs->load, balancer->run->load,
-               balancer->run->graph->n_loads * sizeof(*costs->load));
-    if (balancer->n_shards > 1 || shard->total_load == 0 ||
-        shard->improver.n_moves != shard->n_moves_scaled)
-        shard->total_load = gl_costs_rescale(costs);
-    shard->n_moves_scaled = shard->improver.n_moves;
-    for (; shard->next < end; shard->next++)
-        gl_improve_tree(&shard->improver,
-                        &balancer->forest->trees[shard->next]);
-}
-
-static void merge_loads(struct balancer *balancer)
-{
-    double *load = balancer->run->load;
-
-    for (uint32_t at = 0; at < balancer->run->graph->n_loads; at++) {
-        double change = 0;
-
-        for (unsigned i = 0; i < N_SHARDS; i++)
-            change += balancer->shards[i].improver.costs.load[at] - load[at];
-        load[at] += change;
-    }
-}
-
-/* A port's trees read each other, so a switch's stay in one shard. */
-static void deal_trees(struct balancer *balancer)
-{
-    const struct gl_forest *forest = balancer->forest;
-    uint32_t start = 0;
-
-    for (unsigned i = 0; i < balancer->n_shards; i++) {
-        uint32_t end =
-            GL_MAX(start, forest->n_trees * (i + 1) / balancer->n_shards);
-
-        while (end > 0 && end < forest->n_trees &&
-               forest->trees[end].root == forest->trees[end - 1].root)
-            end++;
-        balancer->shards[i].next = start;
-        balancer->shards[i].end = start = end;
-        balancer->shards[i].improver.gain = 0;
-    }
-}
-
-/* Returns the gain for each flow and hop. */
-static double run_pass(struct balancer *balancer)
-{
-    double gain = 0;
-
-    if (balancer->n_shards > 1 && !balancer->run->layers->frozen)
-        gl_layers_freeze(balancer->run->layers);
-    deal_trees(balancer);
-    for (bool busy = true; busy;) {
-        gl_parallel_for(balancer->run->task->options.threads,
-                        balancer->n_shards, run_batch, balancer);
-        if (balancer->n_shards > 1)
-            merge_loads(balancer);
-        busy = false;
-        for (unsigned i = 0; i < balancer->n_shards; i++)
-            busy |= balancer->shards[i].next < balancer->shards[i].end;
-    }
-    for (unsigned i = 0; i < balancer->n_shards; i++)
-        gain += balancer->shards[i].improver.gain;
-    return gain / GL_MAX(balancer->shards[0].total_load, 1);
-}
-
-static void equip_shards(struct balancer *balancer,
-                         const struct gl_balancing *goal,
-                         struct gl_arena *memory)
-{
-    const struct gl_graph *graph = balancer->run->graph;
-
-    for (unsigned i = 0; i < balancer->n_shards; i++) {
-        struct gl_improver *improver = &balancer->shards[i].improver;
-
-        improver->run = balancer->run;
-        improver->goal = goal;
-        gl_view_init(&improver->costs.view, graph, memory);
-        gl_cover_init(&improver->cover, graph, memory);
-        gl_choices_init(&improver->choices, graph, memory);
-        improver->listed_root = graph->n_switches;
-        improver->overloaded = GL_NEW(memory, graph->n_switches, bool);
-        improver->costs.marginal = GL_NEW(memory, graph->n_arcs, float);
-        improver->costs.load = balancer->n_shards > 1
-                                   ? GL_NEW(memory, graph->n_loads, double)
-                                   : balancer->run->load;
-    }
+    gl_improve_tree((struct gl_improver *)improvers + shard, view, tree);
 }
 
 /* Returns whether another pass is likely to pay. */
-static bool make_progress(struct balancer *balancer, struct gl_balancing *goal,
-                          double least_overload)
+static bool run_pass(struct gl_draft *draft, const struct gl_forest *forest,
+                     struct gl_improver *improvers)
 {
-    const struct gl_run *run = balancer->run;
-    double peak = gl_peak_load(run->graph, run->load);
+    double peak = gl_peak_load(&draft->loads), gain = 0;
 
-    if (least_overload == 0)
-        return run_pass(balancer) > NEGLIGIBLE_PASS ||
-               gl_peak_load(run->graph, run->load) < 0.97 * peak;
-    if (peak <= least_overload && !goal->after_fault)
-        return false;
-    if (!goal->after_fault) /* The worst first: fewer paths are disturbed. */
-        goal->overload = GL_MAX(least_overload, 0.8 * peak);
-    return run_pass(balancer) > NEGLIGIBLE_RELIEF ||
-           gl_peak_load(run->graph, run->load) < 0.98 * peak;
+    gl_work_in_shards(draft, forest, improve_tree, improvers);
+    for (unsigned i = 0; i < GL_N_WORKERS; i++) {
+        gain += improvers[i].gain;
+        improvers[i].gain = 0;
+    }
+    return gain > NEGLIGIBLE_GAIN * gl_total_load(&draft->loads) ||
+           gl_peak_load(&draft->loads) < SAME_PEAK * peak;
 }
 
-/* Frozen layers admit no turn, which relayering and repairs depend on. */
-static bool is_sharded(const struct gl_balancing *goal, uint64_t entries)
+bool gl_balance(struct gl_draft *draft, const struct gl_forest *forest,
+                const struct gl_moving *moving, unsigned most_passes)
 {
-    return !goal->relayer &&
-           entries > (uint64_t)SHARDED_ENTRIES * (goal->after_fault ? 200 : 1);
-}
-
-bool gl_balance(struct gl_run *run, const struct gl_forest *forest,
-                const struct gl_balancing *balancing)
-{
-    uint64_t entries = (uint64_t)forest->n_trees * run->graph->n_switches;
-    uint64_t passes = GL_MIN(
-        1 + ARCS_IN_ALL / ((uint64_t)forest->n_trees * run->graph->n_arcs + 1),
-        MOST_PASSES);
+    struct gl_improver improvers[GL_N_WORKERS];
     struct gl_arena scratch = {0};
-    struct gl_balancing goal = *balancing;
-    struct balancer balancer = {
-        .run = run,
-        .forest = forest,
-        .n_shards = is_sharded(&goal, entries) ? N_SHARDS : 1,
-    };
 
-    equip_shards(&balancer, &goal, &scratch);
+    for (unsigned i = 0; i < GL_N_WORKERS; i++)
+        gl_improver_init(&improvers[i], draft, moving, &scratch);
+    if (!moving->may_relayer &&
+        (uint64_t)forest->n_trees * draft->graph->n_switches >
+            GL_SHARDED_ENTRIES)
+        gl_turns_seal(draft->turns);
 
     bool ok = !scratch.failed;
 
-    while (ok && passes-- > 0 &&
-           make_progress(&balancer, &goal, balancing->overload))
+    while (ok && most_passes-- > 0 && run_pass(draft, forest, improvers))
         continue;
+    gl_arena_release(&scratch);
+    return ok;
+}
+
+struct relief {
+    struct gl_draft *draft;
+    const struct gl_forest *forest;
+    struct gl_improver improver;
+    uint32_t next_tree;
+    int64_t effort;
+};
+
+static void relieve_link(struct relief *relief, const struct gl_link *busy,
+                         float goal)
+{
+    struct gl_draft *draft = relief->draft;
+    const struct gl_forest *forest = relief->forest;
+    unsigned n_futile = 0;
+
+    for (uint32_t i = 0;
+         i < forest->n_trees && gl_usage(&draft->loads, busy) > goal &&
+         relief->effort > 0 && n_futile < MOST_FUTILE_TREES;
+         i++) {
+        const struct gl_tree *tree = &forest->trees[relief->next_tree];
+        double load = draft->loads.flow[busy->id];
+
+        if (++relief->next_tree == forest->n_trees)
+            relief->next_tree = 0;
+        relief->effort--;
+        if (tree->weight == 0 || tree->ports[busy->from] != busy->port)
+            continue;
+        relief->effort -= (int64_t)draft->graph->hubs[busy->from].n_links *
+                          gl_improve_branch(&relief->improver, &draft->view,
+                                            tree, busy, goal);
+        n_futile = draft->loads.flow[busy->id] < load ? 0 : n_futile + 1;
+    }
+}
+
+bool gl_relieve(struct gl_draft *draft, const struct gl_forest *forest,
+                const struct gl_moving *moving, double goal)
+{
+    struct gl_arena scratch = {0};
+    struct relief relief = {draft, forest,
+                            .effort = GL_EFFORT_OF_RELIEF +
+                                      (int64_t)forest->n_trees *
+                                          draft->graph->n_switches};
+    double peak = gl_peak_load(&draft->loads);
+
+    gl_turns_reopen(draft->turns);
+    gl_improver_init(&relief.improver, draft, moving, &scratch);
+
+    bool ok = !scratch.failed;
+
+    for (unsigned pass = 0; ok && pass < RELIEF_PASSES && peak > goal; pass++) {
+        double standstill = STANDSTILL * peak;
+
+        gl_loads_rescale(&draft->loads, GL_MAX(goal, STEEPNESS * peak));
+        GL_FOR_ALL_LINKS (link, draft->graph)
+            relieve_link(&relief, link,
+                         (float)GL_MAX(goal, RELIEF_STEP * peak));
+        peak = gl_peak_load(&draft->loads);
+        if (peak > standstill)
+            break;
+    }
+    gl_loads_rescale(&draft->loads, 0);
     gl_arena_release(&scratch);
     return ok;
 }

@@ -1,25 +1,16 @@
-/* Passes of local search over a forest.  Large ones are split into a fixed
- * number of shards, whatever the thread count, which work in frozen layers and
- * see each other's moves after every batch. */
+/* Lowers the price of a forest whose loads are counted, by moving switches. */
 #ifndef GL_ROUTE_BALANCE_H
 #define GL_ROUTE_BALANCE_H
 
-#include "route/trees/run.h"
+#include "improve.h"
 
-/* Moves switches to cheaper exits.  'load' must be current. */
-struct gl_balancing {
-    /* If above 0, only paths that detour or cross an arc with more load over
-     * rate than this may move. */
-    double overload;
+/* Up to so many passes over all trees.  Seals the turns of a large forest. */
+bool gl_balance(struct gl_draft *draft, const struct gl_forest *forest,
+                const struct gl_moving *moving, unsigned most_passes);
 
-    bool after_fault; /* Overloaded paths may grow longer. */
-    bool relayer;     /* For the bases: pairs may change layers. */
-    /* Until this many moves are made, other paths may move too. */
-    uint64_t free_moves;
-};
-
-/* 'forest' has each switch's trees together. */
-bool gl_balance(struct gl_run *run, const struct gl_forest *forest,
-                const struct gl_balancing *balancing);
+/* Moves only paths that cross a link with more load over rate than 'goal', the
+ * worst first.  It follows branches, and never passes over a table. */
+bool gl_relieve(struct gl_draft *draft, const struct gl_forest *forest,
+                const struct gl_moving *moving, double goal);
 
 #endif

@@ -7,7 +7,7 @@ void gl_cover_init(struct gl_cover *cover, const struct gl_graph *graph,
 {
     *cover = (struct gl_cover){
         .graph = graph,
-        .users = GL_NEW(memory, graph->n_arcs, uint64_t),
+        .users = GL_NEW(memory, graph->n_links, uint64_t),
     };
 }
 
@@ -23,11 +23,11 @@ bool gl_is_covered(struct gl_cover *cover, gl_switch_id sw)
         const struct gl_tree tree = cover->trees[i];
         uint64_t touched = call;
 
-        GL_FOR_EACH_HOP (arc, graph, &tree, sw) {
-            uint64_t earlier = GL_MAX(users[arc], call);
+        GL_FOR_EACH_HOP (link, graph, &tree, sw) {
+            uint64_t earlier = GL_MAX(users[link->id], call);
 
             touched |= earlier;
-            users[arc] = earlier | 1U << i;
+            users[link->id] = earlier | 1U << i;
             hops++;
         }
         covered = touched != call + (1U << i) - 1;
@@ -42,7 +42,7 @@ uint32_t gl_count_covered(struct gl_cover *cover, const gl_switch_id *switches,
     uint32_t count = 0;
 
     for (uint32_t i = 0; i < n_switches; i++)
-        count += cover->graph->hosts[switches[i]] > 0 &&
+        count += cover->trees[0].senders[switches[i]] > 0 &&
                  gl_is_covered(cover, switches[i]);
     return count;
 }

@@ -2,14 +2,14 @@
 #ifndef GL_ROUTE_COVER_H
 #define GL_ROUTE_COVER_H
 
-#include "route/trees/run.h"
+#include "route/trees/draft.h"
 
 struct gl_cover {
     const struct gl_graph *graph;
     struct gl_tree trees[GL_MAX_VARIANTS];
     unsigned n_trees;
     int64_t effort; /* Counts down the hops walked. */
-    /* By arc: the latest call that crossed it, with a low bit for each tree
+    /* By link: the latest call that crossed it, with a low bit for each tree
      * that did. */
     uint64_t *users, call;
 };

@@ -1,17 +1,33 @@
 #include "descents.h"
 
 #include <float.h>
+#include <string.h>
 
 #include "base/util.h"
 
-static bool leads_up(const struct gl_graph *graph, gl_arc_id arc)
-{
-    const uint8_t *level = graph->shape->level;
+struct rotation {
+    const struct gl_graph *graph;
+    const struct gl_link **paths;
+    uint32_t clock;
+    uint32_t *n_uses; /* By link: the LIDs whose path it is on. */
+    uint32_t *last_used, *plane_last_used; /* By switch. */
 
-    return level[graph->arcs[arc].to] > level[graph->arcs[arc].from];
+    /* By switch: the first top switch above it.  Spines of different pods that
+     * agree in this meet at the top, and rotate as one. */
+    gl_switch_id *plane;
+};
+
+struct claim {
+    float use;
+    uint32_t plane_last_used, last_used;
+};
+
+static bool leads_up(const struct gl_graph *graph, const struct gl_link *link)
+{
+    return graph->shape->level[link->to] > graph->shape->level[link->from];
 }
 
-static void find_planes(struct gl_rotation *rotation)
+static void find_planes(struct rotation *rotation)
 {
     const struct gl_graph *graph = rotation->graph;
 
@@ -23,53 +39,11 @@ static void find_planes(struct gl_rotation *rotation)
                 continue;
             GL_FOR_EACH_ARC (arc, graph, sw)
                 if (leads_up(graph, arc))
-                    plane = GL_MIN(plane, rotation->plane[graph->arcs[arc].to]);
+                    plane = GL_MIN(plane, rotation->plane[arc->to]);
             rotation->plane[sw] = plane == GL_NONE ? sw : plane;
         }
     }
 }
-
-void gl_rotation_init(struct gl_rotation *rotation,
-                      const struct gl_graph *graph, struct gl_arena *memory)
-{
-    *rotation = (struct gl_rotation){
-        .graph = graph,
-        .descents = GL_NEW(memory, graph->n_arcs, uint32_t),
-        .last_used = GL_NEW(memory, graph->n_switches, uint32_t),
-        .plane_last_used = GL_NEW(memory, graph->n_switches, uint32_t),
-        .plane = GL_NEW(memory, graph->n_switches, gl_switch_id),
-    };
-    if (!memory->failed)
-        find_planes(rotation);
-}
-
-/* How many of the port's earlier LIDs are reached through 'arc' from a switch
- * that stands for all senders. */
-static unsigned count_last_hops(const struct gl_rotation *rotation,
-                                const struct gl_tree *tree, gl_arc_id arc)
-{
-    const struct gl_graph *graph = rotation->graph;
-    const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
-    gl_switch_id sender = tree->root;
-    unsigned count = 0;
-
-    for (gl_switch_id sw = 0; tree->offset && sw < graph->n_switches; sw++)
-        if (gl_carries_jobs(graph, sw) && hops[sw] != GL_NO_HOPS &&
-            hops[sw] > hops[sender])
-            sender = sw;
-    for (unsigned offset = 0; offset < tree->offset; offset++) {
-        struct gl_tree earlier = gl_sibling(graph, tree, offset);
-
-        GL_FOR_EACH_HOP (step, graph, &earlier, sender)
-            count += step == arc;
-    }
-    return count;
-}
-
-struct claim {
-    float use;
-    uint32_t plane_last_used, last_used;
-};
 
 static bool is_stronger(struct claim a, struct claim b)
 {
@@ -80,28 +54,43 @@ static bool is_stronger(struct claim a, struct claim b)
     return a.last_used < b.last_used;
 }
 
-/* Returns the arc down to 'sw' whose turn it is, or GL_NONE at the top. */
-static gl_arc_id next_descent(const struct gl_rotation *rotation,
-                              const struct gl_tree *tree, gl_switch_id sw)
+/* How many of the port's earlier LIDs come down from the same neighbour. */
+static unsigned count_siblings(const struct rotation *rotation, uint32_t row,
+                               unsigned offset, gl_switch_id above)
+{
+    size_t n_levels = rotation->graph->shape->n_levels;
+    unsigned count = 0;
+
+    for (uint32_t earlier = row - offset; earlier < row; earlier++)
+        count += rotation->paths[earlier * n_levels] &&
+                 rotation->paths[earlier * n_levels]->from == above;
+    return count;
+}
+
+/* Returns the link down to 'sw' whose turn it is, or NULL at the top. */
+static const struct gl_link *next_descent(const struct rotation *rotation,
+                                          const struct gl_tree *tree,
+                                          uint32_t row, gl_switch_id sw)
 {
     const struct gl_graph *graph = rotation->graph;
     const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
     struct claim strongest = {FLT_MAX, 0, 0};
-    gl_arc_id best = GL_NONE;
+    const struct gl_link *best = NULL;
 
-    GL_FOR_EACH_ARC (up, graph, sw) {
-        gl_switch_id above = graph->arcs[up].to;
-        gl_arc_id down = graph->arcs[up].reverse;
-        struct claim claim = {(float)(rotation->descents[down] + 1) *
-                                  graph->slowness[down],
-                              rotation->plane_last_used[rotation->plane[above]],
-                              rotation->last_used[above]};
+    GL_FOR_EACH_LINK (up, graph, sw) {
+        const struct gl_link *down = up->reverse;
+        struct claim claim = {
+            (float)(rotation->n_uses[down->id] + 1) * down->slowness,
+            rotation->plane_last_used[rotation->plane[up->to]],
+            rotation->last_used[up->to]};
 
-        if (!leads_up(graph, up) || hops[above] <= hops[sw])
+        if (!leads_up(graph, up) || hops[up->to] <= hops[sw] ||
+            graph->hubs[up->to].is_drained)
             continue;
         if (sw == tree->root)
             claim.use +=
-                (float)(GL_MAX_LID * count_last_hops(rotation, tree, down));
+                (float)(GL_MAX_LID *
+                        count_siblings(rotation, row, tree->offset, up->to));
         if (is_stronger(claim, strongest)) {
             strongest = claim;
             best = down;
@@ -110,20 +99,62 @@ static gl_arc_id next_descent(const struct gl_rotation *rotation,
     return best;
 }
 
-unsigned gl_next_main_path(struct gl_rotation *rotation,
-                           const struct gl_tree *tree, gl_arc_id *path)
+static void plan_descent(struct rotation *rotation, const struct gl_tree *tree,
+                         uint32_t row)
 {
-    const struct gl_graph *graph = rotation->graph;
-    gl_switch_id sw = tree->root;
-    unsigned length = 0;
+    const struct gl_shape *shape = rotation->graph->shape;
+    const struct gl_link **path =
+        rotation->paths + (size_t)row * shape->n_levels;
 
-    for (gl_arc_id arc; (arc = next_descent(rotation, tree, sw)) != GL_NONE;) {
-        sw = graph->arcs[arc].from;
-        path[length++] = arc;
-        rotation->descents[arc]++;
+    for (gl_switch_id sw = tree->root;
+         (*path = next_descent(rotation, tree, row, sw)); path++) {
+        sw = (*path)->from;
+        rotation->n_uses[(*path)->id]++;
         rotation->last_used[sw] = ++rotation->clock;
-        if (rotation->plane[sw] != sw || graph->shape->level[sw] == 1)
+        if (rotation->plane[sw] != sw || shape->level[sw] == 1)
             rotation->plane_last_used[rotation->plane[sw]] = rotation->clock;
     }
-    return length;
+}
+
+/* Base LIDs come first, so that they rotate on their own. */
+static void plan_role(struct rotation *rotation, const struct gl_draft *draft,
+                      enum gl_role role)
+{
+    const struct gl_fabric *fabric = draft->graph->fabric;
+
+    memset(rotation->n_uses, 0, draft->graph->n_links * sizeof(uint32_t));
+    for (int is_base = 1; is_base >= 0; is_base--) {
+        for (uint32_t i = 0; i < fabric->n_ends; i++) {
+            gl_end_id id = draft->demand->in_order[i];
+            const struct gl_end *end = &fabric->ends[id];
+            uint32_t stop = end->first_row + (is_base ? 1 : end->n_lids);
+
+            for (uint32_t row = end->first_row + !is_base;
+                 draft->demand->receivers[id].role == role && row < stop; row++)
+                plan_descent(rotation, &draft->rows.trees[row], row);
+        }
+    }
+}
+
+const struct gl_link **gl_plan_descents(const struct gl_draft *draft,
+                                        struct gl_arena *memory)
+{
+    const struct gl_graph *graph = draft->graph;
+    struct rotation rotation = {
+        .graph = graph,
+        .paths = GL_NEW(memory,
+                        (size_t)graph->fabric->n_rows * graph->shape->n_levels,
+                        const struct gl_link *),
+        .n_uses = GL_NEW(memory, graph->n_links, uint32_t),
+        .last_used = GL_NEW(memory, graph->n_switches, uint32_t),
+        .plane_last_used = GL_NEW(memory, graph->n_switches, uint32_t),
+        .plane = GL_NEW(memory, graph->n_switches, gl_switch_id),
+    };
+
+    if (memory->failed)
+        return NULL;
+    find_planes(&rotation);
+    plan_role(&rotation, draft, GL_ROLE_STORAGE);
+    plan_role(&rotation, draft, GL_ROLE_COMPUTE);
+    return rotation.paths;
 }

@@ -1,11 +1,11 @@
-/* A quick figure for choosing between finished layouts. */
+/* A quick figure for choosing between finished drafts. */
 #ifndef GL_ROUTE_ESTIMATE_H
 #define GL_ROUTE_ESTIMATE_H
 
-#include "route/trees/run.h"
+#include "route/trees/draft.h"
 
-/* The mean share of the fastest link that hosts get in random
- * pairings, by sampling; -1 if memory runs out. */
-double gl_estimate_bandwidth(struct gl_run *run);
+/* The mean share of the fastest link that hosts get in random pairings, by
+ * sampling; -1 if memory runs out. */
+double gl_estimate_bandwidth(struct gl_draft *draft);
 
 #endif

@@ -6,165 +6,258 @@
 #include "base/util.h"
 #include "route/trees/relayer.h"
 
-#define LEAST_GAIN 0.01F
+/* In hops, where all cycles have even lengths. */
+enum { LEAST_DETOUR = 2 };
 
-enum { TRIES = 3, MOST_RECOUNTED = 32 };
+enum { TRIES = 3, MOST_RECOUNTED = 32, SIBLING_GROUP = 16 };
+
+struct gl_choice {
+    uint32_t link;
+    gl_switch_id to;
+};
 
 struct option {
-    gl_arc_id arc;
+    const struct gl_link *link;
     float price;
 };
 
-/* Whether no fewer switches have two disjoint paths after the move. */
-static bool keeps_cover(struct gl_improver *improver, gl_arc_id arc)
+void gl_improver_init(struct gl_improver *improver,
+                      const struct gl_draft *draft,
+                      const struct gl_moving *moving, struct gl_arena *memory)
 {
-    const struct gl_view *view = &improver->costs.view;
-    const struct gl_arc *step = &view->graph->arcs[arc];
-    uint8_t *exit = &view->tree->exits[step->from], old = *exit;
+    const struct gl_graph *graph = draft->graph;
+
+    *improver = (struct gl_improver){
+        .draft = draft,
+        .moving = moving,
+        .choices = GL_NEW(memory, graph->n_links + 1, struct gl_choice),
+        .first_choice = GL_NEW(memory, graph->n_switches + 1, uint32_t),
+        .listed_root = GL_NONE,
+        .recent = GL_NEW(memory, graph->n_links, float),
+        .recent_weight = 1};
+    gl_cover_init(&improver->cover, graph, memory);
+}
+
+/* Whether no fewer switches have two disjoint paths after the move. */
+static bool keeps_cover(struct gl_improver *improver,
+                        const struct gl_link *link)
+{
+    const struct gl_view *view = improver->view;
+    uint8_t *port = &view->tree->ports[link->from], old = *port;
     gl_switch_id moved[MOST_RECOUNTED];
 
-    if (view->tree->offset >= improver->cover.n_trees ||
-        view->flow[step->from] <= 0)
+    if (!improver->cover.n_trees || view->flow[link->from] <= 0)
         return true;
 
-    uint32_t n_moved = gl_list_subtree(view->graph, view->tree, step->from,
-                                       moved, MOST_RECOUNTED);
+    uint32_t n_moved = gl_list_branch(view->graph, view->tree, link->from,
+                                      moved, MOST_RECOUNTED);
     uint32_t before = gl_count_covered(&improver->cover, moved, n_moved);
 
-    *exit = step->exit;
+    *port = link->port;
 
     bool keeps = n_moved &&
                  (!before ||
                   gl_count_covered(&improver->cover, moved, n_moved) >= before);
 
-    *exit = old;
+    *port = old;
     return keeps;
 }
 
-/* Counts, by exit, the other LIDs of the port that leave 'sw' by it.  On a grid
- * one is as bad as many: mixing dimension orders evenly costs bandwidth. */
-static void count_sharing(const struct gl_view *view, gl_switch_id sw,
-                          uint8_t *sharing)
+/* For the port's other LIDs that leave by the same link or neighbour.  On a
+ * grid one is as bad as many: mixing dimension orders evenly costs bandwidth.
+ */
+static float price_of_sharing(const struct gl_view *view,
+                              const struct gl_link *link)
 {
-    const struct gl_graph *graph = view->graph;
     const struct gl_tree *tree = view->tree;
-    unsigned first =
-        (unsigned)tree->offset / GL_SIBLING_GROUP * GL_SIBLING_GROUP;
-    unsigned end = GL_MIN(tree->n_lids, first + GL_SIBLING_GROUP);
-    unsigned most = graph->shape->kind == GL_SHAPE_GRID ? 1 : GL_SIBLING_GROUP;
+    unsigned first = (unsigned)tree->offset / SIBLING_GROUP * SIBLING_GROUP;
+    unsigned end = GL_MIN(tree->n_lids, first + SIBLING_GROUP);
+    unsigned n_same = 0, n_beside = 0;
 
-    memset(sharing, 0, graph->first_arc[sw + 1] - graph->first_arc[sw]);
     for (unsigned offset = first; offset < end; offset++) {
-        uint8_t exit = gl_sibling(graph, tree, offset).exits[sw];
+        struct gl_tree sibling = gl_sibling(view->graph, tree, offset);
+        const struct gl_link *other =
+            gl_next_link(view->graph, &sibling, link->from);
 
-        if (offset != tree->offset && exit != GL_NO_EXIT &&
-            sharing[exit] < most)
-            sharing[exit]++;
+        if (offset != tree->offset && other && other->to == link->to) {
+            n_same += other == link;
+            n_beside++;
+        }
     }
+    if (gl_is_grid(view->graph) && link->n_cables == 1)
+        return n_same ? GL_SHARING_PRICE : 0;
+    return GL_SHARING_PRICE * (float)(n_same + n_beside) / 2;
 }
 
-/* Lists the few exits that look cheaper than 'limit', cheapest first.  Switches
- * still to come, which may lie behind 'sw', have an infinite price. */
-static unsigned list_options(const struct gl_improver *improver,
-                             gl_switch_id sw, float limit,
-                             const uint8_t *sharing, struct option *options)
+static float price_of_recent(const struct gl_improver *improver, uint32_t link)
 {
-    const struct gl_costs *costs = &improver->costs;
-    const struct gl_view *view = &costs->view;
-    const struct gl_arc *arcs = view->graph->arcs;
-    bool by_turn = gl_has_turn_loads(view->graph);
-    unsigned most = view->length[sw], count = 0;
-
-    if (improver->goal->after_fault && improver->overloaded[sw])
-        most++;
-    gl_arc_id first = view->graph->first_arc[sw];
-
-    for (unsigned i = 0; i < improver->choices.counts[sw]; i++) {
-        gl_arc_id arc = first + improver->choices.exits[first + i];
-        float price =
-            view->price[view->graph->heads[arc]] + costs->marginal[arc];
-
-        if (by_turn && price < INFINITY)
-            price -= gl_company_after(costs, arc);
-        if (sharing)
-            price += GL_SHARING_COST * (float)sharing[arcs[arc].exit];
-        if (price >= limit || view->length[arcs[arc].to] >= most ||
-            arc == view->arc[sw] ||
-            (view->needs[sw] &
-                 ~gl_view_unrefused(view, improver->run->layers, arc) &&
-             !improver->goal->relayer))
-            continue;
-
-        unsigned place = count < TRIES ? count++ : TRIES - 1;
-
-        for (; place > 0 && options[place - 1].price > price; place--)
-            options[place] = options[place - 1];
-        options[place] = (struct option){arc, price};
-        if (count == TRIES)
-            limit = options[TRIES - 1].price;
-    }
-    return count;
+    return improver->recent[link] * improver->per_recent;
 }
 
-static bool admit(const struct gl_improver *improver, gl_arc_id arc)
+/* For each of 'change' flows of this tree that come to 'link' or leave it. */
+static float price_of_change(const struct gl_improver *improver,
+                             const struct gl_link *link, float own,
+                             float change)
 {
-    const struct gl_run *run = improver->run;
-    const struct gl_view *view = &improver->costs.view;
+    const struct gl_loads *loads = improver->view->loads;
 
-    if (!improver->goal->relayer)
-        return gl_admit_move(view, run->layers, arc);
-
-    const struct gl_arc *step = &run->graph->arcs[arc];
-    uint8_t *exit = &view->tree->exits[step->from], old = *exit;
-    struct gl_move move;
-
-    *exit = step->exit;
-
-    bool fits = gl_move_list(&move, run->graph, view->tree, step->from) &&
-                gl_move_settle(&move, run);
-
-    *exit = old;
-    return fits;
+    if (change > 0 &&
+        gl_usage(loads, link) + change * link->slowness >= improver->ceiling)
+        return INFINITY;
+    return gl_price(loads, link,
+                    gl_usage(loads, link) + change / 2 * link->slowness,
+                    own + change / 2) +
+           price_of_recent(improver, link->id);
 }
 
-static void improve_switch(struct gl_improver *improver, gl_switch_id sw)
+/* Walks the old and the new path until they meet. */
+static float gain_of_move(const struct gl_improver *improver,
+                          const struct gl_link *link)
 {
-    struct gl_costs *costs = &improver->costs;
-    const struct gl_view *view = &costs->view;
-    struct option options[TRIES];
-    uint8_t counts[GL_MAX_PORTS], *sharing = NULL;
+    const struct gl_view *view = improver->view;
+    gl_switch_id sw = link->from, old = view->parent[sw], new = link->to;
     float flow = view->flow[sw];
+    float gain = price_of_change(improver, view->link[sw], flow, -flow) -
+                 price_of_change(improver, link, 0, flow);
 
-    float to_beat =
-        improver->goal->after_fault && flow > 0 ? GL_CLEAR_GAIN : LEAST_GAIN;
-
-    if (view->tree->offset > 0) {
-        sharing = counts;
-        count_sharing(view, sw, sharing);
-        to_beat -= GL_SHARING_COST * (float)sharing[view->tree->exits[sw]];
+    if (view->tree->offset)
+        gain += price_of_sharing(view, view->link[sw]) -
+                price_of_sharing(view, link);
+    while (old != new) {
+        if (view->length[old] >= view->length[new]) {
+            gain += price_of_change(improver, view->link[old], view->flow[old],
+                                    -flow);
+            old = view->parent[old];
+        } else {
+            gain -= price_of_change(improver, view->link[new], view->flow[new],
+                                    flow);
+            new = view->parent[new];
+        }
     }
+    return gain;
+}
 
-    unsigned count = list_options(improver, sw,
-                                  view->price[view->parent[sw]] +
-                                      gl_cost_of_exit(costs, sw) - to_beat,
-                                  sharing, options);
+static bool move(const struct gl_improver *improver, const struct gl_link *link)
+{
+    struct gl_view *view = improver->view;
+    unsigned patience = improver->moving->patience;
 
-    for (unsigned i = 0; i < count; i++) {
-        const struct gl_arc *arc = &view->graph->arcs[options[i].arc];
-        float gain =
-            gl_gain_of_move(costs, options[i].arc) +
-            GL_HOP_COST * (float)(view->length[sw] - view->length[arc->to] - 1);
+    if (improver->moving->may_relayer) {
+        uint8_t *port = &view->tree->ports[link->from], old = *port;
+        struct gl_move pairs;
 
-        if (sharing)
-            gain -= GL_SHARING_COST * (float)sharing[arc->exit];
-        if (gain > to_beat && keeps_cover(improver, options[i].arc) &&
-            admit(improver, options[i].arc)) {
-            improver->n_moves++;
-            gl_make_move(costs, options[i].arc);
-            improver->gain += (gain - to_beat) * flow;
+        *port = link->port;
+
+        bool fits = gl_move_list(&pairs, view->graph, view->tree, link->from) &&
+                    gl_move_settle(&pairs, improver->draft, patience);
+
+        *port = old;
+        if (!fits)
+            return false;
+        view->has_children[link->from] = false; /* They are admitted. */
+    }
+    return gl_view_attach(view, patience, link);
+}
+
+/* The few links that look cheaper than 'limit', cheapest first. */
+struct options {
+    struct option best[TRIES];
+    unsigned count, most_hops;
+    float limit;
+};
+
+/* Switches still to come, which may lie behind this one, have an infinite
+ * price. */
+static inline void consider(const struct gl_improver *improver,
+                            struct options *options, struct gl_choice choice)
+{
+    const struct gl_view *view = improver->view;
+    float price = view->price[choice.to] + view->loads->price[choice.link] +
+                  price_of_recent(improver, choice.link);
+
+    if (price >= options->limit)
+        return;
+
+    const struct gl_link *link = &view->graph->links[choice.link];
+
+    if (view->tree->offset)
+        price += price_of_sharing(view, link);
+    if (price >= options->limit || link == view->link[link->from] ||
+        view->length[choice.to] >= options->most_hops ||
+        view->parent[choice.to] == link->from)
+        return;
+
+    unsigned place = options->count < TRIES ? options->count++ : TRIES - 1;
+
+    for (; place > 0 && options->best[place - 1].price > price; place--)
+        options->best[place] = options->best[place - 1];
+    options->best[place] = (struct option){link, price};
+    if (options->count == TRIES)
+        options->limit = options->best[TRIES - 1].price;
+}
+
+static inline float price_of_path(const struct gl_improver *improver,
+                                  gl_switch_id sw)
+{
+    const struct gl_view *view = improver->view;
+    const struct gl_link *link = view->link[sw];
+
+    return view->price[link->to] + view->loads->price[link->id] +
+           price_of_recent(improver, link->id) -
+           view->flow[sw] * link->slowness * view->loads->per_mean;
+}
+
+static void try_options(struct gl_improver *improver,
+                        const struct options *options, gl_switch_id sw)
+{
+    float least_gain = improver->moving->least_gain;
+
+    for (unsigned i = 0; i < options->count; i++) {
+        const struct gl_link *link = options->best[i].link;
+        float gain = gain_of_move(improver, link) - least_gain;
+
+        if (gain > 0 && keeps_cover(improver, link) && move(improver, link)) {
+            improver->gain += gain * improver->view->flow[sw];
             return;
         }
     }
+}
+
+/* Returns whether it moved. */
+static inline bool improve_switch(struct gl_improver *improver, gl_switch_id sw,
+                                  const struct gl_choice *choices,
+                                  unsigned n_choices)
+{
+    struct gl_view *view = improver->view;
+    const struct gl_link *link = view->link[sw];
+    float price = price_of_path(improver, sw);
+    struct options options;
+
+    options.count = 0;
+    options.most_hops =
+        view->length[sw] + (improver->moving->may_lengthen ? LEAST_DETOUR : 0U);
+    options.limit = price - improver->moving->least_gain;
+    if (view->tree->offset)
+        options.limit += price_of_sharing(view, link);
+    if (view->flow[sw] == 0 && improver->moving->spares_idle) {
+        view->price[sw] = price;
+        return false;
+    }
+    if (choices) {
+        for (unsigned i = 0; n_choices > 1 && i < n_choices; i++)
+            consider(improver, &options, choices[i]);
+    } else {
+        GL_FOR_EACH_LINK (other, view->graph, sw) {
+            gl_view_know(view, other->to);
+            consider(improver, &options,
+                     (struct gl_choice){other->id, other->to});
+        }
+    }
+    if (options.count)
+        try_options(improver, &options, sw);
+    view->price[sw] =
+        link == view->link[sw] ? price : price_of_path(improver, sw);
+    return link != view->link[sw];
 }
 
 static void watch_siblings(struct gl_cover *cover, const struct gl_tree *tree)
@@ -182,92 +275,98 @@ static void watch_siblings(struct gl_cover *cover, const struct gl_tree *tree)
     cover->n_trees = n_trees;
 }
 
-static bool is_over(const struct gl_improver *improver, gl_arc_id arc)
+/* Listing them once spares all the root's trees a look at every link. */
+static void list_choices(struct gl_improver *improver, gl_switch_id root)
 {
-    return improver->costs.load[arc] * improver->run->graph->slowness[arc] >
-           improver->goal->overload;
-}
-
-/* A quick look that spares most trees the full pass. */
-static bool uses_overloaded_arc(const struct gl_improver *improver,
-                                const struct gl_tree *tree)
-{
-    const struct gl_graph *graph = improver->run->graph;
-    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
-        if (tree->exits[sw] != GL_NO_EXIT &&
-            is_over(improver, gl_tree_arc(graph, tree, sw)))
-            return true;
-    return false;
-}
-
-static bool may_move(const struct gl_improver *improver, gl_switch_id sw)
-{
-    const struct gl_view *view = &improver->costs.view;
-
-    if (improver->goal->overload == 0 || improver->overloaded[sw])
-        return true;
-    return view->flow[sw] > 0 &&
-           (improver->n_moves < improver->goal->free_moves ||
-            view->length[sw] >
-                gl_hops_to(view->graph->hops, view->tree->root)[sw]);
-}
-
-static void note_overload(struct gl_improver *improver, gl_switch_id sw)
-{
-    const struct gl_view *view = &improver->costs.view;
-
-    if (improver->goal->overload > 0)
-        improver->overloaded[sw] = improver->overloaded[view->parent[sw]] ||
-                                   is_over(improver, view->arc[sw]);
-}
-
-static void list_choices(struct gl_improver *improver)
-{
-    const struct gl_view *view = &improver->costs.view;
-    gl_switch_id root = view->is_shortest && !improver->goal->after_fault
-                            ? view->tree->root
-                            : GL_NONE;
+    const struct gl_graph *graph = improver->draft->graph;
+    const uint8_t *hops = gl_hops_to(graph->hops, root);
+    uint32_t count = 0;
 
     if (root == improver->listed_root)
         return;
     improver->listed_root = root;
-    for (gl_switch_id sw = 0; sw < view->graph->n_switches; sw++) {
-        if (root == GL_NONE)
-            gl_list_all_exits(&improver->choices, view->graph, sw);
-        else
-            gl_list_choices(&improver->choices, view->graph, view->length, sw);
+    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
+        GL_FOR_EACH_LINK (link, graph, sw) {
+            improver->choices[count] = (struct gl_choice){link->id, link->to};
+            count += hops[link->to] < hops[sw];
+        }
+        improver->first_choice[sw + 1] = count;
     }
 }
 
-void gl_improve_tree(struct gl_improver *improver, const struct gl_tree *tree)
+static void remember_flows(struct gl_improver *improver)
 {
-    const struct gl_run *run = improver->run;
-    struct gl_view *view = &improver->costs.view;
+    const struct gl_view *view = improver->view;
+    uint32_t n_links = view->graph->n_links;
+    float weight = improver->recent_weight *= GL_RECENCY;
 
-    if (tree->weight == 0 || (improver->goal->overload > 0 &&
-                              improver->n_moves >= improver->goal->free_moves &&
-                              !uses_overloaded_arc(improver, tree)))
+    for (uint32_t i = 1; i < view->n_listed; i++) {
+        const struct gl_link *link = view->link[view->order[i]];
+        float usage = view->flow[link->from] * link->slowness * weight;
+
+        improver->recent[link->id] += usage;
+        improver->recent_total += usage;
+    }
+    if (weight > 1e20F) {
+        for (uint32_t id = 0; id < n_links; id++)
+            improver->recent[id] /= weight;
+        improver->recent_total /= weight;
+        improver->recent_weight = 1;
+    }
+    if (improver->recent_total > 0)
+        improver->per_recent = improver->moving->shift_price *
+                               GL_MIN(view->loads->slack, 10) * (float)n_links /
+                               improver->recent_total;
+}
+
+void gl_improve_tree(struct gl_improver *improver, struct gl_view *view,
+                     const struct gl_tree *tree)
+{
+    const uint8_t *hops = gl_hops_to(view->graph->hops, tree->root);
+    const uint32_t *first = improver->first_choice;
+
+    if (tree->weight == 0)
         return;
+    improver->view = view;
+    improver->ceiling = 1 / view->loads->per_peak;
     gl_view_open(view, tree);
     gl_view_sum_flows(view);
-    gl_view_sum_needs(view, run->layers, gl_layers_with(run, tree->root));
+    gl_view_sum_needs(view);
     watch_siblings(&improver->cover, tree);
-    list_choices(improver);
-    for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++)
+    list_choices(improver, tree->root);
+    for (gl_switch_id sw = 0; sw < view->graph->n_switches; sw++)
         view->price[sw] = INFINITY;
     view->price[tree->root] = 0;
-    improver->overloaded[tree->root] = false;
-    for (uint32_t i = 1; i < view->n_routed; i++) {
+    for (uint32_t i = 1; i < view->n_listed; i++) {
         gl_switch_id sw = view->order[i];
 
         view->length[sw] = (uint16_t)(view->length[view->parent[sw]] + 1);
-        note_overload(improver, sw);
-        if (improver->choices.counts[sw] > 1 && may_move(improver, sw)) {
-            improve_switch(improver, sw);
-            note_overload(improver, sw);
-        }
-        view->price[sw] = view->price[view->parent[sw]] + GL_HOP_COST +
-                          gl_cost_of_exit(&improver->costs, sw);
-        view->fits[sw] = gl_view_unrefused(view, run->layers, view->arc[sw]);
+        improve_switch(improver, sw,
+                       view->length[sw] > hops[sw] ||
+                               improver->moving->may_lengthen
+                           ? NULL
+                           : improver->choices + first[sw],
+                       first[sw + 1] - first[sw]);
     }
+    if (improver->moving->shift_price > 0)
+        remember_flows(improver);
+}
+
+uint32_t gl_improve_branch(struct gl_improver *improver, struct gl_view *view,
+                           const struct gl_tree *tree,
+                           const struct gl_link *busy, float goal)
+{
+    improver->view = view;
+    improver->ceiling = gl_usage(view->loads, busy);
+    gl_view_open_branch(view, tree, busy->from);
+    watch_siblings(&improver->cover, tree);
+    for (uint32_t i = 0;
+         i < view->n_listed && gl_usage(view->loads, busy) > goal; i++) {
+        gl_switch_id sw = view->order[i];
+
+        view->length[sw] = (uint16_t)(view->length[view->parent[sw]] + 1);
+        if (improve_switch(improver, sw, NULL, 0) && !i)
+            break;
+    }
+    return view->n_listed;
 }

@@ -1,27 +1,53 @@
 /* Local search on one LID's tree: a switch moves, with all that flows through
- * it, to the exit that lowers the total cost. */
+ * it, to the link that lowers the total price. */
 #ifndef GL_ROUTE_IMPROVE_H
 #define GL_ROUTE_IMPROVE_H
 
-#include "balance.h"
-#include "cost.h"
 #include "cover.h"
-#include "route/graph/choices.h"
 
-struct gl_improver {
-    struct gl_run *run;
-    const struct gl_balancing *goal;
-    struct gl_costs costs;
-    struct gl_cover cover;
-    /* For shortest paths to 'listed_root'; all exits if that is GL_NONE. */
-    struct gl_choices choices;
-    gl_switch_id listed_root;
+struct gl_moving {
+    unsigned patience;
+    float least_gain;  /* For each flow that moves. */
+    bool spares_idle;  /* Entries that no flow takes stay as they are. */
+    bool may_lengthen; /* By a hop. */
+    bool may_relayer;  /* For the bases: pairs may change layers. */
 
-    bool *overloaded; /* By switch: its path crosses an overloaded arc. */
-    uint64_t n_moves;
-    double gain; /* Adds up over all moves. */
+    /* What a link costs more when the LIDs just before have used it, which
+     * shift traffic would use at the same time. */
+    float shift_price;
 };
 
-void gl_improve_tree(struct gl_improver *improver, const struct gl_tree *tree);
+struct gl_improver {
+    const struct gl_draft *draft;
+    const struct gl_moving *moving;
+    struct gl_view *view;
+    struct gl_cover cover;
+
+    /* The links that lead nearer to 'listed_root', by switch. */
+    struct gl_choice *choices;
+    uint32_t *first_choice;
+    gl_switch_id listed_root;
+
+    /* By link: the flows of earlier trees, each weighing more than the last. */
+    float *recent, recent_weight, recent_total, per_recent;
+
+    float ceiling; /* No move takes a link to this usage. */
+    double gain;   /* Adds up over all moves. */
+    char gap[64];
+};
+
+/* Check 'memory' for failure. */
+void gl_improver_init(struct gl_improver *improver,
+                      const struct gl_draft *draft,
+                      const struct gl_moving *moving, struct gl_arena *memory);
+
+void gl_improve_tree(struct gl_improver *improver, struct gl_view *view,
+                     const struct gl_tree *tree);
+
+/* Moves switches whose paths cross 'busy', until its usage is down to 'goal'.
+ * Returns how many it looked at. */
+uint32_t gl_improve_branch(struct gl_improver *improver, struct gl_view *view,
+                           const struct gl_tree *tree,
+                           const struct gl_link *busy, float goal);
 
 #endif

@@ -1,10 +1,11 @@
-/* LMC diversity.  A switch of one variant moves to another exit when that gives
- * more pairs two disjoint paths. */
+/* A switch of one variant moves to another link when that gives more pairs two
+ * disjoint paths. */
+#include "multipath.h"
+
 #include <string.h>
 
 #include "base/util.h"
 #include "cover.h"
-#include "multipath.h"
 #include "route/trees/fit.h"
 #include "route/trees/relayer.h"
 
@@ -14,20 +15,20 @@ enum { PASSES = 3, HOPS_IN_ALL = 300000000 };
 enum role { CONTENT, WANTS_HUB, HAS_HUB, HUB };
 
 struct diversifier {
-    struct gl_run *run;
+    struct gl_draft *draft;
     struct gl_cover cover;
     struct gl_move move;
     uint8_t *role; /* By switch, for one root; NULL unless paths may detour. */
 };
 
-static void aim_at(struct gl_cover *cover, const struct gl_run *run,
+static void aim_at(struct gl_cover *cover, const struct gl_draft *draft,
                    gl_switch_id root)
 {
     cover->n_trees = 0;
-    for (unsigned variant = 0; variant < run->n_variants; variant++) {
-        const struct gl_tree *tree = gl_base(run, variant, root);
+    for (unsigned variant = 0; variant < draft->n_variants; variant++) {
+        const struct gl_tree *tree = gl_base(draft, variant, root);
 
-        if (!variant || tree->exits != cover->trees[0].exits)
+        if (!variant || tree->ports != cover->trees[0].ports)
             cover->trees[cover->n_trees++] = *tree;
     }
 }
@@ -39,8 +40,8 @@ static unsigned length_from(const struct gl_graph *graph,
 {
     unsigned length = 0;
 
-    GL_FOR_EACH_HOP (arc, graph, tree, sw) {
-        if (graph->arcs[arc].from == avoided)
+    GL_FOR_EACH_HOP (link, graph, tree, sw) {
+        if (link->from == avoided)
             return GL_UNROUTED;
         length++;
     }
@@ -48,78 +49,78 @@ static unsigned length_from(const struct gl_graph *graph,
 }
 
 /* A detour is only for switches that have no second path and no detour yet. */
-static bool subtree_may_lengthen(struct diversifier *work,
-                                 const struct gl_tree *tree, uint32_t n_covered)
+static bool branch_may_lengthen(struct diversifier *work,
+                                const struct gl_tree *tree, uint32_t n_covered)
 {
-    const struct gl_graph *graph = work->run->graph;
+    const struct gl_graph *graph = work->draft->graph;
     const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
 
     for (uint32_t i = 0; i < work->move.n_switches; i++) {
         gl_switch_id sw = work->move.switches[i];
 
-        if (length_from(graph, tree, sw, GL_NONE) != hops[sw] + 1U)
+        if (gl_path_length(graph, tree, sw) != hops[sw] + 1U)
             return false;
     }
     return !n_covered;
 }
 
-static bool covers_more(struct diversifier *work, uint8_t *exit, uint8_t old,
+static bool covers_more(struct diversifier *work, uint8_t *port, uint8_t old,
                         bool longer)
 {
     const struct gl_move *move = &work->move;
     uint32_t after =
         gl_count_covered(&work->cover, move->switches, move->n_switches);
-    uint8_t tried = *exit;
+    uint8_t tried = *port;
 
-    *exit = old;
+    *port = old;
 
     uint32_t before =
         gl_count_covered(&work->cover, move->switches, move->n_switches);
 
-    *exit = tried;
+    *port = tried;
     return after > before &&
-           (!longer || subtree_may_lengthen(work, move->tree, before));
+           (!longer || branch_may_lengthen(work, move->tree, before));
 }
 
-/* Tries to cover 'source' by moving the switch that 'arc' leaves. */
+/* Tries to cover 'source' by moving the switch that 'step' leaves. */
 static bool try_move(struct diversifier *work, const struct gl_tree *tree,
-                     gl_switch_id source, gl_arc_id arc, bool longer)
+                     gl_switch_id source, const struct gl_link *step,
+                     bool longer)
 {
-    struct gl_run *run = work->run;
-    const struct gl_arc *step = &run->graph->arcs[arc];
-    uint8_t *exit = &tree->exits[step->from], old = *exit;
+    struct gl_draft *draft = work->draft;
+    uint8_t *port = &tree->ports[step->from], old = *port;
 
-    *exit = step->exit;
+    *port = step->port;
     if (gl_is_covered(&work->cover, source) &&
-        gl_move_list(&work->move, run->graph, tree, step->from) &&
-        covers_more(work, exit, old, longer) &&
-        gl_move_settle(&work->move, run))
+        gl_move_list(&work->move, draft->graph, tree, step->from) &&
+        covers_more(work, port, old, longer) &&
+        gl_move_settle(&work->move, draft, GL_PATIENT))
         return true;
-    *exit = old;
+    *port = old;
     return false;
 }
 
-static bool try_exits(struct diversifier *work, const struct gl_tree *tree,
+static bool try_links(struct diversifier *work, const struct gl_tree *tree,
                       gl_switch_id source, gl_switch_id sw)
 {
-    const struct gl_graph *graph = work->run->graph;
+    const struct gl_graph *graph = work->draft->graph;
     const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
-    unsigned length = length_from(graph, tree, sw, GL_NONE);
-    unsigned first = graph->first_arc[sw];
-    unsigned degree = graph->first_arc[sw + 1] - first;
+    unsigned length = gl_path_length(graph, tree, sw);
+    unsigned degree = graph->hubs[sw].n_links;
 
     for (unsigned i = 0; i < degree; i++) {
-        unsigned exit = (i + tree->root) % degree;
-        gl_switch_id next = graph->arcs[first + exit].to;
+        const struct gl_link *link =
+            &graph->hubs[sw].links[(i + tree->root) % degree];
+        gl_switch_id next = link->to;
         unsigned most = length - 1 + (work->role && work->role[next] == HUB);
 
-        if (exit == tree->exits[sw] || hops[next] > most)
+        if (link->port == tree->ports[sw] || hops[next] > most)
             continue;
 
         unsigned onward = length_from(graph, tree, next, sw);
 
         if (onward <= most &&
-            try_move(work, tree, source, first + exit, onward == length))
+            try_move(work, tree, source, link, onward == length))
             return true;
     }
     return false;
@@ -127,7 +128,7 @@ static bool try_exits(struct diversifier *work, const struct gl_tree *tree,
 
 static bool cover_source(struct diversifier *work, gl_switch_id source)
 {
-    const struct gl_graph *graph = work->run->graph;
+    const struct gl_graph *graph = work->draft->graph;
     const struct gl_cover *cover = &work->cover;
 
     for (unsigned depth = 0, tried = 1; tried; depth++) {
@@ -137,10 +138,10 @@ static bool cover_source(struct diversifier *work, gl_switch_id source)
             gl_switch_id sw = source;
 
             for (unsigned i = 0; i < depth && sw != tree->root; i++)
-                sw = graph->arcs[gl_tree_arc(graph, tree, sw)].to;
+                sw = gl_next_link(graph, tree, sw)->to;
             if (sw == tree->root)
                 continue;
-            if (try_exits(work, tree, source, sw))
+            if (try_links(work, tree, source, sw))
                 return true;
             tried++;
         }
@@ -148,29 +149,29 @@ static bool cover_source(struct diversifier *work, gl_switch_id source)
     return false;
 }
 
-static bool is_host_pair(const struct gl_graph *graph, gl_switch_id a,
+static bool is_host_pair(const struct gl_draft *draft, gl_switch_id a,
                          gl_switch_id b)
 {
-    return a != b && graph->hosts[a] > 0 && graph->hosts[b] > 0 &&
-           gl_hops_to(graph->hops, a)[b] != GL_NO_HOPS;
+    return a != b && gl_has_traffic(draft->demand, a) &&
+           gl_has_traffic(draft->demand, b) &&
+           gl_hops_to(draft->graph->hops, a)[b] != GL_NO_HOPS;
 }
 
 static unsigned count_wanting(const struct diversifier *work,
                               const uint8_t *hops, gl_switch_id hub)
 {
-    const struct gl_graph *graph = work->run->graph;
+    const struct gl_graph *graph = work->draft->graph;
     unsigned count = work->role[hub] == WANTS_HUB;
 
     GL_FOR_EACH_ARC (arc, graph, hub)
-        count += hops[graph->arcs[arc].to] == hops[hub] &&
-                 work->role[graph->arcs[arc].to] == WANTS_HUB;
+        count += hops[arc->to] == hops[hub] && work->role[arc->to] == WANTS_HUB;
     return count;
 }
 
 /* A greedy dominating set of the uncovered switches, covered hubs first. */
 static void choose_hubs(struct diversifier *work, gl_switch_id root)
 {
-    const struct gl_graph *graph = work->run->graph;
+    const struct gl_graph *graph = work->draft->graph;
     const uint8_t *hops = gl_hops_to(graph->hops, root);
     uint8_t *role = work->role;
     unsigned most = GL_MAX_PORTS + 1;
@@ -178,10 +179,10 @@ static void choose_hubs(struct diversifier *work, gl_switch_id root)
     uint32_t start = gl_random_below(&seed, graph->n_switches);
 
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
-        role[sw] =
-            is_host_pair(graph, root, sw) && !gl_is_covered(&work->cover, sw)
-                ? WANTS_HUB
-                : CONTENT;
+        role[sw] = is_host_pair(work->draft, root, sw) &&
+                           !gl_is_covered(&work->cover, sw)
+                       ? WANTS_HUB
+                       : CONTENT;
     for (unsigned needed = most; needed > 1; needed = most) {
         most = 0;
         /* From a place of its own for each root, so that hubs are spread. */
@@ -197,29 +198,28 @@ static void choose_hubs(struct diversifier *work, gl_switch_id root)
             }
             role[sw] = HUB;
             GL_FOR_EACH_ARC (arc, graph, sw)
-                if (hops[graph->arcs[arc].to] == hops[sw] &&
-                    role[graph->arcs[arc].to] == WANTS_HUB)
-                    role[graph->arcs[arc].to] = HAS_HUB;
+                if (hops[arc->to] == hops[sw] && role[arc->to] == WANTS_HUB)
+                    role[arc->to] = HAS_HUB;
         }
     }
 }
 
 static void cover_with_detours(struct diversifier *work)
 {
-    const struct gl_graph *graph = work->run->graph;
+    const struct gl_graph *graph = work->draft->graph;
 
     for (gl_switch_id root = 0;
          root < graph->n_switches && work->cover.effort > 0; root++) {
-        aim_at(&work->cover, work->run, root);
+        aim_at(&work->cover, work->draft, root);
         choose_hubs(work, root);
         for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
-            if (is_host_pair(graph, root, sw) &&
+            if (is_host_pair(work->draft, root, sw) &&
                 !gl_is_covered(&work->cover, sw) && work->role[sw] == HAS_HUB)
                 cover_source(work, sw);
         /* The rest may use any neighbour. */
         memset(work->role, HUB, graph->n_switches);
         for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
-            if (is_host_pair(graph, root, sw) &&
+            if (is_host_pair(work->draft, root, sw) &&
                 !gl_is_covered(&work->cover, sw))
                 cover_source(work, sw);
     }
@@ -228,17 +228,17 @@ static void cover_with_detours(struct diversifier *work)
 /* Nearest pairs first, over all roots, so that no root hogs the layers. */
 static uint64_t cover_all(struct diversifier *work)
 {
-    const struct gl_graph *graph = work->run->graph;
+    const struct gl_graph *graph = work->draft->graph;
     uint64_t gained = 0;
 
     for (unsigned distance = 1; distance <= graph->hops->diameter; distance++) {
         for (gl_switch_id root = 0; root < graph->n_switches; root++) {
             const uint8_t *hops = gl_hops_to(graph->hops, root);
 
-            aim_at(&work->cover, work->run, root);
+            aim_at(&work->cover, work->draft, root);
             for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
                 gained += hops[sw] == distance && work->cover.effort > 0 &&
-                          is_host_pair(graph, root, sw) &&
+                          is_host_pair(work->draft, root, sw) &&
                           !gl_is_covered(&work->cover, sw) &&
                           cover_source(work, sw);
         }
@@ -246,22 +246,22 @@ static uint64_t cover_all(struct diversifier *work)
     return gained;
 }
 
-bool gl_diversify(struct gl_run *run)
+bool gl_diversify(struct gl_draft *draft)
 {
     struct gl_arena scratch = {0};
-    struct diversifier work = {.run = run};
+    struct diversifier work = {.draft = draft};
     bool ok;
 
-    gl_cover_init(&work.cover, run->graph, &scratch);
+    gl_cover_init(&work.cover, draft->graph, &scratch);
     work.cover.effort = HOPS_IN_ALL;
     ok = !scratch.failed;
     for (unsigned pass = 0;
          ok && pass < PASSES && cover_all(&work) && work.cover.effort > 0;
          pass++)
-        ok = gl_fit_forest(run, &run->bases, NULL); /* Drops unused turns. */
-    if (ok && run->task->options.detours) {
+        ok = gl_fit_forest(draft, &draft->bases); /* Drops unused turns. */
+    if (ok && draft->task->options.detours) {
         work.cover.effort = HOPS_IN_ALL;
-        work.role = GL_NEW(&scratch, run->graph->n_switches, uint8_t);
+        work.role = GL_NEW(&scratch, draft->graph->n_switches, uint8_t);
         ok = work.role != NULL;
         if (ok)
             cover_with_detours(&work);
@@ -270,9 +270,9 @@ bool gl_diversify(struct gl_run *run)
     return ok;
 }
 
-double gl_diversity(struct gl_run *run)
+double gl_diversity(struct gl_draft *draft)
 {
-    const struct gl_graph *graph = run->graph;
+    const struct gl_graph *graph = draft->graph;
     struct gl_arena scratch = {0};
     struct gl_cover cover;
     double pairs = 0, covered = 0;
@@ -280,9 +280,9 @@ double gl_diversity(struct gl_run *run)
     gl_cover_init(&cover, graph, &scratch);
     for (gl_switch_id root = 0; !scratch.failed && root < graph->n_switches;
          root++) {
-        aim_at(&cover, run, root);
+        aim_at(&cover, draft, root);
         for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
-            if (is_host_pair(graph, root, sw)) {
+            if (is_host_pair(draft, root, sw)) {
                 pairs++;
                 covered += gl_is_covered(&cover, sw);
             }

@@ -1,71 +1,88 @@
-/* From the bases to a balanced tree for every LID. */
+#include "rows.h"
+
+#include <stdlib.h>
 #include <string.h>
 
 #include "balance.h"
 #include "base/util.h"
-#include "route/trees/run.h"
 #include "route/trees/tally.h"
-#include "rows.h"
 #include "spines.h"
 
-/* A tree's rotation is disturbed only for arcs this far above the bound. */
-#define TOLERABLE_PEAK 1.09
+enum { MOST_PASSES = 6 };
 
-enum { FULLY_BALANCED_TREE = 2500000 }; /* LIDs times arcs. */
-
-/* In larger grids, whatever their LMC, rows stay copies of bases that are in
- * dimension order, or whose peak is within so many times the mean load. */
-enum { BALANCED_GRID_ENTRIES = 20000000 };
-#define NEARLY_EVEN 1.2
-
-static void copy_base(const struct gl_run *run, const struct gl_tree *row)
+static void copy_base(const struct gl_draft *draft, const struct gl_tree *row)
 {
     const struct gl_tree *base =
-        gl_base(run, row->variant % run->n_variants, row->root);
+        gl_base(draft, row->variant % draft->n_variants, row->root);
 
-    if (row->exits != base->exits)
-        memcpy(row->exits, base->exits, run->graph->n_switches);
+    if (row->ports != base->ports)
+        memcpy(row->ports, base->ports, draft->graph->n_switches);
 }
 
-/* The part of 'forest' that hosts' base LIDs, or their other LIDs, make up. */
-static struct gl_forest select_rows(const struct gl_forest *forest,
-                                    bool base_lids, struct gl_tree *room)
+/* Equal flows take the cables in strict rotation, which shift traffic needs. */
+static const struct gl_link *emptiest_cable(const struct gl_view *view,
+                                            const struct gl_link *arc)
 {
-    struct gl_forest part = {room, 0};
+    const struct gl_link *best = arc;
+    float lowest = 0;
 
-    for (uint32_t i = 0; i < forest->n_trees; i++)
-        if (forest->trees[i].weight > 0 &&
-            (forest->trees[i].offset == 0) == base_lids)
-            room[part.n_trees++] = forest->trees[i];
-    return part;
+    for (const struct gl_link *link = arc; link != arc || lowest == 0;
+         link = link->next_cable) {
+        float usage = gl_usage(view->loads, link) +
+                      (view->flow[arc->from] + 1e-3F) * link->slowness;
+        unsigned users = 1;
+
+        for (unsigned back = 1;
+             back < arc->n_cables && back <= view->tree->offset; back++)
+            users +=
+                gl_sibling(view->graph, view->tree, view->tree->offset - back)
+                    .ports[arc->from] == link->port;
+        if (link->arc == arc &&
+            (lowest == 0 || usage * (float)users < lowest)) {
+            lowest = usage * (float)users;
+            best = link;
+        }
+    }
+    return best;
 }
 
-/* Dimension order is as even as it gets, unless LMC mixes orders. */
-static bool is_even_already(const struct gl_run *run)
+/* Counts the loads of new rows, and spreads them over each trunk's cables. */
+static void deal_cables(struct gl_draft *draft, const struct gl_forest *rows)
 {
-    const struct gl_graph *graph = run->graph;
+    struct gl_view *view = &draft->view;
 
-    if ((uint64_t)graph->n_switches * run->rows.n_trees <=
-        BALANCED_GRID_ENTRIES)
-        return run->in_dimension_order && run->task->most_lids == 1;
-    return run->in_dimension_order ||
-           (graph->shape->kind == GL_SHAPE_GRID &&
-            gl_peak_load(graph, run->load) <=
-                NEARLY_EVEN * gl_mean_load(graph, run->load));
+    if (draft->graph->n_arcs == draft->graph->n_links) {
+        gl_add_loads(draft, rows);
+        return;
+    }
+    GL_FOR_EACH_TREE (row, rows) {
+        gl_view_open(view, row);
+        gl_view_sum_flows(view);
+        for (uint32_t i = 1; i < view->n_listed; i++) {
+            gl_switch_id sw = view->order[i];
+            const struct gl_link *link = view->link[sw];
+
+            if (link->n_cables > 1)
+                link = emptiest_cable(view, link->arc);
+            row->ports[sw] = link->port;
+            draft->loads.flow[link->id] += view->flow[sw];
+        }
+    }
+    gl_loads_rescale(&draft->loads, 0);
 }
 
-/* The mean load over rate of all arcs, or of the busiest leaf's. */
-static double least_peak(const struct gl_run *run)
+double gl_least_peak(const struct gl_draft *draft)
 {
-    const struct gl_graph *graph = run->graph;
-    double peak = gl_mean_load(graph, run->load);
+    const struct gl_graph *graph = draft->graph;
+    double peak = gl_mean_load(&draft->loads);
 
-    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
+    for (gl_switch_id sw = 0; gl_is_tree(graph) && sw < graph->n_switches;
+         sw++) {
         double load = 0, rate = 0;
 
-        GL_FOR_EACH_ARC (arc, graph, sw) {
-            load += run->load[arc];
-            rate += 1 / graph->slowness[arc];
+        GL_FOR_EACH_LINK (link, graph, sw) {
+            load += draft->loads.flow[link->id];
+            rate += 1 / link->slowness;
         }
         if (rate > 0 && graph->shape->level[sw] == 0)
             peak = GL_MAX(peak, load / rate);
@@ -73,51 +90,75 @@ static double least_peak(const struct gl_run *run)
     return peak;
 }
 
-bool gl_even_out(struct gl_run *run, const struct gl_forest *forest)
+static bool spread(struct gl_draft *draft, const struct gl_forest *rows)
 {
-    struct gl_balancing goal = {0};
+    const struct gl_graph *graph = draft->graph;
+    bool is_grid = gl_is_grid(graph);
+    const struct gl_moving relief = {GL_BRISK, .least_gain = GL_ANY_GAIN};
+    const struct gl_moving moving = {
+        GL_BRISK, GL_ANY_GAIN, .shift_price = is_grid ? 0 : GL_SHIFT_PRICE};
+    uint64_t work = (uint64_t)rows->n_trees * graph->n_links;
+    unsigned passes = (unsigned)GL_MIN(
+        1 + (uint64_t)GL_EFFORT_OF_ANY_STAGE / (work + 1), MOST_PASSES);
 
-    if (run->graph->shape->kind == GL_SHAPE_TREE)
-        goal.overload = TOLERABLE_PEAK * least_peak(run);
-
-    /* Moving idle paths too finds more, where that is affordable. */
-    if (gl_peak_load(run->graph, run->load) > goal.overload &&
-        (uint64_t)forest->n_trees * run->graph->n_arcs < FULLY_BALANCED_TREE)
-        goal.overload = 0;
-    return gl_balance(run, forest, &goal);
-}
-
-static bool spread(struct gl_run *run, const struct gl_forest *part)
-{
-    if (run->graph->shape->kind == GL_SHAPE_TREE) {
-        for (uint32_t i = 0; i < part->n_trees; i++)
-            copy_base(run, &part->trees[i]);
-        if (!gl_spread_over_spines(run, part))
-            return false;
-    } else {
-        gl_add_loads(run, part);
-    }
-    return is_even_already(run) || gl_even_out(run, part);
-}
-
-bool gl_fill_rows(struct gl_run *run, const struct gl_forest *forest)
-{
-    struct gl_tree *room =
-        GL_NEW(&run->memory, forest->n_trees, struct gl_tree);
-    bool by_spines = run->graph->shape->kind == GL_SHAPE_TREE;
-
-    if (!room)
+    if (!gl_is_tree(graph))
+        deal_cables(draft, rows);
+    else if (!gl_spread_over_spines(draft, rows))
         return false;
-    for (uint32_t i = 0; i < forest->n_trees; i++)
-        if (!by_spines || forest->trees[i].weight == 0)
-            copy_base(run, &forest->trees[i]);
 
-    /* Most clients use only base LIDs, so those are balanced on their own. */
-    for (int base_lids = 1; base_lids >= 0; base_lids--) {
-        struct gl_forest part = select_rows(forest, base_lids, room);
+    double goal = GL_EVEN * gl_least_peak(draft);
 
-        if (part.n_trees && !spread(run, &part))
+    if (draft->is_even ||
+        (gl_is_tree(graph) && gl_peak_load(&draft->loads) <= goal))
+        return true;
+
+    /* A grid's lanes fit dimension order, which a full pass would only blur. */
+    return ((is_grid && draft->scheme.fold == GL_FOLD_BY_TURN) ||
+            gl_balance(draft, rows, &moving, passes)) &&
+           gl_relieve(draft, rows, &relief, goal);
+}
+
+/* Most clients use only base LIDs, so those are balanced on their own. */
+static bool fill_role(struct gl_draft *draft, const bool *is_wanted,
+                      enum gl_role role, struct gl_tree *room)
+{
+    const struct gl_fabric *fabric = draft->graph->fabric;
+
+    for (int is_base = 1; is_base >= 0; is_base--) {
+        struct gl_forest part = {room, 0};
+
+        for (uint32_t i = 0; i < fabric->n_ends; i++) {
+            gl_end_id id = draft->demand->in_order[i];
+            const struct gl_end *end = &fabric->ends[id];
+            uint32_t stop = end->first_row + (is_base ? 1 : end->n_lids);
+
+            for (uint32_t row = end->first_row + !is_base;
+                 draft->demand->receivers[id].role == role && row < stop; row++)
+                if (is_wanted[row])
+                    room[part.n_trees++] = draft->rows.trees[row];
+        }
+        if (part.n_trees && !spread(draft, &part))
             return false;
     }
     return true;
+}
+
+bool gl_fill_rows(struct gl_draft *draft, const struct gl_forest *forest)
+{
+    const struct gl_graph *graph = draft->graph;
+    struct gl_arena scratch = {0};
+    struct gl_tree *room = GL_NEW(&scratch, forest->n_trees, struct gl_tree);
+    bool *is_wanted = GL_NEW(&scratch, graph->fabric->n_rows, bool);
+    bool ok = !scratch.failed;
+
+    GL_FOR_EACH_TREE (row, forest) {
+        copy_base(draft, row);
+        if (ok && row->weight > 0)
+            is_wanted[(size_t)(row->ports - draft->routing->ports) /
+                      graph->n_switches] = true;
+    }
+    ok = ok && fill_role(draft, is_wanted, GL_ROLE_STORAGE, room) &&
+         fill_role(draft, is_wanted, GL_ROLE_COMPUTE, room);
+    gl_arena_release(&scratch);
+    return ok;
 }

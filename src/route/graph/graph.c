@@ -4,110 +4,173 @@
 
 #include "base/util.h"
 
-static int by_ends(const void *left, const void *right, void *channels)
+/* Not 0, since capacities are its reciprocal. */
+#define UNPROFILED_SLOWNESS 1e-3F
+
+struct builder {
+    struct gl_graph *graph;
+    bool by_cable;
+    uint32_t fastest_rate;
+    struct gl_link **of_channel;
+};
+
+/* Both ends of a trunk must number its cables alike: fastest first. */
+static int by_neighbour(const void *left, const void *right, void *channels)
 {
     gl_channel_id i = *(const gl_channel_id *)left;
     gl_channel_id j = *(const gl_channel_id *)right;
-    const struct gl_channel *all = channels;
+    const struct gl_channel *a = (const struct gl_channel *)channels + i;
+    const struct gl_channel *b = (const struct gl_channel *)channels + j;
 
-    return all[i].to != all[j].to ? GL_COMPARE(all[i].to, all[j].to)
-                                  : GL_COMPARE(i, j);
+    if (a->to != b->to)
+        return GL_COMPARE(a->to, b->to);
+    if (a->rate != b->rate)
+        return GL_COMPARE(b->rate, a->rate);
+    return GL_COMPARE(GL_MIN(i, a->reverse), GL_MIN(j, b->reverse));
 }
 
-static void bundle_cables(struct gl_graph *graph, gl_switch_id sw)
+/* Fills the links of one trunk.  Arcs go to 'next[0]', others to 'next[1]'. */
+static void add_trunk(struct builder *builder, const gl_channel_id *cables,
+                      unsigned count, struct gl_link *next[2])
 {
-    const struct gl_fabric *fabric = graph->fabric;
-    uint32_t first = fabric->first_out[sw], end = fabric->first_out[sw + 1];
+    struct gl_graph *graph = builder->graph;
+    const uint8_t *axes = graph->shape->axis_of_channel;
+    struct gl_link *first = next[0], *last = first;
 
-    GL_FOR_EACH_OUT_CHANNEL (ch, fabric, sw)
-        graph->cables[ch] = ch;
-    qsort_r(graph->cables + first, end - first, sizeof(*graph->cables), by_ends,
-            fabric->channels);
-    for (uint32_t i = first; i < end; i++) {
-        gl_switch_id to = fabric->channels[graph->cables[i]].to;
+    for (unsigned i = 0; i < count; i++) {
+        const struct gl_channel *channel = &graph->fabric->channels[cables[i]];
+        struct gl_hub *hub = &graph->hubs[channel->from];
+        bool is_arc = i == 0 || builder->by_cable;
+        struct gl_link *link = next[!is_arc]++, *arc = is_arc ? link : first;
+        uint8_t exit = (uint8_t)(arc - hub->links);
 
-        if (i == first || to != graph->arcs[graph->n_arcs - 1].to) {
-            graph->arcs[graph->n_arcs] = (struct gl_arc){
-                .from = sw,
-                .to = to,
-                .first_cable = i,
-                .exit = (uint8_t)(graph->n_arcs - graph->first_arc[sw])};
-            graph->n_arcs++;
-        }
-        graph->arcs[graph->n_arcs - 1].n_cables++;
-        graph->arc_of_channel[graph->cables[i]] = graph->n_arcs - 1;
+        *link = (struct gl_link){
+            .arc = arc,
+            .id = (uint32_t)(link - graph->links),
+            .first_turn = graph->n_turns + (uint32_t)exit * hub->n_arcs,
+            .slowness = (float)builder->fastest_rate / (float)channel->rate,
+            .from = (uint16_t)channel->from,
+            .to = (uint16_t)channel->to,
+            .port = channel->from_port,
+            .return_port = channel->to_port,
+            .exit = exit,
+            .cable = (uint8_t)i,
+            .n_cables = (uint8_t)count,
+            .axis = axes ? axes[cables[i]] : GL_NO_AXIS};
+        hub->at_port[link->port] = builder->of_channel[cables[i]] = link;
+        last->next_cable = link;
+        last = link;
     }
-    graph->first_arc[sw + 1] = graph->n_arcs;
+    last->next_cable = first;
 }
 
-static void describe_arcs(struct gl_graph *graph)
+static void add_switch(struct builder *builder, gl_switch_id sw)
 {
-    const struct gl_channel *channels = graph->fabric->channels;
+    struct gl_graph *graph = builder->graph;
+    struct gl_channel *channels = graph->fabric->channels;
+    struct gl_hub *hub = &graph->hubs[sw];
+    struct gl_link *links = graph->links + graph->fabric->first_out[sw];
+    gl_channel_id cables[GL_MAX_PORTS];
+    unsigned count = 0;
 
-    for (gl_channel_id ch = 0; ch < graph->fabric->n_channels; ch++)
-        graph->fastest_rate = GL_MAX(graph->fastest_rate, channels[ch].rate);
-    for (gl_arc_id id = 0; id < graph->n_arcs; id++) {
-        struct gl_arc *arc = &graph->arcs[id];
-        const gl_channel_id *cables = graph->cables + arc->first_cable;
-        double rate = 0;
+    GL_FOR_EACH_OUT_CHANNEL (ch, graph->fabric, sw)
+        cables[count++] = ch;
+    qsort_r(cables, count, sizeof(*cables), by_neighbour, channels);
+    hub->links = links;
+    hub->n_links = (uint8_t)count;
+    for (unsigned i = 0; i < count; i++)
+        if (!i || builder->by_cable ||
+            channels[cables[i]].to != channels[cables[i - 1]].to)
+            hub->n_arcs++;
 
-        for (unsigned i = 0; i < arc->n_cables; i++)
-            rate += channels[cables[i]].rate;
-        graph->heads[id] = (uint16_t)arc->to;
-        graph->slowness[id] = (float)(graph->fastest_rate / rate);
-        arc->reverse = graph->arc_of_channel[channels[cables[0]].reverse];
-        graph->has_equal_arcs &= graph->slowness[id] == graph->slowness[0];
-        arc->return_exit = graph->arcs[arc->reverse].exit;
-        arc->first_turn = graph->n_turns;
-        graph->n_turns +=
-            graph->first_arc[arc->from + 1] - graph->first_arc[arc->from];
+    struct gl_link *next[2] = {links, links + hub->n_arcs};
+
+    for (unsigned first = 0, end = 0; first < count; first = end) {
+        while (end < count &&
+               channels[cables[end]].to == channels[cables[first]].to)
+            end++;
+        add_trunk(builder, cables + first, end - first, next);
+    }
+    graph->n_arcs += hub->n_arcs;
+    graph->n_turns += (uint32_t)hub->n_arcs * hub->n_arcs;
+}
+
+static void apply_site(const struct builder *builder,
+                       const struct gl_site *site)
+{
+    struct gl_graph *graph = builder->graph;
+
+    for (uint32_t i = 0; i < site->drained.count; i++) {
+        const struct gl_part *part = &site->drained.parts[i];
+        gl_switch_id sw = gl_find_switch(graph->fabric, part->guid);
+
+        if (sw != GL_NONE && !part->port)
+            graph->has_drained_switches = graph->hubs[sw].is_drained = true;
+    }
+    for (uint32_t i = 0; i < site->unprofiled.count; i++) {
+        const struct gl_part *part = &site->unprofiled.parts[i];
+        gl_switch_id sw = gl_find_switch(graph->fabric, part->guid);
+        const struct gl_link *link =
+            sw == GL_NONE ? NULL : gl_link_at(graph, sw, part->port);
+
+        if (link)
+            graph->links[link->id].slowness = UNPROFILED_SLOWNESS;
+    }
+}
+
+static void join_links(const struct builder *builder)
+{
+    struct gl_graph *graph = builder->graph;
+
+    graph->has_equal_links = true;
+    for (gl_channel_id ch = 0; ch < graph->n_links; ch++) {
+        struct gl_link *link = builder->of_channel[ch];
+
+        link->reverse =
+            builder->of_channel[graph->fabric->channels[ch].reverse];
+        link->entry = link->reverse->exit;
+        graph->has_equal_links &= link->slowness == graph->links->slowness &&
+                                  link->n_cables == graph->links->n_cables;
     }
 }
 
 bool gl_graph_init(struct gl_graph *graph, const struct gl_fabric *fabric,
                    const struct gl_hops *hops, const struct gl_shape *shape,
+                   const struct gl_site *site, bool by_cable,
                    struct gl_arena *memory)
 {
+    size_t n_ports = 0;
+
+    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
+        n_ports += fabric->switches[sw].n_ports + 1U;
     *graph = (struct gl_graph){
         .fabric = fabric,
         .hops = hops,
         .shape = shape,
-        .has_equal_arcs = true,
         .n_switches = fabric->n_switches,
-        .arcs = GL_NEW(memory, fabric->n_channels, struct gl_arc),
-        .heads = GL_NEW(memory, fabric->n_channels, uint16_t),
-        .slowness = GL_NEW(memory, fabric->n_channels, float),
-        .first_arc = GL_NEW(memory, fabric->n_switches + 1, gl_arc_id),
-        .cables = GL_NEW(memory, fabric->n_channels, gl_channel_id),
-        .arc_of_channel = GL_NEW(memory, fabric->n_channels, gl_arc_id),
-        .n_hosts = GL_NEW(memory, fabric->n_switches, uint8_t),
-        .hosts = GL_NEW(memory, fabric->n_switches, float),
+        .n_links = fabric->n_channels,
+        .links = GL_NEW(memory, fabric->n_channels, struct gl_link),
+        .hubs = GL_NEW(memory, fabric->n_switches, struct gl_hub),
     };
+
+    const struct gl_link **at_port =
+        GL_NEW(memory, n_ports, const struct gl_link *);
+    struct builder builder = {
+        graph, by_cable,
+        .of_channel = GL_NEW(memory, fabric->n_channels, struct gl_link *)};
+
     if (memory->failed)
         return false;
+    for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++)
+        builder.fastest_rate =
+            GL_MAX(builder.fastest_rate, fabric->channels[ch].rate);
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
-        bundle_cables(graph, sw);
-        graph->hosts[sw] = graph->n_hosts[sw] = fabric->switches[sw].n_hosts;
+        graph->hubs[sw].at_port = at_port;
+        graph->hubs[sw].n_ports = fabric->switches[sw].n_ports;
+        at_port += fabric->switches[sw].n_ports + 1U;
+        add_switch(&builder, sw);
     }
-    describe_arcs(graph);
-    graph->n_loads =
-        graph->n_arcs + (shape->kind == GL_SHAPE_GRID ? graph->n_turns : 0);
+    apply_site(&builder, site);
+    join_links(&builder);
     return true;
-}
-
-uint8_t gl_exit_at_port(const struct gl_graph *graph, gl_switch_id sw,
-                        unsigned port)
-{
-    gl_channel_id ch = gl_channel_at(graph->fabric, sw, port);
-
-    return ch == GL_NONE ? GL_NO_EXIT
-                         : graph->arcs[graph->arc_of_channel[ch]].exit;
-}
-
-bool gl_carries_jobs(const struct gl_graph *graph, gl_switch_id sw)
-{
-    bool above_leaves =
-        graph->shape->kind == GL_SHAPE_TREE && graph->shape->level[sw] > 0;
-
-    return graph->fabric->switches[sw].n_hosts > (above_leaves ? 1 : 0);
 }

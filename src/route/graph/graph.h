@@ -1,85 +1,123 @@
-/* The fabric as the router sees it.  Parallel cables are one arc: paths and
- * layers are about arcs, so any cable of an arc may carry any of its traffic
- * and losing one cannot break a layer. */
+/* The fabric as the router sees it.  A link is one direction of a cable.
+ * Parallel links form an arc, and turns are about arcs: any link of an arc may
+ * carry any of its traffic, so losing one cannot break a layer.  An arc goes by
+ * its first link.  Immutable, and owned by the arena it came from. */
 #ifndef GL_ROUTE_GRAPH_H
 #define GL_ROUTE_GRAPH_H
 
+#include "model/site.h"
 #include "shape/shape.h"
 
-typedef uint32_t gl_arc_id;
-typedef uint32_t gl_turn_id; /* Two arcs, one after the other. */
+struct gl_link {
+    const struct gl_link *reverse, *arc;
+    const struct gl_link *next_cable; /* To the same neighbour, in a ring. */
+    uint32_t id;                      /* For arrays "by link". */
+    uint32_t first_turn;              /* Those into its arc lie together. */
+    float slowness; /* The fastest rate over its own, unless unprofiled. */
+    uint16_t from, to;
+    uint8_t port, return_port;
+    uint8_t exit, entry;     /* Its arc's number at either end. */
+    uint8_t cable, n_cables; /* To this neighbour; alike at both ends. */
+    uint8_t axis;            /* On a grid, else GL_NO_AXIS. */
+};
 
-/* An exit is an arc's number among those that leave its switch. */
-enum { GL_NO_EXIT = 0xff };
-
-struct gl_arc {
-    gl_switch_id from, to;
-    gl_arc_id reverse;
-    gl_turn_id first_turn; /* Those into it lie together, since routes merge. */
-    uint32_t first_cable;
-    uint8_t n_cables, exit, return_exit;
+struct gl_hub {
+    const struct gl_link *links; /* One for each arc, then the other cables. */
+    const struct gl_link **at_port;
+    uint8_t n_arcs, n_links, n_ports;
+    bool is_drained; /* Only the spanning tree may pass through. */
 };
 
 struct gl_graph {
     const struct gl_fabric *fabric;
     const struct gl_hops *hops;
     const struct gl_shape *shape;
-    uint32_t n_switches, n_arcs, n_turns, fastest_rate;
-    struct gl_arc *arcs;  /* By switch, then by neighbour. */
-    uint16_t *heads;      /* By arc: its 'to', packed for the hottest loops. */
-    float *slowness;      /* By arc: the fastest cable's rate over its total. */
-    gl_arc_id *first_arc; /* By switch, with one entry past the last. */
-    gl_channel_id *cables;
-    gl_arc_id *arc_of_channel;
-    bool has_equal_arcs; /* In rate. */
-    float *hosts;        /* By switch. */
-    uint8_t *n_hosts;    /* The same, for loops that vectorise. */
-
-    /* Loads are kept by arc and, on grids, after that by turn. */
-    uint32_t n_loads;
+    uint32_t n_switches, n_links, n_arcs, n_turns;
+    struct gl_link *links;
+    struct gl_hub *hubs; /* By switch. */
+    bool has_equal_links, has_drained_switches;
 };
 
-/* Returns false if 'memory' runs out. */
+/* With 'by_cable', every link is an arc of its own.  Returns false if 'memory'
+ * runs out. */
 bool gl_graph_init(struct gl_graph *graph, const struct gl_fabric *fabric,
                    const struct gl_hops *hops, const struct gl_shape *shape,
+                   const struct gl_site *site, bool by_cable,
                    struct gl_arena *memory);
 
-/* GL_NO_EXIT unless the port leads to another switch. */
-uint8_t gl_exit_at_port(const struct gl_graph *graph, gl_switch_id sw,
-                        unsigned port);
-
-/* Whether jobs send from here.  A lone host above a tree's leaves is an
- * aggregation node, whose paths need only be safe. */
-bool gl_carries_jobs(const struct gl_graph *graph, gl_switch_id sw);
-
-static inline gl_turn_id gl_turn(const struct gl_graph *graph, gl_arc_id in,
-                                 gl_arc_id out)
+/* NULL unless the port leads to another switch. */
+static inline const struct gl_link *gl_link_at(const struct gl_graph *graph,
+                                               gl_switch_id sw, unsigned port)
 {
-    return graph->arcs[out].first_turn + graph->arcs[in].return_exit;
+    const struct gl_hub *hub = &graph->hubs[sw];
+
+    return port <= hub->n_ports ? hub->at_port[port] : NULL;
 }
 
-/* On a grid. */
-static inline unsigned gl_axis_of_arc(const struct gl_graph *graph,
-                                      gl_arc_id arc)
+static inline bool gl_is_tree(const struct gl_graph *graph)
 {
-    return graph->shape
-        ->axis_of_channel[graph->cables[graph->arcs[arc].first_cable]];
+    return graph->shape->kind == GL_SHAPE_TREE;
 }
 
-static inline bool gl_has_turn_loads(const struct gl_graph *graph)
+static inline bool gl_is_grid(const struct gl_graph *graph)
 {
-    return graph->n_loads > graph->n_arcs;
+    return graph->shape->kind == GL_SHAPE_GRID;
 }
 
-static inline uint32_t gl_turn_load(const struct gl_graph *graph, gl_arc_id in,
-                                    gl_arc_id out)
+/* On a tree.  Switches of one level rank by GUID. */
+static inline bool gl_climbs(const struct gl_graph *graph,
+                             const struct gl_link *link)
 {
-    return graph->n_arcs + gl_turn(graph, in, out);
+    const uint8_t *level = graph->shape->level;
+
+    return level[link->to] != level[link->from]
+               ? level[link->to] > level[link->from]
+               : link->to > link->from;
 }
 
+static inline bool gl_is_valley(const struct gl_graph *graph,
+                                const struct gl_link *in,
+                                const struct gl_link *out)
+{
+    return !gl_climbs(graph, in) && gl_climbs(graph, out);
+}
+
+/* Whether a turn may be part of a path that has no valley. */
+static inline bool gl_goes_up_then_down(const struct gl_graph *graph,
+                                        const struct gl_link *in,
+                                        const struct gl_link *out)
+{
+    return in->from != out->to && !gl_is_valley(graph, in, out) &&
+           !graph->hubs[out->from].is_drained;
+}
+
+#define GL_FOR_EACH_OF(LINK, FIRST, COUNT)                                     \
+    for (const struct gl_link *LINK = (FIRST), *LINK##_end = (LINK) + (COUNT); \
+         (LINK) < LINK##_end; (LINK)++)
+
+/* These reevaluate their arguments. */
+#define GL_FOR_EACH_LINK(LINK, GRAPH, SW)                                      \
+    GL_FOR_EACH_OF (LINK, (GRAPH)->hubs[SW].links, (GRAPH)->hubs[SW].n_links)
 #define GL_FOR_EACH_ARC(ARC, GRAPH, SW)                                        \
-    for (gl_arc_id ARC = (GRAPH)->first_arc[SW],                               \
-                   ARC##_end = (GRAPH)->first_arc[(SW) + 1];                   \
-         (ARC) < ARC##_end; (ARC)++)
+    GL_FOR_EACH_OF (ARC, (GRAPH)->hubs[SW].links, (GRAPH)->hubs[SW].n_arcs)
+#define GL_FOR_ALL_LINKS(LINK, GRAPH)                                          \
+    GL_FOR_EACH_OF (LINK, (GRAPH)->links, (GRAPH)->n_links)
+
+/* Visits every turn, as two arcs, in the order of their numbers. */
+#define GL_FOR_EACH_TURN(IN, OUT, GRAPH)                                       \
+    GL_FOR_ALL_LINKS (OUT, GRAPH)                                              \
+        for (const struct gl_link *                                            \
+                 IN##_back = (GRAPH)->hubs[(OUT)->from].links,                 \
+                *IN##_end = IN##_back + (GRAPH)->hubs[(OUT)->from].n_arcs,     \
+                *(IN) = NULL;                                                  \
+             (OUT) == (OUT)->arc && IN##_back < IN##_end &&                    \
+             ((IN) = IN##_back->reverse, 1);                                   \
+             IN##_back++)
+
+static inline uint32_t gl_turn_number(const struct gl_link *in,
+                                      const struct gl_link *out)
+{
+    return out->first_turn + in->entry;
+}
 
 #endif

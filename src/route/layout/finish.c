@@ -1,69 +1,68 @@
-/* Turns a plan's bases into balanced rows for every LID. */
+#include "finish.h"
+
 #include "base/util.h"
-#include "plans.h"
 #include "route/balance/balance.h"
 #include "route/balance/multipath.h"
 #include "route/balance/rows.h"
+#include "route/tables/export.h"
 #include "route/trees/fit.h"
 #include "route/trees/tally.h"
 
-/* Times the mean load. */
-#define HOT_SPOT 2.0
-
 /* While there is one tree to a switch, pairs can still change layers to get off
- * the busiest arcs.  That is worth one more VL, but not a first one. */
-static bool relieve_bases(struct gl_run *run)
+ * the busiest links.  That is worth one more VL, but not a first one. */
+static bool relieve_bases(struct gl_draft *draft, bool keeps_layers)
 {
-    enum { FEW_LAYERS = 4, MOST_SWITCHES = 2500 };
-    unsigned n_layers = run->n_layers, n_used = gl_run_count_layers(run);
-    bool irregular = run->graph->shape->kind == GL_SHAPE_IRREGULAR;
+    enum { FEW_LAYERS = 4 };
+    unsigned n_layers = draft->scheme.n_layers, n_used = gl_count_layers(draft);
+    bool is_irregular = draft->graph->shape->kind == GL_SHAPE_IRREGULAR;
+    const struct gl_moving moving = {
+        GL_BRISK, GL_ANY_GAIN, .may_relayer = n_used > 1 && !keeps_layers};
+    double goal =
+        (n_used == 1 ? GL_EVEN : GL_BUSY) * gl_mean_load(&draft->loads);
 
-    if (n_used == 1 || run->in_dimension_order ||
-        (run->graph->n_switches > MOST_SWITCHES && irregular))
+    if (n_used == 1 && !gl_is_grid(draft->graph))
         return true;
-    run->n_layers =
-        GL_MIN(n_layers, n_used + (irregular && n_used < FEW_LAYERS));
-    gl_sum_loads(run, &run->bases);
+    draft->scheme.n_layers = GL_MIN(
+        n_layers, n_used + (is_irregular && n_used > 1 && n_used < FEW_LAYERS));
 
-    struct gl_balancing goal = {.overload = GL_BUSY *
-                                            gl_mean_load(run->graph, run->load),
-                                .relayer = true};
-    bool ok = goal.overload == 0 || (gl_balance(run, &run->bases, &goal) &&
-                                     gl_fit_forest(run, &run->bases, NULL));
+    bool ok = gl_relieve(draft, &draft->bases, &moving, goal) &&
+              (n_used == 1 || gl_fit_forest(draft, &draft->bases));
 
-    run->n_layers = n_layers;
+    draft->scheme.n_layers = n_layers;
     return ok;
 }
 
 /* Where paths detour anyway, a few more hops are better than a hot spot. */
-static bool cool_hot_spots(struct gl_run *run)
+static bool cool_hot_spots(struct gl_draft *draft)
 {
-    struct gl_balancing goal = {.overload = HOT_SPOT *
-                                            gl_mean_load(run->graph, run->load),
-                                .after_fault = true};
+    const struct gl_moving moving = {
+        draft->pairs.stride ? GL_PATIENT : GL_BRISK, GL_CLEAR_GAIN,
+        .spares_idle = true, .may_lengthen = true};
 
-    return gl_peak_load(run->graph, run->load) <= goal.overload ||
-           gl_balance(run, &run->rows, &goal);
+    return gl_relieve(draft, &draft->rows, &moving,
+                      GL_BUSY * gl_mean_load(&draft->loads));
 }
 
-bool gl_finish(struct gl_layout *layout)
+bool gl_finish(struct gl_candidate *candidate, bool keeps_layers)
 {
-    struct gl_run *run = layout->run;
-    unsigned n_variants = GL_MIN(run->task->most_lids, GL_MAX_VARIANTS);
-    bool by_spines = run->graph->shape->kind == GL_SHAPE_TREE;
+    struct gl_draft *draft = candidate->draft;
+    unsigned n_variants = GL_MIN(draft->demand->most_lids, GL_MAX_VARIANTS);
+    bool is_tree = gl_is_tree(draft->graph);
 
-    if (layout->balanced)
+    if (candidate->is_finished)
         return true;
-    layout->balanced = true;
-    if (!by_spines && run->n_variants == 1 && !relieve_bases(run))
+    candidate->is_finished = true;
+    if (!is_tree && !draft->is_even && draft->n_variants == 1 &&
+        !relieve_bases(draft, keeps_layers))
         return false;
-    if (n_variants > 1 && !by_spines) {
-        run->layers->patience = GL_PATIENT;
-        gl_run_add_variants(run, n_variants);
-        if (!gl_diversify(run))
+    if (n_variants > 1 && !is_tree && (!keeps_layers || !draft->pairs.stride)) {
+        gl_add_variants(draft, n_variants);
+        draft->is_even = false;
+        if (!gl_diversify(draft))
             return false;
     }
-    gl_clear_loads(run);
-    return gl_fill_rows(run, &run->rows) &&
-           (layout->stretch == 1 || by_spines || cool_hot_spots(run));
+    gl_make_room_for_groups(draft);
+    gl_loads_clear(&draft->loads);
+    return gl_fill_rows(draft, &draft->rows) &&
+           (candidate->stretch == 1 || is_tree || cool_hot_spots(draft));
 }

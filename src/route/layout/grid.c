@@ -1,13 +1,12 @@
-/* The grid plan: dimension order, with a layer bit for each ring's dateline,
- * which lies between its last position and its first. */
+/* A ring's dateline lies between its last position and its first. */
+#include "grid.h"
+
 #include <stdlib.h>
 #include <string.h>
 
+#include "axes.h"
 #include "base/parallel.h"
 #include "base/util.h"
-#include "breaks.h"
-#include "grid.h"
-#include "route/trees/run.h"
 
 /* The part of a path along one axis. */
 struct leg {
@@ -15,7 +14,7 @@ struct leg {
 };
 
 struct grid {
-    struct gl_run *run;
+    struct gl_draft *draft;
     const struct gl_shape *shape;
     uint8_t dateline_bit[GL_MAX_AXES]; /* As a mask; 0 for none. */
     unsigned n_dateline_layers;
@@ -28,14 +27,11 @@ struct grid {
     /* Variant 1 takes the other way round, where a pair has the choice. */
     bool both_ways;
 
-    /* Without a 'reach' in here, paths end at a break. */
-    struct gl_breaks breaks;
+    bool round_breaks; /* Else paths end at a break. */
+    struct gl_axes axes;
 
     /* By axis: [((variant * size + to) * size + from) * 2 + parity]. */
     struct leg *legs[GL_MAX_AXES];
-
-    uint32_t first_slot[GL_MAX_AXES], n_slots;
-    uint8_t *exit_to; /* [switch * n_slots + first_slot[axis] + slot] */
 };
 
 /* What decides between two equally short ways round a ring. */
@@ -110,13 +106,32 @@ static struct leg leg_between(const struct grid *grid, unsigned axis,
     return half_way_leg(grid, direct, from, ties);
 }
 
-/* Where a leg's exit is found: by direction, or on a complete axis by goal. */
-static uint32_t slot_of(const struct grid *grid, unsigned axis, unsigned to,
-                        bool upwards)
+/* Whether only the other way round leads to coordinate 'to'. */
+static bool must_turn_round(const struct grid *grid, gl_switch_id sw,
+                            unsigned axis, unsigned to, bool upwards)
 {
-    bool complete = grid->shape->axes[axis].kind == GL_AXIS_COMPLETE;
+    unsigned size = grid->shape->axes[axis].size;
+    unsigned hops =
+        gl_hops_along(size, gl_coordinates(grid->shape, sw)[axis], to, upwards);
 
-    return grid->first_slot[axis] + (complete ? to : upwards);
+    return grid->shape->axes[axis].kind == GL_AXIS_RING &&
+           *gl_reach(&grid->axes, sw, axis, upwards) < hops &&
+           *gl_reach(&grid->axes, sw, axis, !upwards) >= size - hops;
+}
+
+/* The dateline by cable.  A packet changes its cable at each hop while the wrap
+ * lies ahead, and never after. */
+static const struct gl_link *choose_cable(const struct gl_link *link,
+                                          size_t size, size_t from, size_t to,
+                                          bool upwards, unsigned variant)
+{
+    size_t place = upwards ? from : size - 1 - from;
+    bool wraps = upwards ? from > to : from < to;
+
+    for (size_t i = (variant + (wraps ? place : size - 1)) % link->n_cables;
+         i > 0; i--)
+        link = link->next_cable;
+    return link;
 }
 
 static void route_pair(const struct grid *grid, gl_switch_id sw,
@@ -125,9 +140,7 @@ static void route_pair(const struct grid *grid, gl_switch_id sw,
     const struct gl_shape *shape = grid->shape;
     const uint16_t *from = gl_coordinates(shape, sw);
     const uint16_t *to = gl_coordinates(shape, root);
-    const uint8_t *exit_to = grid->exit_to + (size_t)sw * grid->n_slots;
-
-    uint8_t first = GL_NO_EXIT, last = GL_NO_EXIT;
+    const struct gl_link *first = NULL, *last = NULL;
     unsigned layer = 0, parity = 0, moving = 0, rising = 0;
 
     /* Backwards, since a tie may only depend on the axes still to come. */
@@ -138,13 +151,19 @@ static void route_pair(const struct grid *grid, gl_switch_id sw,
         size_t size = shape->axes[axis].size;
         struct leg leg =
             grid->legs[axis]
-                      [((variant * size + to[axis]) * size + from[axis]) * 2 +
+                      [((grid->both_ways * variant % 2 * size + to[axis]) *
+                            size +
+                        from[axis]) *
+                           2 +
                        parity % 2];
 
-        if (grid->breaks.reach)
-            leg.upwards ^= gl_must_turn_round(&grid->breaks, sw, axis, to[axis],
-                                              leg.upwards);
-        first = exit_to[slot_of(grid, axis, to[axis], leg.upwards)];
+        if (grid->round_breaks)
+            leg.upwards ^=
+                must_turn_round(grid, sw, axis, to[axis], leg.upwards);
+        first = gl_step(&grid->axes, sw, axis, to[axis], leg.upwards);
+        if (grid->draft->scheme.by_cable && first)
+            first = choose_cable(first, size, from[axis], to[axis], leg.upwards,
+                                 variant);
         last = moving ? last : first;
         layer |= leg.in_dateline_layer ? grid->dateline_bit[axis] : 0;
         moving |= 1U << axis;
@@ -156,10 +175,13 @@ static void route_pair(const struct grid *grid, gl_switch_id sw,
         if (moving && rising >> (31 - __builtin_clz(moving)))
             rising ^= moving;
         layer += rising * grid->n_dateline_layers;
-        gl_base(grid->run, 1, root)->exits[sw] = last;
+        gl_base(grid->draft, 1, root)->ports[sw] =
+            last ? last->port : GL_NO_PORT;
     }
-    gl_base(grid->run, variant, root)->exits[sw] = first;
-    gl_layers_with(grid->run, root)[sw] = (uint8_t)layer;
+    gl_base(grid->draft, variant, root)->ports[sw] =
+        first ? first->port : GL_NO_PORT;
+    if (grid->draft->pairs.stride)
+        gl_layers_with(grid->draft, root)[sw].number = (uint8_t)layer;
 }
 
 static void route_to(void *context, unsigned worker, size_t item)
@@ -167,43 +189,10 @@ static void route_to(void *context, unsigned worker, size_t item)
     const struct grid *grid = context;
 
     (void)worker;
-    for (unsigned variant = grid->both_ways + 1U; variant-- > 0;)
-        for (gl_switch_id sw = 0; sw < grid->run->graph->n_switches; sw++)
+    for (unsigned variant = grid->both_orders ? 1 : grid->draft->n_variants;
+         variant-- > 0;)
+        for (gl_switch_id sw = 0; sw < grid->draft->graph->n_switches; sw++)
             route_pair(grid, sw, (gl_switch_id)item, variant);
-}
-
-/* The comb: along each axis only where all later coordinates are 0. */
-static bool is_on_comb(const struct gl_shape *shape, unsigned axis,
-                       const uint16_t *from, const uint16_t *to)
-{
-    for (unsigned later = axis + 1; later < shape->n_axes; later++)
-        if (from[later])
-            return false;
-    if (shape->axes[axis].kind == GL_AXIS_COMPLETE)
-        return !from[axis] || !to[axis];
-    return from[axis] + 1 == to[axis] || to[axis] + 1 == from[axis];
-}
-
-static void survey_arc(struct grid *grid, gl_arc_id id)
-{
-    const struct gl_shape *shape = grid->shape;
-    const struct gl_arc *arc = &grid->run->graph->arcs[id];
-    unsigned axis = gl_axis_of_arc(grid->run->graph, id);
-
-    if (axis == GL_NO_AXIS)
-        return;
-
-    const uint16_t *from = gl_coordinates(shape, arc->from);
-    const uint16_t *to = gl_coordinates(shape, arc->to);
-    bool upwards =
-        leg_between(grid, axis, from[axis], to[axis], (struct ties){0}).upwards;
-
-    grid->exit_to[(size_t)arc->from * grid->n_slots +
-                  slot_of(grid, axis, to[axis], upwards)] = arc->exit;
-    grid->run->spans[id] = is_on_comb(shape, axis, from, to);
-    if (grid->run->layers->fold == GL_FOLD_BY_AXIS && grid->dateline_bit[axis])
-        grid->run->layers->axis[id] =
-            (uint8_t)__builtin_ctz(grid->dateline_bit[axis]);
 }
 
 /* Longer rings get their datelines first.  A ring of 3 needs one only if paths
@@ -235,7 +224,7 @@ static bool has_dateline_layer(const struct grid *grid, gl_switch_id a,
 {
     const uint16_t *from = gl_coordinates(grid->shape, a);
     const uint16_t *to = gl_coordinates(grid->shape, b);
-    unsigned layer = gl_layers_with(grid->run, a)[b];
+    unsigned layer = gl_layer_of(grid->draft, a, b);
 
     for (unsigned axis = 0; axis < grid->shape->n_axes; axis++) {
         unsigned size = grid->shape->axes[axis].size,
@@ -249,16 +238,16 @@ static bool has_dateline_layer(const struct grid *grid, gl_switch_id a,
     return true;
 }
 
-bool gl_layers_follow_datelines(struct gl_run *run)
+bool gl_layers_follow_datelines(struct gl_draft *draft)
 {
     enum { SAMPLED_PAIRS = 1000, MOST_EXCEPTIONS = 200 };
-    struct grid grid = {.run = run, .shape = run->graph->shape};
-    uint32_t n = run->graph->n_switches, n_exceptions = 0;
+    struct grid grid = {.draft = draft, .shape = draft->graph->shape};
+    uint32_t n = draft->graph->n_switches, n_exceptions = 0;
     uint64_t random = 0;
 
-    if (!gl_is_torus(grid.shape) || run->n_layers == 1)
+    if (!gl_is_torus(grid.shape) || draft->scheme.n_layers == 1)
         return false;
-    place_datelines(&grid, run->n_layers);
+    place_datelines(&grid, draft->scheme.n_layers);
     for (unsigned i = 0; i < SAMPLED_PAIRS; i++) {
         gl_switch_id a = gl_random_below(&random, n);
 
@@ -272,7 +261,7 @@ static bool tabulate_legs(struct grid *grid, unsigned axis)
 {
     unsigned size = grid->shape->axes[axis].size;
     struct leg *leg =
-        GL_NEW(&grid->run->memory, (size_t)size * size * 4, struct leg);
+        GL_NEW(&grid->draft->memory, (size_t)size * size * 4, struct leg);
 
     grid->legs[axis] = leg;
     for (unsigned variant = 0; leg && variant < 2; variant++)
@@ -284,64 +273,73 @@ static bool tabulate_legs(struct grid *grid, unsigned axis)
     return leg != NULL;
 }
 
-static bool has_room_for_both_orders(const struct gl_run *run,
+static bool has_room_for_both_orders(const struct gl_draft *draft,
                                      unsigned n_layers)
 {
-    const struct gl_shape *shape = run->graph->shape;
+    const struct gl_shape *shape = draft->graph->shape;
     uint64_t layers = 1;
 
     for (unsigned axis = 0; axis < shape->n_axes; axis++)
         layers <<= (axis > 0) + (shape->axes[axis].kind == GL_AXIS_RING);
-    return run->task->most_lids > 1 && shape->n_axes > 1 &&
-           run->layers->fold == GL_FOLD_NONE && layers <= n_layers;
+    return draft->demand->most_lids > 1 && shape->n_axes > 1 &&
+           draft->scheme.fold == GL_FOLD_NONE && layers <= n_layers;
 }
 
-void gl_unroute_detours(struct gl_run *run)
+/* A ring of 6 is even only if hosts take both ways half-way round, and a trunk
+ * only if they start on different cables. */
+static unsigned count_variants(struct grid *grid)
 {
-    for (uint32_t i = 0; i < run->bases.n_trees; i++) {
-        const struct gl_tree *tree = &run->bases.trees[i];
-        const uint8_t *hops = gl_hops_to(run->graph->hops, tree->root);
+    const struct gl_draft *draft = grid->draft;
+    unsigned count = grid->both_orders ? 2 : 1;
 
-        gl_view_open(&run->view, tree);
-        for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++)
-            if (run->view.length[sw] > hops[sw])
-                tree->exits[sw] = GL_NO_EXIT;
-    }
+    for (unsigned axis = 0; axis < grid->shape->n_axes; axis++)
+        grid->both_ways |=
+            grid->shape->axes[axis].kind == GL_AXIS_RING &&
+            grid->shape->axes[axis].size == 6 && count == 1 &&
+            !grid->round_breaks && draft->graph->has_equal_links &&
+            gl_grid_is_whole(grid->shape) && gl_grid_has_room(draft);
+    if (draft->scheme.by_cable)
+        GL_FOR_ALL_LINKS (link, draft->graph)
+            count = GL_MAX(count, link->n_cables);
+    return GL_MIN(GL_MAX(count, 1U + grid->both_ways), GL_MAX_VARIANTS);
 }
 
-bool gl_wish_grid(struct gl_run *run, unsigned n_layers, bool round_breaks)
+bool gl_grid_has_room(const struct gl_draft *draft)
 {
-    const struct gl_graph *graph = run->graph;
-    struct grid grid = {.run = run,
+    const struct gl_shape *shape = draft->graph->shape;
+
+    /* Half-way round, a ring of 6 can spare the turn that one lane must omit.
+     */
+    if (draft->scheme.fold == GL_FOLD_BY_TURN)
+        return draft->scheme.by_cable || shape->axes[0].size <= 6 ||
+               !gl_is_torus(shape);
+    return draft->scheme.n_layers >= gl_grid_layers(shape);
+}
+
+bool gl_wish_grid(struct gl_draft *draft, unsigned n_layers, bool round_breaks)
+{
+    const struct gl_graph *graph = draft->graph;
+    struct grid grid = {.draft = draft,
                         .shape = graph->shape,
-                        .both_orders = !round_breaks &&
-                                       has_room_for_both_orders(run, n_layers)};
+                        .round_breaks = round_breaks,
+                        .both_orders =
+                            !round_breaks &&
+                            has_room_for_both_orders(draft, n_layers)};
 
-    for (unsigned axis = 0; axis < grid.shape->n_axes; axis++) {
-        const struct gl_axis *along = &grid.shape->axes[axis];
-
-        grid.both_ways |= along->kind == GL_AXIS_RING && along->size == 6 &&
-                          !round_breaks && !grid.both_orders &&
-                          graph->has_equal_arcs &&
-                          gl_grid_is_whole(grid.shape) &&
-                          n_layers >= gl_grid_layers(grid.shape);
-        grid.first_slot[axis] = grid.n_slots;
-        grid.n_slots += along->kind == GL_AXIS_COMPLETE ? along->size : 2;
-    }
-    grid.exit_to = GL_NEW_UNSET(
-        &run->memory, (size_t)graph->n_switches * grid.n_slots, uint8_t);
-    if (!grid.exit_to ||
-        (round_breaks && !gl_find_breaks(&grid.breaks, graph, &run->memory)))
+    if (!gl_axes_init(&grid.axes, draft))
         return false;
     place_datelines(&grid, n_layers);
     for (unsigned axis = 0; axis < grid.shape->n_axes; axis++)
         if (!tabulate_legs(&grid, axis))
             return false;
-    for (gl_arc_id arc = 0; arc < graph->n_arcs; arc++)
-        survey_arc(&grid, arc);
-    gl_run_add_variants(run, grid.both_orders || grid.both_ways ? 2 : 1);
-    gl_parallel_for(run->task->options.threads, graph->n_switches, route_to,
+    GL_FOR_ALL_LINKS (link, graph)
+        if (draft->scheme.fold == GL_FOLD_BY_AXIS && link->axis != GL_NO_AXIS &&
+            grid.dateline_bit[link->axis])
+            draft->turns->axis[link->id] =
+                (uint8_t)__builtin_ctz(grid.dateline_bit[link->axis]);
+    gl_span_comb(draft, &grid.axes);
+    gl_add_variants(draft, count_variants(&grid));
+    gl_parallel_for(draft->task->options.threads, graph->n_switches, route_to,
                     &grid);
-
     return true;
 }

@@ -1,12 +1,12 @@
-/* The search plan: nearest pairs first, choosing both next hops and the layer
- * together.  A pair with no room waits for a round that allows longer paths. */
 #include "pairs.h"
+
 #include "base/util.h"
-#include "route/trees/ways.h"
+#include "ways.h"
 
 struct search {
-    struct gl_run *run;
-    struct gl_pairing *pairing;
+    struct gl_draft *draft;
+    const struct gl_pairing *pairing;
+    enum gl_placed outcome;
     struct gl_lengths lengths;
     struct gl_pair *pending;
     size_t n_pending;
@@ -16,34 +16,34 @@ struct search {
 static bool is_routed(const struct search *search, gl_switch_id from,
                       gl_switch_id root)
 {
-    return gl_base(search->run, 0, root)->exits[from] != GL_NO_EXIT;
+    return gl_base(search->draft, 0, root)->ports[from] != GL_NO_PORT;
 }
 
 /* A direction that is routed stays as it is: others depend on it. */
 static void list_ways(struct search *search, struct gl_direction *direction,
                       gl_switch_id from, gl_switch_id root, unsigned most_hops)
 {
-    gl_list_ways(search->run, &search->lengths, direction, from, root,
+    gl_list_ways(search->draft, &search->lengths, direction, from, root,
                  is_routed(search, from, root) ? 0 : most_hops);
 }
 
 /* Returns the best way that 'layer' allows as it is, or else the best that it
  * admits. */
-static const struct gl_way *fit_way(struct gl_layers *layers,
+static const struct gl_way *fit_way(struct gl_gate gate,
                                     const struct gl_direction *direction,
                                     gl_states layer)
 {
     const struct gl_way *end = direction->ways + direction->n_ways;
-    unsigned mark = layers->n_journal;
+    unsigned mark = gate.turns->n_journal;
 
     for (const struct gl_way *way = direction->ways; way < end; way++)
         if (way->allowed & layer)
             return way;
     for (const struct gl_way *way = direction->ways; way < end; way++) {
         if (!(way->refused & layer) &&
-            gl_admit_path(layers, direction->tree, way->arc, layer))
+            gl_admit_path(gate, direction->tree, way->link, layer))
             return way;
-        gl_layers_undo(layers, mark);
+        gl_turns_undo(gate.turns, mark);
     }
     return NULL;
 }
@@ -52,35 +52,32 @@ static void take_way(struct search *search,
                      const struct gl_direction *direction,
                      const struct gl_way *way)
 {
-    const struct gl_graph *graph = search->run->graph;
+    const struct gl_graph *graph = search->draft->graph;
     const struct gl_tree *tree = direction->tree;
-    double flow = graph->hosts[direction->from] * tree->weight;
+    float flow = gl_own_flow(tree, direction->from);
 
-    if (tree->exits[direction->from] != GL_NO_EXIT)
+    if (tree->ports[direction->from] != GL_NO_PORT)
         return;
-    tree->exits[direction->from] = graph->arcs[way->arc].exit;
+    tree->ports[direction->from] = way->link->port;
     direction->length[direction->from] = way->length;
     search->lengths.longest = GL_MAX(search->lengths.longest, way->length);
-    GL_FOR_EACH_HOP (arc, graph, tree, direction->from)
-        search->run->load[arc] += flow;
+    GL_FOR_EACH_HOP (link, graph, tree, direction->from)
+        gl_add_load(&search->draft->loads, link, flow);
 }
 
 static bool place_in(struct search *search, unsigned layer)
 {
-    struct gl_layers *layers = search->run->layers;
-    gl_states state = gl_state_of_layer((uint8_t)layer);
-    const struct gl_way *there = fit_way(layers, &search->there, state);
+    struct gl_gate gate = gl_gate_of(search->draft, search->pairing->patience);
+    gl_states state = gl_state(layer);
+    const struct gl_way *there = fit_way(gate, &search->there, state);
     const struct gl_way *back =
-        there ? fit_way(layers, &search->back, state) : NULL;
+        there ? fit_way(gate, &search->back, state) : NULL;
 
-    if (!back) {
-        gl_layers_undo(layers, 0);
+    if (!gl_turns_conclude(gate.turns, back))
         return false;
-    }
-    gl_layers_commit(layers);
     take_way(search, &search->there, there);
     take_way(search, &search->back, back);
-    gl_set_layer(search->run, search->there.from, search->back.from, layer);
+    gl_set_layer(search->draft, search->there.from, search->back.from, layer);
     return true;
 }
 
@@ -95,14 +92,14 @@ static float price_in(const struct gl_direction *direction, unsigned layer)
 
 static unsigned cheapest_layer(const struct search *search, gl_states layers)
 {
-    unsigned best = GL_NO_SL;
+    unsigned best = GL_NO_LAYER;
     float lowest = 0;
 
     GL_FOR_EACH_BIT (layer, layers) {
         float price =
             price_in(&search->there, layer) + price_in(&search->back, layer);
 
-        if (best == GL_NO_SL || price < lowest) {
+        if (best == GL_NO_LAYER || price < lowest) {
             lowest = price;
             best = layer;
         }
@@ -113,11 +110,11 @@ static unsigned cheapest_layer(const struct search *search, gl_states layers)
 static gl_states layers_open_to(const struct search *search,
                                 struct gl_pair pair)
 {
-    uint8_t layer = gl_layers_with(search->run, pair.a)[pair.b];
+    unsigned layer = gl_layer_of(search->draft, pair.a, pair.b);
 
-    if (layer != GL_NO_SL && !search->pairing->relayer)
-        return gl_state_of_layer(layer);
-    return gl_first_layers(search->run->n_layers);
+    if (layer != GL_NO_LAYER && !search->pairing->may_relayer)
+        return gl_state(layer);
+    return gl_first_states(search->pairing->n_layers);
 }
 
 static bool place_pair(struct search *search, struct gl_pair pair,
@@ -145,14 +142,14 @@ static bool place_pair(struct search *search, struct gl_pair pair,
 static bool is_open(const struct search *search, gl_switch_id from,
                     gl_switch_id root)
 {
-    return gl_layers_with(search->run, root)[from] == GL_NO_SL ||
+    return gl_layer_of(search->draft, root, from) == GL_NO_LAYER ||
            !is_routed(search, from, root);
 }
 
 /* Counts the pairs to place, and lists them if there is a list. */
 static size_t list_pending(const struct search *search)
 {
-    const struct gl_graph *graph = search->run->graph;
+    const struct gl_graph *graph = search->draft->graph;
     struct gl_pair pair = {0};
     size_t count = 0;
 
@@ -171,17 +168,20 @@ static size_t list_pending(const struct search *search)
 /* Returns false at a pair that must not wait. */
 static bool place_round(struct search *search, unsigned most_hops)
 {
-    const struct gl_graph *graph = search->run->graph;
-    size_t waiting = 0;
+    const struct gl_graph *graph = search->draft->graph;
+    const struct gl_demand *demand = &search->draft->task->demand;
+    size_t waiting = 0, n_due = 0;
 
     for (size_t i = 0; i < search->n_pending; i++) {
         struct gl_pair pair = search->pending[i];
         bool due = gl_hops_to(graph->hops, pair.a)[pair.b] <= most_hops;
 
+        if (due && n_due++ % graph->n_links == 0)
+            gl_loads_rescale(&search->draft->loads, 0);
         if (due && place_pair(search, pair, most_hops))
             continue;
-        if (due && !search->pairing->detours &&
-            gl_carries_jobs(graph, pair.a) && gl_carries_jobs(graph, pair.b))
+        if (due && !search->pairing->may_detour &&
+            gl_has_traffic(demand, pair.a) && gl_has_traffic(demand, pair.b))
             return false;
         search->pending[waiting++] = pair;
     }
@@ -193,12 +193,13 @@ static bool place_round(struct search *search, unsigned most_hops)
  * taken several, finding out that the rest do not fit would be slow. */
 static bool is_hopeless(const struct search *search, size_t n_pairs)
 {
-    enum { MANY_PAIRS = 500000, SEVERAL_LAYERS = 4 };
+    enum { SEVERAL_LAYERS = 4 };
 
-    if (search->pairing->detours || n_pairs < MANY_PAIRS)
+    if (search->pairing->may_detour ||
+        search->draft->graph->n_switches < GL_LARGE_FABRIC)
         return false;
 
-    unsigned n_used = gl_run_count_layers(search->run);
+    unsigned n_used = gl_count_layers(search->draft);
 
     return n_used >= SEVERAL_LAYERS &&
            n_used * n_pairs > (n_pairs - search->n_pending) * GL_N_SLS;
@@ -212,7 +213,7 @@ static void place_all(struct search *search)
          most_hops < GL_NO_LENGTH - 1;
          most_hops++) {
         if (is_hopeless(search, n_pairs) || !place_round(search, most_hops)) {
-            search->pairing->gave_up = true;
+            search->outcome = GL_GAVE_UP;
             return;
         }
     }
@@ -221,28 +222,27 @@ static void place_all(struct search *search)
     for (size_t i = 0; i < search->n_pending; i++) {
         struct gl_pair pair = search->pending[i];
 
-        if (gl_layers_with(search->run, pair.a)[pair.b] == GL_NO_SL)
-            gl_set_layer(search->run, pair.a, pair.b, 0);
+        if (gl_layer_of(search->draft, pair.a, pair.b) == GL_NO_LAYER)
+            gl_set_layer(search->draft, pair.a, pair.b, 0);
     }
-    search->pairing->has_left = search->n_pending > 0;
+    search->outcome = GL_PLACED;
 }
 
-bool gl_place_pairs(struct gl_run *run, struct gl_pairing *pairing)
+enum gl_placed gl_place_pairs(struct gl_draft *draft,
+                              const struct gl_pairing *pairing)
 {
     struct gl_arena scratch = {0};
-    struct search search = {.run = run, .pairing = pairing};
+    struct search search = {.draft = draft, .pairing = pairing};
 
-    if (gl_measure_bases(run, &search.lengths, &scratch)) {
+    if (gl_measure_bases(draft, &search.lengths, &scratch)) {
         search.n_pending = list_pending(&search);
         search.pending = GL_NEW(&scratch, search.n_pending, struct gl_pair);
     }
 
-    bool ok = !scratch.failed;
-
-    if (ok) {
+    if (!scratch.failed) {
         list_pending(&search);
         place_all(&search);
     }
     gl_arena_release(&scratch);
-    return ok;
+    return search.outcome;
 }

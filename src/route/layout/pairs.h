@@ -1,18 +1,21 @@
-/* The search plan: nearest pairs first, choosing both next hops and the layer
- * together.  A pair with no room waits for a round that allows longer paths. */
+/* Places pairs, nearest first, choosing both next hops and the layer together.
+ * A pair with no room waits for a round that allows longer paths. */
 #ifndef GL_ROUTE_PAIRS_H
 #define GL_ROUTE_PAIRS_H
 
-#include "route/trees/run.h"
+#include "route/trees/draft.h"
 
-/* Routes the unrouted pairs of the first bases and picks layers for
- * those that have none or, if 'relayer', for all of them.  Without 'detours' it
- * stops at the first pair with no room on a shortest path.  Every pair it
- * leaves has a layer; 'has_left' tells of them. */
 struct gl_pairing {
-    bool relayer, detours;
-    bool gave_up, has_left;
+    unsigned patience, n_layers;
+    bool may_relayer; /* Even pairs that have a layer may take another. */
+    bool may_detour;  /* Else it gives up at the first pair with no room. */
 };
-bool gl_place_pairs(struct gl_run *run, struct gl_pairing *pairing);
+
+enum gl_placed { GL_OUT_OF_MEMORY, GL_GAVE_UP, GL_PLACED };
+
+/* Routes the unrouted pairs of the first bases, and sums their loads.  Unless
+ * it gives up, every pair has a layer, even one that found no path. */
+enum gl_placed gl_place_pairs(struct gl_draft *draft,
+                              const struct gl_pairing *pairing);
 
 #endif

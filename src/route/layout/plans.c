@@ -1,27 +1,30 @@
 #include "plans.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "base/util.h"
+#include "dodge.h"
 #include "grid.h"
+#include "lanes.h"
 #include "pairs.h"
 #include "route/trees/fit.h"
 #include "route/trees/settle.h"
 #include "route/trees/span.h"
-#include "route/trees/traffic.h"
+#include "route/trees/tally.h"
+#include "seed.h"
 #include "shorten.h"
-#include "untangle.h"
+#include "valleys.h"
 
-static struct gl_layout conclude(struct gl_run *run, bool ok)
+static struct gl_candidate conclude(struct gl_draft *draft, bool ok)
 {
-    if (!ok) {
-        gl_run_free(run);
-        return (struct gl_layout){0};
-    }
-    if (!gl_forest_is_whole(run->graph, &run->bases))
-        return (struct gl_layout){.run = run, .stretch = INFINITY};
-    return (struct gl_layout){
-        .run = run,
-        .stretch =
-            run->in_dimension_order ? 1 : gl_run_stretch(run, &run->bases)};
+    if (!gl_draft_if(draft, ok))
+        return (struct gl_candidate){0};
+    return (struct gl_candidate){
+        .draft = draft,
+        .stretch = gl_forest_is_whole(draft->graph, &draft->bases)
+                       ? gl_stretch(draft, &draft->bases)
+                       : INFINITY};
 }
 
 static const char *name_of(const struct gl_task *task, bool from_grid,
@@ -29,178 +32,239 @@ static const char *name_of(const struct gl_task *task, bool from_grid,
 {
     if (from_grid)
         return "grid";
-    return task->graph.shape->kind == GL_SHAPE_TREE ? "tree" : otherwise;
+    return gl_is_tree(task->graph) ? "tree" : otherwise;
 }
 
-static bool start_from_grid(struct gl_run *run, unsigned n_layers,
+static struct gl_scheme scheme_of(const struct gl_task *task, enum gl_fold fold)
+{
+    return (struct gl_scheme){.fold = fold,
+                              .n_layers = gl_layers_for(task, fold)};
+}
+
+bool gl_relies_on_span(const struct gl_graph *graph)
+{
+    return graph->shape->kind == GL_SHAPE_IRREGULAR &&
+           graph->n_arcs > 6.5 * graph->n_switches;
+}
+
+static bool start_from_grid(struct gl_draft *draft, unsigned n_layers,
                             bool round_breaks)
 {
-    return gl_wish_grid(run, n_layers, round_breaks) &&
-           gl_fit_with_span(run, &run->bases);
+    return gl_wish_grid(draft, n_layers, round_breaks) &&
+           gl_fit_with_span(draft, &draft->bases);
 }
 
-/* A tree's first layer is complete from the start, so searching it for room
- * would be in vain. */
-static bool start_from_centre(struct gl_run *run, unsigned n_spanned)
+static bool start_from_centre(struct gl_draft *draft, unsigned n_spanned)
 {
-    if (!gl_span_from_centre(run))
-        return false;
-    if (run->graph->shape->kind != GL_SHAPE_TREE) {
-        gl_span_fill(run, n_spanned);
-        return true;
-    }
-    if (!gl_seed_layer(run))
-        return false;
-    gl_layers_close(run->layers, 1);
+    if (gl_is_tree(draft->graph))
+        return gl_seed_layer(draft);
+    gl_span_from_centre(draft);
+    gl_span_complete(draft);
+    gl_span_insist(draft, gl_first_states(n_spanned));
     return true;
 }
 
-static void unroute_pairs_from_layer(struct gl_run *run, unsigned first)
+static void unroute_detours(struct gl_draft *draft)
 {
-    for (uint32_t i = 0; i < run->bases.n_trees; i++) {
-        const struct gl_tree *tree = &run->bases.trees[i];
-        const uint8_t *layer = gl_layers_with(run, tree->root);
+    GL_FOR_EACH_TREE (tree, &draft->bases) {
+        const uint8_t *hops = gl_hops_to(draft->graph->hops, tree->root);
 
-        for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++)
-            if (layer[sw] >= first)
-                tree->exits[sw] = GL_NO_EXIT;
+        gl_view_open(&draft->view, tree);
+        for (gl_switch_id sw = 0; sw < draft->graph->n_switches; sw++)
+            if (draft->view.length[sw] > hops[sw])
+                tree->ports[sw] = GL_NO_PORT;
     }
-    for (gl_switch_id a = 0; a < run->graph->n_switches; a++)
+}
+
+static void unroute_pairs_from_layer(struct gl_draft *draft, unsigned first)
+{
+    uint32_t n = draft->graph->n_switches;
+
+    GL_FOR_EACH_TREE (tree, &draft->bases)
+        for (gl_switch_id sw = 0; sw < n; sw++)
+            if (gl_layer_of(draft, tree->root, sw) >= first)
+                tree->ports[sw] = GL_NO_PORT;
+    for (gl_switch_id a = 0; a < n; a++)
         for (gl_switch_id b = 0; b < a; b++)
-            if (gl_layers_with(run, a)[b] >= first)
-                gl_set_layer(run, a, b, GL_NO_SL);
+            if (gl_layer_of(draft, a, b) >= first)
+                gl_set_layer(draft, a, b, GL_NO_LAYER);
 }
 
 /* Pairs may have changed layers under the other variants' feet. */
-static bool settle_bases(struct gl_run *run)
+static bool settle_bases(struct gl_draft *draft, unsigned share)
 {
-    if (run->n_variants > 1)
-        gl_trim_forest(run, &run->bases);
-    return gl_settle(run, &run->bases);
+    const struct gl_settling settling = {GL_PATIENT, .may_relayer = true,
+                                         .may_evict = true, .share = share};
+
+    for (uint32_t i = draft->graph->n_switches; i < draft->bases.n_trees; i++)
+        gl_trim(&draft->view, &draft->bases.trees[i]);
+    return gl_settle(draft, &draft->bases, &settling);
 }
 
-/* How many layers of shortest paths are worth squeezing into the run's. */
-static unsigned most_layers_to_squeeze(const struct gl_run *run, bool on_torus)
+/* How many layers of shortest paths are worth squeezing into 'n_layers'. */
+static unsigned most_layers_to_squeeze(const struct gl_draft *draft,
+                                       unsigned n_layers, bool on_torus)
 {
-    enum { LARGE_TORUS = 1000 };
-
-    if (run->n_layers == 1 ||
-        (on_torus && run->graph->n_switches > LARGE_TORUS))
-        return run->n_layers;
-    return 2 * run->n_layers;
+    return n_layers == 1 ||
+                   (on_torus && draft->graph->n_switches > GL_LARGE_FABRIC)
+               ? n_layers
+               : 2 * n_layers;
 }
 
-struct gl_layout gl_plan_shortest(const struct gl_task *task,
-                                  struct gl_search search, unsigned *n_needed)
+struct gl_candidate gl_plan_search(const struct gl_task *task,
+                                   struct gl_search search, unsigned *n_needed)
 {
-    enum gl_fold fold = search.fold;
-    bool from_grid = search.from_grid;
-    unsigned n_layers = gl_layers_for(task, fold);
-    bool on_torus = from_grid && gl_is_torus(task->graph.shape);
-    struct gl_pairing pairing = {.relayer = true,
-                                 .detours = fold != GL_FOLD_NONE};
-    struct gl_run *run =
-        gl_run_create(task, name_of(task, from_grid, "search"), fold,
-                      fold == GL_FOLD_NONE ? GL_MAX_VLS : n_layers);
+    struct gl_scheme scheme = scheme_of(task, search.fold);
+    unsigned n_layers = scheme.n_layers;
+    bool on_torus = search.from_grid && gl_is_torus(task->graph->shape);
+    bool is_folded = search.fold != GL_FOLD_NONE;
 
-    if (!run || !(from_grid ? start_from_grid(run, n_layers, false)
-                            : start_from_centre(run, search.n_spanned)))
-        return conclude(run, false);
-    if (from_grid)
-        gl_unroute_detours(run);
-    run->layers->patience = search.patience;
-    if (!gl_place_pairs(run, &pairing))
-        return conclude(run, false);
+    /* It counts the layers that it would need, beyond those that there are. */
+    scheme.n_layers = is_folded ? n_layers : GL_MAX_VLS;
 
-    unsigned n_used = gl_run_count_layers(run);
+    struct gl_draft *draft = gl_draft_create(
+        task, name_of(task, search.from_grid, "search"), scheme);
 
-    *n_needed = pairing.gave_up || pairing.detours ? 0 : n_used;
-    run->n_layers = n_layers;
-    if (pairing.gave_up ||
-        n_used > (search.may_detour ? most_layers_to_squeeze(run, on_torus)
-                                    : n_layers))
-        return (struct gl_layout){.run = run, .stretch = INFINITY};
-    if (pairing.has_left)
-        run->layers->patience = GL_PATIENT;
+    if (!draft ||
+        !(search.from_grid ? start_from_grid(draft, n_layers, false)
+                           : start_from_centre(draft, search.n_spanned)))
+        return conclude(draft, false);
+    if (search.from_grid)
+        unroute_detours(draft);
+
+    enum gl_placed placed = gl_place_pairs(
+        draft, &(struct gl_pairing){search.patience, scheme.n_layers, true,
+                                    is_folded});
+    unsigned n_used = gl_count_layers(draft);
+
+    if (placed == GL_OUT_OF_MEMORY)
+        return conclude(draft, false);
+    *n_needed = placed == GL_GAVE_UP || is_folded ? 0 : n_used;
+    draft->scheme.n_layers = n_layers;
+    if (placed == GL_GAVE_UP ||
+        n_used > (search.may_detour
+                      ? most_layers_to_squeeze(draft, n_layers, on_torus)
+                      : n_layers))
+        return (struct gl_candidate){.draft = draft, .stretch = INFINITY};
     if (n_used > n_layers) {
-        pairing.detours = true;
-        unroute_pairs_from_layer(run, n_layers);
-        if (!gl_fit_forest(run, &run->bases, NULL) ||
-            !gl_place_pairs(run, &pairing))
-            return conclude(run, false);
+        unroute_pairs_from_layer(draft, n_layers);
+        if (!gl_fit_forest(draft, &draft->bases) ||
+            !gl_place_pairs(
+                draft, &(struct gl_pairing){GL_PATIENT, n_layers, true, true}))
+            return conclude(draft, false);
     }
-    run->when_stuck = GL_RELAYER;
-    if (on_torus)
-        gl_run_ration_rescues(run, GL_SHARE_BEFORE_ROUNDING);
-    return conclude(run, settle_bases(run));
+    return conclude(
+        draft, settle_bases(draft, on_torus ? GL_SHARE_BEFORE_ROUNDING : 1));
 }
 
-struct gl_layout gl_plan_grid(const struct gl_task *task, enum gl_fold fold)
+static bool is_even(const struct gl_draft *draft)
 {
-    unsigned n_layers = gl_layers_for(task, fold);
-    struct gl_pairing pairing = {.relayer = true, .detours = true};
-    struct gl_run *run = gl_run_create(task, "grid", fold, n_layers);
-
-    if (!run || !start_from_grid(run, n_layers, false))
-        return conclude(run, false);
-    if (!gl_forest_is_whole(run->graph, &run->bases)) {
-        run->when_stuck = GL_RELAYER;
-        if (!gl_place_pairs(run, &pairing) || !settle_bases(run))
-            return conclude(run, false);
-        if (!gl_forest_is_whole(run->graph, &run->bases))
-            return conclude(run, true);
-    } else if (n_layers >= gl_grid_layers(task->graph.shape)) {
-        run->in_dimension_order = task->graph.has_equal_arcs;
-        return conclude(run, true);
-    }
-    return conclude(run, gl_shorten(run));
+    return gl_grid_is_whole(draft->graph->shape) && gl_grid_has_room(draft) &&
+           draft->graph->has_equal_links &&
+           !draft->graph->has_drained_switches &&
+           gl_forest_is_whole(draft->graph, &draft->bases);
 }
 
-struct gl_layout gl_plan_round_breaks(const struct gl_task *task,
-                                      enum gl_fold fold)
+struct gl_candidate gl_plan_grid(const struct gl_task *task, enum gl_fold fold)
 {
-    struct gl_run *run =
-        gl_run_create(task, "grid", fold, gl_layers_for(task, fold));
+    struct gl_scheme scheme = scheme_of(task, fold);
+    struct gl_draft *draft = gl_draft_create(task, "grid", scheme);
 
-    if (!run || !start_from_grid(run, run->n_layers, true))
-        return conclude(run, false);
-    run->when_stuck = GL_RELAYER;
-    run->is_thrifty = true;
-    if (!gl_settle(run, &run->bases))
-        return conclude(run, false);
-    return conclude(run, !gl_forest_is_whole(run->graph, &run->bases) ||
-                             gl_shorten(run));
+    if (!draft || !start_from_grid(draft, scheme.n_layers, false))
+        return conclude(draft, false);
+    draft->is_even = is_even(draft);
+    if (!gl_forest_is_whole(draft->graph, &draft->bases) &&
+        !(gl_place_pairs(
+              draft,
+              &(struct gl_pairing){GL_PATIENT, scheme.n_layers, true, true}) &&
+          settle_bases(draft, 1)))
+        return conclude(draft, false);
+    return conclude(draft,
+                    gl_grid_has_room(draft) ||
+                        !gl_forest_is_whole(draft->graph, &draft->bases) ||
+                        gl_shorten(draft, GL_PATIENT));
 }
 
-static bool seed_one_layer(struct gl_run *run, bool from_grid)
+struct gl_candidate gl_plan_round_breaks(const struct gl_task *task,
+                                         enum gl_fold fold,
+                                         const struct gl_past *past)
 {
-    if (!from_grid)
-        return gl_span_from_centre(run) && gl_seed_layer(run);
-    return start_from_grid(run, 1, false);
+    struct gl_draft *draft =
+        gl_draft_create(task, "grid", scheme_of(task, fold));
+    const struct gl_settling thrift = {GL_PATIENT, .is_thrifty = true,
+                                       .may_relayer = !past, .may_evict = true};
+
+    if (!draft || !gl_wish_grid(draft, draft->scheme.n_layers, true))
+        return conclude(draft, false);
+    if (past)
+        gl_keep_past(draft, past);
+    if (!gl_fit_with_span(draft, &draft->bases) ||
+        !gl_settle(draft, &draft->bases, &thrift))
+        return conclude(draft, false);
+    return conclude(draft,
+                    past || !gl_forest_is_whole(draft->graph, &draft->bases) ||
+                        gl_shorten(draft, GL_PATIENT));
 }
 
-struct gl_layout gl_plan_escape(const struct gl_task *task, enum gl_fold fold,
-                                unsigned n_layers)
+static bool seed_one_layer(struct gl_draft *draft, const struct gl_past *past)
 {
-    enum { MANY_SWITCHES = 300 };
-    bool from_grid = task->graph.shape->kind == GL_SHAPE_GRID;
-    struct gl_run *run =
-        gl_run_create(task, name_of(task, from_grid, "escape"), fold, n_layers);
+    size_t n = draft->graph->n_switches;
 
-    if (!run || !seed_one_layer(run, from_grid))
-        return conclude(run, false);
-    run->when_stuck = GL_ESCAPE;
-    gl_run_fill_layers(run, 0);
-    if (!gl_settle(run, &run->bases))
-        return conclude(run, false);
-    if (from_grid && gl_untangling_rounds(run->graph) && !gl_untangle(run, 0))
-        return conclude(run, false);
-    if (n_layers == 1)
-        return conclude(run, true);
-    if (gl_relies_on_span(run->graph))
-        gl_span_fill(run, n_layers);
-    if (run->graph->n_switches > MANY_SWITCHES)
-        run->layers->patience = GL_BRISK;
-    gl_run_renew_effort(run);
-    return conclude(run, gl_shorten(run));
+    if (draft->scheme.fold == GL_FOLD_BY_TURN)
+        gl_choose_lanes(draft);
+    if (past)
+        gl_keep_past(draft, past);
+    memset(draft->pairs.matrix, 0, n * draft->pairs.stride * sizeof(gl_layer));
+    if (draft->memory.failed)
+        return false;
+    if (!gl_is_grid(draft->graph))
+        return gl_seed_layer(draft);
+    if (!(draft->scheme.fold == GL_FOLD_BY_TURN && !draft->scheme.by_cable
+              ? gl_wish_dodges(draft)
+              : gl_wish_grid(draft, 1, false)) ||
+        !gl_fit_with_span(draft, &draft->bases))
+        return false;
+    draft->is_even = is_even(draft) && draft->scheme.fold == GL_FOLD_BY_TURN;
+    return true;
+}
+
+struct gl_candidate gl_plan_few_valleys(const struct gl_task *task)
+{
+    struct gl_draft *draft = gl_draft_create(
+        task, "tree",
+        (struct gl_scheme){GL_FOLD_BY_TURN, 1, GL_VALLEY_LANES, false});
+    const struct gl_settling settling = {GL_BRISK, .takes_first = true};
+
+    if (!draft)
+        return conclude(draft, false);
+    gl_find_valleys(task, draft, &draft->memory);
+    gl_span_from_centre(draft);
+    return conclude(draft, !draft->memory.failed &&
+                               gl_fit_with_span(draft, &draft->bases) &&
+                               gl_settle(draft, &draft->bases, &settling));
+}
+
+struct gl_candidate gl_plan_escape(const struct gl_task *task,
+                                   struct gl_scheme scheme,
+                                   const struct gl_past *past)
+{
+    const struct gl_graph *graph = task->graph;
+    struct gl_draft *draft = gl_draft_create(
+        task, name_of(task, gl_is_grid(graph), "escape"), scheme);
+    const struct gl_settling settling = {GL_PATIENT,
+                                         .takes_first = gl_is_tree(graph)};
+
+    if (!draft || !seed_one_layer(draft, past))
+        return conclude(draft, false);
+    if (!gl_is_grid(graph) && scheme.n_layers == 1)
+        gl_turns_seal(draft->turns);
+    if (!gl_settle(draft, &draft->bases, &settling))
+        return conclude(draft, false);
+    if (scheme.n_layers == 1)
+        return conclude(draft, true);
+    if (gl_relies_on_span(graph))
+        gl_span_insist(draft, gl_first_states(scheme.n_layers));
+    return conclude(draft, gl_shorten(draft, graph->n_switches > GL_SMALL_FABRIC
+                                                 ? GL_BRISK
+                                                 : GL_PATIENT));
 }

@@ -1,20 +1,19 @@
-/* The ways to lay out a fabric's bases.  Each returns a layout whose 'run' is
- * NULL if memory ran out. */
+/* The ways to lay out a fabric's bases.  Each returns a layout whose 'draft' is
+ * NULL if memory ran out.  Where a plan takes a past, that may be NULL; else
+ * its scheme is used, and kept. */
 #ifndef GL_ROUTE_PLANS_H
 #define GL_ROUTE_PLANS_H
 
-#include <math.h>
+#include "route/tables/past.h"
 
-#include "route/trees/run.h"
-
-struct gl_layout {
-    struct gl_run *run;
+struct gl_candidate {
+    struct gl_draft *draft;
     double stretch; /* INFINITY if the plan gave up. */
-    bool balanced;
+    bool is_finished;
 };
 
 struct gl_search {
-    enum gl_patience patience;
+    unsigned patience;
     enum gl_fold fold;
     bool may_detour;
 
@@ -27,25 +26,32 @@ struct gl_search {
 /* Shortest paths, pair by pair.  If they need a little more than the layers
  * there are, some detour if they may; otherwise it gives up.  'n_needed'
  * receives the unfolded layers that would do, or 0 if there are none. */
-struct gl_layout gl_plan_shortest(const struct gl_task *task,
-                                  struct gl_search search, unsigned *n_needed);
+struct gl_candidate gl_plan_search(const struct gl_task *task,
+                                   struct gl_search search, unsigned *n_needed);
 
 /* Dimension order for a whole grid, with the rings that get no dateline cut
  * open. */
-struct gl_layout gl_plan_grid(const struct gl_task *task, enum gl_fold fold);
+struct gl_candidate gl_plan_grid(const struct gl_task *task, enum gl_fold fold);
 
 /* The same for a torus with faults.  Paths first take the other way round each
  * broken ring, and few other new turns; then they are shortened. */
-struct gl_layout gl_plan_round_breaks(const struct gl_task *task,
-                                      enum gl_fold fold);
+struct gl_candidate gl_plan_round_breaks(const struct gl_task *task,
+                                         enum gl_fold fold,
+                                         const struct gl_past *past);
 
 /* Routes everything in one layer, which cannot fail, and then shortens what it
- * can with the others, up to 'n_layers'. */
-struct gl_layout gl_plan_escape(const struct gl_task *task, enum gl_fold fold,
-                                unsigned n_layers);
+ * can with the scheme's others. */
+struct gl_candidate gl_plan_escape(const struct gl_task *task,
+                                   struct gl_scheme scheme,
+                                   const struct gl_past *past);
 
-/* Fills and balances the rows of a layout, once.  Returns false if memory runs
- * out. */
-bool gl_finish(struct gl_layout *layout);
+/* One layer for a tree in which few pairs need valleys: only their turns leave
+ * the first lane. */
+struct gl_candidate gl_plan_few_valleys(const struct gl_task *task);
+
+/* Whether repairs need the spanning forest in most layers: the fabric has no
+ * grid or tree to go by.  Where switches have few neighbours, it would take too
+ * much of each layer. */
+bool gl_relies_on_span(const struct gl_graph *graph);
 
 #endif

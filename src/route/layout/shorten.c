@@ -1,51 +1,51 @@
-/* Spends spare layers on shortening a layout that is already safe.  Every step
- * keeps it safe, so more VLs can only help. */
 #include "shorten.h"
+
 #include "base/util.h"
 #include "route/trees/fit.h"
 #include "route/trees/relayer.h"
-#include "route/trees/ways.h"
+#include "route/trees/tally.h"
+#include "ways.h"
 
 enum { PASSES = 4, MOST_WAYS = 3 };
 
 struct shortener {
-    struct gl_run *run;
+    struct gl_draft *draft;
     struct gl_lengths lengths;
     struct gl_direction directions[2];
     struct gl_move moves[2];
+    unsigned patience;
     int64_t effort; /* Pairs that may still be looked at. */
 };
 
 static bool move_both(struct shortener *work, const struct gl_way *ways[2])
 {
-    struct gl_run *run = work->run;
+    struct gl_draft *draft = work->draft;
     uint8_t old[2];
     bool moves[2], fits = true;
 
     for (int i = 0; i < 2; i++) {
         const struct gl_direction *direction = &work->directions[i];
-        uint8_t *exit = &direction->tree->exits[direction->from];
+        uint8_t *port = &direction->tree->ports[direction->from];
 
-        old[i] = *exit;
-        *exit = run->graph->arcs[ways[i]->arc].exit;
-        moves[i] = *exit != old[i];
+        old[i] = *port;
+        *port = ways[i]->link->port;
+        moves[i] = *port != old[i];
     }
     for (int i = 0; fits && i < 2; i++)
-        fits = !moves[i] || (gl_move_list(&work->moves[i], run->graph,
-                                          work->directions[i].tree,
-                                          work->directions[i].from) &&
-                             gl_move_fit(&work->moves[i], run));
-    if (!fits)
-        gl_layers_undo(run->layers, 0);
-    gl_layers_commit(run->layers);
+        fits =
+            !moves[i] ||
+            (gl_move_list(&work->moves[i], draft->graph,
+                          work->directions[i].tree, work->directions[i].from) &&
+             gl_move_fit(&work->moves[i], draft, work->patience));
+    gl_turns_conclude(draft->turns, fits);
     for (int i = 0; i < 2; i++) {
         const struct gl_direction *direction = &work->directions[i];
         int saved = direction->length[direction->from] - ways[i]->length;
 
         if (!fits) {
-            direction->tree->exits[direction->from] = old[i];
+            direction->tree->ports[direction->from] = old[i];
         } else if (moves[i]) {
-            gl_move_take_layers(&work->moves[i], run);
+            gl_move_take_layers(&work->moves[i], draft);
             for (uint32_t k = 0; k < work->moves[i].n_switches; k++)
                 direction->length[work->moves[i].switches[k]] -= (uint8_t)saved;
         }
@@ -58,9 +58,9 @@ static void list_shorter_ways(struct shortener *work, int side,
                               gl_switch_id from, gl_switch_id root)
 {
     struct gl_direction *direction = &work->directions[side];
-    size_t n = work->run->graph->n_switches;
+    size_t n = work->draft->graph->n_switches;
 
-    gl_list_ways(work->run, &work->lengths, direction, from, root,
+    gl_list_ways(work->draft, &work->lengths, direction, from, root,
                  work->lengths.matrix[root * n + from] - 1U);
     if (direction->n_ways > MOST_WAYS + 1) {
         direction->ways[MOST_WAYS] = direction->ways[direction->n_ways - 1];
@@ -72,7 +72,7 @@ static bool shorten_pair(struct shortener *work, gl_switch_id a, gl_switch_id b)
 {
     const struct gl_direction *there = &work->directions[0];
     const struct gl_direction *back = &work->directions[1];
-    unsigned open = gl_first_layers(work->run->n_layers);
+    unsigned open = gl_first_states(work->draft->scheme.n_layers);
 
     work->effort--;
     list_shorter_ways(work, 0, b, a);
@@ -92,7 +92,8 @@ static bool shorten_pair(struct shortener *work, gl_switch_id a, gl_switch_id b)
 /* Returns whether it saved enough to be worth another pass. */
 static bool shorten_all(struct shortener *work)
 {
-    const struct gl_graph *graph = work->run->graph;
+    const struct gl_graph *graph = work->draft->graph;
+    const struct gl_demand *demand = work->draft->demand;
     const uint8_t *length = work->lengths.matrix;
     size_t n = graph->n_switches, tried = 0, shortened = 0;
 
@@ -103,7 +104,7 @@ static bool shorten_all(struct shortener *work)
             gl_switch_id a = pair.a, b = pair.b;
 
             if (gl_hops_to(graph->hops, a)[b] != hops ||
-                !(gl_carries_jobs(graph, a) || gl_carries_jobs(graph, b)))
+                !(gl_has_traffic(demand, a) || gl_has_traffic(demand, b)))
                 continue;
 
             unsigned longer = GL_MAX(length[a * n + b], length[b * n + a]);
@@ -117,16 +118,21 @@ static bool shorten_all(struct shortener *work)
     return shortened * 50 > tried && work->effort > 0;
 }
 
-bool gl_shorten(struct gl_run *run)
+bool gl_shorten(struct gl_draft *draft, unsigned patience)
 {
     struct gl_arena scratch = {0};
-    int64_t n = run->graph->n_switches;
-    struct shortener work = {.run = run, .effort = 2000000 + n * n / 8};
-    bool ok = gl_measure_bases(run, &work.lengths, &scratch);
+    int64_t n = draft->graph->n_switches;
+    struct shortener work = {
+        .draft = draft, .patience = patience, .effort = 2000000 + n * n / 8};
+
+    draft->turns->effort = gl_effort_of_stage(draft->graph);
+
+    bool ok = gl_measure_bases(draft, &work.lengths, &scratch);
 
     /* Fitting anew drops the turns that shortened paths have left. */
     for (unsigned pass = 0; ok && pass < PASSES && shorten_all(&work); pass++)
-        ok = gl_fit_forest(run, &run->bases, NULL);
+        ok = gl_fit_forest(draft, &draft->bases);
+    gl_sum_loads(draft, &draft->bases);
     gl_arena_release(&scratch);
     return ok;
 }

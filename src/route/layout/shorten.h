@@ -1,11 +1,10 @@
-/* Spends spare layers on shortening a layout that is already safe.  Every step
- * keeps it safe, so more VLs can only help. */
+/* Spends spare layers on shortening bases that are already safe.  Every step
+ * keeps them safe, so more VLs can only help. */
 #ifndef GL_ROUTE_SHORTEN_H
 #define GL_ROUTE_SHORTEN_H
 
-#include "route/trees/run.h"
+#include "route/trees/draft.h"
 
-/* Moves pairs to shorter paths in other layers. */
-bool gl_shorten(struct gl_run *run);
+bool gl_shorten(struct gl_draft *draft, unsigned patience);
 
 #endif

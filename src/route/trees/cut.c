@@ -4,8 +4,6 @@
 #include "cut.h"
 
 #include "base/util.h"
-#include "fit.h"
-#include "route/turns/order.h"
 #include "span.h"
 
 /* Even of a turn that no base takes. */
@@ -15,129 +13,128 @@ struct gl_cut_node {
     uint32_t search; /* The last in which it was on a way back. */
     uint32_t place;  /* In the set, or GL_NONE. */
     double inflow;   /* From the set. */
+    gl_node_id id;
 };
 
-void gl_cutter_init(struct gl_cutter *cutter, struct gl_run *run,
+void gl_cutter_init(struct gl_cutter *cutter, const struct gl_draft *draft,
                     struct gl_arena *memory)
 {
-    const struct gl_graph *graph = run->graph;
-    size_t n_weights = (size_t)run->layers->n_states * graph->n_turns;
-    uint32_t n_nodes = gl_count_nodes(run->layers);
-    float hosts = (float)graph->fabric->n_hosts / (float)graph->n_switches;
+    const struct gl_graph *graph = draft->graph;
+    size_t n_weights = (size_t)draft->turns->n_states * graph->n_turns;
+    size_t n_nodes = (size_t)draft->turns->n_lanes * graph->n_links;
+    float senders = 0;
 
-    /* Unless lanes are folded, a cut stays within one state. */
-    size_t n_edges =
-        run->layers->fold == GL_FOLD_NONE ? graph->n_turns : n_weights;
-
+    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
+        senders += draft->demand->senders[sw] / (float)graph->n_switches;
     *cutter = (struct gl_cutter){
-        .run = run,
+        .draft = draft,
         .weights = GL_NEW(memory, n_weights, float),
-        .pair_weight = hosts * hosts + GL_SWITCH_TRAFFIC,
-        .kept_exit = GL_NEW_UNSET(memory, graph->n_arcs, uint8_t),
-        .set = GL_NEW(memory, n_nodes, uint32_t),
+        .pair_weight = senders * senders + GL_SWITCH_TRAFFIC,
+        .kept = GL_NEW(memory, graph->n_links, const struct gl_link *),
+        .set = GL_NEW(memory, n_nodes, gl_node_id),
         .nodes = GL_NEW(memory, n_nodes, struct gl_cut_node),
-        .heap.keys = GL_NEW(memory, n_edges + 1, uint64_t),
+        .heap.keys = gl_arena_reserve(memory, n_weights + 1, sizeof(uint64_t)),
     };
 }
 
-static size_t index_of(const struct gl_cutter *cutter, struct gl_admission turn)
+static float *weight_at(const struct gl_cutter *cutter, struct gl_passage turn)
 {
-    const struct gl_graph *graph = cutter->run->graph;
-
-    return (size_t)turn.state * graph->n_turns +
-           gl_turn(graph, turn.in, turn.out);
+    return &cutter->weights[(size_t)turn.state * cutter->draft->graph->n_turns +
+                            gl_turn_number(turn.in, turn.out)];
 }
 
-float gl_weight_of_turn(const struct gl_cutter *cutter,
-                        struct gl_admission turn)
+static float weight_of(const struct gl_cutter *cutter, struct gl_passage turn)
 {
-    if (gl_span_states(cutter->run, turn.in, turn.out) >> turn.state & 1 ||
-        cutter->kept_exit[turn.in] == cutter->run->graph->arcs[turn.out].exit)
+    if (gl_span_states(cutter->draft, turn.in, turn.out) >> turn.state & 1 ||
+        cutter->kept[turn.in->id] == turn.out)
         return GL_IMMOVABLE;
-    return GL_MAX(cutter->weights[index_of(cutter, turn)], 0) /
-               cutter->pair_weight +
+    return GL_MAX(*weight_at(cutter, turn), 0) / cutter->pair_weight +
            LEAST_WEIGHT;
 }
 
-void gl_add_to_turn(struct gl_cutter *cutter, struct gl_admission turn,
+void gl_add_to_turn(struct gl_cutter *cutter, struct gl_passage turn,
                     float pairs)
 {
-    cutter->weights[index_of(cutter, turn)] += pairs * cutter->pair_weight;
+    *weight_at(cutter, turn) += pairs * cutter->pair_weight;
+}
+
+static struct gl_cut_node *node_at(const struct gl_cutter *cutter,
+                                   gl_node_id id)
+{
+    return &cutter->nodes[gl_node_number(cutter->draft->turns, id)];
 }
 
 /* Marks the nodes that lead to 'last' and rank no lower than 'first'. */
-static void mark_ways_back(struct gl_cutter *cutter, uint32_t first,
-                           uint32_t last)
+static void mark_ways_back(struct gl_cutter *cutter, gl_node_id first,
+                           gl_node_id last)
 {
-    const struct gl_layers *layers = cutter->run->layers;
-    const struct gl_cut_node unplaced = {++cutter->search, GL_NONE, 0};
-    uint32_t neighbours[GL_MOST_NEIGHBOURS], *queue = cutter->set, tail = 0;
+    const struct gl_turns *turns = cutter->draft->turns;
+    struct gl_passage list[GL_MOST_NEIGHBOURS];
+    gl_node_id *queue = cutter->set;
+    uint32_t search = ++cutter->search, tail = 0;
 
-    cutter->nodes[queue[tail++] = last] = unplaced;
+    queue[tail++] = last;
+    *node_at(cutter, last) = (struct gl_cut_node){search, GL_NONE, 0, last};
     for (uint32_t head = 0; head < tail; head++) {
-        for (unsigned i = gl_list_neighbours(layers, queue[head], GL_BACKWARD,
-                                             neighbours);
-             i-- > 0;)
-            if (cutter->nodes[neighbours[i]].search != cutter->search &&
-                layers->rank[neighbours[i]] >= layers->rank[first])
-                cutter->nodes[queue[tail++] = neighbours[i]] = unplaced;
-    }
-    cutter->run->rescue_effort -= 16 * (int64_t)tail;
-}
+        for (unsigned i =
+                 gl_list_passages(turns, queue[head], GL_BACKWARD, list);
+             i-- > 0;) {
+            gl_node_id id = gl_node_before(turns, list[i]);
 
-static uint32_t end_of(const struct gl_cutter *cutter, struct gl_admission turn)
-{
-    return gl_node_after(cutter->run->layers, turn.in, turn.out, turn.state);
+            if (node_at(cutter, id)->search == search ||
+                gl_node(turns, id)->rank < gl_node(turns, first)->rank)
+                continue;
+            queue[tail++] = id;
+            *node_at(cutter, id) = (struct gl_cut_node){search, GL_NONE, 0, id};
+        }
+    }
+    cutter->effort -= GL_EFFORT_OF_A_STEP * (int64_t)tail;
 }
 
 unsigned gl_list_cut(const struct gl_cutter *cutter, uint32_t place,
-                     struct gl_admission *turns)
+                     struct gl_passage *list)
 {
-    const struct gl_layers *layers = cutter->run->layers;
-    const struct gl_graph *graph = layers->graph;
-    uint32_t node = cutter->set[place];
-    gl_arc_id in = node % graph->n_arcs;
-    gl_states here = layers->states_on[layers->axis[in]][node / graph->n_arcs];
+    const struct gl_turns *turns = cutter->draft->turns;
+    unsigned n = gl_list_passages(turns, cutter->set[place], GL_FORWARD, list);
     unsigned count = 0;
 
-    GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to) {
-        GL_FOR_EACH_BIT (state,
-                         layers->allowed[gl_turn(graph, in, out)] & here) {
-            struct gl_admission turn = {in, out, state};
-            const struct gl_cut_node *to = &cutter->nodes[end_of(cutter, turn)];
+    for (unsigned i = 0; i < n; i++) {
+        const struct gl_cut_node *to =
+            node_at(cutter, gl_node_after(turns, list[i]));
 
-            if (to->search == cutter->search && to->place >= cutter->size)
-                turns[count++] = turn;
-        }
+        if (to->search == cutter->search && to->place >= cutter->size)
+            list[count++] = list[i];
     }
     return count;
 }
 
 /* Returns how much heavier that makes the cut. */
-static double add_to_set(struct gl_cutter *cutter, uint32_t node)
+static double add_to_set(struct gl_cutter *cutter, struct gl_cut_node *node)
 {
-    struct gl_admission turns[GL_MOST_NEIGHBOURS];
-    double change = -cutter->nodes[node].inflow;
-    uint32_t place = cutter->size++;
+    struct gl_passage list[GL_MOST_NEIGHBOURS];
+    double change = -node->inflow;
 
-    cutter->set[place] = node;
-    cutter->nodes[node].place = place;
-    for (unsigned i = gl_list_cut(cutter, place, turns); i-- > 0;) {
-        uint32_t to = end_of(cutter, turns[i]);
-        float weight = gl_weight_of_turn(cutter, turns[i]);
+    node->place = cutter->size++;
+    cutter->set[node->place] = node->id;
+    for (unsigned i = gl_list_cut(cutter, node->place, list); i-- > 0;) {
+        struct gl_cut_node *to =
+            node_at(cutter, gl_node_after(cutter->draft->turns, list[i]));
+        float weight = weight_of(cutter, list[i]);
 
         change += weight;
-        cutter->nodes[to].inflow += weight;
+        to->inflow += weight;
         gl_heap_push(&cutter->heap,
-                     gl_heap_key((float)(1 / cutter->nodes[to].inflow), to));
+                     gl_heap_key((float)(1 / to->inflow),
+                                 (uint32_t)(to - cutter->nodes)));
     }
     return change;
 }
 
-double gl_find_cut(struct gl_cutter *cutter, struct gl_admission turn)
+double gl_find_cut(struct gl_cutter *cutter, struct gl_passage turn)
 {
-    uint32_t first = end_of(cutter, turn);
-    uint32_t last = gl_node_of(cutter->run->layers, turn.in, turn.state);
+    const struct gl_turns *turns = cutter->draft->turns;
+    gl_node_id first = gl_node_after(turns, turn);
+    gl_node_id last = gl_node_before(turns, turn);
     uint32_t best_size = 0;
 
     /* Rounding must not make an immovable turn look movable. */
@@ -145,11 +142,12 @@ double gl_find_cut(struct gl_cutter *cutter, struct gl_admission turn)
 
     mark_ways_back(cutter, first, last);
     cutter->size = 0;
-    gl_heap_push(&cutter->heap, first);
+    gl_heap_push(&cutter->heap, gl_node_number(turns, first));
     while (cutter->heap.size) {
-        uint32_t node = (uint32_t)gl_heap_pop(&cutter->heap);
+        struct gl_cut_node *node =
+            &cutter->nodes[(uint32_t)gl_heap_pop(&cutter->heap)];
 
-        if (node == last || cutter->nodes[node].place != GL_NONE)
+        if (node == node_at(cutter, last) || node->place != GL_NONE)
             continue;
         weight += add_to_set(cutter, node);
         if (weight < lightest) {

@@ -1,9 +1,7 @@
 #include "evict.h"
 
 #include "base/util.h"
-#include "cut.h"
 #include "fit.h"
-#include "route/turns/order.h"
 #include "span.h"
 
 /* In pairs: what a hop of the forced path counts for, and what a turn gains
@@ -11,206 +9,169 @@
 #define HOP_HARM 2.0F
 #define GRUDGE 3.0F
 
-/* Among dense layers, the way that looks best has to do. */
+/* Among dense turns, the first ways have to do. */
 enum { EFFORT_OF_CHOOSING = 300000 };
 
-struct gl_evictor {
-    struct gl_run *run;
-    struct gl_cutter cutter;
-    float (*flow)[GL_N_SLS];
-    gl_switch_id *subtree;
-};
-
-void gl_evictor_weigh(struct gl_evictor *evictor, float sign)
+void gl_evictor_weigh(struct gl_evictor *evictor, gl_switch_id root, float sign)
 {
-    gl_weigh_view(evictor->run, sign, evictor->flow, evictor->cutter.weights);
+    gl_weigh_tree(&evictor->draft->view, gl_base(evictor->draft, 0, root), sign,
+                  evictor->flow, evictor->cutter.weights);
 }
 
-struct gl_evictor *gl_evictor_create(struct gl_run *run,
-                                     struct gl_arena *memory)
+void gl_evictor_init(struct gl_evictor *evictor, struct gl_draft *draft,
+                     struct gl_arena *memory)
 {
-    uint32_t n = run->graph->n_switches;
-    struct gl_evictor *evictor = GL_NEW(memory, 1, struct gl_evictor);
+    uint32_t n = draft->graph->n_switches;
 
-    if (!evictor)
-        return NULL;
-    evictor->run = run;
-    evictor->flow = gl_arena_alloc(memory, n, sizeof(*evictor->flow));
-    evictor->subtree = GL_NEW(memory, n, gl_switch_id);
-    gl_cutter_init(&evictor->cutter, run, memory);
-    if (memory->failed)
-        return NULL;
-    for (gl_switch_id root = 0; root < n; root++) {
-        gl_view_open(&run->view, gl_base(run, 0, root));
-        gl_evictor_weigh(evictor, 1);
-    }
-    return evictor;
+    *evictor = (struct gl_evictor){
+        .draft = draft,
+        .flow = gl_arena_alloc(memory, n, sizeof(*evictor->flow)),
+        .is_harmed = GL_NEW(memory, n, bool),
+        .has_lost_turn = GL_NEW(memory, draft->graph->n_links, bool),
+        .losers = GL_NEW(memory, n, gl_switch_id),
+        .is_loser = GL_NEW(memory, n, bool)};
+    gl_cutter_init(&evictor->cutter, draft, memory);
+    for (gl_switch_id root = 0; !memory->failed && root < n; root++)
+        gl_evictor_weigh(evictor, root, 1);
 }
 
-static bool takes_turn(const struct gl_evictor *evictor,
-                       const struct gl_tree *base, struct gl_admission turn)
+static bool leaves_by(const struct gl_graph *graph, const struct gl_tree *tree,
+                      const struct gl_link *arc)
 {
-    const struct gl_run *run = evictor->run;
-    const struct gl_arc *in = &run->graph->arcs[turn.in];
-    const uint8_t *layer = gl_layers_with(run, base->root);
+    const struct gl_link *link = gl_next_link(graph, tree, arc->from);
 
-    if (base->exits[in->from] != in->exit ||
-        base->exits[in->to] != run->graph->arcs[turn.out].exit)
-        return false;
-
-    uint32_t count = gl_list_subtree(run->graph, base, in->from,
-                                     evictor->subtree, run->graph->n_switches);
-    bool takes = run->layers->colour || !count;
-
-    for (uint32_t i = 0; i < count; i++)
-        takes |= layer[evictor->subtree[i]] == turn.state;
-    return takes;
+    return link && link->arc == arc;
 }
 
-static void evict_cut(struct gl_evictor *evictor, bool *harmed)
+static void evict(struct gl_evictor *evictor, struct gl_passage turn)
 {
-    const struct gl_run *run = evictor->run;
-    struct gl_admission turns[GL_MOST_NEIGHBOURS];
+    const struct gl_draft *draft = evictor->draft;
 
-    for (uint32_t place = 0; place < evictor->cutter.size; place++) {
-        for (unsigned i = gl_list_cut(&evictor->cutter, place, turns);
-             i-- > 0;) {
-            gl_layers_evict(run->layers, turns[i]);
-            for (gl_switch_id root = 0; root < run->graph->n_switches; root++)
-                harmed[root] =
-                    harmed[root] ||
-                    takes_turn(evictor, gl_base(run, 0, root), turns[i]);
-        }
-    }
+    gl_turns_evict(draft->turns, turn);
+    evictor->has_lost_turn[turn.in->id] = true;
+    if (!evictor->is_loser[turn.in->from])
+        evictor->losers[evictor->n_losers++] = turn.in->from;
+    evictor->is_loser[turn.in->from] = true;
+    for (gl_switch_id root = 0; root < draft->graph->n_switches; root++)
+        evictor->is_harmed[root] |=
+            leaves_by(draft->graph, gl_base(draft, 0, root), turn.in) &&
+            leaves_by(draft->graph, gl_base(draft, 0, root), turn.out);
 }
 
-/* Returns the weight of the turns in the way, and evicts them if 'harmed' is
- * given. */
-static double clear_way(struct gl_evictor *evictor, struct gl_admission turn,
-                        bool *harmed)
+/* Returns the weight of the turns in the way, and evicts them if 'for_real'. */
+static double clear_way(struct gl_evictor *evictor, struct gl_passage turn,
+                        bool for_real)
 {
-    struct gl_layers *layers = evictor->run->layers;
-    gl_states state = gl_state_of_layer((uint8_t)turn.state);
+    struct gl_gate gate = gl_gate_of(evictor->draft, GL_INSISTENT);
+    struct gl_passage list[GL_MOST_NEIGHBOURS];
 
-    if (gl_layers_insist(layers, turn.in, turn.out, state))
+    if (gl_admit(gate, turn.in, turn.out, gl_state(turn.state)))
         return 0;
 
     double weight = gl_find_cut(&evictor->cutter, turn);
 
-    if (!harmed || weight >= GL_IMMOVABLE)
+    if (!for_real || weight >= GL_IMMOVABLE)
         return weight;
-    gl_layers_commit(layers);
-    evict_cut(evictor, harmed);
+    gl_turns_conclude(gate.turns, true);
+    for (uint32_t place = 0; place < evictor->cutter.size; place++)
+        for (unsigned i = gl_list_cut(&evictor->cutter, place, list); i-- > 0;)
+            evict(evictor, list[i]);
     gl_add_to_turn(&evictor->cutter, turn, GRUDGE);
-    return gl_layers_insist(layers, turn.in, turn.out, state) ? weight
-                                                              : GL_IMMOVABLE;
+    return gl_admit(gate, turn.in, turn.out, gl_state(turn.state))
+               ? weight
+               : GL_IMMOVABLE;
 }
 
-/* The same for a path in the open view.  It stops once past 'limit'. */
-static double clear_path(struct gl_evictor *evictor, gl_arc_id first,
-                         double limit, bool *harmed)
+/* The same for a path in the view's tree.  It stops once past 'limit'. */
+static double clear_path(struct gl_evictor *evictor,
+                         const struct gl_link *first, double limit,
+                         bool for_real)
 {
-    const struct gl_run *run = evictor->run;
-    const struct gl_graph *graph = run->graph;
-    const struct gl_tree *base = run->view.tree;
-    gl_arc_id in = first;
-    unsigned state = gl_layers_with(run, base->root)[graph->arcs[first].from];
-    double weight = HOP_HARM * (float)run->view.length[graph->arcs[first].to];
+    const struct gl_view *view = &evictor->draft->view;
+    const struct gl_link **kept = evictor->cutter.kept;
+    struct gl_passage turn = {first->arc, NULL,
+                              view->layer[first->from].number};
+    double weight = HOP_HARM * (float)view->length[first->to];
 
-    GL_FOR_EACH_HOP (out, graph, base, graph->arcs[first].to) {
+    GL_FOR_EACH_HOP (out, view->graph, view->tree, first->to) {
+        const struct gl_turn *taken = gl_turn(view->turns, turn.in, out);
+
+        if (view->graph->hubs[out->from].is_drained &&
+            !(taken->allowed >> turn.state & 1))
+            weight = GL_IMMOVABLE;
         if (weight >= limit)
             break;
-        evictor->cutter.kept_exit[in] = graph->arcs[out].exit;
-        weight +=
-            clear_way(evictor, (struct gl_admission){in, out, state}, harmed);
-        state = run->layers->colour ? run->layers->colour[in] : state;
-        in = out;
+        turn.out = kept[turn.in->id] = out->arc;
+        weight += clear_way(evictor, turn, for_real);
+        turn.state = gl_state_after(view->turns, taken, turn.state);
+        turn.in = turn.out;
     }
-    evictor->cutter.kept_exit[first] = GL_NO_EXIT;
-    GL_FOR_EACH_HOP (arc, graph, base, graph->arcs[first].to)
-        evictor->cutter.kept_exit[arc] = GL_NO_EXIT;
-    if (!harmed)
-        gl_layers_undo(run->layers, 0);
-    gl_layers_commit(run->layers);
+    kept[first->arc->id] = NULL;
+    GL_FOR_EACH_HOP (link, view->graph, view->tree, first->to)
+        kept[link->arc->id] = NULL;
+    gl_turns_conclude(view->turns, for_real);
     return weight;
 }
 
-/* A quick guess at the weight of the lightest cut. */
-static float weight_around(const struct gl_evictor *evictor,
-                           struct gl_admission turn)
+bool gl_force_switch(struct gl_evictor *evictor, gl_switch_id sw)
 {
-    const struct gl_layers *layers = evictor->run->layers;
-    const struct gl_graph *graph = layers->graph;
-    float before = 0, after = 0;
-
-    GL_FOR_EACH_ARC (back, graph, graph->arcs[turn.in].from)
-        before += gl_weight_of_turn(
-            &evictor->cutter, (struct gl_admission){graph->arcs[back].reverse,
-                                                    turn.in, turn.state});
-    GL_FOR_EACH_ARC (next, graph, graph->arcs[turn.out].to)
-        after += gl_weight_of_turn(
-            &evictor->cutter,
-            (struct gl_admission){turn.out, next, turn.state});
-    return GL_MIN(before, after);
-}
-
-static float guess_harm(const struct gl_evictor *evictor, gl_arc_id in)
-{
-    const struct gl_run *run = evictor->run;
-    const struct gl_graph *graph = run->graph;
-    unsigned state =
-        gl_layers_with(run, run->view.tree->root)[graph->arcs[in].from];
-    float harm = HOP_HARM * (float)run->view.length[graph->arcs[in].to];
-
-    GL_FOR_EACH_HOP (out, graph, run->view.tree, graph->arcs[in].to) {
-        if (!(run->layers->allowed[gl_turn(graph, in, out)] >> state & 1))
-            harm +=
-                weight_around(evictor, (struct gl_admission){in, out, state});
-        in = out;
-    }
-    return harm;
-}
-
-bool gl_force_switch(struct gl_evictor *evictor, gl_switch_id sw, bool *harmed)
-{
-    struct gl_run *run = evictor->run;
-    int64_t last_effort = run->rescue_effort - EFFORT_OF_CHOOSING;
+    struct gl_view *view = &evictor->draft->view;
+    int64_t last_effort = evictor->cutter.effort - EFFORT_OF_CHOOSING;
     uint64_t keys[GL_MAX_PORTS];
     struct gl_heap ways = {keys, 0};
-    gl_arc_id best = GL_NONE;
+    const struct gl_link *best = NULL;
     double least = GL_IMMOVABLE;
 
-    GL_FOR_EACH_ARC (arc, run->graph, sw)
-        if (run->view.length[run->graph->arcs[arc].to] != GL_UNROUTED)
-            gl_heap_push(&ways, gl_heap_key(guess_harm(evictor, arc), arc));
-    while (ways.size && (best == GL_NONE || run->rescue_effort > last_effort)) {
-        gl_arc_id arc = (gl_arc_id)gl_heap_pop(&ways);
-        double weight = clear_path(evictor, arc, least, NULL);
+    GL_FOR_EACH_ARC (arc, view->graph, sw) {
+        gl_view_know(view, arc->to);
+        if (gl_is_routed(view->tree, arc->to))
+            gl_heap_push(&ways, gl_heap_key(view->length[arc->to], arc->id));
+    }
+    while (ways.size && (!best || evictor->cutter.effort > last_effort)) {
+        const struct gl_link *arc =
+            &view->graph->links[(uint32_t)gl_heap_pop(&ways)];
+        double weight = clear_path(evictor, arc, least, false);
 
         if (weight < least) {
             least = weight;
             best = arc;
         }
     }
-    if (best == GL_NONE ||
-        clear_path(evictor, best, GL_IMMOVABLE, harmed) >= GL_IMMOVABLE)
-        return false;
-    gl_view_attach(&run->view, best);
+    gl_view_know(view, sw);
+    return best &&
+           clear_path(evictor, best, GL_IMMOVABLE, true) < GL_IMMOVABLE &&
+           gl_view_attach(view, 0, best);
+}
+
+static bool force_turn(void *evictor, const struct gl_link *in,
+                       const struct gl_link *out, gl_states states)
+{
+    GL_FOR_EACH_BIT (state, states)
+        clear_way(evictor, (struct gl_passage){in, out, state}, true);
     return true;
 }
 
-void gl_force_span(struct gl_evictor *evictor, bool *harmed)
+void gl_force_span(struct gl_evictor *evictor)
 {
-    const struct gl_run *run = evictor->run;
-    const struct gl_graph *graph = run->graph;
+    gl_for_each_span_turn(evictor->draft, evictor->draft->span_layers,
+                          force_turn, evictor);
+    gl_turns_conclude(evictor->draft->turns, true);
+}
 
-    for (gl_arc_id in = 0; in < graph->n_arcs; in++) {
-        if (!run->spans[in])
-            continue;
-        GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to)
-            GL_FOR_EACH_BIT (state, gl_span_states(run, in, out))
-                clear_way(evictor, (struct gl_admission){in, out, state},
-                          harmed);
+void gl_trim_harmed(const struct gl_evictor *evictor,
+                    const struct gl_forest *forest)
+{
+    struct gl_draft *draft = evictor->draft;
+
+    GL_FOR_EACH_TREE (tree, forest) {
+        for (uint32_t i = 0; i < evictor->n_losers; i++) {
+            const struct gl_link *link =
+                gl_next_link(draft->graph, tree, evictor->losers[i]);
+
+            if (link && evictor->has_lost_turn[link->arc->id]) {
+                gl_trim(&draft->view, tree);
+                break;
+            }
+        }
     }
-    gl_layers_commit(run->layers);
 }

@@ -1,25 +1,43 @@
-/* Forces a turn into the layers, by evicting the lightest set of turns that
- * breaks all the cycles it would close. */
+/* Forces turns in, by evicting the lightest set of others that breaks all the
+ * cycles which they would close.  Trees that lose a turn must be trimmed. */
 #ifndef GL_ROUTE_EVICT_H
 #define GL_ROUTE_EVICT_H
 
-#include "run.h"
+#include "cut.h"
 
-struct gl_evictor;
+struct gl_evictor {
+    struct gl_draft *draft;
+    struct gl_cutter cutter;
+    float (*flow)[GL_N_SLS];
 
-/* Weighs the turns by the first bases.  NULL if 'memory' runs out. */
-struct gl_evictor *gl_evictor_create(struct gl_run *run,
-                                     struct gl_arena *memory);
+    /* By root: its base has lost a turn.  For the caller to clear. */
+    bool *is_harmed;
 
-/* Adds or, with 'sign' -1, removes the weight of the base in the run's view. */
-void gl_evictor_weigh(struct gl_evictor *evictor, float sign);
+    /* By link: some turn from its arc was evicted. */
+    bool *has_lost_turn;
+    gl_switch_id *losers; /* Where those links start, each once. */
+    uint32_t n_losers;
+    bool *is_loser;
+};
 
-/* Routes 'sw', in the base that the run's view has open, through the neighbour
- * whose path takes least harm to force.  Sets 'harmed' (by root) for the bases
- * that lose a turn.  Returns false if no path can be forced. */
-bool gl_force_switch(struct gl_evictor *evictor, gl_switch_id sw, bool *harmed);
+/* Weighs the turns by the first bases.  Check 'memory' for failure. */
+void gl_evictor_init(struct gl_evictor *evictor, struct gl_draft *draft,
+                     struct gl_arena *memory);
+
+/* Adds or, with 'sign' -1, removes the weight of a first base. */
+void gl_evictor_weigh(struct gl_evictor *evictor, gl_switch_id root,
+                      float sign);
+
+/* Routes 'sw', in the first base that the draft's view has begun, through the
+ * neighbour whose path takes least harm to force.  Returns false if no path can
+ * be forced. */
+bool gl_force_switch(struct gl_evictor *evictor, gl_switch_id sw);
 
 /* Forces the spanning forest's turns, which always can be. */
-void gl_force_span(struct gl_evictor *evictor, bool *harmed);
+void gl_force_span(struct gl_evictor *evictor);
+
+/* Trims the trees that may have lost a turn. */
+void gl_trim_harmed(const struct gl_evictor *evictor,
+                    const struct gl_forest *forest);
 
 #endif

@@ -1,234 +1,232 @@
-/* Turns wishes into layers.  Wishes without a cycle are taken whole; otherwise
- * the lightest turn of each cycle gives way. */
-#include <float.h>
+#include "fit.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/util.h"
-#include "fit.h"
-#include "run.h"
+#include "route/graph/heap.h"
 #include "span.h"
 #include "tally.h"
-#include "traffic.h"
 
-#define LIGHTEST_TRAFFIC 0.005F
-#define GIVING_WAY 1e-12F
+/* In a tree's first layer valleys give way, whatever they carry. */
+#define VALLEY_WEIGHT 1e-12F
 
 struct wish {
-    float weight;
-    uint32_t tiebreak;
-    gl_arc_id in;
+    uint32_t key; /* Lowest first. */
+    uint32_t in;
     uint8_t exit, state;
 };
 
-static int heaviest_first(const void *left, const void *right)
+/* A radix sort: qsort took a tenth of a layout.  'spare' has room for all. */
+static void sort_wishes(struct wish *wishes, struct wish *spare, size_t count)
 {
-    const struct wish *a = left, *b = right;
+    for (unsigned shift = 0; shift < 32; shift += 8) {
+        struct wish *from = shift % 16 ? spare : wishes;
+        struct wish *to = shift % 16 ? wishes : spare;
+        size_t place[UINT8_MAX + 2] = {0};
 
-    return a->weight != b->weight ? GL_COMPARE(b->weight, a->weight)
-                                  : GL_COMPARE(a->tiebreak, b->tiebreak);
+        for (size_t i = 0; i < count; i++)
+            place[(from[i].key >> shift & UINT8_MAX) + 1]++;
+        for (unsigned digit = 0; digit < UINT8_MAX; digit++)
+            place[digit + 1] += place[digit];
+        for (size_t i = 0; i < count; i++)
+            to[place[from[i].key >> shift & UINT8_MAX]++] = from[i];
+    }
 }
 
-static size_t list_wishes(const struct gl_graph *graph, const float *weights,
-                          unsigned n_states, struct wish *wishes)
+/* Only counts them while there is no list. */
+static size_t list_wishes(const struct gl_turns *turns, const float *weights,
+                          struct wish *wishes)
 {
-    size_t count = 0;
+    const struct gl_graph *graph = turns->graph;
+    uint32_t count = 0;
 
-    for (unsigned state = 0; state < n_states; state++) {
-        for (gl_arc_id in = 0; in < graph->n_arcs; in++) {
-            GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to) {
-                float weight = weights[(size_t)state * graph->n_turns +
-                                       gl_turn(graph, in, out)];
+    for (unsigned state = 0; state < turns->n_states; state++) {
+        GL_FOR_EACH_TURN (in, out, graph) {
+            float weight = *weights++;
 
-                /* The odd factor scatters the turns that give way. */
-                if (weight > 0 && wishes)
-                    wishes[count] =
-                        (struct wish){weight, (uint32_t)count * 2654435761U, in,
-                                      graph->arcs[out].exit, (uint8_t)state};
-                count += weight > 0;
-            }
+            if (weight <= 0)
+                continue;
+            if (!state && turns->fold == GL_FOLD_NONE && gl_is_tree(graph) &&
+                gl_is_valley(graph, in, out))
+                weight *= VALLEY_WEIGHT;
+
+            /* The odd factor scatters the turns that give way. */
+            if (wishes)
+                wishes[count] =
+                    (struct wish){~(uint32_t)(gl_heap_key(weight, 0) >> 32) ^
+                                      count * 2654435761U >> 22,
+                                  in->id, out->exit, (uint8_t)state};
+            count++;
         }
     }
     return count;
 }
 
-bool gl_fit_weights(struct gl_run *run, const float *weights, unsigned n_states)
+bool gl_fit_weights(struct gl_draft *draft, unsigned patience,
+                    const float *weights)
 {
-    const struct gl_graph *graph = run->graph;
+    const struct gl_graph *graph = draft->graph;
     struct gl_arena scratch = {0};
-    size_t count = list_wishes(graph, weights, n_states, NULL);
-    struct wish *wishes = GL_NEW(&scratch, count, struct wish);
+    size_t count = list_wishes(draft->turns, weights, NULL);
+    struct wish *wishes =
+        gl_arena_reserve(&scratch, 2 * count, sizeof(*wishes));
 
     if (!wishes)
         return false;
-    list_wishes(graph, weights, n_states, wishes);
-    qsort(wishes, count, sizeof(*wishes), heaviest_first);
-    gl_layers_clear(run->layers);
-    gl_run_renew_effort(run);
-    gl_span_insist(run);
-    for (const struct wish *wish = wishes; wish < wishes + count; wish++)
-        gl_layers_admit(run->layers, wish->in,
-                        graph->first_arc[graph->arcs[wish->in].to] + wish->exit,
-                        gl_state_of_layer(wish->state));
-    gl_layers_commit(run->layers);
+    list_wishes(draft->turns, weights, wishes);
+    sort_wishes(wishes, wishes + count, count);
+    gl_turns_clear(draft->turns);
+    draft->turns->effort = gl_effort_of_stage(graph);
+    gl_span_insist(draft, draft->span_layers);
+    for (const struct wish *wish = wishes; wish < wishes + count; wish++) {
+        const struct gl_link *in = &graph->links[wish->in];
+
+        gl_admit(gl_gate_of(draft, patience), in,
+                 &graph->hubs[in->to].links[wish->exit], gl_state(wish->state));
+    }
+    gl_turns_conclude(draft->turns, true);
     gl_arena_release(&scratch);
     return true;
 }
 
-void gl_weigh_view(struct gl_run *run, float sign, float (*flow)[GL_N_SLS],
-                   float *weights)
+void gl_weigh_tree(struct gl_view *view, const struct gl_tree *tree, float sign,
+                   float (*flow)[GL_N_SLS], float *weights)
 {
-    const struct gl_graph *graph = run->graph;
-    struct gl_view *view = &run->view;
-    const uint8_t *layer = gl_layers_with(run, view->tree->root);
-    const uint8_t *colour = run->layers->colour;
+    const struct gl_graph *graph = view->graph;
 
-    gl_view_sum_needs(view, run->layers, layer);
+    gl_view_open(view, tree);
+    gl_view_sum_needs(view);
     memset(flow, 0, graph->n_switches * sizeof(*flow));
-    for (uint32_t k = view->n_routed; k-- > 1;) {
+    for (uint32_t k = view->n_listed; k-- > 1;) {
         gl_switch_id sw = view->order[k], next = view->parent[sw];
-        gl_arc_id arc = view->arc[sw];
 
-        if (view->length[sw] < 2)
+        if (next == tree->root)
             break;
-        if (layer[sw] != GL_NO_SL)
-            flow[sw][layer[sw]] +=
-                sign *
-                (graph->hosts[sw] * view->tree->weight + GL_SWITCH_TRAFFIC);
+
+        uint32_t number = gl_turn_number(view->link[sw], view->link[next]);
+        const struct gl_turn *turn = &view->turns->all[number];
+
+        if (view->layer[sw].number != GL_NO_LAYER)
+            flow[sw][view->layer[sw].number] +=
+                sign * (gl_own_flow(tree, sw) + GL_SWITCH_TRAFFIC);
         GL_FOR_EACH_BIT (state, view->needs[sw]) {
-            weights[(size_t)state * graph->n_turns +
-                    gl_turn(graph, arc, view->arc[next])] += flow[sw][state];
-            flow[next][colour ? colour[arc] : state] += flow[sw][state];
+            weights[(size_t)state * graph->n_turns + number] += flow[sw][state];
+            flow[next][gl_state_after(view->turns, turn, state)] +=
+                flow[sw][state];
         }
     }
 }
 
-/* Every cycle through a turn also takes one into its first arc.  Making those
- * the lightest bounds the damage, where the lightest turn of each cycle could
- * add up to hundreds. */
-static void give_way_to(const struct gl_graph *graph, gl_arc_id arc,
-                        float *weights)
+static bool fit_by_traffic(struct gl_draft *draft,
+                           const struct gl_forest *forest)
 {
-    GL_FOR_EACH_ARC (back, graph, graph->arcs[arc].from) {
-        float *weight =
-            &weights[gl_turn(graph, graph->arcs[back].reverse, arc)];
-
-        if (*weight > LIGHTEST_TRAFFIC)
-            *weight *= GIVING_WAY;
-    }
-}
-
-static void put_first(const struct gl_graph *graph, const gl_states *urgent,
-                      float *weights)
-{
-    for (gl_arc_id in = 0; in < graph->n_arcs; in++)
-        GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to)
-            GL_FOR_EACH_BIT (state, urgent[gl_turn(graph, in, out)])
-                give_way_to(graph, in,
-                            weights + (size_t)state * graph->n_turns);
-    for (gl_turn_id turn = 0; turn < graph->n_turns; turn++)
-        GL_FOR_EACH_BIT (state, urgent[turn])
-            weights[(size_t)state * graph->n_turns + turn] = FLT_MAX;
-}
-
-static bool fit_by_traffic(struct gl_run *run, const struct gl_forest *forest,
-                           const gl_states *urgent)
-{
-    const struct gl_graph *graph = run->graph;
-    unsigned n_states = run->layers->n_states;
+    const struct gl_graph *graph = draft->graph;
     struct gl_arena scratch = {0};
-    float *weights = GL_NEW(&scratch, (size_t)n_states * graph->n_turns, float);
+    float *weights = GL_NEW(
+        &scratch, (size_t)draft->turns->n_states * graph->n_turns, float);
     float(*flow)[GL_N_SLS] =
         gl_arena_alloc(&scratch, graph->n_switches, sizeof(*flow));
     bool ok = !scratch.failed;
 
-    for (uint32_t i = 0; ok && i < forest->n_trees; i++) {
-        gl_view_open(&run->view, &forest->trees[i]);
-        gl_weigh_view(run, 1, flow, weights);
-    }
-    if (ok && graph->shape->kind == GL_SHAPE_TREE)
-        gl_discount_valleys(graph, weights);
-    if (ok && urgent)
-        put_first(graph, urgent, weights);
-    ok = ok && gl_fit_weights(run, weights, n_states);
+    for (uint32_t i = 0; ok && i < forest->n_trees; i++)
+        gl_weigh_tree(&draft->view, &forest->trees[i], 1, flow, weights);
+    ok = ok && gl_fit_weights(draft, GL_PATIENT, weights);
     gl_arena_release(&scratch);
     return ok;
 }
 
-void gl_trim(struct gl_run *run)
+void gl_trim(struct gl_view *view, const struct gl_tree *tree)
 {
-    struct gl_view *view = &run->view;
-    const struct gl_tree *tree = view->tree;
-    const uint8_t *layer = gl_layers_with(run, tree->root);
-    uint32_t kept = 1;
+    struct gl_gate gate = {view->turns, GL_PATIENT};
+    bool has_flows = false;
 
-    for (uint32_t k = 1; k < view->n_routed; k++) {
+    gl_view_open(view, tree);
+    for (uint32_t k = 1; k < view->n_listed; k++) {
         gl_switch_id sw = view->order[k];
-        gl_states own = gl_state_of_layer(layer[sw]);
-        bool stays = view->length[view->parent[sw]] != GL_UNROUTED;
+        const struct gl_link *link = view->link[sw];
+        gl_states own = gl_own_needs(view, sw);
+        bool has_parent = gl_is_routed(tree, link->to);
 
-        if (stays) {
-            view->fits[sw] = gl_view_allowed(view, run->layers, view->arc[sw]);
-            if (own & ~view->fits[sw]) {
-                stays = gl_admit_path(run->layers, tree, view->arc[sw], own);
-                if (!stays)
-                    gl_layers_undo(run->layers, 0);
-                gl_layers_commit(run->layers);
-                view->fits[sw] |= own;
-            }
+        view->fits[sw] = has_parent ? gl_view_fits(view, link) : 0;
+        if (has_parent &&
+            (!(own & ~view->fits[sw]) ||
+             gl_turns_conclude(gate.turns,
+                               gl_admit_path(gate, tree, link, own)))) {
+            view->fits[sw] |= own;
+            continue;
         }
-        if (stays) {
-            view->order[kept++] = sw;
-        } else {
-            tree->exits[sw] = GL_NO_EXIT;
-            view->length[sw] = GL_UNROUTED;
-            view->arc[sw] = GL_NONE;
-        }
-    }
-    if (kept < view->n_routed)
+        if (!has_flows)
+            gl_view_sum_flows(view);
+        has_flows = true;
+        gl_add_load(view->loads, link, -view->flow[sw]);
+        if (has_parent)
+            GL_FOR_EACH_HOP (onward, view->graph, tree, link->to)
+                gl_add_load(view->loads, onward, -view->flow[sw]);
+        tree->ports[sw] = GL_NO_PORT;
         view->ordered_root = GL_NONE;
-    view->n_routed = kept;
-}
-
-void gl_trim_forest(struct gl_run *run, const struct gl_forest *forest)
-{
-    for (uint32_t i = 0; i < forest->n_trees; i++) {
-        gl_view_open(&run->view, &forest->trees[i]);
-        gl_trim(run);
     }
-    gl_sum_loads(run, forest);
 }
 
-bool gl_fit_forest(struct gl_run *run, const struct gl_forest *forest,
-                   const gl_states *urgent)
+static bool wish_for(void *wished, const struct gl_link *in,
+                     const struct gl_link *out, gl_states states)
 {
-    gl_layers_clear(run->layers);
-    if (urgent)
-        memcpy(run->layers->allowed, urgent,
-               run->graph->n_turns * sizeof(*urgent));
-    gl_span_wish(run);
-    gl_wish_used_turns(run, forest);
-    if (gl_layers_rank(run->layers))
-        return true;
-    if (!fit_by_traffic(run, forest, urgent))
-        return false;
-    gl_trim_forest(run, forest);
+    ((gl_states *)wished)[gl_turn_number(in, out)] |= states;
     return true;
 }
 
-bool gl_fit_with_span(struct gl_run *run, const struct gl_forest *forest)
+/* Returns whether any turn was wished for there. */
+static bool spare_drained_switches(const struct gl_graph *graph,
+                                   gl_states *wished)
 {
-    bool broken = gl_span_is_broken(run);
+    gl_states dropped = 0;
 
-    /* Patches would add valleys to a tree, so it gets the best root again. */
-    if (run->graph->shape->kind == GL_SHAPE_TREE) {
-        if ((broken && !gl_span_from_centre(run)) ||
-            !gl_fit_forest(run, forest, NULL))
-            return false;
-        gl_refuse_valleys(run);
-        return true;
+    GL_FOR_EACH_TURN (in, out, graph) {
+        if (graph->hubs[out->from].is_drained) {
+            dropped |= wished[gl_turn_number(in, out)];
+            wished[gl_turn_number(in, out)] = 0;
+        }
     }
-    return gl_fit_forest(run, forest, NULL) &&
-           (!broken || gl_span_complete(run) ||
-            gl_fit_forest(run, forest, NULL));
+    return dropped;
+}
+
+/* A tree's turns up and then down all fit together, and must keep their room
+ * even while no path takes them. */
+static bool adopt(struct gl_draft *draft, const gl_states *wished,
+                  struct gl_arena *scratch)
+{
+    const struct gl_graph *graph = draft->graph;
+    gl_states *more = gl_is_tree(graph) && draft->scheme.n_layers == 1
+                          ? GL_COPY(scratch, graph->n_turns, wished)
+                          : NULL;
+
+    if (more)
+        GL_FOR_EACH_TURN (in, out, graph)
+            if (gl_goes_up_then_down(graph, in, out))
+                more[gl_turn_number(in, out)] |= gl_first_states(
+                    gl_turn(draft->turns, in, out)->lane == 1 ? 2 : 1);
+    return (more && gl_turns_adopt(draft->turns, more)) ||
+           gl_turns_adopt(draft->turns, wished);
+}
+
+bool gl_fit_forest(struct gl_draft *draft, const struct gl_forest *forest)
+{
+    struct gl_arena scratch = {0};
+    gl_states *wished = gl_list_used_turns(draft, forest, &scratch);
+    bool ok = wished != NULL;
+    bool must_trim = ok && draft->graph->has_drained_switches &&
+                     spare_drained_switches(draft->graph, wished);
+
+    if (ok) {
+        gl_for_each_span_turn(draft, draft->span_layers, wish_for, wished);
+        if (!adopt(draft, wished, &scratch)) {
+            ok = fit_by_traffic(draft, forest);
+            must_trim = true;
+        }
+    }
+    for (uint32_t i = 0; ok && must_trim && i < forest->n_trees; i++)
+        gl_trim(&draft->view, &forest->trees[i]);
+    ok &= !scratch.failed;
+    gl_arena_release(&scratch);
+    return ok;
 }

@@ -1,111 +1,193 @@
 #include "grow.h"
 
+#include <string.h>
+
+#include "base/invariant.h"
 #include "base/util.h"
-#include "fit.h"
 
-static void attach(struct gl_run *run, gl_arc_id arc, gl_states own)
+struct way {
+    const struct gl_link *link;
+    float price;
+};
+
+void gl_grower_init(struct gl_grower *grower, const struct gl_draft *draft,
+                    struct gl_arena *memory)
 {
-    struct gl_view *view = &run->view;
-    const struct gl_arc *step = &run->graph->arcs[arc];
+    size_t n = draft->graph->n_switches;
 
-    view->fits[step->from] = gl_view_allowed(view, run->layers, arc) | own;
-    view->price[step->from] = view->price[step->to] + gl_crowding(run, arc);
-    view->order[view->n_routed++] = step->from;
-    gl_view_attach(view, arc);
+    *grower = (struct gl_grower){.draft = draft,
+                                 .waiting = GL_NEW(memory, n, gl_switch_id),
+                                 .is_waiting = GL_NEW(memory, n, bool),
+                                 .favourite = GL_NEW(memory, n, uint8_t)};
 }
 
-/* Routes 'sw' through a neighbour that is 'length' hops from the root.  Counts
- * down 'new_paths' if that takes new turns. */
-static bool grow_to(struct gl_run *run, gl_switch_id sw, unsigned length,
-                    uint32_t *new_paths)
+static void let_wait(struct gl_grower *grower, gl_switch_id sw, uint8_t port)
 {
-    const struct gl_graph *graph = run->graph;
-    const struct gl_view *view = &run->view;
-    gl_states own =
-        gl_state_of_layer(gl_layers_with(run, view->tree->root)[sw]);
-    gl_arc_id doubtful[GL_MAX_PORTS], best = GL_NONE;
+    grower->favourite[sw] = port;
+    if (!grower->is_waiting[sw])
+        grower->waiting[grower->n_waiting++] = sw;
+    grower->is_waiting[sw] = true;
+}
+
+void gl_grower_open(struct gl_grower *grower, struct gl_view *view,
+                    const struct gl_tree *tree)
+{
+    const gl_switch_id *former = grower->draft->former_switch;
+    const uint8_t *hops = gl_hops_to(view->graph->hops, tree->root);
+    const uint8_t *end = tree->ports + view->graph->n_switches;
+
+    while (grower->n_waiting > 0)
+        grower->is_waiting[grower->waiting[--grower->n_waiting]] = false;
+    grower->view = view;
+    gl_view_begin(view, tree);
+    for (const uint8_t *at = tree->ports;
+         (at = memchr(at, GL_NO_PORT, (size_t)(end - at))); at++) {
+        gl_switch_id sw = (gl_switch_id)(at - tree->ports);
+
+        if (sw != tree->root && hops[sw] != GL_NO_HOPS)
+            let_wait(grower, sw,
+                     tree->former && former[sw] != GL_NONE
+                         ? tree->former[former[sw]]
+                         : GL_NO_PORT);
+    }
+}
+
+static float price_of(const struct gl_grower *grower,
+                      const struct gl_link *link)
+{
+    const struct gl_view *view = grower->view;
+    float price = view->price[link->to] + view->loads->price[link->id];
+
+    /* Dimension order keeps flows together, so they collide less. */
+    if (link->axis != GL_NO_AXIS)
+        price += GL_AXIS_PRICE * (float)link->axis;
+    return link->port == grower->favourite[link->from] ? price - GL_CLEAR_GAIN
+                                                       : price;
+}
+
+/* Routes 'sw' through a neighbour that is 'length' hops from the root, by the
+ * turns that are allowed if it can.  Otherwise lowers 'next' to the length of
+ * its next nearest neighbour. */
+static bool grow_to(struct gl_grower *grower, struct gl_growth *growth,
+                    gl_switch_id sw, unsigned length, unsigned *next)
+{
+    struct gl_view *view = grower->view;
+    const struct gl_tree *tree = view->tree;
+    const uint8_t *hops = gl_hops_to(view->graph->hops, tree->root);
+    gl_states own = gl_own_needs(view, sw);
+    struct way best = {0}, doubtful[GL_MAX_PORTS];
     unsigned n_doubtful = 0;
-    float lowest = 0;
 
-    gl_arc_id first = graph->first_arc[sw], end = graph->first_arc[sw + 1];
+    const struct gl_hub *hub = &view->graph->hubs[sw];
+    const struct gl_link *link =
+        hub->links + (growth->takes_first ? tree->root % hub->n_links : 0);
 
-    /* Where no traffic goes, the first way that fits will do. */
-    bool is_idle = graph->hosts[view->tree->root] == 0;
-    gl_arc_id arc =
-        first + (is_idle ? view->tree->root % GL_MAX(end - first, 1) : 0);
-
-    for (unsigned left = end - first;
-         left-- > 0 && !(is_idle && best != GL_NONE);
-         arc = arc + 1 < end ? arc + 1 : first) {
-        gl_switch_id next = graph->heads[arc];
-
-        if (view->length[next] != length)
-            continue;
-        if (own & ~gl_view_allowed(view, run->layers, arc)) {
-            doubtful[n_doubtful++] = arc;
+    for (unsigned left = hub->n_links;
+         left-- > 0 && !(best.link && growth->takes_first);
+         link = link + 1 < hub->links + hub->n_links ? link + 1 : hub->links) {
+        if (hops[link->to] > length || !gl_is_routed(tree, link->to)) {
+            *next = GL_MIN(*next, gl_is_routed(tree, link->to) ? hops[link->to]
+                                                               : GL_UNROUTED);
             continue;
         }
+        gl_view_know(view, link->to);
+        if (view->length[link->to] > length)
+            *next = GL_MIN(*next, view->length[link->to]);
+        if (view->length[link->to] != length)
+            continue;
 
-        float price = view->price[next] + gl_crowding(run, arc);
+        struct way way = {link, price_of(grower, link)};
 
-        /* Dimension order keeps flows together, so they collide less. */
-        if (graph->shape->kind == GL_SHAPE_GRID)
-            price *= (float)(1 + 100 * gl_axis_of_arc(graph, arc));
-        if (best == GL_NONE || price < lowest) {
-            lowest = price;
-            best = arc;
-        }
+        if (best.link && way.price >= best.price)
+            continue;
+        if (!(own & ~gl_view_fits(view, link)))
+            best = way;
+        else
+            doubtful[n_doubtful++] = way;
     }
-    for (unsigned i = 0; *new_paths && best == GL_NONE && i < n_doubtful; i++) {
-        if (gl_admit_path(run->layers, view->tree, doubtful[i], own)) {
-            best = doubtful[i];
-            --*new_paths;
-        } else {
-            gl_layers_undo(run->layers, 0);
+    gl_view_know(view, sw);
+    if (best.link)
+        return gl_view_attach(view, growth->patience, best.link);
+    while (growth->new_paths && n_doubtful > 0) {
+        struct way *cheapest = doubtful;
+
+        for (struct way *way = doubtful; way < doubtful + n_doubtful; way++)
+            cheapest = way->price < cheapest->price ? way : cheapest;
+        if (gl_view_attach(view, growth->patience, cheapest->link)) {
+            growth->new_paths--;
+            return true;
         }
-        gl_layers_commit(run->layers);
+        *cheapest = doubtful[--n_doubtful];
     }
-    if (best != GL_NONE)
-        attach(run, best, own);
-    return best != GL_NONE;
+    return false;
 }
 
-bool gl_grow_tree(struct gl_run *run, struct gl_growth *growth,
-                  const struct gl_tree *tree, uint32_t new_paths)
+static bool may_take(const struct gl_grower *grower,
+                     const struct gl_growth *growth, gl_switch_id sw,
+                     unsigned n_hops)
 {
-    struct gl_view *view = &run->view;
-    const uint8_t *hops = gl_hops_to(run->graph->hops, tree->root);
+    const struct gl_graph *graph = grower->view->graph;
 
-    gl_view_open(view, tree);
-    gl_trim(run);
-    view->price[tree->root] = 0;
-    for (uint32_t k = 1; k < view->n_routed; k++) {
-        gl_switch_id sw = view->order[k];
+    if (n_hops == gl_hops_to(graph->hops, grower->view->tree->root)[sw])
+        return true;
+    return !growth->is_shortest &&
+           (!growth->guide ||
+            n_hops <= gl_path_length(graph, growth->guide, sw));
+}
 
-        view->price[sw] =
-            view->price[view->parent[sw]] + gl_crowding(run, view->arc[sw]);
-    }
-    growth->n_unrouted = 0;
-    for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++)
-        if (view->length[sw] == GL_UNROUTED && hops[sw] != GL_NO_HOPS)
-            growth->unrouted[growth->n_unrouted++] = sw;
+bool gl_grow_tree(struct gl_grower *grower, const struct gl_growth *growth)
+{
+    const struct gl_tree *tree = grower->view->tree;
+    const uint8_t *hops = gl_hops_to(grower->view->graph->hops, tree->root);
+    struct gl_growth left = *growth;
 
-    unsigned longest = view->length[view->order[view->n_routed - 1]];
+    for (unsigned length = 0; grower->n_waiting && length != GL_UNROUTED;) {
+        unsigned next = GL_UNROUTED;
+        uint32_t n_waiting = 0;
 
-    for (unsigned length = 0; growth->n_unrouted && length <= longest;
-         length++) {
-        uint32_t waiting = 0;
+        for (uint32_t i = 0; i < grower->n_waiting; i++) {
+            gl_switch_id sw = grower->waiting[i];
+            bool is_due = hops[sw] <= length + 1;
 
-        for (uint32_t i = 0; i < growth->n_unrouted; i++) {
-            gl_switch_id sw = growth->unrouted[i];
-
-            if (hops[sw] <= length + 1 && length < growth->most_hops[sw] &&
-                grow_to(run, sw, length, &new_paths))
-                longest = GL_MAX(longest, length + 1);
-            else
-                growth->unrouted[waiting++] = sw;
+            if (gl_is_routed(tree, sw) ||
+                (is_due && may_take(grower, growth, sw, length + 1) &&
+                 grow_to(grower, &left, sw, length, &next))) {
+                grower->is_waiting[sw] = false;
+                next = length + 1;
+                continue;
+            }
+            if (!is_due)
+                next = GL_MIN(next, hops[sw] - 1U);
+            grower->waiting[n_waiting++] = sw;
         }
-        growth->n_unrouted = waiting;
+        grower->n_waiting = n_waiting;
+        length = next;
     }
-    return !growth->n_unrouted;
+    return !grower->n_waiting;
+}
+
+void gl_impose(struct gl_grower *grower, const struct gl_link *const *path,
+               uint32_t length)
+{
+    struct gl_view *view = grower->view;
+    const struct gl_tree *tree = view->tree;
+
+    for (uint32_t i = 0; i < length; i++) {
+        gl_switch_id sw = path[i]->from;
+
+        if (tree->ports[sw] == path[i]->port)
+            continue;
+        if (gl_is_routed(tree, sw)) {
+            gl_view_cut(view, tree, sw);
+            for (uint32_t k = 0; k < view->n_listed; k++)
+                let_wait(grower, view->order[k],
+                         view->link[view->order[k]]->port);
+        }
+        gl_view_know(view, path[i]->to);
+        gl_view_know(view, sw);
+
+        bool fits = gl_view_attach(view, 0, path[i]);
+
+        GL_INVARIANT(fits);
+    }
 }

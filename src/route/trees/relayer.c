@@ -5,72 +5,86 @@ bool gl_move_list(struct gl_move *move, const struct gl_graph *graph,
 {
     move->tree = tree;
     move->n_switches =
-        gl_list_subtree(graph, tree, top, move->switches, GL_MOST_MOVED);
+        gl_list_branch(graph, tree, top, move->switches, GL_MOST_MOVED);
     return move->n_switches > 0;
 }
 
-static bool admit_from(const struct gl_run *run, const struct gl_tree *tree,
-                       gl_switch_id sw, uint8_t layer)
+static bool admit_from(struct gl_gate gate, const struct gl_tree *tree,
+                       gl_switch_id sw, unsigned layer)
 {
-    return gl_admit_path(run->layers, tree, gl_tree_arc(run->graph, tree, sw),
-                         gl_state_of_layer(layer));
+    return gl_admit_path(gate, tree, gl_next_link(gate.turns->graph, tree, sw),
+                         gl_state(layer));
 }
 
-static bool admit_pair(const struct gl_run *run, gl_switch_id a, gl_switch_id b,
-                       uint8_t layer)
+static bool admit_pair(const struct gl_draft *draft, struct gl_gate gate,
+                       gl_switch_id a, gl_switch_id b, unsigned layer)
 {
-    unsigned mark = run->layers->n_journal;
+    unsigned mark = draft->turns->n_journal;
 
-    for (unsigned variant = 0; variant < run->n_variants; variant++) {
-        if (!admit_from(run, gl_base(run, variant, b), a, layer) ||
-            !admit_from(run, gl_base(run, variant, a), b, layer)) {
-            gl_layers_undo(run->layers, mark);
+    for (unsigned variant = 0; variant < draft->n_variants; variant++) {
+        if (!admit_from(gate, gl_base(draft, variant, b), a, layer) ||
+            !admit_from(gate, gl_base(draft, variant, a), b, layer)) {
+            gl_turns_undo(draft->turns, mark);
             return false;
         }
     }
     return true;
 }
 
-/* Returns the layer that now holds the pair, or GL_NO_SL. */
-static uint8_t refit_pair(const struct gl_run *run, gl_switch_id sw,
-                          const struct gl_tree *moved)
+static gl_states refusals_from(const struct gl_draft *draft,
+                               const struct gl_tree *tree, gl_switch_id sw)
 {
-    uint8_t current = gl_layers_with(run, moved->root)[sw];
-    gl_states refused = gl_refusals(run->layers, moved, sw);
-
-    if (!(refused >> current & 1) && admit_pair(run, sw, moved->root, current))
-        return current;
-    refused |= gl_refusals(run->layers, gl_base(run, 0, sw), moved->root);
-    for (uint8_t layer = 0; layer < run->n_layers; layer++)
-        if (layer != current && !(refused >> layer & 1) &&
-            admit_pair(run, sw, moved->root, layer))
-            return layer;
-    return GL_NO_SL;
+    return gl_refusals(draft->turns, tree,
+                       gl_next_link(draft->graph, tree, sw));
 }
 
-bool gl_move_fit(struct gl_move *move, const struct gl_run *run)
+/* Returns the layer that now holds the pair, or GL_NO_LAYER. */
+static unsigned refit_pair(const struct gl_draft *draft, struct gl_gate gate,
+                           gl_switch_id sw, const struct gl_tree *moved)
+{
+    unsigned current = gl_layer_of(draft, moved->root, sw);
+
+    if (draft->scheme.n_layers == 1)
+        return admit_from(gate, moved, sw, 0) ? 0 : GL_NO_LAYER;
+
+    gl_states refused = refusals_from(draft, moved, sw);
+
+    if (!(refused >> current & 1) &&
+        admit_pair(draft, gate, sw, moved->root, current))
+        return current;
+    refused |= refusals_from(draft, gl_base(draft, 0, sw), moved->root);
+    for (unsigned layer = 0; layer < draft->scheme.n_layers; layer++)
+        if (layer != current && !(refused >> layer & 1) &&
+            admit_pair(draft, gate, sw, moved->root, layer))
+            return layer;
+    return GL_NO_LAYER;
+}
+
+bool gl_move_fit(struct gl_move *move, const struct gl_draft *draft,
+                 unsigned patience)
 {
     for (uint32_t i = 0; i < move->n_switches; i++) {
-        move->layers[i] = refit_pair(run, move->switches[i], move->tree);
-        if (move->layers[i] == GL_NO_SL)
+        move->layers[i].number = (uint8_t)refit_pair(
+            draft, gl_gate_of(draft, patience), move->switches[i], move->tree);
+        if (move->layers[i].number == GL_NO_LAYER)
             return false;
     }
     return true;
 }
 
-void gl_move_take_layers(const struct gl_move *move, const struct gl_run *run)
+void gl_move_take_layers(const struct gl_move *move,
+                         const struct gl_draft *draft)
 {
     for (uint32_t i = 0; i < move->n_switches; i++)
-        gl_set_layer(run, move->switches[i], move->tree->root, move->layers[i]);
+        gl_set_layer(draft, move->switches[i], move->tree->root,
+                     move->layers[i].number);
 }
 
-bool gl_move_settle(struct gl_move *move, const struct gl_run *run)
+bool gl_move_settle(struct gl_move *move, const struct gl_draft *draft,
+                    unsigned patience)
 {
-    if (!gl_move_fit(move, run)) {
-        gl_layers_undo(run->layers, 0);
+    if (!gl_turns_conclude(draft->turns, gl_move_fit(move, draft, patience)))
         return false;
-    }
-    gl_layers_commit(run->layers);
-    gl_move_take_layers(move, run);
+    gl_move_take_layers(move, draft);
     return true;
 }

@@ -4,7 +4,7 @@
 #ifndef GL_ROUTE_RELAYER_H
 #define GL_ROUTE_RELAYER_H
 
-#include "run.h"
+#include "draft.h"
 
 enum { GL_MOST_MOVED = 96 };
 
@@ -12,7 +12,7 @@ struct gl_move {
     const struct gl_tree *tree;
     uint32_t n_switches;
     gl_switch_id switches[GL_MOST_MOVED];
-    uint8_t layers[GL_MOST_MOVED];
+    gl_layer layers[GL_MOST_MOVED];
 };
 
 /* Lists 'top' and the switches behind it; false if there are too many. */
@@ -20,12 +20,15 @@ bool gl_move_list(struct gl_move *move, const struct gl_graph *graph,
                   const struct gl_tree *tree, gl_switch_id top);
 
 /* Admits the listed pairs' paths, for the caller to commit or undo. */
-bool gl_move_fit(struct gl_move *move, const struct gl_run *run);
+bool gl_move_fit(struct gl_move *move, const struct gl_draft *draft,
+                 unsigned patience);
 
 /* Gives the pairs the layers that were found. */
-void gl_move_take_layers(const struct gl_move *move, const struct gl_run *run);
+void gl_move_take_layers(const struct gl_move *move,
+                         const struct gl_draft *draft);
 
 /* Both, and then commits or undoes. */
-bool gl_move_settle(struct gl_move *move, const struct gl_run *run);
+bool gl_move_settle(struct gl_move *move, const struct gl_draft *draft,
+                    unsigned patience);
 
 #endif

@@ -1,218 +1,247 @@
-/* A* over arcs.  Every switch on the path must fit its own layer too, so the
+/* A* over links.  Every switch on the path must fit its own layer too, so the
  * states to carry grow along it. */
 #include "rescue.h"
 
 #include "base/util.h"
 #include "route/graph/heap.h"
 
-enum { HOP_COST = 4, NEW_TURN_COST = 1 };
+/* In hops: what a new turn costs, and moving a switch or one of its children.
+ */
+#define SMALL_HARM 0.25F
 
-/* A long search finds a long path, so it waits until others have failed. */
 enum { ATTEMPTS = 6, STEPS_PER_TURN = 16, MOST_STEPS = 16384 };
 
-struct step {
-    gl_arc_id arc;
-    uint32_t before; /* A step, or GL_NONE. */
-    uint32_t cost;
+struct gl_step {
+    const struct gl_link *link;
+    const struct gl_step *before; /* NULL at the start. */
+    float cost;
     gl_states states;
 };
 
-struct visit {
+struct gl_visit {
     uint32_t search;
     gl_states states;
 };
 
-struct gl_rescue {
-    struct gl_run *run;
-    const bool *pinned;
-    uint32_t search;
-    struct visit *reached; /* By arc. */
-    uint32_t n_steps, most_steps;
-    struct step *steps;
+struct search {
+    struct gl_rescuer *rescuer;
+    const struct gl_rescue *rescue;
+    struct gl_view *view;
     struct gl_heap heap; /* Estimated cost, then step. */
+    uint32_t most_steps;
 };
 
-struct gl_rescue *gl_rescue_create(struct gl_run *run, struct gl_arena *memory)
+void gl_rescuer_init(struct gl_rescuer *rescuer, const struct gl_draft *draft,
+                     struct gl_arena *memory)
 {
-    struct gl_rescue *rescue = GL_NEW(memory, 1, struct gl_rescue);
+    const struct gl_graph *graph = draft->graph;
 
-    if (!rescue)
-        return NULL;
-    rescue->run = run;
-    rescue->most_steps = GL_MIN(
-        STEPS_PER_TURN * (run->graph->n_turns / run->graph->n_switches + 1),
-        MOST_STEPS);
-    rescue->steps = gl_arena_reserve(memory, MOST_STEPS, sizeof(struct step));
-    rescue->heap.keys = gl_arena_reserve(memory, MOST_STEPS, sizeof(uint64_t));
-    rescue->reached = GL_NEW(memory, run->graph->n_arcs, struct visit);
-    return memory->failed ? NULL : rescue;
+    *rescuer = (struct gl_rescuer){
+        .is_pinned = GL_NEW(memory, graph->n_switches, bool),
+        .steps = gl_arena_reserve(memory, MOST_STEPS, sizeof(struct gl_step)),
+        .keys = gl_arena_reserve(memory, MOST_STEPS, sizeof(uint64_t)),
+        .visits = GL_NEW(memory, graph->n_links, struct gl_visit),
+        .path = GL_NEW(memory, graph->n_switches, const struct gl_link *)};
+    gl_grower_init(&rescuer->grower, draft, memory);
 }
 
-void gl_rescue_deepen(struct gl_rescue *rescue)
+static bool passes(const struct gl_step *step, gl_switch_id sw)
 {
-    rescue->most_steps = MOST_STEPS;
-}
-
-static bool passes(const struct gl_rescue *rescue, uint32_t last,
-                   gl_switch_id sw)
-{
-    for (; last != GL_NONE; last = rescue->steps[last].before)
-        if (rescue->run->graph->arcs[rescue->steps[last].arc].from == sw)
+    for (; step; step = step->before)
+        if (step->link->from == sw)
             return true;
     return false;
 }
 
-/* An arc is worth reaching again only with fewer states to carry. */
-static bool is_dominated(const struct gl_rescue *rescue,
-                         const struct step *step)
+/* A link is worth reaching again only in another lane, or with fewer layers to
+ * carry. */
+static bool is_dominated(const struct search *search,
+                         const struct gl_step *step)
 {
-    const struct visit *visit = &rescue->reached[step->arc];
+    const struct gl_visit *visit = &search->rescuer->visits[step->link->id];
 
-    return visit->search == rescue->search &&
-           __builtin_popcount(step->states) >=
-               __builtin_popcount(visit->states);
+    if (visit->search != search->rescuer->search)
+        return false;
+    if (search->view->turns->fold == GL_FOLD_BY_TURN)
+        return !(step->states & ~visit->states);
+    return __builtin_popcount(step->states) >=
+           __builtin_popcount(visit->states);
 }
 
-/* Moving a switch costs more the more traffic depends on it. */
-static uint32_t cost_of_moving(const struct gl_view *view, gl_switch_id sw)
+static void note_visit(const struct search *search, const struct gl_step *step)
 {
-    float own = view->graph->hosts[sw] * view->tree->weight;
+    struct gl_visit *visit = &search->rescuer->visits[step->link->id];
+    bool adds = visit->search == search->rescuer->search &&
+                search->view->turns->fold == GL_FOLD_BY_TURN;
 
-    if (view->length[sw] == GL_UNROUTED)
-        return 0;
-    return 1 + (uint32_t)GL_MIN((view->flow[sw] - own) / (own + 1), 8);
+    *visit =
+        (struct gl_visit){search->rescuer->search,
+                          adds ? visit->states | step->states : step->states};
 }
 
-static void step_to(struct gl_rescue *rescue, uint32_t before, gl_arc_id out)
+static float harm_of_moving(const struct gl_view *view, gl_switch_id sw)
 {
-    const struct gl_run *run = rescue->run;
-    const struct gl_tree *tree = run->view.tree;
-    const struct gl_arc *arc = &run->graph->arcs[out];
-    bool moves = tree->exits[arc->from] != arc->exit;
-    struct step step = {
-        .arc = out,
-        .before = before,
-        .cost = HOP_COST,
-        .states = gl_state_of_layer(gl_layers_with(run, tree->root)[arc->from]),
-    };
+    unsigned count = gl_is_routed(view->tree, sw);
 
-    if (rescue->n_steps == rescue->most_steps ||
-        (moves && rescue->pinned[arc->from]))
-        return;
-    if (before != GL_NONE) {
-        const struct step *in = &rescue->steps[before];
-        gl_turn_id turn = gl_turn(run->graph, in->arc, out);
+    GL_FOR_EACH_LINK (back, view->graph, sw)
+        count += view->tree->ports[back->to] == back->return_port;
+    return SMALL_HARM * (float)count;
+}
 
-        if (run->layers->refused[turn] & in->states)
+static void add_step(struct search *search, struct gl_step step)
+{
+    struct gl_rescuer *rescuer = search->rescuer;
+    const struct gl_turns *turns = search->view->turns;
+    const uint8_t *hops =
+        gl_hops_to(turns->graph->hops, search->view->tree->root);
+
+    if (step.before) {
+        const struct gl_turn *turn =
+            gl_turn(turns, step.before->link, step.link);
+
+        if (turn->refused & step.before->states && !turns->is_sealed)
             return;
-        step.cost += in->cost;
-        if (in->states & ~run->layers->allowed[turn])
-            step.cost += NEW_TURN_COST;
-        step.states |= gl_states_after(run->layers, in->arc, in->states);
+        step.cost += step.before->cost;
+        if (step.before->states & ~turn->allowed)
+            step.cost += search->rescue->tolls ? 0 : SMALL_HARM;
+        step.states |= gl_states_after(turns, turn, step.before->states);
     }
-    if (moves)
-        step.cost += cost_of_moving(&run->view, arc->from);
-
-    if (is_dominated(rescue, &step))
+    if (rescuer->n_steps == search->most_steps || is_dominated(search, &step))
         return;
-
-    uint64_t hops_left = gl_hops_to(run->graph->hops, tree->root)[arc->to];
 
     /* Among equals the latest step comes first, which dives to the root. */
-    gl_heap_push(&rescue->heap,
-                 (step.cost + HOP_COST * hops_left) << 32 | ~rescue->n_steps);
-    rescue->steps[rescue->n_steps++] = step;
+    gl_heap_push(
+        &search->heap,
+        gl_heap_key(step.cost + (float)hops[step.link->to], ~rescuer->n_steps));
+    rescuer->steps[rescuer->n_steps++] = step;
 }
 
-static bool admit_turn(struct gl_rescue *rescue, const struct step *step)
+/* What the square of the link's excess grows by, for each unit of the flow. */
+static float toll_of(const struct gl_tolls *tolls, const struct gl_link *link)
 {
-    if (step->before == GL_NONE)
-        return true;
+    float change = tolls->rate * link->slowness;
+    float before = GL_MAX(tolls->usage[link->id] - 1, 0);
+    float after = GL_MAX(tolls->usage[link->id] + change - 1, 0);
 
-    const struct step *in = &rescue->steps[step->before];
+    return tolls->weight[link->id] *
+           ((after * after - before * before) / tolls->rate +
+            tolls->grudge[link->id]);
+}
 
-    return gl_layers_admit(rescue->run->layers, in->arc, step->arc, in->states);
+static void step_from(struct search *search, const struct gl_step *before,
+                      gl_switch_id sw)
+{
+    const struct gl_view *view = search->view;
+    const struct gl_tolls *tolls = search->rescue->tolls;
+    float harm = tolls ? GL_JOB_MOVE_PRICE : harm_of_moving(view, sw);
+
+    GL_FOR_EACH_LINK (link, view->graph, sw) {
+        bool moves = view->tree->ports[sw] != link->port;
+
+        if ((!moves || !search->rescuer->is_pinned[sw]) &&
+            !(before && link->to == before->link->from))
+            add_step(search,
+                     (struct gl_step){link, before,
+                                      1 + (moves ? harm : 0) +
+                                          (tolls ? toll_of(tolls, link) : 0),
+                                      gl_own_needs(view, sw)});
+    }
+}
+
+static bool admit_step(const struct search *search, const struct gl_step *step)
+{
+    struct gl_gate gate = {search->view->turns, search->rescue->patience};
+
+    return !step->before ||
+           gl_admit(gate, step->before->link, step->link, step->before->states);
 }
 
 /* A turn is tried only once the search gets to it, and then taken back. */
-static bool can_take(struct gl_rescue *rescue, const struct step *step)
+static bool can_take(const struct search *search, const struct gl_step *step)
 {
-    if (is_dominated(rescue, step) ||
-        passes(rescue, step->before, rescue->run->graph->arcs[step->arc].to))
+    if (is_dominated(search, step) || passes(step->before, step->link->to))
         return false;
 
-    bool fits = admit_turn(rescue, step);
+    bool fits = admit_step(search, step);
 
-    gl_layers_undo(rescue->run->layers, 0);
+    gl_turns_conclude(search->view->turns, false);
     return fits;
 }
 
-/* Returns the path's last step, or GL_NONE. */
-static uint32_t find_path(struct gl_rescue *rescue, gl_switch_id sw)
+/* Returns the path's last step, or NULL. */
+static const struct gl_step *find_path(struct search *search, gl_switch_id sw)
 {
-    const struct gl_graph *graph = rescue->run->graph;
-    uint32_t last = GL_NONE;
+    struct gl_rescuer *rescuer = search->rescuer;
+    const struct gl_step *last = NULL;
 
-    rescue->search++;
-    rescue->heap.size = rescue->n_steps = 0;
-    GL_FOR_EACH_ARC (out, graph, sw)
-        step_to(rescue, GL_NONE, out);
-    while (rescue->heap.size && last == GL_NONE) {
-        uint32_t at = ~(uint32_t)gl_heap_pop(&rescue->heap);
-        gl_arc_id in = rescue->steps[at].arc;
+    rescuer->search++;
+    search->heap.size = rescuer->n_steps = 0;
+    step_from(search, NULL, sw);
+    while (search->heap.size && !last) {
+        const struct gl_step *step =
+            &rescuer->steps[~(uint32_t)gl_heap_pop(&search->heap)];
 
-        if (!can_take(rescue, &rescue->steps[at]))
+        if (!can_take(search, step))
             continue;
-        rescue->reached[in] =
-            (struct visit){rescue->search, rescue->steps[at].states};
-        if (graph->arcs[in].to == rescue->run->view.tree->root)
-            last = at;
+        note_visit(search, step);
+        if (step->link->to == search->view->tree->root)
+            last = step;
         else
-            GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to)
-                step_to(rescue, at, out);
+            step_from(search, step, step->link->to);
     }
-    rescue->run->rescue_effort -= 16 * (int64_t)rescue->n_steps;
+    rescuer->effort -= GL_EFFORT_OF_A_STEP * (int64_t)rescuer->n_steps;
     return last;
 }
 
-static bool admit_steps(struct gl_rescue *rescue, uint32_t at)
+static bool take_path(const struct search *search, const struct gl_step *last)
 {
-    for (; at != GL_NONE; at = rescue->steps[at].before) {
-        if (!admit_turn(rescue, &rescue->steps[at])) {
-            gl_layers_undo(rescue->run->layers, 0);
-            return false;
-        }
+    struct gl_rescuer *rescuer = search->rescuer;
+    uint32_t length = 0;
+    bool fits = true;
+
+    for (const struct gl_step *step = last; fits && step; step = step->before)
+        fits = admit_step(search, step);
+    if (!gl_turns_conclude(search->view->turns, fits))
+        return false;
+    for (const struct gl_step *step = last; step; step = step->before) {
+        rescuer->path[length++] = step->link;
+        rescuer->is_pinned[step->link->from] = true;
     }
-    gl_layers_commit(rescue->run->layers);
+    gl_impose(&rescuer->grower, rescuer->path, length);
     return true;
 }
 
-static void take_steps(struct gl_rescue *rescue, uint32_t at, bool *pinned)
+bool gl_rescue(struct gl_rescuer *rescuer, const struct gl_rescue *rescue,
+               gl_switch_id sw)
 {
-    for (; at != GL_NONE; at = rescue->steps[at].before) {
-        const struct gl_arc *arc =
-            &rescue->run->graph->arcs[rescue->steps[at].arc];
-
-        rescue->run->view.tree->exits[arc->from] = arc->exit;
-        pinned[arc->from] = true;
-    }
-}
-
-bool gl_rescue(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned)
-{
-    rescue->pinned = pinned;
+    const struct gl_graph *graph = rescuer->grower.view->graph;
+    uint32_t shallow =
+        STEPS_PER_TURN * (graph->n_turns / graph->n_switches + 1);
+    struct search search = {
+        rescuer, rescue, rescuer->grower.view, .heap.keys = rescuer->keys,
+        .most_steps =
+            rescue->is_deep ? MOST_STEPS : GL_MIN(shallow, MOST_STEPS)};
 
     /* Turns that fit alone may not fit together.  Each such failure leaves a
      * refusal that the next attempt avoids. */
-    for (unsigned i = 0; i < ATTEMPTS && rescue->run->rescue_effort > 0; i++) {
-        uint32_t last = find_path(rescue, sw);
+    for (unsigned i = 0; i < ATTEMPTS && rescuer->effort > 0; i++) {
+        const struct gl_step *last = find_path(&search, sw);
 
-        if (last == GL_NONE)
+        if (!last)
             break;
-        if (admit_steps(rescue, last)) {
-            take_steps(rescue, last, pinned);
+        if (take_path(&search, last))
             return true;
-        }
     }
     return false;
+}
+
+void gl_follow(struct gl_rescuer *rescuer, const struct gl_tree *safe,
+               gl_switch_id sw)
+{
+    const struct gl_graph *graph = rescuer->grower.view->graph;
+    uint32_t length = gl_path_length(graph, safe, sw), place = length;
+
+    GL_FOR_EACH_HOP (link, graph, safe, sw)
+        rescuer->path[--place] = link;
+    gl_impose(&rescuer->grower, rescuer->path, length);
 }

@@ -1,21 +1,50 @@
-/* Finds a path for a switch that no neighbour's route will take, by moving a
- * few other switches onto it. */
+/* Finds a whole path for one switch, by moving a few others onto it.  That
+ * helps a switch that no neighbour's route will take, and a job's flow. */
 #ifndef GL_ROUTE_RESCUE_H
 #define GL_ROUTE_RESCUE_H
 
-#include "run.h"
+#include "grow.h"
 
-struct gl_rescue;
+struct gl_rescuer {
+    struct gl_grower grower;
 
-/* NULL if 'memory' runs out. */
-struct gl_rescue *gl_rescue_create(struct gl_run *run, struct gl_arena *memory);
+    /* By switch, for the caller to clear: it is on a rescued path, and stays.
+     */
+    bool *is_pinned;
+    int64_t effort; /* Counts down; the caller sets it. */
 
-/* Lets later searches find long paths too. */
-void gl_rescue_deepen(struct gl_rescue *rescue);
+    uint32_t search, n_steps;
+    struct gl_step *steps;
+    struct gl_visit *visits; /* By link. */
+    uint64_t *keys;
+    const struct gl_link **path;
+};
 
-/* Routes 'sw' in the run's open view, and pins the switches on its path so
- * that later rescues leave them.  Paths through the moved switches may no
- * longer fit: reopen and trim the view afterwards. */
-bool gl_rescue(struct gl_rescue *rescue, gl_switch_id sw, bool *pinned);
+/* What links cost a job's flow, besides their hop.  Arrays are by link. */
+struct gl_tolls {
+    const float *usage; /* By other flows; 1 is full. */
+    const float *weight, *grudge;
+    float rate;
+};
+
+struct gl_rescue {
+    unsigned patience;
+    bool is_deep;                 /* A long search finds a long path. */
+    const struct gl_tolls *tolls; /* May be NULL. */
+};
+
+/* Check 'memory' for failure. */
+void gl_rescuer_init(struct gl_rescuer *rescuer, const struct gl_draft *draft,
+                     struct gl_arena *memory);
+
+/* Gives 'sw' the cheapest path that it finds in the grower's tree, and pins it.
+ * Grow the tree afterwards. */
+bool gl_rescue(struct gl_rescuer *rescuer, const struct gl_rescue *rescue,
+               gl_switch_id sw);
+
+/* Gives 'sw' its path in 'safe', a tree to the same root whose turns are
+ * allowed.  No such path cuts another, so growing and following end. */
+void gl_follow(struct gl_rescuer *rescuer, const struct gl_tree *safe,
+               gl_switch_id sw);
 
 #endif

@@ -1,282 +1,323 @@
-/* Completes trees in layers that are fixed.  In rising order of harm: grow
- * outwards through turns that fit; move a few switches; evict the light turns
- * that are in the way; put the spanning forest in every layer and escape along
- * it, which always works. */
+#include "settle.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/util.h"
-#include "complete.h"
 #include "evict.h"
 #include "fit.h"
-#include "settle.h"
+#include "rescue.h"
+#include "shards.h"
 #include "span.h"
 
-enum { FEW_ROUNDS = 12, MOST_ROUNDS = 100, FORCED_AT_ONCE = 4 };
+enum { FAILED_RESCUES = 40, EVICTION_ROUNDS = 100, FORCED_AT_ONCE = 4 };
 
-struct settling {
-    struct gl_run *run;
-    struct gl_completion completion;
-    uint64_t *agenda; /* Sort keys that end in a tree's number. */
-    struct gl_arena *memory;
-    uint8_t *span_exits;
-    bool may_escape;
+/* Whichever trees come first decide which turns the layers gain. */
+enum stage { SHORTEST_PATHS, BUSY_BASES, IDLE_BASES, OTHER_TREES };
+
+struct settler {
+    struct gl_draft *draft;
+    const struct gl_forest *forest;
+    const struct gl_settling *settling;
+    struct gl_rescuer rescuers[GL_N_WORKERS];
+    uint8_t *span_ports[GL_N_WORKERS];
+    struct gl_forest agenda;
+    enum stage stage;
+    bool is_deep, must_escape;
 };
 
-static bool complete_base(struct settling *settling, const struct gl_tree *tree)
+static bool may_escape(const struct gl_draft *draft)
 {
-    struct gl_run *run = settling->run;
-    struct gl_completion *completion = &settling->completion;
+    return !(gl_first_states(gl_count_layers(draft)) & ~draft->span_layers);
+}
 
-    if (gl_complete(completion, tree))
-        return true;
-    if (settling->may_escape) {
-        struct gl_tree span = {.root = tree->root,
-                               .exits = settling->span_exits};
+/* Thrift lets all that can follow one new path before it opens the next. */
+static bool grow(const struct settler *settler, struct gl_grower *grower)
+{
+    struct gl_growth growth = {.patience = settler->settling->patience,
+                               .new_paths = GL_ANY_NUMBER,
+                               .takes_first = settler->settling->takes_first};
+    uint32_t n_left = UINT32_MAX;
 
-        gl_span_exits(run, span.root, span.exits, run->view.scratch);
-        gl_escape_along(completion, tree, &span);
+    if (!settler->settling->is_thrifty)
+        return gl_grow_tree(grower, &growth);
+    for (growth.new_paths = 0; !gl_grow_tree(grower, &growth);
+         growth.new_paths++) {
+        if (grower->n_waiting == n_left)
+            return false;
+        n_left = grower->n_waiting;
+    }
+    return true;
+}
+
+static bool rescue_in_other_layer(const struct settler *settler,
+                                  struct gl_rescuer *rescuer,
+                                  const struct gl_rescue *rescue,
+                                  gl_switch_id sw)
+{
+    const struct gl_draft *draft = settler->draft;
+    struct gl_view *view = rescuer->grower.view;
+    gl_switch_id root = view->tree->root;
+    const struct gl_tree *back = gl_base(draft, 0, sw);
+    const struct gl_link *first = gl_next_link(draft->graph, back, root);
+    unsigned own = gl_layer_of(draft, root, sw);
+
+    if (!settler->settling->may_relayer || draft->n_variants > 1)
+        return false;
+    for (unsigned layer = 0; layer < draft->scheme.n_layers; layer++) {
+        if (layer == own ||
+            (first && !gl_turns_conclude(
+                          draft->turns,
+                          gl_admit_path(gl_gate_of(draft, rescue->patience),
+                                        back, first, gl_state(layer)))))
+            continue;
+        gl_set_layer(draft, root, sw, layer);
+        if (gl_rescue(rescuer, rescue, sw))
+            return true;
+    }
+    gl_set_layer(draft, root, sw, own);
+    return false;
+}
+
+/* A rescued switch often opens a way for others, so they grow in between. */
+static bool complete_base(const struct settler *settler,
+                          struct gl_rescuer *rescuer, bool is_deep)
+{
+    struct gl_grower *grower = &rescuer->grower;
+    const struct gl_rescue rescue = {settler->settling->patience, is_deep,
+                                     NULL};
+    const uint8_t *hops =
+        gl_hops_to(settler->draft->graph->hops, grower->view->tree->root);
+
+    if (grow(settler, grower))
         return true;
+    memset(rescuer->is_pinned, 0, settler->draft->graph->n_switches);
+    for (unsigned n_failures = 0; n_failures < FAILED_RESCUES;) {
+        gl_switch_id nearest = GL_NONE;
+
+        for (uint32_t i = 0; i < grower->n_waiting; i++) {
+            gl_switch_id sw =
+                grower->waiting[(i + n_failures) % grower->n_waiting];
+
+            if (nearest == GL_NONE || (!n_failures && hops[sw] < hops[nearest]))
+                nearest = sw;
+        }
+        if (!gl_rescue(rescuer, &rescue, nearest) &&
+            !rescue_in_other_layer(settler, rescuer, &rescue, nearest)) {
+            if (++n_failures >= grower->n_waiting)
+                break;
+        } else if (grow(settler, grower)) {
+            return true;
+        }
     }
     return false;
 }
 
-static void add_load(struct gl_run *run, const struct gl_tree *tree, float sign)
+static void follow(const struct settler *settler, struct gl_rescuer *rescuer,
+                   const struct gl_tree *safe, bool is_guide)
 {
-    gl_view_open(&run->view, tree);
-    gl_view_sum_flows(&run->view);
-    gl_view_add_load(&run->view, sign, run->load);
+    const struct gl_growth growth = {settler->settling->patience, GL_ANY_NUMBER,
+                                     .guide = is_guide ? safe : NULL};
+
+    while (!gl_grow_tree(&rescuer->grower, &growth))
+        gl_follow(rescuer, safe, rescuer->grower.waiting[0]);
 }
 
-static bool is_base(const struct gl_run *run, const struct gl_tree *tree)
+static void complete_tree(void *context, unsigned shard, struct gl_view *view,
+                          const struct gl_tree *tree)
 {
-    return tree->exits == gl_base(run, 0, tree->root)->exits;
-}
+    struct settler *settler = context;
+    struct gl_rescuer *rescuer = &settler->rescuers[shard];
+    const struct gl_tree span = {.root = tree->root,
+                                 .ports = settler->span_ports[shard]};
+    const struct gl_growth shortest = {
+        settler->settling->patience, GL_ANY_NUMBER,
+        .takes_first = settler->settling->takes_first, .is_shortest = true};
 
-static int ascending(const void *left, const void *right)
-{
-    return GL_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
+    gl_grower_open(&rescuer->grower, view, tree);
+    if (settler->stage == SHORTEST_PATHS) {
+        gl_grow_tree(&rescuer->grower, &shortest);
+    } else if (settler->stage == OTHER_TREES) {
+        follow(settler, rescuer, gl_base(settler->draft, 0, tree->root), true);
 
-/* Whichever trees come first decide which turns the layers gain.  Those that
- * carry jobs get the most room, and neighbours tend to want the same turns. */
-static uint32_t list_incomplete(struct settling *settling,
-                                const struct gl_forest *forest)
-{
-    const struct gl_run *run = settling->run;
-    const uint8_t *hops = gl_hops_to(run->graph->hops, run->pivot);
-    uint32_t count = 0;
-
-    for (uint32_t i = 0; i < forest->n_trees; i++) {
-        const struct gl_tree *tree = &forest->trees[i];
-        uint64_t stage =
-            is_base(run, tree) ? !gl_carries_jobs(run->graph, tree->root) : 2;
-
-        if (!gl_tree_is_whole(run->graph, tree))
-            settling->agenda[count++] =
-                (stage << 8 | hops[tree->root]) << 32 | i;
+        /* Traffic to a switch without hosts should not use up the layers. */
+    } else if ((settler->stage == BUSY_BASES ||
+                !gl_grow_tree(&rescuer->grower,
+                              &(struct gl_growth){.takes_first = true})) &&
+               !complete_base(settler, rescuer,
+                              settler->is_deep || settler->must_escape) &&
+               settler->must_escape) {
+        gl_span_ports(settler->draft, span.root, span.ports, view->scratch);
+        follow(settler, rescuer, &span, false);
     }
-    qsort(settling->agenda, count, sizeof(*settling->agenda), ascending);
-    return count;
 }
 
-/* Shortest paths to hosts claim their turns before any other path does. */
-static bool complete_all(struct settling *settling,
-                         const struct gl_forest *forest)
+static enum stage stage_of(const struct gl_draft *draft,
+                           const struct gl_tree *tree)
 {
-    struct gl_run *run = settling->run;
-    uint32_t count = list_incomplete(settling, forest);
-    bool stuck = false;
-
-    for (int detours = run->is_thrifty; detours < 2; detours++) {
-        for (uint32_t i = 0; i < count; i++) {
-            const struct gl_tree *tree =
-                &forest->trees[(uint32_t)settling->agenda[i]];
-
-            if (!is_base(run, tree) && (stuck || !detours))
-                break;
-            if ((!detours && run->graph->hosts[tree->root] == 0) ||
-                gl_tree_is_whole(run->graph, tree))
-                continue;
-            add_load(run, tree, -1);
-
-            if (!detours)
-                gl_complete_shortest(&settling->completion, tree);
-            else if (is_base(run, tree))
-                stuck |= !complete_base(settling, tree);
-            else
-                gl_complete_like(&settling->completion, tree,
-                                 gl_base(run, 0, tree->root));
-            add_load(run, tree, 1);
-        }
-    }
-    return !stuck;
+    if (tree->ports != gl_base(draft, 0, tree->root)->ports)
+        return OTHER_TREES;
+    return gl_has_traffic(draft->demand, tree->root) ? BUSY_BASES : IDLE_BASES;
 }
 
-struct eviction {
-    struct gl_evictor *evictor;
-    bool *is_due, *was_stuck; /* By root. */
-};
-
-/* Long paths have many ways round a knot, and one turn carries so many of them
- * that evictions feed on each other.  Among short paths, searching harder only
- * spends the effort that evictions need. */
-static bool has_long_paths(const struct gl_graph *graph)
+static void run_stage(struct settler *settler, enum stage stage)
 {
-    enum { SHORT_PATHS = 6 };
+    struct gl_draft *draft = settler->draft;
 
-    return graph->hops->diameter > SHORT_PATHS;
+    settler->stage = stage;
+    settler->agenda.n_trees = 0;
+    GL_FOR_EACH_TREE (tree, settler->forest)
+        if (stage_of(draft, tree) == GL_MAX(stage, BUSY_BASES) &&
+            !gl_tree_is_whole(draft->graph, tree))
+            settler->agenda.trees[settler->agenda.n_trees++] = *tree;
+    if (settler->agenda.n_trees)
+        gl_work_in_shards(draft, &settler->agenda, complete_tree, settler);
 }
 
-static bool complete_again(struct settling *settling, struct eviction *work,
-                           const struct gl_tree *base)
+/* Returns whether they are whole. */
+static bool complete_bases(struct settler *settler, int64_t effort)
 {
-    bool is_fighting = work->was_stuck[base->root];
+    struct gl_forest bases = gl_first_bases(settler->draft);
 
-    if (gl_complete(&settling->completion, base))
-        return true;
-    work->was_stuck[base->root] = true;
-    if (!is_fighting || !has_long_paths(settling->run->graph))
-        return false;
-    gl_layers_reopen(settling->run->layers);
-    return gl_complete(&settling->completion, base);
+    for (unsigned i = 0; i < GL_N_WORKERS; i++)
+        settler->rescuers[i].effort = effort;
+    if (!settler->settling->is_thrifty)
+        run_stage(settler, SHORTEST_PATHS);
+    run_stage(settler, BUSY_BASES);
+    run_stage(settler, IDLE_BASES);
+    return gl_forest_is_whole(settler->draft->graph, &bases);
 }
 
 /* The nearest stuck switch that can be helped. */
-static bool force_one(struct settling *settling, struct eviction *work)
+static bool force_one(struct gl_evictor *evictor,
+                      const struct gl_grower *grower)
 {
-    const struct gl_run *run = settling->run;
-    const struct gl_growth *growth = &settling->completion.growth;
-    const uint8_t *hops = gl_hops_to(run->graph->hops, run->view.tree->root);
+    const struct gl_hops *all_hops = grower->view->graph->hops;
+    const uint8_t *hops = gl_hops_to(all_hops, grower->view->tree->root);
 
-    for (unsigned distance = 1; distance <= run->graph->hops->diameter;
-         distance++)
-        for (uint32_t i = 0; i < growth->n_unrouted; i++)
-            if (hops[growth->unrouted[i]] == distance &&
-                gl_force_switch(work->evictor, growth->unrouted[i],
-                                work->is_due))
+    for (unsigned distance = 1; distance <= all_hops->diameter; distance++)
+        for (uint32_t i = 0; i < grower->n_waiting; i++)
+            if (hops[grower->waiting[i]] == distance &&
+                gl_force_switch(evictor, grower->waiting[i]))
                 return true;
     return false;
 }
 
-static void redo_base(struct settling *settling, struct eviction *work,
-                      const struct gl_tree *base)
+static void redo_base(struct settler *settler, struct gl_evictor *evictor,
+                      const struct gl_tree *tree)
 {
-    struct gl_run *run = settling->run;
+    struct gl_draft *draft = settler->draft;
+    struct gl_rescuer *rescuer = &settler->rescuers[0];
 
-    add_load(run, base, -1);
-    gl_evictor_weigh(work->evictor, -1);
-
-    bool is_whole = complete_again(settling, work, base);
-
-    for (unsigned i = 0;
-         !is_whole && i < FORCED_AT_ONCE && force_one(settling, work); i++)
-        is_whole = gl_grow_tree(run, &settling->completion.growth, base,
-                                GL_ANY_NUMBER);
-    work->is_due[base->root] = !is_whole;
-    add_load(run, base, 1);
-    gl_evictor_weigh(work->evictor, 1);
-    run->rescue_effort -= 4 * (int64_t)run->graph->n_switches;
+    gl_evictor_weigh(evictor, tree->root, -1);
+    for (unsigned n_forced = 0;; n_forced++) {
+        gl_trim(&draft->view, tree);
+        gl_grower_open(&rescuer->grower, &draft->view, tree);
+        evictor->is_harmed[tree->root] =
+            n_forced ? !grow(settler, &rescuer->grower)
+                     : !complete_base(settler, rescuer, true);
+        if (!evictor->is_harmed[tree->root] || n_forced == FORCED_AT_ONCE ||
+            !force_one(evictor, &rescuer->grower))
+            break;
+    }
+    gl_evictor_weigh(evictor, tree->root, 1);
+    rescuer->effort -= GL_EFFORT_OF_A_STEP * (int64_t)draft->graph->n_switches;
 }
 
-static bool evict(struct settling *settling, const struct gl_forest *bases,
-                  unsigned rounds)
+static bool evict(struct settler *settler, int64_t effort)
 {
-    struct gl_run *run = settling->run;
-    const struct gl_graph *graph = run->graph;
-    struct eviction work = {
-        .evictor = gl_evictor_create(run, settling->memory),
-        .is_due = GL_NEW(settling->memory, graph->n_switches, bool),
-        .was_stuck = GL_NEW(settling->memory, graph->n_switches, bool)};
-    uint32_t n_due = 1;
+    struct gl_draft *draft = settler->draft;
+    struct gl_rescuer *rescuer = &settler->rescuers[0];
+    struct gl_arena scratch = {0};
+    struct gl_evictor evictor;
+    bool is_busy = true;
 
-    if (settling->memory->failed)
+    gl_evictor_init(&evictor, draft, &scratch);
+    if (scratch.failed) {
+        gl_arena_release(&scratch);
         return false;
-    if (has_long_paths(graph))
-        gl_rescue_deepen(settling->completion.rescue);
-    for (gl_switch_id root = 0; root < graph->n_switches; root++)
-        work.is_due[root] = !gl_tree_is_whole(graph, &bases->trees[root]);
-    if (run->span_is_wished)
-        gl_force_span(work.evictor, work.is_due);
-    run->span_is_wished = false;
-    while (n_due && rounds-- > 0 && run->rescue_effort > 0) {
-        n_due = 0;
-        gl_run_renew_effort(run);
-        for (gl_switch_id root = 0;
-             root < graph->n_switches && run->rescue_effort > 0; root++) {
-            if (work.is_due[root]) {
-                redo_base(settling, &work, &bases->trees[root]);
-                n_due++;
+    }
+    rescuer->effort = evictor.cutter.effort = effort;
+    for (unsigned round = 0; is_busy && round < EVICTION_ROUNDS; round++) {
+        is_busy = false;
+        draft->turns->effort = gl_effort_of_stage(draft->graph);
+        GL_FOR_EACH_TREE (tree, settler->forest) {
+            if (rescuer->effort + evictor.cutter.effort > effort &&
+                stage_of(draft, tree) != OTHER_TREES &&
+                (evictor.is_harmed[tree->root] ||
+                 (!round && !gl_tree_is_whole(draft->graph, tree)))) {
+                redo_base(settler, &evictor, tree);
+                is_busy = true;
             }
         }
+        gl_turns_reopen(draft->turns);
     }
-    if (n_due)
-        gl_trim_forest(run, bases);
+    gl_trim_harmed(&evictor, settler->forest);
+    gl_arena_release(&scratch);
     return true;
 }
 
-/* Makes room until the bases are whole or the run gives up. */
-static bool make_room(struct settling *settling, const struct gl_forest *bases)
+static bool settle(struct settler *settler)
 {
-    struct gl_run *run = settling->run;
-    bool may_give_up = run->when_stuck != GL_PERSIST;
+    const struct gl_settling *settling = settler->settling;
+    struct gl_draft *draft = settler->draft;
+    int64_t effort =
+        gl_effort_of_stage(draft->graph) / GL_MAX(settling->share, 1);
 
-    if (!evict(settling, bases,
-               run->when_stuck == GL_GIVE_UP ? FEW_ROUNDS : MOST_ROUNDS))
-        return false;
-    if (may_give_up || gl_forest_is_whole(run->graph, bases))
-        return true;
-    settling->may_escape = run->has_escaped = true;
-    run->span_layers |= gl_first_layers(gl_run_count_layers(run));
-    return gl_fit_forest(run, bases, NULL) && complete_all(settling, bases);
-}
+    settler->must_escape = !settling->may_evict && may_escape(draft);
 
-/* Any path beats an escape, or evictions from a new layout.  In layers that
- * hold the spanning forest there always is one. */
-static bool is_worth_a_long_path(const struct gl_run *run)
-{
-    return run->when_stuck == GL_ESCAPE ||
-           run->span_layers > gl_first_layers(1) ||
-           (run->when_stuck == GL_RELAYER && has_long_paths(run->graph));
-}
-
-/* Other trees can always follow their base, so their turns give way first. */
-static bool settle(struct settling *settling, const struct gl_forest *forest)
-{
-    struct gl_run *run = settling->run;
-    struct gl_forest bases = {run->bases.trees, run->graph->n_switches};
-
-    settling->may_escape = run->when_stuck == GL_ESCAPE;
-
-    if (is_worth_a_long_path(run))
-        gl_rescue_deepen(settling->completion.rescue);
-    if (complete_all(settling, forest) && !run->span_is_wished)
-        return true;
-    if (!make_room(settling, &bases))
-        return false;
-    if (forest->n_trees > bases.n_trees &&
-        gl_forest_is_whole(run->graph, &bases)) {
-        gl_trim_forest(run, forest);
-        complete_all(settling, forest);
+    /* Evicting first would double the detours of a torus on few VLs. */
+    settler->is_deep = settling->may_relayer && gl_is_grid(draft->graph);
+    if (!complete_bases(settler, effort)) {
+        if (settling->may_evict && !evict(settler, effort))
+            return false;
+        settler->must_escape = may_escape(draft);
+        if (!complete_bases(settler, settler->must_escape ? effort : 0))
+            return true;
     }
+    run_stage(settler, OTHER_TREES);
     return true;
 }
 
-bool gl_settle(struct gl_run *run, const struct gl_forest *forest)
+bool gl_settle(struct gl_draft *draft, const struct gl_forest *forest,
+               const struct gl_settling *settling)
 {
-    size_t n = run->graph->n_switches;
     struct gl_arena scratch = {0};
-    struct settling settling = {
-        .run = run,
-        .agenda = GL_NEW(&scratch, forest->n_trees + n, uint64_t),
-        .memory = &scratch,
-        .span_exits = GL_NEW(&scratch, n, uint8_t),
-    };
+    struct settler settler = {draft, forest, settling,
+                              .agenda.trees =
+                                  gl_arena_reserve(&scratch, forest->n_trees,
+                                                   sizeof(struct gl_tree))};
 
-    gl_completion_init(&settling.completion, run, &scratch);
+    for (unsigned i = 0; i < GL_N_WORKERS; i++) {
+        gl_rescuer_init(&settler.rescuers[i], draft, &scratch);
+        settler.span_ports[i] =
+            GL_NEW(&scratch, draft->graph->n_switches, uint8_t);
+    }
 
-    bool ok = !scratch.failed && settle(&settling, forest);
+    bool ok = !scratch.failed && settle(&settler);
 
+    gl_arena_release(&scratch);
+    return ok;
+}
+
+bool gl_fit_with_span(struct gl_draft *draft, const struct gl_forest *forest)
+{
+    struct gl_arena scratch = {0};
+    struct gl_evictor evictor;
+
+    gl_span_prune(draft);
+    if (!gl_fit_forest(draft, forest))
+        return false;
+    if (gl_span_complete(draft))
+        return true;
+    gl_evictor_init(&evictor, draft, &scratch);
+
+    bool ok = !scratch.failed;
+
+    if (ok) {
+        gl_force_span(&evictor);
+        gl_trim_harmed(&evictor, forest);
+    }
     gl_arena_release(&scratch);
     return ok;
 }

@@ -1,14 +1,29 @@
-/* Completes trees in layers that are fixed.  In rising order of harm: grow
- * outwards through turns that fit; move a few switches; evict the light turns
- * that are in the way; put the spanning forest in every layer and escape along
- * it, which always works. */
+/* Completes the trees of a forest in the layers that pairs have.  In rising
+ * order of harm: grow outwards through turns that fit; move a few switches;
+ * evict the light turns that are in the way; escape along the spanning forest,
+ * which always works where every layer holds it. */
 #ifndef GL_ROUTE_SETTLE_H
 #define GL_ROUTE_SETTLE_H
 
-#include "run.h"
+#include "draft.h"
 
-/* Routes all that is unrouted in 'forest', in the layers that pairs
- * have.  'load' must be the forest's, and stays so. */
-bool gl_settle(struct gl_run *run, const struct gl_forest *forest);
+struct gl_settling {
+    unsigned patience;
+    bool takes_first; /* Any path that fits will do, whatever its price. */
+    bool is_thrifty;  /* Any detour is better than a new turn. */
+    bool may_relayer; /* A stuck pair may try other layers. */
+    bool may_evict;
+    unsigned share; /* It gets one in so many of a stage's steps; 0 is all. */
+};
+
+/* Leaves the forest with gaps if it gives up.  Each switch's first tree in it
+ * has the ports of its first base.  The loads must be the forest's, and stay
+ * so. */
+bool gl_settle(struct gl_draft *draft, const struct gl_forest *forest,
+               const struct gl_settling *settling);
+
+/* gl_fit_forest() for a spanning forest that was only wished for, which it then
+ * completes. */
+bool gl_fit_with_span(struct gl_draft *draft, const struct gl_forest *forest);
 
 #endif

@@ -1,61 +1,37 @@
-/* The spanning forest.  Multicast travels on it, and a switch with no other
- * way to a destination escapes along it. */
+#include "span.h"
+
 #include <string.h>
 
 #include "base/util.h"
-#include "run.h"
-#include "span.h"
-
-static gl_states span_states(const struct gl_run *run)
-{
-    const struct gl_layers *layers = run->layers;
-
-    return layers->colour ? gl_first_layers(layers->n_states)
-                          : run->span_layers;
-}
-
-gl_states gl_span_states(const struct gl_run *run, gl_arc_id in, gl_arc_id out)
-{
-    return run->spans[in] && run->spans[out] &&
-                   out != run->graph->arcs[in].reverse
-               ? span_states(run)
-               : 0;
-}
-
-static void set_span(struct gl_run *run, gl_arc_id arc)
-{
-    run->spans[arc] = run->spans[run->graph->arcs[arc].reverse] = true;
-}
+#include "route/graph/pieces.h"
 
 /* Lower is better.  In a tree the root is the best-cabled leaf: all valleys
  * then lie in one switch, where they close no cycle. */
-static uint64_t unfitness_as_root(const struct gl_graph *graph, gl_switch_id sw)
+static uint64_t unfitness_as_root(const struct gl_draft *draft, gl_switch_id sw)
 {
+    const struct gl_graph *graph = draft->graph;
     const uint8_t *hops = gl_hops_to(graph->hops, sw);
-    uint64_t distance = 0;
+    uint64_t distance = 0, drained = graph->hubs[sw].is_drained;
 
     for (gl_switch_id other = 0; other < graph->n_switches; other++)
         distance += hops[other];
-    if (graph->shape->kind != GL_SHAPE_TREE)
-        return distance;
-
-    uint64_t degree = graph->first_arc[sw + 1] - graph->first_arc[sw];
-
-    return (uint64_t)graph->shape->level[sw] << 48 |
-           (uint64_t)!gl_carries_jobs(graph, sw) << 40 | distance << 8 |
-           (GL_MAX_PORTS - degree);
+    if (!gl_is_tree(graph))
+        return drained << 56 | distance;
+    return drained << 56 | (uint64_t)graph->shape->level[sw] << 48 |
+           (uint64_t)!gl_has_traffic(draft->demand, sw) << 40 | distance << 8 |
+           (GL_MAX_PORTS - graph->hubs[sw].n_arcs);
 }
 
-static gl_switch_id find_centre(const struct gl_graph *graph,
+static gl_switch_id find_centre(const struct gl_draft *draft,
                                 gl_switch_id member)
 {
-    const uint8_t *hops = gl_hops_to(graph->hops, member);
+    const uint8_t *hops = gl_hops_to(draft->graph->hops, member);
     gl_switch_id centre = member;
     uint64_t best = UINT64_MAX;
 
-    for (gl_switch_id sw = member; sw < graph->n_switches; sw++) {
+    for (gl_switch_id sw = member; sw < draft->graph->n_switches; sw++) {
         uint64_t unfitness =
-            hops[sw] == GL_NO_HOPS ? UINT64_MAX : unfitness_as_root(graph, sw);
+            hops[sw] == GL_NO_HOPS ? UINT64_MAX : unfitness_as_root(draft, sw);
 
         if (unfitness < best) {
             best = unfitness;
@@ -65,197 +41,185 @@ static gl_switch_id find_centre(const struct gl_graph *graph,
     return centre;
 }
 
-bool gl_span_from_centre(struct gl_run *run)
+void gl_span_from_centre(struct gl_draft *draft)
 {
-    const struct gl_graph *graph = run->graph;
-    bool *reached = GL_NEW(&run->memory, graph->n_switches, bool);
-    gl_switch_id *queue = run->view.scratch;
+    const struct gl_graph *graph = draft->graph;
+    bool *reached = draft->view.has_children;
+    gl_switch_id *queue = draft->view.scratch;
 
-    if (!reached)
-        return false;
-    memset(run->spans, 0, graph->n_arcs * sizeof(*run->spans));
+    memset(reached, 0, graph->n_switches * sizeof(bool));
+    memset(draft->spans, 0, graph->n_links * sizeof(bool));
     for (gl_switch_id member = 0; member < graph->n_switches; member++) {
+        const uint8_t *hops = gl_hops_to(graph->hops, member);
+        gl_switch_id first = 0;
         uint32_t tail = 1;
 
-        if (reached[member])
+        while (!reached[member] && hops[first] == GL_NO_HOPS)
+            first++;
+        if (reached[member] || first != member)
             continue;
-        queue[0] = find_centre(graph, member);
-        reached[queue[0]] = true;
+        reached[queue[0] = find_centre(draft, member)] = true;
         for (uint32_t head = 0; head < tail; head++) {
             GL_FOR_EACH_ARC (arc, graph, queue[head]) {
-                gl_switch_id next = graph->arcs[arc].to;
-
-                if (!reached[next]) {
-                    reached[queue[tail++] = next] = true;
-                    set_span(run, arc);
+                if (!reached[arc->to] && !graph->hubs[arc->to].is_drained) {
+                    reached[queue[tail++] = arc->to] = true;
+                    gl_span_add(draft, arc);
                 }
             }
         }
     }
-    return true;
 }
 
-typedef bool turn_action(struct gl_layers *layers, gl_arc_id in, gl_arc_id out,
-                         gl_states states);
-
-static bool for_each_turn(struct gl_run *run, turn_action *act,
-                          gl_states states)
+/* The states in which its traffic may cross 'link', one of its own. */
+static gl_states states_on(const struct gl_draft *draft,
+                           const struct gl_link *link, gl_states layers)
 {
-    const struct gl_graph *graph = run->graph;
+    if (draft->scheme.fold != GL_FOLD_BY_TURN)
+        return layers;
 
-    for (gl_arc_id in = 0; in < graph->n_arcs; in++) {
-        if (!run->spans[in])
-            continue;
-        GL_FOR_EACH_ARC (out, graph, graph->arcs[in].to)
-            if (run->spans[out] && out != graph->arcs[in].reverse &&
-                !act(run->layers, in, out, states))
-                return false;
-    }
-    return true;
+    gl_states lanes = 1;
+
+    GL_FOR_EACH_ARC (back, draft->graph, link->from)
+        if (draft->spans[back->id] && back != link)
+            lanes |= gl_state(gl_turn(draft->turns, back->reverse, link)->lane);
+    return lanes;
 }
 
-static bool allow_unchecked(struct gl_layers *layers, gl_arc_id in,
-                            gl_arc_id out, gl_states states)
+gl_states gl_span_states(const struct gl_draft *draft, const struct gl_link *in,
+                         const struct gl_link *out)
 {
-    layers->allowed[gl_turn(layers->graph, in, out)] |= states;
-    return true;
+    return draft->spans[in->id] && draft->spans[out->id] && out != in->reverse
+               ? states_on(draft, in, draft->span_layers)
+               : 0;
 }
 
-void gl_span_wish(struct gl_run *run)
+static bool act_on_turns_from(const struct gl_draft *draft,
+                              const struct gl_link *in, gl_states layers,
+                              gl_turn_action *act, void *context)
 {
-    for_each_turn(run, allow_unchecked, span_states(run));
-}
+    gl_states states = states_on(draft, in, layers);
 
-void gl_span_insist(struct gl_run *run)
-{
-    /* No walk on a forest returns to an arc without turning back. */
-    for_each_turn(run, gl_layers_insist, span_states(run));
-    gl_layers_commit(run->layers);
-}
-
-bool gl_relies_on_span(const struct gl_graph *graph)
-{
-    static const double FEW_NEIGHBOURS = 6.5;
-
-    return graph->shape->kind == GL_SHAPE_IRREGULAR &&
-           !gl_untangling_rounds(graph) &&
-           graph->n_arcs > FEW_NEIGHBOURS * graph->n_switches;
-}
-
-void gl_span_fill(struct gl_run *run, unsigned n_layers)
-{
-    run->span_layers = gl_first_layers(n_layers);
-    gl_span_insist(run);
-}
-
-void gl_span_extend(struct gl_run *run, gl_states layers)
-{
-    GL_FOR_EACH_BIT (layer, layers & ~(unsigned)run->span_layers) {
-        gl_states state = gl_state_of_layer((uint8_t)layer);
-
-        if (for_each_turn(run, gl_layers_insist, state))
-            run->span_layers |= state;
-        else
-            gl_layers_undo(run->layers, 0);
-        gl_layers_commit(run->layers);
-    }
-}
-
-/* Admits the turns between 'arc' and the forest at the switch it leads to. */
-static bool admit_junction(struct gl_run *run, gl_arc_id arc)
-{
-    const struct gl_arc *arcs = run->graph->arcs;
-    gl_states states = span_states(run);
-
-    GL_FOR_EACH_ARC (out, run->graph, arcs[arc].to)
-        if (run->spans[out] &&
-            !(gl_layers_admit(run->layers, arc, out, states) &&
-              gl_layers_admit(run->layers, arcs[out].reverse, arcs[arc].reverse,
-                              states)))
+    GL_FOR_EACH_ARC (out, draft->graph, in->to)
+        if (draft->spans[out->id] && out != in->reverse &&
+            !act(context, in, out, states))
             return false;
     return true;
 }
 
-static gl_switch_id find_piece(gl_switch_id *piece, gl_switch_id sw)
+bool gl_for_each_span_turn(const struct gl_draft *draft, gl_states layers,
+                           gl_turn_action *act, void *context)
 {
-    while (piece[sw] != sw)
-        sw = piece[sw] = piece[piece[sw]];
-    return sw;
+    GL_FOR_ALL_LINKS (in, draft->graph)
+        if (draft->spans[in->id] &&
+            !act_on_turns_from(draft, in, layers, act, context))
+            return false;
+    return true;
 }
 
-enum joining { ALREADY_SPANNING, IF_IT_FITS, BY_FORCE };
+static bool admit_through(void *gate, const struct gl_link *in,
+                          const struct gl_link *out, gl_states states)
+{
+    return gl_admit(*(const struct gl_gate *)gate, in, out, states);
+}
+
+void gl_span_insist(struct gl_draft *draft, gl_states layers)
+{
+    struct gl_gate gate = gl_gate_of(draft, GL_INSISTENT);
+
+    GL_FOR_EACH_BIT (layer, layers)
+        if (gl_turns_conclude(draft->turns,
+                              gl_for_each_span_turn(draft, gl_state(layer),
+                                                    admit_through, &gate)))
+            draft->span_layers |= gl_state(layer);
+}
+
+/* Admits the turns at the switch that 'link' leads to, and those that follow
+ * them, whose lanes may be new. */
+static bool admit_junction(struct gl_draft *draft, const struct gl_link *link)
+{
+    struct gl_gate gate = gl_gate_of(draft, GL_PATIENT);
+
+    GL_FOR_EACH_ARC (arc, draft->graph, link->to)
+        if (draft->spans[arc->id] &&
+            !(act_on_turns_from(draft, arc->reverse, draft->span_layers,
+                                admit_through, &gate) &&
+              act_on_turns_from(draft, arc, draft->span_layers, admit_through,
+                                &gate)))
+            return false;
+    return true;
+}
+
+/* In the order of preference. */
+enum joining { AS_WISHED, IF_IT_FITS, BY_FORCE, DRAINED_IF_IT_FITS, DRAINED };
+
+static bool is_drained(const struct gl_graph *graph, const struct gl_link *link)
+{
+    return graph->hubs[link->from].is_drained ||
+           graph->hubs[link->to].is_drained;
+}
 
 /* Returns whether any pieces were joined. */
-static bool join_pieces(struct gl_run *run, gl_switch_id *piece,
+static bool join_pieces(struct gl_draft *draft, gl_switch_id *piece,
                         enum joining how)
 {
     bool joined = false;
 
-    for (gl_arc_id id = 0; id < run->graph->n_arcs; id++) {
-        const struct gl_arc *arc = &run->graph->arcs[id];
-        gl_switch_id a = find_piece(piece, arc->from);
-        gl_switch_id b = find_piece(piece, arc->to);
+    GL_FOR_ALL_LINKS (link, draft->graph) {
+        gl_switch_id a = gl_piece_of(piece, link->from);
+        gl_switch_id b = gl_piece_of(piece, link->to);
 
-        if (id > arc->reverse || (how == ALREADY_SPANNING && !run->spans[id]))
+        if (link != link->arc || link->from > link->to ||
+            draft->spans[link->id] != (how == AS_WISHED))
             continue;
-        if (a == b) {
-            if (how == ALREADY_SPANNING) /* A stale hint closed a loop. */
-                run->spans[id] = run->spans[arc->reverse] = false;
-        } else if (how != IF_IT_FITS || (admit_junction(run, id) &&
-                                         admit_junction(run, arc->reverse))) {
-            gl_layers_commit(run->layers);
-            set_span(run, id);
+
+        bool joins =
+            a != b && (how > BY_FORCE || !is_drained(draft->graph, link));
+
+        gl_span_add(draft, link);
+        if (joins && (how == IF_IT_FITS || how == DRAINED_IF_IT_FITS))
+            joins = gl_turns_conclude(draft->turns,
+                                      admit_junction(draft, link) &&
+                                          admit_junction(draft, link->reverse));
+        draft->spans[link->id] = draft->spans[link->reverse->id] = joins;
+        if (joins)
             piece[a] = b;
-            joined = true;
-        } else {
-            gl_layers_undo(run->layers, 0);
-        }
+        joined |= joins;
     }
     return joined;
 }
 
-static gl_switch_id *find_pieces(struct gl_run *run)
+void gl_span_prune(struct gl_draft *draft)
 {
-    gl_switch_id *piece = run->view.scratch;
-
-    for (gl_switch_id sw = 0; sw < run->graph->n_switches; sw++)
-        piece[sw] = sw;
-    join_pieces(run, piece, ALREADY_SPANNING);
-    return piece;
+    gl_pieces_init(draft->view.scratch, draft->graph->n_switches);
+    join_pieces(draft, draft->view.scratch, AS_WISHED);
 }
 
-bool gl_span_is_broken(struct gl_run *run)
+bool gl_span_complete(struct gl_draft *draft)
 {
-    uint32_t n_arcs = 0;
+    gl_switch_id *piece = draft->view.scratch;
 
-    find_pieces(run);
-    for (gl_arc_id arc = 0; arc < run->graph->n_arcs; arc++)
-        n_arcs += run->spans[arc];
-    return n_arcs / 2 + run->graph->hops->n_islands < run->graph->n_switches;
+    gl_span_prune(draft);
+    join_pieces(draft, piece, IF_IT_FITS);
+
+    bool fits = !join_pieces(draft, piece, BY_FORCE);
+
+    if (!draft->graph->has_drained_switches)
+        return fits;
+    join_pieces(draft, piece, DRAINED_IF_IT_FITS);
+    return !join_pieces(draft, piece, DRAINED) && fits;
 }
 
-bool gl_span_complete(struct gl_run *run)
+void gl_span_ports(const struct gl_draft *draft, gl_switch_id root,
+                   uint8_t *ports, gl_switch_id *queue)
 {
-    gl_switch_id *piece = find_pieces(run);
-
-    join_pieces(run, piece, IF_IT_FITS);
-    return !join_pieces(run, piece, BY_FORCE);
-}
-
-void gl_span_exits(const struct gl_run *run, gl_switch_id root, uint8_t *exits,
-                   gl_switch_id *queue)
-{
-    const struct gl_graph *graph = run->graph;
     uint32_t tail = 1;
 
     queue[0] = root;
-    exits[root] = GL_NO_EXIT;
+    ports[root] = GL_NO_PORT;
     for (uint32_t head = 0; head < tail; head++) {
-        GL_FOR_EACH_ARC (id, graph, queue[head]) {
-            const struct gl_arc *arc = &graph->arcs[id];
-
-            if (run->spans[id] && arc->exit != exits[arc->from]) {
-                exits[arc->to] = arc->return_exit;
+        GL_FOR_EACH_ARC (arc, draft->graph, queue[head]) {
+            if (draft->spans[arc->id] && arc->port != ports[arc->from]) {
+                ports[arc->to] = arc->return_port;
                 queue[tail++] = arc->to;
             }
         }

@@ -1,41 +1,44 @@
-/* The spanning forest.  Multicast travels on it, and a switch with no other
- * way to a destination escapes along it. */
+/* The spanning forest.  Multicast travels on it, and a switch with no other way
+ * to a destination escapes along it.  No walk on a forest returns to a link
+ * without turning back, so its turns fit any layer that is empty. */
 #ifndef GL_ROUTE_SPAN_H
 #define GL_ROUTE_SPAN_H
 
-#include "run.h"
+#include "draft.h"
 
-/* The spanning forest. */
+static inline void gl_span_add(struct gl_draft *draft,
+                               const struct gl_link *link)
+{
+    draft->spans[link->arc->id] = draft->spans[link->arc->reverse->id] = true;
+}
 
-bool gl_span_from_centre(struct gl_run *run);
+/* Wishes for a breadth-first forest from the centre of each island. */
+void gl_span_from_centre(struct gl_draft *draft);
 
-/* Marks its turns as allowed, unchecked, or admits them into empty layers. */
-void gl_span_wish(struct gl_run *run);
-void gl_span_insist(struct gl_run *run);
+/* Makes a forest of the links that were wished for.  A drained switch keeps
+ * none. */
+void gl_span_prune(struct gl_draft *draft);
 
-/* Whether repairs need it in most layers: the fabric has no grid or tree to go
- * by, and is too large to untangle.  Where switches have few neighbours, it
- * would take too much of each layer. */
-bool gl_relies_on_span(const struct gl_graph *graph);
+/* Adds links until it spans each island.  Returns whether the turns of them all
+ * were admitted. */
+bool gl_span_complete(struct gl_draft *draft);
 
-/* Admits it into the first 'n_layers', which have no other turns or hold it. */
-void gl_span_fill(struct gl_run *run, unsigned n_layers);
+typedef bool gl_turn_action(void *context, const struct gl_link *in,
+                            const struct gl_link *out, gl_states states);
+
+/* Calls 'act' with its turns in 'layers', until that returns false. */
+bool gl_for_each_span_turn(const struct gl_draft *draft, gl_states layers,
+                           gl_turn_action *act, void *context);
 
 /* The states in which it takes a turn, if any. */
-gl_states gl_span_states(const struct gl_run *run, gl_arc_id in, gl_arc_id out);
+gl_states gl_span_states(const struct gl_draft *draft, const struct gl_link *in,
+                         const struct gl_link *out);
 
-/* Drops arcs until 'spans' is a forest, and says if it has too many pieces. */
-bool gl_span_is_broken(struct gl_run *run);
+/* Admits it into those of 'layers' in which it fits, and notes them. */
+void gl_span_insist(struct gl_draft *draft, gl_states layers);
 
-/* Adds arcs until it spans each island.  Returns whether they all fitted the
- * layers, which must be rebuilt otherwise. */
-bool gl_span_complete(struct gl_run *run);
-
-/* Adds it to those of 'layers' in which it fits. */
-void gl_span_extend(struct gl_run *run, gl_states layers);
-
-/* Writes the exits that lead along it to 'root', for root's island. */
-void gl_span_exits(const struct gl_run *run, gl_switch_id root, uint8_t *exits,
-                   gl_switch_id *queue);
+/* Writes the ports that lead along it to 'root', for root's island. */
+void gl_span_ports(const struct gl_draft *draft, gl_switch_id root,
+                   uint8_t *ports, gl_switch_id *queue);
 
 #endif

@@ -1,106 +1,125 @@
-/* One threaded pass over a forest for its loads and the turns that it uses.
- * Flows are multiples of 1/128, so sums are exact in any order. */
+#include "tally.h"
+
 #include <string.h>
 
 #include "base/parallel.h"
 #include "base/util.h"
-#include "run.h"
-#include "tally.h"
 
 enum { CHUNK = 32 };
 
 struct pass {
-    const struct gl_run *run;
+    struct gl_draft *draft;
     const struct gl_forest *forest;
-    bool wish;
+    gl_states *used[GL_N_WORKERS]; /* All NULL unless turns are wanted. */
 };
 
-static void mark_turns(struct gl_tally *tally, const struct gl_run *run)
+static unsigned count_workers(const struct gl_draft *draft)
 {
-    struct gl_view *view = &tally->view;
+    return GL_MIN(draft->task->options.threads, GL_N_WORKERS);
+}
 
-    gl_view_sum_needs(view, run->layers, gl_layers_with(run, view->tree->root));
-    for (uint32_t i = 1; i < view->n_routed; i++) {
-        gl_switch_id sw = view->order[i];
+/* Farthest first, so that a switch is complete when its turn comes. */
+static void tally_tree(struct gl_view *view, gl_states *restrict used)
+{
+    const struct gl_turns *turns = view->turns;
+    const struct gl_tree tree = *view->tree;
+    float *restrict flow = view->flow;
+    double *restrict load = view->loads->flow;
+    gl_states *restrict needs = view->needs;
 
-        if (view->length[sw] > 1)
-            tally->used[gl_turn(run->graph, view->arc[sw],
-                                view->arc[view->parent[sw]])] |=
-                view->needs[sw];
+    for (gl_switch_id sw = 0; sw < view->graph->n_switches; sw++) {
+        flow[sw] = gl_own_flow(&tree, sw);
+        needs[sw] = gl_own_needs(view, sw);
     }
+    for (uint32_t i = view->n_listed; i-- > 1;) {
+        gl_switch_id sw = view->order[i], parent = view->parent[sw];
+        const struct gl_link *link = view->link[sw], *next = view->link[parent];
+
+        flow[parent] += flow[sw];
+        load[link->id] += flow[sw];
+        if (used && next) {
+            uint32_t number = gl_turn_number(link, next);
+
+            used[number] |= needs[sw];
+            needs[parent] |=
+                gl_states_after(turns, &turns->all[number], needs[sw]);
+        }
+    }
+}
+
+static bool are_alike(const struct gl_tree *a, const struct gl_tree *b,
+                      size_t n)
+{
+    return a->root == b->root && (a->senders == b->senders) &&
+           !memcmp(a->ports, b->ports, n);
 }
 
 /* Equal trees, as a switch's often are, are opened once. */
 static void tally_chunk(void *context, unsigned worker, size_t chunk)
 {
     const struct pass *pass = context;
-    const struct gl_graph *graph = pass->run->graph;
     const struct gl_tree *trees = pass->forest->trees;
-    struct gl_tally *tally = &pass->run->tallies[worker];
+    struct gl_view *view = &pass->draft->workers[worker].view;
+    size_t n = view->graph->n_switches;
     size_t end = GL_MIN((chunk + 1) * CHUNK, pass->forest->n_trees);
 
     for (size_t first = chunk * CHUNK, next; first < end; first = next) {
         struct gl_tree alike = trees[first];
 
-        for (next = first + 1;
-             next < end && gl_trees_are_equal(graph, &alike, &trees[next]);
+        for (next = first + 1; next < end && are_alike(&alike, &trees[next], n);
              next++)
             alike.weight += trees[next].weight;
-        if (!pass->wish && alike.weight == 0)
+        if (!pass->used[worker] && alike.weight == 0)
             continue;
-        gl_view_open(&tally->view, &alike);
-        if (tally->view.n_routed < graph->n_switches) /* Dead ends are gone. */
-            for (size_t i = first + 1; i < next; i++)
-                memmove(trees[i].exits, alike.exits, graph->n_switches);
-        if (pass->wish)
-            mark_turns(tally, pass->run);
-        if (alike.weight > 0) {
-            gl_view_sum_flows(&tally->view);
-            gl_view_add_load(&tally->view, 1, tally->load);
-        }
+        gl_view_open(view, &alike);
+        for (size_t i = first + 1; view->n_listed < n && i < next; i++)
+            memmove(trees[i].ports, alike.ports, n);
+        tally_tree(view, pass->used[worker]);
     }
 }
 
-static void run_pass(struct gl_run *run, const struct gl_forest *forest,
-                     bool wish)
+static void run_pass(struct pass *pass)
 {
-    const struct gl_graph *graph = run->graph;
-    struct pass pass = {run, forest, wish};
+    struct gl_draft *draft = pass->draft;
+    uint32_t n_links = draft->graph->n_links;
 
-    gl_parallel_for(gl_count_tallies(run),
-                    (forest->n_trees + CHUNK - 1) / CHUNK, tally_chunk, &pass);
-    for (unsigned i = 1; i < gl_count_tallies(run); i++) {
-        struct gl_tally *tally = &run->tallies[i];
-
-        for (uint32_t at = 0; at < graph->n_loads; at++)
-            run->load[at] += tally->load[at];
-        memset(tally->load, 0, graph->n_loads * sizeof(*tally->load));
-        if (!wish)
-            continue;
-        for (gl_turn_id turn = 0; turn < graph->n_turns; turn++)
-            run->layers->allowed[turn] |= tally->used[turn];
-        memset(tally->used, 0, graph->n_turns * sizeof(*tally->used));
-    }
+    for (unsigned i = 0; i < count_workers(draft); i++)
+        memset(draft->workers[i].loads.flow, 0, n_links * sizeof(double));
+    gl_parallel_for(count_workers(draft),
+                    (pass->forest->n_trees + CHUNK - 1) / CHUNK, tally_chunk,
+                    pass);
+    for (unsigned i = 0; i < count_workers(draft); i++)
+        for (uint32_t id = 0; id < n_links; id++)
+            draft->loads.flow[id] += draft->workers[i].loads.flow[id];
+    gl_loads_rescale(&draft->loads, 0);
 }
 
-void gl_clear_loads(struct gl_run *run)
+void gl_add_loads(struct gl_draft *draft, const struct gl_forest *forest)
 {
-    memset(run->load, 0, run->graph->n_loads * sizeof(*run->load));
+    run_pass(&(struct pass){.draft = draft, .forest = forest});
 }
 
-void gl_add_loads(struct gl_run *run, const struct gl_forest *forest)
+void gl_sum_loads(struct gl_draft *draft, const struct gl_forest *forest)
 {
-    run_pass(run, forest, false);
+    gl_loads_clear(&draft->loads);
+    gl_add_loads(draft, forest);
 }
 
-void gl_sum_loads(struct gl_run *run, const struct gl_forest *forest)
+gl_states *gl_list_used_turns(struct gl_draft *draft,
+                              const struct gl_forest *forest,
+                              struct gl_arena *memory)
 {
-    gl_clear_loads(run);
-    run_pass(run, forest, false);
-}
+    struct pass pass = {.draft = draft, .forest = forest};
+    uint32_t n_turns = draft->graph->n_turns;
 
-void gl_wish_used_turns(struct gl_run *run, const struct gl_forest *forest)
-{
-    gl_clear_loads(run);
-    run_pass(run, forest, true);
+    for (unsigned i = 0; i < count_workers(draft); i++)
+        pass.used[i] = GL_NEW(memory, n_turns, gl_states);
+    if (memory->failed)
+        return NULL;
+    gl_loads_clear(&draft->loads);
+    run_pass(&pass);
+    for (unsigned i = 1; i < count_workers(draft); i++)
+        for (uint32_t number = 0; number < n_turns; number++)
+            pass.used[0][number] |= pass.used[i][number];
+    return pass.used[0];
 }

@@ -1,17 +1,18 @@
-/* One threaded pass over a forest for its loads and the turns that it uses.
- * Flows are multiples of 1/128, so sums are exact in any order. */
+/* One threaded pass over a forest, for its loads and the turns that it takes.
+ * It also removes the ports that lead nowhere. */
 #ifndef GL_ROUTE_TALLY_H
 #define GL_ROUTE_TALLY_H
 
-#include "run.h"
+#include "draft.h"
 
-/* The run's 'load', from the routed parts of a forest. */
+/* Adds to the draft's loads, or replaces them. */
+void gl_add_loads(struct gl_draft *draft, const struct gl_forest *forest);
+void gl_sum_loads(struct gl_draft *draft, const struct gl_forest *forest);
 
-void gl_clear_loads(struct gl_run *run);
-void gl_add_loads(struct gl_run *run, const struct gl_forest *forest);
-void gl_sum_loads(struct gl_run *run, const struct gl_forest *forest);
-
-/* Sums the loads, and marks the forest's turns as allowed, unchecked. */
-void gl_wish_used_turns(struct gl_run *run, const struct gl_forest *forest);
+/* Sums the loads, and returns the states in which the forest takes each turn,
+ * by number.  NULL if 'memory' runs out. */
+gl_states *gl_list_used_turns(struct gl_draft *draft,
+                              const struct gl_forest *forest,
+                              struct gl_arena *memory);
 
 #endif

@@ -4,165 +4,247 @@
 #include "order.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/util.h"
 
-/* One half of a search. */
-struct side {
-    uint32_t *nodes, n_nodes, n_expanded;
-    uint32_t mark, opposite_mark;
-    uint64_t goal;  /* The rank of the turn's other end. */
-    uint64_t fence; /* The nearest rank beyond it that this side leads to. */
+#define RANK_STEP (INT64_C(1) << 36)
+#define NO_FENCE (INT64_MAX / 2)
+
+enum { HINT_BITS = 64 };
+
+/* The arcs of one switch that the current search has looked at, by heading. */
+struct gl_visited {
+    uint64_t arcs[2];
+    uint32_t search;
 };
 
-static unsigned list_by_bits(const struct gl_layers *layers, uint32_t node,
-                             enum gl_heading heading, uint32_t *neighbours)
+/* One half of a search.  Its ranks rise in its own heading. */
+struct side {
+    gl_node_id *nodes;
+    uint32_t n_nodes, n_expanded;
+    uint32_t mark, opposite_mark;
+    int64_t goal;  /* The rank of the turn's other end. */
+    int64_t fence; /* The nearest rank beyond it that this side leads to. */
+};
+
+struct gl_order *gl_order_create(const struct gl_graph *graph, unsigned n_lanes,
+                                 struct gl_arena *memory)
 {
-    const struct gl_graph *graph = layers->graph;
-    uint64_t exits = layers->exits[heading][node];
+    struct gl_order *order = GL_NEW(memory, 1, struct gl_order);
+    size_t n_nodes = (size_t)graph->n_links * n_lanes;
+
+    if (order)
+        *order = (struct gl_order){
+            .nodes = GL_NEW(memory, n_nodes, struct gl_node),
+            .found = {gl_arena_reserve(memory, n_nodes, sizeof(gl_node_id)),
+                      gl_arena_reserve(memory, n_nodes, sizeof(gl_node_id))},
+            .waiters = gl_arena_reserve(memory, n_nodes, sizeof(uint32_t)),
+            .visited = GL_NEW(memory, graph->n_switches, struct gl_visited),
+            .n_used_lanes = 1};
+    return order;
+}
+
+static size_t count_nodes(const struct gl_turns *turns)
+{
+    return (size_t)turns->order->n_used_lanes * turns->graph->n_links;
+}
+
+static gl_node_id node_numbered(const struct gl_graph *graph, size_t number)
+{
+    return gl_node_of(&graph->links[number % graph->n_links],
+                      (unsigned)(number / graph->n_links));
+}
+
+void gl_order_note(struct gl_turns *turns, struct gl_passage passage)
+{
+    gl_node_id from = gl_node_before(turns, passage);
+    gl_node_id to = gl_node_after(turns, passage);
+
+    gl_node(turns, from)->hints[GL_FORWARD] |= UINT64_C(1)
+                                               << passage.out->exit % HINT_BITS;
+    gl_node(turns, to)->hints[GL_BACKWARD] |= UINT64_C(1)
+                                              << passage.in->entry % HINT_BITS;
+    turns->order->n_used_lanes =
+        GL_MAX(turns->order->n_used_lanes, 1U + GL_MAX(from.lane, to.lane));
+}
+
+void gl_order_forget(struct gl_turns *turns)
+{
+    for (size_t i = count_nodes(turns); i-- > 0;)
+        memset(turns->order->nodes[i].hints, 0, sizeof(uint64_t[2]));
+}
+
+/* The states in which the turn between a node's arc and 'arc', which leaves
+ * the switch between them, is allowed and touches the node. */
+static inline gl_states states_with(const struct gl_turns *turns,
+                                    const struct gl_link *own, gl_states here,
+                                    const struct gl_link *arc,
+                                    enum gl_heading heading)
+{
+    if (heading == GL_FORWARD)
+        return gl_turn(turns, own, arc)->allowed & here;
+
+    const struct gl_turn *turn = &turns->all[own->first_turn + arc->exit];
+
+    return turn->allowed & gl_states_before(turns, turn, here);
+}
+
+static inline struct gl_passage passage_with(const struct gl_link *own,
+                                             const struct gl_link *arc,
+                                             enum gl_heading heading,
+                                             unsigned state)
+{
+    return heading == GL_FORWARD
+               ? (struct gl_passage){own, arc, state}
+               : (struct gl_passage){arc->reverse, own, state};
+}
+
+#define FOR_EACH_HINT(ARC, HUB, HINTS)                                         \
+    for (uint64_t left = (HINTS); left; left &= left - 1)                      \
+        for (const struct gl_link *ARC = (HUB)->links + __builtin_ctzll(left); \
+             (ARC); (ARC) = (ARC)->exit + HINT_BITS < (HUB)->n_arcs            \
+                                ? (ARC) + HINT_BITS                            \
+                                : NULL)
+
+unsigned gl_list_passages(const struct gl_turns *turns, gl_node_id id,
+                          enum gl_heading heading, struct gl_passage *list)
+{
+    const struct gl_link *own = &turns->graph->links[id.link];
+    const struct gl_hub *hub =
+        &turns->graph->hubs[heading == GL_FORWARD ? own->to : own->from];
+    gl_states here = gl_states_on(turns, own, id.lane);
     unsigned count = 0;
 
-    if (!exits)
-        return 0;
-
-    gl_arc_id arc = node % graph->n_arcs;
-    gl_arc_id first =
-        graph->first_arc[heading == GL_FORWARD ? graph->heads[arc]
-                                               : graph->arcs[arc].from];
-
-    for (; exits; exits &= exits - 1) {
-        gl_arc_id next = first + (unsigned)__builtin_ctzll(exits);
-
-        neighbours[count++] =
-            node - arc +
-            (heading == GL_FORWARD ? next : graph->arcs[next].reverse);
-    }
+    FOR_EACH_HINT (arc, hub, gl_node(turns, id)->hints[heading])
+        GL_FOR_EACH_BIT (state, states_with(turns, own, here, arc, heading))
+            list[count++] = passage_with(own, arc, heading, state);
     return count;
 }
 
-unsigned gl_list_neighbours(const struct gl_layers *layers, uint32_t node,
-                            enum gl_heading heading, uint32_t *neighbours)
+/* Kahn's algorithm.  It walks on through cycles, so that even then first ranks
+ * are a good start for admitting the same turns one by one. */
+bool gl_order_rank(struct gl_turns *turns)
 {
-    if (layers->visited)
-        return list_by_bits(layers, node, heading, neighbours);
+    struct gl_order *order = turns->order;
+    struct gl_passage list[GL_MOST_NEIGHBOURS];
+    gl_node_id *queue = order->found[GL_FORWARD];
+    uint32_t *waiters = order->waiters;
+    size_t n = count_nodes(turns), tail = 0, victim = 0;
+    bool is_acyclic = true;
 
-    const struct gl_graph *graph = layers->graph;
-    gl_arc_id arc = node % graph->n_arcs;
-    gl_states here = layers->states_on[layers->axis[arc]][node / graph->n_arcs];
-    unsigned count = 0;
+    memset(waiters, 0, n * sizeof(*waiters));
+    GL_FOR_EACH_TURN (in, out, turns->graph)
+        GL_FOR_EACH_BIT (state, gl_turn(turns, in, out)->allowed)
+            waiters[gl_node_number(
+                turns,
+                gl_node_after(turns, (struct gl_passage){in, out, state}))]++;
+    for (size_t i = 0; i < n; i++)
+        if (!waiters[i])
+            queue[tail++] = node_numbered(turns->graph, i);
+    for (size_t head = 0; head < n; head++) {
+        if (head == tail) {
+            while (!waiters[victim])
+                victim++;
+            waiters[victim] = 0;
+            queue[tail++] = node_numbered(turns->graph, victim);
+            is_acyclic = false;
+        }
+        for (unsigned i =
+                 gl_list_passages(turns, queue[head], GL_FORWARD, list);
+             i-- > 0;) {
+            gl_node_id next = gl_node_after(turns, list[i]);
+            uint32_t *count = &waiters[gl_node_number(turns, next)];
 
-    if (heading == GL_FORWARD) {
-        GL_FOR_EACH_ARC (out, graph, graph->arcs[arc].to)
-            GL_FOR_EACH_BIT (state,
-                             layers->allowed[gl_turn(graph, arc, out)] & here)
-                neighbours[count++] = gl_node_after(layers, arc, out, state);
-        return count;
+            if (*count && !--*count)
+                queue[tail++] = next;
+        }
     }
-    GL_FOR_EACH_ARC (back, graph, graph->arcs[arc].from) {
-        gl_arc_id in = graph->arcs[back].reverse;
-
-        GL_FOR_EACH_BIT (state, layers->allowed[gl_turn(graph, in, arc)] &
-                                    gl_states_before(layers, in, here))
-            neighbours[count++] = gl_node_of(layers, in, state);
-    }
-    return count;
+    for (size_t i = 0; (is_acyclic || !order->is_ranked) && i < n; i++)
+        gl_node(turns, queue[i])->rank = (int64_t)i * RANK_STEP;
+    order->is_ranked = true;
+    return is_acyclic;
 }
 
-/* Ranks as seen from a side: they rise in the direction of its search. */
-static uint64_t seen_from(enum gl_heading heading, uint64_t rank)
+static int64_t seen_from(enum gl_heading heading, int64_t rank)
 {
-    return heading == GL_FORWARD ? rank : ~rank;
+    return heading == GL_FORWARD ? rank : -rank;
 }
 
 /* These return false on meeting the other side. */
-static inline bool reach(struct gl_layers *layers, struct side *side,
-                         enum gl_heading heading, uint32_t node)
+static inline bool reach(struct gl_turns *turns, struct side *side,
+                         enum gl_heading heading, gl_node_id id)
 {
-    uint64_t rank = seen_from(heading, layers->rank[node]);
+    struct gl_node *node = gl_node(turns, id);
+    int64_t rank = seen_from(heading, node->rank);
 
+    turns->effort--;
     if (rank > side->goal) {
         side->fence = GL_MIN(side->fence, rank);
-    } else if (layers->seen[node] != side->mark) {
-        if (layers->seen[node] == side->opposite_mark)
+    } else if (node->mark != side->mark) {
+        if (node->mark == side->opposite_mark)
             return false;
-        layers->seen[node] = side->mark;
-        side->nodes[side->n_nodes++] = node;
+        node->mark = side->mark;
+        side->nodes[side->n_nodes++] = id;
     }
     return true;
 }
 
-static bool expand_by_list(struct gl_layers *layers, struct side *side,
-                           enum gl_heading heading)
+/* The hot loop.  Unless lanes are folded a search stays in one, so one AND
+ * drops all the neighbours that were looked at before. */
+__attribute__((always_inline)) static inline bool
+expand(struct gl_turns *turns, struct side *side, enum gl_heading heading)
 {
-    uint32_t neighbours[GL_MOST_NEIGHBOURS];
-    unsigned count = gl_list_neighbours(layers, side->nodes[side->n_expanded++],
-                                        heading, neighbours);
+    gl_node_id id = side->nodes[side->n_expanded++];
+    const struct gl_link *own = &turns->graph->links[id.link];
+    gl_switch_id sw = heading == GL_FORWARD ? own->to : own->from;
+    const struct gl_hub *hub = &turns->graph->hubs[sw];
+    struct gl_visited *visited = &turns->order->visited[sw];
+    gl_states here = gl_states_on(turns, own, id.lane);
+    uint64_t remembers =
+        turns->fold == GL_FOLD_NONE && hub->n_arcs <= HINT_BITS;
 
-    layers->effort -=
-        count + layers->graph->n_turns / layers->graph->n_arcs / 4;
-    for (unsigned i = 0; i < count; i++)
-        if (!reach(layers, side, heading, neighbours[i]))
-            return false;
-    return true;
-}
+    if (visited->search != turns->order->search)
+        *visited = (struct gl_visited){.search = turns->order->search};
+    turns->effort--;
+    FOR_EACH_HINT (arc, hub,
+                   gl_node(turns, id)->hints[heading] &
+                       ~visited->arcs[heading]) {
+        GL_FOR_EACH_BIT (state, states_with(turns, own, here, arc, heading)) {
+            struct gl_passage passage = passage_with(own, arc, heading, state);
 
-/* The hot loop: one AND drops all the neighbours that were looked at before. */
-static inline bool expand_by_bits(struct gl_layers *layers, struct side *side,
-                                  enum gl_heading heading, uint32_t first_node)
-{
-    const struct gl_graph *graph = layers->graph;
-    uint32_t node = side->nodes[side->n_expanded++];
-    const struct gl_arc *arc = &graph->arcs[node - first_node];
-    gl_switch_id sw = heading == GL_FORWARD ? arc->to : arc->from;
-    struct gl_visited_exits *visited = &layers->visited[sw];
-
-    if (visited->search != layers->search)
-        *visited = (struct gl_visited_exits){.search = layers->search};
-
-    uint64_t exits = layers->exits[heading][node] & ~visited->exits[heading];
-
-    visited->exits[heading] |= exits;
-    for (layers->effort--; exits; exits &= exits - 1) {
-        gl_arc_id next =
-            graph->first_arc[sw] + (unsigned)__builtin_ctzll(exits);
-
-        if (heading == GL_BACKWARD)
-            next = graph->arcs[next].reverse;
-        layers->effort--;
-        if (!reach(layers, side, heading, first_node + next))
-            return false;
+            visited->arcs[heading] |= remembers << arc->exit % HINT_BITS;
+            if (!reach(turns, side, heading,
+                       heading == GL_FORWARD ? gl_node_after(turns, passage)
+                                             : gl_node_before(turns, passage)))
+                return false;
+        }
     }
     return true;
 }
 
-static inline bool expand(struct gl_layers *layers, struct side *side,
-                          enum gl_heading heading, uint32_t first_node)
+static int by_rank(const void *left, const void *right, void *turns)
 {
-    return layers->visited ? expand_by_bits(layers, side, heading, first_node)
-                           : expand_by_list(layers, side, heading);
-}
+    const struct gl_node *a = gl_node(turns, *(const gl_node_id *)left);
+    const struct gl_node *b = gl_node(turns, *(const gl_node_id *)right);
 
-static int by_rank(const void *left, const void *right, void *ranks)
-{
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    const uint64_t *rank = ranks;
-
-    return rank[a] != rank[b] ? GL_COMPARE(rank[a], rank[b]) : GL_COMPARE(a, b);
+    return a->rank != b->rank ? GL_COMPARE(a->rank, b->rank) : GL_COMPARE(a, b);
 }
 
 /* Most sides are a few nodes, which a call to qsort would dwarf. */
-static void sort_by_rank(uint64_t *rank, uint32_t *nodes, uint32_t n)
+static void sort_by_rank(struct gl_turns *turns, gl_node_id *nodes, size_t n)
 {
     enum { FEW = 48 };
 
     if (n > FEW) {
-        qsort_r(nodes, n, sizeof(*nodes), by_rank, rank);
+        qsort_r(nodes, n, sizeof(*nodes), by_rank, turns);
         return;
     }
-    for (uint32_t i = 1; i < n; i++) {
-        uint32_t node = nodes[i], place = i;
+    for (size_t i = 1; i < n; i++) {
+        gl_node_id node = nodes[i];
+        size_t place = i;
 
-        for (; place > 0 && by_rank(&nodes[place - 1], &node, rank) > 0;
+        for (; place > 0 && by_rank(&nodes[place - 1], &node, turns) > 0;
              place--)
             nodes[place] = nodes[place - 1];
         nodes[place] = node;
@@ -170,74 +252,77 @@ static void sort_by_rank(uint64_t *rank, uint32_t *nodes, uint32_t n)
 }
 
 /* Moves a finished side between its goal and its fence, if there is room. */
-static bool move_side(struct gl_layers *layers, struct side *side,
+static bool move_side(struct gl_turns *turns, struct side *side,
                       enum gl_heading heading)
 {
     uint32_t n = side->n_nodes;
-    uint64_t step = GL_MIN((side->fence - side->goal) / (n + 1), GL_RANK_STEP);
+    int64_t step = GL_MIN((side->fence - side->goal) / (n + 1), RANK_STEP);
 
-    if (!step)
+    if (step <= 0)
         return false;
-    sort_by_rank(layers->rank, side->nodes, n);
+    sort_by_rank(turns, side->nodes, n);
     for (uint32_t i = 0; i < n; i++)
-        layers->rank[side->nodes[heading == GL_FORWARD ? i : n - 1 - i]] =
-            seen_from(heading, side->goal + (i + 1) * step);
+        gl_node(turns, side->nodes[heading == GL_FORWARD ? i : n - 1 - i])
+            ->rank = seen_from(heading, side->goal + (i + 1) * step);
     return true;
 }
 
-/* Unless lanes are folded, no turn leaves the one that starts at 'first_node'.
- */
-static void spread_ranks(struct gl_layers *layers, uint32_t first_node)
+/* Unless lanes are folded, no turn leaves 'lane'. */
+static void spread_ranks(struct gl_turns *turns, unsigned lane)
 {
-    bool is_folded = layers->fold != GL_FOLD_NONE;
-    uint32_t *nodes = layers->found[GL_FORWARD];
-    uint32_t n = is_folded ? gl_count_nodes(layers) : layers->graph->n_arcs;
+    size_t n_links = turns->graph->n_links;
+    bool is_folded = turns->fold != GL_FOLD_NONE;
+    size_t n = is_folded ? n_links * turns->n_lanes : n_links;
+    gl_node_id *nodes = turns->order->found[GL_FORWARD];
 
-    for (uint32_t i = 0; i < n; i++)
-        nodes[i] = is_folded ? i : first_node + i;
-    qsort_r(nodes, n, sizeof(*nodes), by_rank, layers->rank);
-    for (uint32_t i = 0; i < n; i++)
-        layers->rank[nodes[i]] = GL_RANK_FLOOR + i * GL_RANK_STEP;
+    for (size_t i = 0; i < n; i++)
+        nodes[i] =
+            node_numbered(turns->graph, is_folded ? i : lane * n_links + i);
+    sort_by_rank(turns, nodes, n);
+    for (size_t i = 0; i < n; i++)
+        gl_node(turns, nodes[i])->rank = (int64_t)i * RANK_STEP;
 }
 
-static struct side start_side(struct gl_layers *layers, enum gl_heading heading,
-                              uint32_t start, uint32_t goal)
+static struct side start_side(struct gl_turns *turns, enum gl_heading heading,
+                              gl_node_id start, gl_node_id goal)
 {
+    struct gl_order *order = turns->order;
     struct side side = {
-        .nodes = layers->found[heading],
+        .nodes = order->found[heading],
         .n_nodes = 1,
-        .mark = layers->search + (heading == GL_FORWARD),
-        .opposite_mark = layers->search + (heading != GL_FORWARD),
-        .goal = seen_from(heading, layers->rank[goal]),
-        .fence = UINT64_MAX,
+        .mark = order->search + (heading == GL_FORWARD),
+        .opposite_mark = order->search + (heading != GL_FORWARD),
+        .goal = seen_from(heading, gl_node(turns, goal)->rank),
+        .fence = NO_FENCE,
     };
 
     side.nodes[0] = start;
-    layers->seen[start] = side.mark;
+    gl_node(turns, start)->mark = side.mark;
     return side;
 }
 
-bool gl_put_in_order(struct gl_layers *layers, uint32_t from, uint32_t to,
+bool gl_put_in_order(struct gl_turns *turns, struct gl_passage passage,
                      int64_t last_effort)
 {
-    while (layers->rank[from] >= layers->rank[to]) {
-        uint32_t first_node = from - from % layers->graph->n_arcs;
+    gl_node_id from = gl_node_before(turns, passage);
+    gl_node_id to = gl_node_after(turns, passage);
 
-        layers->search += 2;
+    while (gl_node(turns, from)->rank >= gl_node(turns, to)->rank) {
+        turns->order->search += 2;
 
-        struct side ahead = start_side(layers, GL_FORWARD, to, from);
-        struct side behind = start_side(layers, GL_BACKWARD, from, to);
+        struct side ahead = start_side(turns, GL_FORWARD, to, from);
+        struct side behind = start_side(turns, GL_BACKWARD, from, to);
 
         while (ahead.n_expanded < ahead.n_nodes &&
                behind.n_expanded < behind.n_nodes)
-            if (layers->effort <= last_effort ||
-                !expand(layers, &ahead, GL_FORWARD, first_node) ||
-                !expand(layers, &behind, GL_BACKWARD, first_node))
+            if (turns->effort <= last_effort ||
+                !expand(turns, &ahead, GL_FORWARD) ||
+                !expand(turns, &behind, GL_BACKWARD))
                 return false;
         if (ahead.n_expanded == ahead.n_nodes
-                ? !move_side(layers, &ahead, GL_FORWARD)
-                : !move_side(layers, &behind, GL_BACKWARD))
-            spread_ranks(layers, first_node);
+                ? !move_side(turns, &ahead, GL_FORWARD)
+                : !move_side(turns, &behind, GL_BACKWARD))
+            spread_ranks(turns, from.lane);
     }
     return true;
 }

@@ -1,0 +1,192 @@
+#include "rivals.h"
+
+#include <math.h>
+
+#include "base/util.h"
+#include "repair.h"
+#include "route/balance/estimate.h"
+#include "route/layout/finish.h"
+#include "route/layout/fresh.h"
+#include "route/layout/grid.h"
+
+/* How much lower a rival's peak must be for the entries that it moves, and for
+ * other lanes too; or, at the same peak, how much higher its bandwidth.  Set by
+ * bench/trial torus:12x12 cut cut back. */
+#define WORTH 1.15
+#define WORTH_OTHER_LANES 1.5
+#define WORTH_IN_BANDWIDTH 1.015
+
+/* The stretch that may stay when cables return. */
+#define LEFTOVER_STRETCH 0.002
+
+struct contest {
+    const struct gl_task *task;
+    const struct gl_past *past;
+    struct gl_draft *best; /* NULL once memory has run out. */
+    bool is_repair;
+    double least_unevenness, least_stretch; /* Of the rivals. */
+};
+
+static double peak_of(const struct gl_draft *draft)
+{
+    return gl_forest_is_whole(draft->graph, &draft->rows)
+               ? gl_peak_load(&draft->loads)
+               : INFINITY;
+}
+
+/* There a layout that agrees with the past is close to the repair, so the last
+ * detours are worth it. */
+static bool has_one_layout(const struct gl_draft *draft)
+{
+    return draft->scheme.n_layers > 1 || gl_grid_is_whole(draft->graph->shape);
+}
+
+/* Returns 1 or 0, or -1 if memory ran out. */
+static int beats(struct gl_draft *rival, struct gl_draft *best, double margin)
+{
+    if (margin * peak_of(rival) < peak_of(best))
+        return 1;
+    if (margin != WORTH || peak_of(rival) > peak_of(best) ||
+        peak_of(rival) == INFINITY)
+        return 0;
+
+    if (has_one_layout(best) && gl_stretch(best, &best->rows) > 1 &&
+        gl_stretch(rival, &rival->rows) == 1)
+        return 1;
+
+    double offered = gl_estimate_bandwidth(rival);
+    double held = gl_estimate_bandwidth(best);
+
+    return offered < 0 || held < 0 ? -1 : offered > WORTH_IN_BANDWIDTH * held;
+}
+
+/* Takes 'rival', which wins if the best has 'margin' times its peak. */
+static void challenge(struct contest *contest, struct gl_draft *rival,
+                      double margin)
+{
+    int verdict =
+        rival && contest->best ? beats(rival, contest->best, margin) : -1;
+
+    if (verdict)
+        gl_draft_free(contest->best);
+    if (verdict != 1)
+        gl_draft_free(rival);
+    if (verdict) {
+        contest->best = verdict == 1 ? rival : NULL;
+        contest->is_repair = false;
+    }
+}
+
+static struct gl_draft *finished(struct gl_candidate candidate)
+{
+    return gl_draft_if(candidate.draft,
+                       candidate.draft && (candidate.stretch == INFINITY ||
+                                           gl_finish(&candidate, true)));
+}
+
+/* A layout that knows nothing of the past may have to change the SL2VL tables,
+ * but never an SL that a pair depends on. */
+static void challenge_freely(struct contest *contest, struct gl_draft *fresh)
+{
+    bool agrees = fresh && gl_agrees_with_past(fresh, contest->past);
+
+    if (fresh && !agrees && fresh->scheme.n_layers > 1)
+        gl_draft_free(fresh);
+    else
+        challenge(contest, fresh, agrees ? WORTH : WORTH_OTHER_LANES);
+}
+
+static void challenge_on_kept_scheme(struct contest *contest)
+{
+    const struct gl_past *past = contest->past;
+
+    if (past->scheme.fold == GL_FOLD_BY_TURN)
+        challenge(contest,
+                  finished(gl_plan_escape(contest->task, past->scheme, past)),
+                  WORTH);
+    else if (gl_layers_follow_datelines(contest->best))
+        challenge(contest,
+                  finished(gl_plan_round_breaks(contest->task,
+                                                past->scheme.fold, past)),
+                  WORTH);
+}
+
+static bool is_poor(const struct gl_draft *draft,
+                    const struct gl_recall *recall, double margin)
+{
+    const struct gl_routing *last = recall ? recall->routing : NULL;
+    double peak = peak_of(draft);
+
+    if (!last || peak == INFINITY || recall->has_grown)
+        return true;
+    if (recall->n_gained && margin == WORTH &&
+        gl_stretch(draft, &draft->rows) >
+            last->laid_out_stretch +
+                (has_one_layout(draft) && last->laid_out_stretch == 1
+                     ? 0
+                     : LEFTOVER_STRETCH))
+        return true;
+    if (recall->n_gained)
+        return gl_unevenness(draft) > margin * last->laid_out_unevenness;
+
+    /* Only a loss that made things worse is a reason to look further. */
+    return gl_unevenness(draft) >
+               margin * GL_BUSY * last->laid_out_unevenness &&
+           peak > GL_OVERLOAD * last->peak_load;
+}
+
+/* Only a fresh layout gives a tree its rotation back, and it moves no more than
+ * the faults did. */
+static bool is_tree_whole_again(const struct gl_graph *graph,
+                                const struct gl_recall *recall)
+{
+    return recall->n_gained && gl_is_tree(graph) &&
+           !graph->shape->n_missing_links && !graph->shape->n_thin_trunks;
+}
+
+struct gl_draft *
+gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
+               const struct gl_task *any_sl, const struct gl_past *past,
+               const struct gl_recall *recall, struct gl_route_report *report)
+{
+    struct gl_route_report advice = {0};
+    bool starts_over = !recall || is_tree_whole_again(task->graph, recall);
+    struct gl_draft *fresh = starts_over ? gl_lay_out(unbound, &advice) : NULL;
+    struct contest contest = {task, past, .is_repair = true};
+    bool has_grown = past->n_known < task->graph->n_switches ||
+                     (recall && recall->has_grown);
+
+    if (starts_over && (!fresh || gl_agrees_with_past(fresh, past))) {
+        *report = advice;
+        return fresh;
+    }
+
+    double at_best = fresh && !recall ? gl_estimate_bandwidth(fresh) : 0;
+
+    contest.best = gl_repair(task, past, recall);
+    if (contest.best && (has_grown || is_poor(contest.best, recall, WORTH))) {
+        challenge_on_kept_scheme(&contest);
+        if (fresh && task == unbound) {
+            challenge_freely(&contest, fresh);
+            fresh = NULL;
+        } else if (contest.best &&
+                   (past->scheme.fold == GL_FOLD_BY_TURN
+                        ? has_grown
+                        : past->scheme.n_layers == 1 || has_grown ||
+                              (recall && recall->n_gained))) {
+            challenge_freely(&contest, gl_lay_out(task, &advice));
+        }
+    }
+    gl_draft_free(fresh);
+    if (contest.best && past->scheme.n_layers > 1 &&
+        is_poor(contest.best, recall, WORTH * WORTH_OTHER_LANES))
+        challenge(&contest, gl_lay_out(any_sl, &advice), WORTH_OTHER_LANES);
+    if (contest.best && at_best != 0) {
+        double bandwidth = gl_estimate_bandwidth(contest.best);
+
+        report->kept_sl_cost = GL_MAX(1 - bandwidth / at_best, 0);
+        return gl_draft_if(contest.best, bandwidth >= 0 && at_best >= 0);
+    }
+    report->patched = contest.is_repair;
+    return contest.best;
+}
