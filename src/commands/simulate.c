@@ -6,7 +6,6 @@
 #include "cli/crews.h"
 #include "cli/progress.h"
 #include "cli/report.h"
-#include "cli/troubles.h"
 #include "commands.h"
 
 enum { USUAL_SLOTS = 6000 };
@@ -98,7 +97,7 @@ static void assume_adapters_tables(struct gl_routing *routing)
 }
 
 static void put_outcome(json_t *report, const struct gl_tables *tables,
-                        const struct gl_outcome *outcome)
+                        bool was_read, const struct gl_outcome *outcome)
 {
     json_t *ring = list_at(report, "ring");
 
@@ -116,7 +115,7 @@ static void put_outcome(json_t *report, const struct gl_tables *tables,
         append(ring, hop_json(tables, outcome->ring[i]));
     put_flag(report, "ok",
              !outcome->ring_length && !outcome->n_dropped &&
-                 is_true(report, "complete"));
+                 !(was_read && json_array_size(list_at(report, "unseen"))));
 }
 
 static bool simulate(struct plan *plan, const struct arguments *arguments,
@@ -152,7 +151,7 @@ static bool simulate(struct plan *plan, const struct arguments *arguments,
     progress_phase("Moving packets", experiment.n_slots);
     if (!gl_simulate(&experiment, &outcome, &plan->memory, err))
         return false;
-    put_outcome(report, tables, &outcome);
+    put_outcome(report, tables, plan->was_read, &outcome);
     return outcome.n_sent ||
            gl_fail(err, GL_BAD_INPUT,
                    "nothing was sent; it takes two hosts on switches, and with "
@@ -186,8 +185,9 @@ static void print_verdict(const json_t *report)
         print_row(
             "Verdict", "UNSAFE: %ld %s dropped; geolash check names the cause",
             COUNTED(count_at(report, "dropped"), "packet was", "packets were"));
-    else if (!is_true(report, "complete"))
-        print_row("Verdict", INCOMPLETE);
+    else if (!is_true(report, "ok"))
+        print_row("Verdict",
+                  "INCOMPLETE: every packet arrived, but see the warnings");
     else
         print_row("Verdict", "every packet arrived, %ld in all",
                   count_at(report, "sent"));

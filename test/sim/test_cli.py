@@ -139,6 +139,7 @@ class Live(SimTest, CliTest):
         report = self.json("check", "--live", status=UNSAFE)
         self.assertFalse(report["deadlock_free"])
         self.assertIn("2 ports are up but not ACTIVE", report["unseen"][0])
+        self.assertIn("INCOMPLETE", self.text("simulate", "--live", "--slots=100", status=UNSAFE))
         self.assertIn("is not ACTIVE", self.text("paths", "--live", "S3", peer, status=UNSAFE))
 
     def test_ibdiag_conf_names_the_adapter_and_the_key_goes_into_each_packet(self):
