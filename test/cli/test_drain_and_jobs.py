@@ -9,7 +9,7 @@ import subprocess
 import sys
 import unittest
 
-from clitest import GEOLASH, SAMPLES, CliTest, net
+from clitest import GEOLASH, SAMPLES, CliTest, ends_of, net
 
 HOOK = SAMPLES.parents[2] / "doc" / "slurm-hook"
 RING = [(a, 2, b, 3) for a, b in zip("ABCDE", "BCDEA")]
@@ -32,6 +32,15 @@ class Drain(CliTest):
         self.change("undrain", f"{B}[3]")
         self.assertEqual(self.file.read_text(), f'{X}  # "X"\n')
         self.assertIn("does not list A", self.refusal("undrain", "fabric", "A", "--drain", self.file))
+
+    def test_the_effect_shown_is_that_on_the_routes(self):
+        [part] = self.change("drain", "B[2]")["parts"]
+        self.assertEqual((part["flows_before"] > 0, part["flows_after"]), (True, 0))
+        idle = [ends_of(cable) for cable in self.json("route", "fabric", "--drain", self.file)["cables"]
+                if not cable["load"]]
+        self.assertEqual(idle, [{("B", 2), ("C", 3)}])
+        report = self.change("undrain", "B[2]")
+        self.assertLess(report["after"]["peak_load"], report["before"]["peak_load"])
 
     def test_the_rest_of_the_file_its_mode_and_a_link_to_it_stay(self):
         text = f"\ufeff# fans\r\nnonsense\r\n{B} 2 # mine"

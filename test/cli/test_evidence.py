@@ -1,6 +1,7 @@
 #!/usr/bin/python3
 """simulate, compare and faults --part."""
 
+import random
 import re
 import unittest
 
@@ -87,6 +88,14 @@ class Compare(CliTest):
                          r"(?s)Safe on SL 0 +yes +no\n.*Peak load +\d+ +24 .*Tables B +UNSAFE")
         self.assertNotIn("peak_load", self.json("compare", fabric, fabric)["after"])
         self.assertIn("peak_load", self.json("compare", fabric, fabric, "--tables")["after"])
+
+    def test_the_gain_for_the_jobs_shows_before_a_switch(self):
+        fabric = self.generate("fattree:4x3,hosts=4")
+        self.geolash("route", fabric, "-o", "today")
+        ports = [hex(0x100001 + 2 * host) for host in random.Random(1).sample(range(64), 64)]
+        jobs = self.write("jobs", "".join(f"ring {' '.join(ports[i::4])}\n" for i in range(4)))
+        report = self.json("compare", "today", fabric, "--traffic", jobs)
+        self.assertGreater(report["after"]["job_speed"], report["before"]["job_speed"])
 
 
 class OnePart(CliTest):

@@ -2,6 +2,7 @@
 """The command beside a running OpenSM.  --live only ever sees the simulated adapter."""
 
 import os
+import random
 import re
 import subprocess
 import sys
@@ -193,6 +194,30 @@ class Live(SimTest, CliTest):
             report = self.json("compare", *sides, status=UNSAFE)
             self.assertEqual((report["differences"], len(report[key])), (1, 1))
             self.assertIn(("S3", 3), ends_of(report[key][0]))
+
+    def test_the_plugin_follows_what_drain_and_jobs_write(self):
+        self.simulate(SimTest.generate(self, "torus:5x5"))
+        drain, traffic = self.sim.directory / "drain.txt", self.sim.directory / "traffic.txt"
+        self.directory = self.sim.directory
+        self.opensm = self.sim.start_opensm(options(f"drain={drain}", f"traffic={traffic}"))
+        conf = ("-F", self.opensm.directory / "opensm.conf")
+
+        def flows():
+            self.change()
+            return sum(cable["flows"] + cable["flows_back"] for cable in self.json("check", "--live")["cables"]
+                       if ("S12", 3) in ends_of(cable))
+
+        [part] = self.json("drain", "--live", "S12[3]", *conf)["parts"]
+        self.assertEqual((part["flows_before"] > 0, part["flows_after"], flows()), (True, 0, 0))
+        self.geolash("undrain", "--live", "S12[3]", *conf)
+        self.assertGreater(flows(), 0)
+        hosts = [host["name"] for host in Readback(self.sim).hosts]
+        random.Random(1).shuffle(hosts)
+        for job in range(5):
+            self.geolash("jobs", "--live", ",".join(hosts[job::5]), "--job", job, "-o", traffic)
+        before = self.json("check", "--live", *conf)["job_speed"]
+        self.change()
+        self.assertGreater(self.json("check", "--live", *conf)["job_speed"], before)
 
     def test_a_fixed_sl_stops_stock_lash_but_not_geolash(self):
         self.start("torus-5x5", stock("lash"))

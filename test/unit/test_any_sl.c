@@ -1,6 +1,7 @@
 /* gl_verify() hides a quick proof that gives up, so it is asked directly. */
 #include "base/util.h"
 #include "check/any_sl.h"
+#include "route/route.h"
 #include "support/allocation.h"
 #include "support/fabrics.h"
 #include "support/oracle.h"
@@ -129,6 +130,41 @@ START_TEST(each_row_of_each_batch_counts_on_any_thread)
 }
 END_TEST
 
+static const struct {
+    const char *fabric;
+    struct gl_route_options options;
+} defaults[] = {
+    {"torus:6x6,cut=2", {.vls = 8, .may_spread = true}},
+    {"torus:8x8,trunk=2,hosts=4", {.vls = 2}},
+    {"dragonfly:4x2", {.vls = 8, .may_spread = true}},
+    {"dragonfly:4x2", {.vls = 8, .classes = 3}},
+    {"slimfly:5", {.vls = 15, .first_vl = 1}},
+    {"random:40x4", {.vls = 8, .classes = 2}},
+    {"fattree:4x3,cut=9", {.vls = 8, .may_spread = true}},
+};
+
+/* Or every sweep takes ten times as long to verify, and nothing says so. */
+START_TEST(the_routers_default_needs_no_slower_proof)
+{
+    struct gl_error err;
+    struct gl_route_report report;
+    struct gl_fabric *fabric = test_generate(1, "%s", defaults[_i].fabric);
+    struct gl_hops *hops = gl_hops_create(fabric, 1, &err);
+    struct gl_shape *shape = gl_shape_find(fabric, hops, &err);
+    struct test_scramble tables = {fabric,
+                                   gl_route(fabric, hops, shape,
+                                            &defaults[_i].options, NULL,
+                                            &report, &err),
+                                   0};
+    unsigned longest;
+
+    ck_assert_int_eq(prove(&tables, 1, &longest), GL_PROVED);
+    gl_shape_free(shape);
+    gl_hops_free(hops);
+    test_scramble_free(&tables);
+}
+END_TEST
+
 static bool attempt(void *tables, struct gl_error *err)
 {
     unsigned longest;
@@ -154,5 +190,7 @@ void test_suite(TCase *tests)
         tests, tables_that_fold_one_sl_differently_are_never_proved_wrongly);
     tcase_add_loop_test(tests, each_row_of_each_batch_counts_on_any_thread, 0,
                         2);
+    tcase_add_loop_test(tests, the_routers_default_needs_no_slower_proof, 0,
+                        GL_COUNT(defaults));
     tcase_add_test(tests, any_allocation_may_fail);
 }
