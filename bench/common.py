@@ -1,12 +1,17 @@
 """What the benchmarks share.  They run from the top of the build tree."""
 
 import argparse
+import ctypes
+import json
 import math
+import mmap
 import os
 import re
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 BUILD = Path.cwd()
 GEOLASH = BUILD / "geolash"
@@ -41,6 +46,30 @@ def output_of(*command: str | Path, limit: float | None = None) -> str:
     if result.returncode != 0:
         raise NoResult(result.stderr.strip() or f"exit status {result.returncode}")
     return result.stdout
+
+
+def report_of(*arguments: str | Path) -> dict[str, Any]:
+    """What `geolash` finds, even if it is a bad verdict."""
+    result = subprocess.run([GEOLASH, *arguments, "--json"], capture_output=True,
+                            encoding="utf-8", check=False)
+    if result.returncode not in (0, 1):
+        raise NoResult(f"geolash {arguments[0]} failed: {result.stdout}{result.stderr}")
+    report: dict[str, Any] = json.loads(result.stdout)
+    return report
+
+
+def floor_seconds(report: dict[str, Any]) -> float:
+    """The time to fill new memory with a byte for each entry and each pair of switches."""
+    size = report["switches"] * (report["lids"] + report["switches"])
+
+    def fill() -> float:
+        with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as memory:
+            address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+            start = time.perf_counter()
+            ctypes.memset(address, 1, size)
+            return time.perf_counter() - start
+
+    return min(fill() for _ in range(9))
 
 
 def figure(value: float) -> str:

@@ -6,46 +6,54 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from common import BUILD, GEOLASH, NoResult, Table, figure, output_of, parser_for, print_machine
+from common import (BUILD, GEOLASH, NoResult, Table, figure, floor_seconds, output_of, parser_for,
+                    print_machine)
 
-# Each family grows tenfold in switches.
 GROWTH = [
-    *(f"torus:{size}x{size}x{size},hosts=8" for size in (7, 10, 13, 16)),
-    *(f"dragonfly:{size},hosts=8" for size in ("8x3", "10x5", "12x7", "16x8")),
-    *(f"fattree:{arity}x3,hosts={arity}" for arity in (8, 12, 18, 26)),
-    *(f"random:{switches}x8" for switches in (400, 1024, 2048, 4096)),
+    *(f"torus:{size}x{size}x{size},hosts=8" for size in (8, 16)),
+    *(f"dragonfly:{size},hosts=8" for size in ("8x3", "16x8")),
+    *(f"fattree:{arity}x3,hosts={arity}" for arity in (12, 26)),
+    *(f"random:{switches}x8" for switches in (256, 1024)),
 ]
-REPAIRS = ["torus:10x10x10,hosts=8", "torus:16x16x16,hosts=8,cut=10", "dragonfly:12x7,hosts=8",
-           "fattree:18x3,hosts=18", "fattree:26x3,hosts=26", "random:256x8", "random:600x8",
-           "random:1024x8"]
+REPAIRS = ["torus:10x10x10,hosts=8", "dragonfly:10x5,hosts=8", "fattree:18x3,hosts=18",
+           "random:256x8"]
 
 CABLES = 11
 TIMED_OUT = 124  # The exit status of timeout(1).
+
+
+def route(net: Path, limit: float, *flags: str) -> tuple[dict[str, Any], int]:
+    """The command's report, and its peak memory in KiB."""
+    with subprocess.Popen(["timeout", "--foreground", str(limit), GEOLASH, "route", "--json", net,
+                           *flags], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        printed = process.stdout.read() if process.stdout else b""
+        _, status, usage = os.wait4(process.pid, 0)
+    if code := os.waitstatus_to_exitcode(status):
+        raise NoResult(f"over {limit:g} s" if code == TIMED_OUT else f"exit status {code}")
+    return json.loads(printed), usage.ru_maxrss
 
 
 def growth_row(spec: str, limit: float) -> list[str]:
     with tempfile.TemporaryDirectory(prefix="geolash-bench-") as directory:
         net = Path(directory) / "fabric.net"
         output_of(GEOLASH, "generate", spec, "-o", net)
-        start = time.monotonic()
-        with subprocess.Popen(["timeout", "--foreground", str(limit), GEOLASH, "route", "--json",
-                               net], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-            printed = process.stdout.read() if process.stdout else b""
-            _, status, usage = os.wait4(process.pid, 0)
-        whole = time.monotonic() - start
-    if code := os.waitstatus_to_exitcode(status):
-        raise NoResult(f"over {limit:g} s" if code == TIMED_OUT else f"exit status {code}")
+        report, kibibytes = route(net, limit)
+        per_pair, _ = route(net, limit, "--sls", "16")
 
-    report = json.loads(printed)
-    entries = report["switches"] * report["lids"]
-    return [f"{report['switches']:,}", f"{report['lids']:,}", figure(report["seconds"]),
-            figure(whole), figure(usage.ru_maxrss / 1024),
-            figure(report["seconds"] * 1e9 / entries), figure(usage.ru_maxrss * 1024 / entries),
-            str(report["vls"]), f"{report['stretch']:.3f}", f"{report['load_over_bound']:.2f}"]
+    def both(cell: Callable[[dict[str, Any]], str]) -> str:
+        return f"{cell(report)} ({cell(per_pair)})"
+
+    seconds = report["seconds"]
+    return [f"{report['switches']:,}", f"{report['lids']:,}",
+            both(lambda run: figure(run["seconds"])),
+            figure(seconds * 1e9 / (report["switches"] * report["lids"])),
+            f"{seconds / floor_seconds(report):,.0f}x", figure(kibibytes / 1024),
+            both(lambda run: str(run["vls"])), both(lambda run: f"{run['stretch']:.3f}"),
+            both(lambda run: f"{run['load_over_bound']:.2f}")]
 
 
 def repair_row(spec: str, limit: float) -> list[str]:
@@ -85,8 +93,8 @@ def main() -> int:
 
     print_machine()
     routed = tabulate(chosen("route", GROWTH),
-                      ["Switches", "LIDs", "Routing s", "Command s", "MiB", "ns / entry",
-                       "Bytes / entry", "VLs", "Stretch", "Load / bound"],
+                      ["Switches", "LIDs", "Routing s", "ns / entry", "Over floor", "MiB", "VLs",
+                       "Stretch", "Load / bound"],
                       growth_row, options.limit)
     repaired = tabulate(chosen("repair", REPAIRS),
                         ["Full s", "Median repair s", "Slowest repair s", "Median / full",

@@ -50,13 +50,24 @@ class Benchmarks(ScriptTest):
                 for line in lines if re.match(r"\| \w+:", line)]
 
     def test_engines_are_judged_by_their_own_sls(self):
-        rows = self.rows("bench/engines.py", "torus:6x5,hosts=1", "--only", "QoS|minhop")
+        *rows, summary = self.rows("bench/engines.py", "torus:6x5,hosts=1", "--repeat", "1",
+                                   "--only", "pair|QoS|minhop")
         self.assertEqual([(row[1], row[2].partition(" (")[0]) for row in rows],
-                         [("geolash", "deadlock-free"), ("torus-2QoS", "deadlock-free"),
-                          ("minhop", "credit loop")])
+                         [("geolash", "safe on SL 0 too"),
+                          ("geolash, per-pair", "safe on the SA's SLs only"),
+                          ("torus-2QoS", "safe on the SA's SLs only"), ("minhop", "credit loop")])
+        self.assertEqual([row[8] != "0" for row in rows], [True, True, True, False])
+        self.assertTrue(summary[-1].endswith(" torus-2QoS"), summary)
+
+    def test_jobs_run_faster_when_geolash_is_told_of_them(self):
+        rings, _, summary = self.rows("bench/jobs.py", "site:racks", "--only", "updn")
+        told, untold, updn = (float(rings[column]) for column in (2, 3, 5))
+        self.assertGreater(told, max(untold, updn))
+        self.assertEqual(summary, ["site:racks", rings[2], f"{rings[5]} updn"])
 
     def test_a_refusal_is_a_row(self):
-        rows = self.rows("bench/engines.py", "torus:8x8,hosts=1,cut=20", "--only", "QoS")
+        rows = self.rows("bench/engines.py", "torus:8x8,hosts=1,cut=20", "--repeat", "1",
+                         "--only", "QoS")
         self.assertEqual(rows[1][1:4], ["torus-2QoS", "refuses", ""])
 
     def test_recovery_shows_who_breaks_routes_when_a_cable_returns(self):
