@@ -3,14 +3,15 @@
 #define CLI_SITE_H
 
 #include "cli/arguments.h"
-#include "route/route.h"
 #include "state/site_files.h"
+#include "state/site_qos.h"
 
 /* Zero-initialise; site_release() is due even after a failure. */
 struct site {
     struct gl_route_options
         options;  /* 'vls' is the most that links may have. */
     unsigned lmc; /* Or GL_KEEP_LMC. */
+    struct gl_site_qos qos;
     const char *name_map;
     const char *paths[GL_N_SITE_FILES];
     struct gl_site_files files;

@@ -64,6 +64,7 @@ static bool choose_options(struct plan *plan, const struct arguments *arguments,
         options->vls = GL_MIN(options->vls, offered);
     if (options->first_vl >= options->vls && !arguments->given[OPT_START_VL])
         options->first_vl = 0; /* As the plugin ignores lash_start_vl. */
+    gl_choose_classes(&plan->site.qos, options);
     return options->first_vl < options->vls ||
            gl_fail(err, GL_BAD_INPUT,
                    "--start-vl %u leaves none of the %u VLs; lower it or raise "

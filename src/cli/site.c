@@ -25,21 +25,28 @@ static void warn(void *report, const char *message)
     WARN(report, "%s", message);
 }
 
-static const char *path_at(const json_t *settings, const char *key)
+static const char *value_at(const json_t *settings, const char *key)
 {
     return key && *text_at(settings, key) ? text_at(settings, key) : NULL;
 }
 
-static bool has_own_lanes(const json_t *settings)
+/* Partitions and the QoS policy are left out: only OpenSM can read those. */
+static void follow_qos(struct gl_site_qos *qos, const json_t *settings)
 {
-    static const char *const keys[] = {
-        "qos_sl2vl",     "qos_vlarb_low",     "qos_vlarb_high",
-        "qos_swe_sl2vl", "qos_swe_vlarb_low", "qos_swe_vlarb_high"};
-    bool found = false;
+    unsigned long sm_sl = setting_number(settings, "sm_sl", 0);
 
-    for (size_t i = 0; i < GL_COUNT(keys); i++)
-        found |= path_at(settings, keys[i]) != NULL;
-    return found && setting_is_on(settings, "qos");
+    qos->is_on = setting_is_on(settings, "qos");
+    qos->has_sm_sl = sm_sl;
+    if (!qos->is_on)
+        return;
+    qos->named_sls = (uint16_t)(1U | 1U << sm_sl % GL_N_SLS);
+    qos->ports[GL_SWITCH_PORT] = gl_parse_port_qos(
+        (struct gl_qos_lists){value_at(settings, "qos_swe_sl2vl"),
+                              value_at(settings, "qos_swe_vlarb_low"),
+                              value_at(settings, "qos_swe_vlarb_high")},
+        (struct gl_qos_lists){value_at(settings, "qos_sl2vl"),
+                              value_at(settings, "qos_vlarb_low"),
+                              value_at(settings, "qos_vlarb_high")});
 }
 
 static void follow_settings(struct site *site, json_t *report)
@@ -58,17 +65,13 @@ static void follow_settings(struct site *site, json_t *report)
     options->may_fold = setting_is_on(settings, "qos");
     site->lmc =
         (unsigned)GL_MIN(setting_number(settings, "lmc", 0), GL_MAX_LMC);
-    site->name_map = path_at(settings, "node_name_map_name");
+    site->name_map = value_at(settings, "node_name_map_name");
     for (unsigned kind = 0; kind < GL_N_SITE_FILES; kind++)
-        site->paths[kind] = path_at(settings, sources[kind].key);
+        site->paths[kind] = value_at(settings, sources[kind].key);
     site->paths[GL_DRAIN_FILE] = *own->drain ? own->drain : NULL;
     site->paths[GL_TRAFFIC_FILE] = *own->traffic ? own->traffic : NULL;
-    if (has_own_lanes(settings) && !own->classes && own->sls <= 1)
-        WARN(report, "the plugin makes classes of the qos_* settings, which "
-                     "this plan leaves out; give their number with --classes");
+    follow_qos(&site->qos, settings);
     site->n_setting_warnings = json_array_size(list_at(report, "warnings"));
-    options->may_spread =
-        !has_own_lanes(settings) && !setting_number(settings, "sm_sl", 0);
 }
 
 static void follow_arguments(struct site *site,
@@ -90,7 +93,6 @@ static void follow_arguments(struct site *site,
     options->threads = thread_count(arguments);
     options->detours |= arguments->given[OPT_DETOURS] != NULL;
     options->may_fold |= arguments->given[OPT_QOS] != NULL;
-    options->may_spread &= !options->max_sls && options->classes <= 1;
     if (arguments->given[OPT_NAME_MAP])
         site->name_map = arguments->given[OPT_NAME_MAP];
 }
@@ -118,8 +120,7 @@ static bool read_files(struct site *site, const struct arguments *arguments,
 bool site_read(struct site *site, const struct arguments *arguments,
                json_t *report, struct gl_error *err)
 {
-    site->options =
-        (struct gl_route_options){.vls = GL_MAX_VLS, .may_spread = true};
+    site->options = (struct gl_route_options){.vls = GL_MAX_VLS};
     site->lmc = GL_KEEP_LMC;
     if (arguments->given[OPT_CONFIG]) {
         site->settings = json_object();

@@ -166,8 +166,11 @@ ib_vl_arb_table_t gl_wanted_arbitration(const struct gl_port_lanes *at,
         ib_vl_arb_element_t *entry = &table.vl_entry[i];
 
         if (at->site) {
-            *entry = at->site->arbitration[priority][first + i];
-            entry->vl = (uint8_t)gl_fit_vl(entry->vl, at->vls);
+            struct gl_vl_weight own =
+                at->site->arbitration[priority][first + i];
+
+            *entry = (ib_vl_arb_element_t){(uint8_t)gl_fit_vl(own.vl, at->vls),
+                                           own.weight};
         } else if (first + i < at->vls && at->lanes->weights[priority][i]) {
             *entry = (ib_vl_arb_element_t){(uint8_t)i,
                                            at->lanes->weights[priority][i]};

@@ -16,21 +16,6 @@ static unsigned first_vl(struct gl_engine *engine, unsigned vls)
     return 0;
 }
 
-static void choose_classes(const struct gl_engine *engine,
-                           struct gl_route_options *options)
-{
-    const struct gl_port_qos *own = &engine->qos.ports[GL_SWITCH_PORT];
-
-    options->classes = engine->options.classes;
-    if (!options->classes && options->max_sls <= 1)
-        options->classes =
-            gl_site_classes(&engine->qos, options->vls, &options->class_of_sl);
-    options->may_spread = !options->max_sls && options->classes <= 1 &&
-                          !own->has_own_sl2vl && !own->has_own_weights &&
-                          engine->qos.named_sls <= 1 &&
-                          !engine->osm->subn.opt.sm_sl;
-}
-
 static struct gl_route_options choose_options(struct gl_engine *engine,
                                               unsigned vls)
 {
@@ -49,7 +34,8 @@ static struct gl_route_options choose_options(struct gl_engine *engine,
         .multicast_sls = engine->asked_multicast_sls,
     };
 
-    choose_classes(engine, &options);
+    options.classes = given->classes;
+    gl_choose_classes(&engine->qos, &options);
     return options;
 }
 

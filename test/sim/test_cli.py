@@ -60,6 +60,16 @@ class Live(SimTest, CliTest):
                 self.assert_has(self.json("check", dumps, ASKING),
                                 **{key: planned[key] for key in FIGURES})
 
+    def test_opensm_conf_gives_the_plugins_classes(self):
+        self.start("torus-5x5", {"qos": True, "qos_sl2vl": "0,1,1,15", "qos_vlarb_low": "0:64,1:192",
+                                 "qos_vlarb_high": "0:0", **DUMP_TABLES})
+        dumps, out = self.opensm.directory, self.directory / "out"
+        self.assert_has(self.json("route", "--live", "-F", dumps / "opensm.conf", "-o", out), classes=2)
+        self.assertTrue(tables_in(out) == tables_in(dumps))
+        planned, programmed = (self.json("check", tables)["safe_fixed_sls"] for tables in (out, dumps))
+        self.assertEqual(planned, programmed)
+        self.assertEqual(set(range(16)) - set(planned), {3})
+
     def test_a_generated_file_is_the_fabric_that_ibsim_runs(self):
         net = subprocess.check_output([GEOLASH, "generate", "torus:5x4,cut=2,slow=2,shuffle=1"], text=True)
         with simulator.Simulator(net) as self.sim:
