@@ -112,6 +112,8 @@ static bool open_new_links(struct gl_transit *transit, bool *changed,
     if (!gl_record_sls(engine, err))
         return false;
     gl_save_sls(engine);
+    if (!gl_clear_new_switches(engine, err))
+        return false;
     if (!(gl_has_live_links(engine)
               ? gl_prime_new_links(transit, err)
               : gl_transit_jump(transit, engine->plan->routing, err)))

@@ -1,5 +1,6 @@
 #include "multicast_tables.h"
 
+#include "base/util.h"
 #include "courier.h"
 #include "report.h"
 
@@ -153,6 +154,47 @@ bool gl_prune_multicast(struct gl_engine *engine,
             in_use[ch] = false;
             engine->plan->multicast_barred[ch] = true;
         }
+    gl_courier_empty(&courier);
+    return ok;
+}
+
+static void clear_switch(struct gl_courier *courier, osm_switch_t *sw,
+                         int last_block)
+{
+    static const mask_block none;
+    osm_mcast_tbl_t *table = &sw->mcast_tbl;
+    int n_blocks =
+        table->num_entries ? GL_MIN(last_block, table->max_block) + 1 : 0;
+    unsigned n_groups = (unsigned)n_blocks * IB_MCAST_BLOCK_SIZE;
+
+    if (n_groups > table->mft_depth &&
+        osm_mcast_tbl_realloc(table, n_groups - 1) != 0)
+        courier->out_of_memory = true;
+    for (int block = 0; block < n_blocks; block++)
+        for (uint32_t position = 0; position <= table->max_position; position++)
+            gl_courier_add(courier, osm_node_get_physp_ptr(sw->p_node, 0),
+                           position << POSITION_SHIFT | (uint32_t)block, none);
+}
+
+bool gl_clear_new_switches(struct gl_engine *engine, struct gl_error *err)
+{
+    osm_opensm_t *osm = engine->osm;
+    struct gl_courier courier = {.osm = osm, .mail = &set_masks};
+    int last_block = -1;
+
+    cl_plock_excl_acquire(&osm->lock);
+    GL_FOR_EACH_IN_MAP (osm_switch_t, sw, &osm->subn.sw_guid_tbl)
+        last_block = GL_MAX(last_block, sw->mcast_tbl.max_block_in_use);
+    GL_FOR_EACH_IN_MAP (osm_switch_t, sw, &osm->subn.sw_guid_tbl)
+        if (!gl_is_in_service(sw->p_node))
+            clear_switch(&courier, sw, last_block);
+    cl_plock_release(&osm->lock);
+
+    bool ok =
+        gl_courier_deliver(&courier, &engine->attempt.packets.multicast, err);
+
+    if (ok)
+        note_failures(engine, &courier);
     gl_courier_empty(&courier);
     return ok;
 }

@@ -17,6 +17,10 @@ bool gl_prune_multicast(struct gl_engine *engine,
                         const struct gl_routing *routing, bool *in_use,
                         struct gl_error *err);
 
+/* Empties the blocks in use of switches that are about to join.  OpenSM writes
+ * only to those in a tree, so others would keep the groups they once had. */
+bool gl_clear_new_switches(struct gl_engine *engine, struct gl_error *err);
+
 /* Before OpenSM's first packet: from now on, sends blocks again that a switch
  * refuses, of which OpenSM takes no notice, and notes one that keeps refusing.
  */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "check/quality.h"
 #include "state/site_files.h"
 
 bool gl_plan_suits(const struct gl_plan *plan,
@@ -231,6 +232,7 @@ bool gl_plan_settle_for(struct gl_plan *plan, uint8_t *ports,
 {
     struct gl_routing mix = *plan->routing;
     struct gl_verdict verdict;
+    struct gl_quality quality;
 
     mix.ports = ports;
     mix.multicast_parent = tree;
@@ -241,6 +243,11 @@ bool gl_plan_settle_for(struct gl_plan *plan, uint8_t *ports,
     if (verdict.longest_path >
         GL_MAX(plan->verdict.longest_path, GL_MAX_PATH_HOPS))
         return gl_fail(err, GL_UNSAFE, "a path would be too long for the SA");
+    if (!gl_measure(plan->fabric, &mix, GL_FIGURES_LOAD, plan->options.threads,
+                    &quality, NULL, err))
+        return false;
+    plan->report.stretch = plan->routing->stretch = quality.stretch;
+    plan->report.vls_for_shortest = plan->report.folded_vls_for_shortest = 0;
     memcpy(plan->routing->ports, ports,
            (size_t)plan->fabric->n_rows * plan->fabric->n_switches);
     memmove(plan->routing->multicast_parent, tree,

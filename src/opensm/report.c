@@ -65,6 +65,10 @@ static void log_update(struct gl_engine *engine)
               attempt->packets.forwarding, attempt->packets.lanes,
               attempt->packets.multicast, attempt->packets.ports,
               attempt->mended_after, attempt->done_after);
+    if (engine->plan->is_mixed && !attempt->unchanged)
+        gl_inform(&engine->notes,
+                  "update: no safe order led all the way, so some routes stay "
+                  "as they were; the figures are those of the tables reached");
     if (attempt->n_halted)
         gl_inform(&engine->notes,
                   "update: no safe order kept all routes whole, so %" PRIu64

@@ -112,16 +112,60 @@ static bool try_to_settle(struct walk *walk, gl_channel_id *tree,
     return walk->is_over || err->status != GL_NO_MEMORY;
 }
 
-/* Routes that are only better are not worth a gap in multicast. */
+static bool rehearse(struct gl_snapshot *now,
+                     const struct gl_stage_rules *rules, bool *arrives,
+                     struct gl_error *err)
+{
+    struct gl_update *update = gl_update_create(now, rules, err);
+    struct gl_progress progress = {.n_left = 1};
+    unsigned n_side_steps = 0;
+    bool ok = update;
+
+    while (ok && progress.n_left) {
+        ok = gl_update_next(update, &progress, err);
+        if (ok && !progress.stage.n_entries && n_side_steps++ < MOST_SIDE_STEPS)
+            ok = gl_update_clear_way(update, false, &progress.stage, err);
+        if (!ok || !progress.stage.n_entries)
+            break;
+        gl_apply_stage(now, &progress.stage);
+    }
+    *arrives = !progress.n_left;
+    gl_update_free(update);
+    return ok;
+}
+
+/* Whether the goal can be reached, with all routes whole, after a pruning. */
+static bool pruning_helps(struct walk *walk, bool *helps, struct gl_error *err)
+{
+    struct gl_snapshot now = walk->transit->now;
+    const struct gl_fabric *fabric = now.fabric;
+    bool *pruned = GL_COPY(&walk->memory, fabric->n_channels, now.multicast);
+
+    now.ports = GL_COPY(&walk->memory, (size_t)now.n_rows * fabric->n_switches,
+                        now.ports);
+    if (!pruned || !now.ports)
+        return gl_fail_memory(err, "the update");
+    for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++)
+        pruned[ch] &= gl_is_in_tree(fabric, walk->goal, ch);
+    now.multicast = pruned;
+    return rehearse(&now, &walk->rules, helps, err);
+}
+
+/* Past a pruning there may be no tree that fits the tables on the way, and
+ * routes that are only better are not worth halting any. */
 static bool settle_for_old_tree(struct walk *walk, struct gl_error *err)
 {
     const struct gl_transit *transit = walk->transit;
     const struct gl_engine *engine = transit->engine;
+    bool goes_on =
+        engine->plan->options.site->drained.count || engine->n_open_blocks ||
+        walk->goal != engine->plan->routing ||
+        memcmp(transit->old_tree, walk->goal->multicast_parent,
+               walk->goal->n_switches * sizeof(*transit->old_tree)) == 0;
 
-    return engine->plan->options.site->drained.count || engine->n_open_blocks ||
-           memcmp(transit->old_tree, walk->goal->multicast_parent,
-                  walk->goal->n_switches * sizeof(*transit->old_tree)) == 0 ||
-           try_to_settle(walk, transit->old_tree, err);
+    return goes_on ||
+           (pruning_helps(walk, &goes_on, err) &&
+            (goes_on || try_to_settle(walk, transit->old_tree, err)));
 }
 
 static bool get_unstuck(struct walk *walk, struct gl_error *err)

@@ -152,10 +152,11 @@ class Readback:
         return max(len(self.path(a["lids"][0], lid)) - 1 - distances[a["switch"]][b["switch"]]
                    for a in self.hosts for b in self.hosts for lid in b["lids"])
 
-    def ibdmchk_finds_loop(self, dumps):
+    def ibdmchk_finds_loop(self, dumps, sls=None):
         """A second opinion, from OpenSM's dumps and the SLs and SL2VL tables read back."""
+        sls = sls or self.sls
         (dumps / "psl").write_text("".join(
-            f"0x{end['node_guid']:016x} {dlid} {self.sls[end['lids'][0], dlid]}\n"
+            f"0x{end['node_guid']:016x} {dlid} {sls[end['lids'][0], dlid]}\n"
             for end in self.ends for dlid in self.owner))
         (dumps / "slvl").write_text("".join(
             f"0x{self.end(name)['node_guid']:016x} {came_in} {out} "

@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
 
 from clitest import BAD_INPUT, GEOLASH, UNSAFE, CliTest, ends_of, tables_in
 from readback import Readback
-from simtest import (DUMP_TABLES, PLUGIN_DIR, SOURCE, TOPOLOGIES, SimTest, main, options,
+from simtest import (DUMP_TABLES, PLUGIN_DIR, SOURCE, TOPOLOGIES, SimTest, main, options, simulator,
                      simulator, stock)
 
 ASKING = "--clients-ask-sa"
@@ -271,7 +271,8 @@ class Doctor(CliTest):
 
     def findings(self, conf, *arguments, library=PLUGIN_DIR, status=0):
         """The checks that are not ok, as "level check: message" lines."""
-        variables = {**os.environ, "LD_LIBRARY_PATH": str(library), "OSM_CACHE_DIR": str(self.directory)}
+        variables = {**os.environ, "LD_LIBRARY_PATH": str(library), "OSM_CACHE_DIR": str(self.directory),
+                     "PATH": f"{os.path.dirname(simulator.OPENSM) or '/usr/sbin'}:{os.environ['PATH']}"}
         report = self.json("doctor", "-F", self.write("opensm.conf", conf), *arguments,
                            env=variables, status=status)
         self.assertIn("library", [check["check"] for check in report["checks"]])

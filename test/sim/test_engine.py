@@ -88,6 +88,18 @@ class Routes(SimTest):
                 for sl in (1, 15):
                     self.assertEqual(set(fabric.ask_sls(sorted(fabric.owner)[:9], sl=sl).values()), {sl})
 
+    def test_ibdmchk_confirms_each_construction_on_sl0_and_on_the_sas_sls(self):
+        for spec, vls in (("torus:8x8,hosts=1", 4), ("torus:7x3,hosts=4,trunk=2", 2),
+                          ("dragonfly:4x2,hosts=1", 4), ("slimfly:5,hosts=1", 2)):
+            with self.subTest(spec):
+                self.simulate(self.generate(spec))
+                self.sim.settings = DUMP_TABLES | {"max_op_vls": vls}
+                opensm = self.sim.start_opensm()
+                self.assertIn("(folded)", opensm.log())
+                fabric = Readback(self.sim)
+                self.assertFalse(fabric.ibdmchk_finds_loop(opensm.directory))
+                self.assertFalse(fabric.ibdmchk_finds_loop(opensm.directory, fabric.fixed_sl(0)))
+
     def test_control_minhop_fails_both_checks(self):
         self.start("torus-5x5", stock("minhop") | DUMP_TABLES)
         self.assertRaisesRegex(AssertionError, "credit loop", self.assert_safe)

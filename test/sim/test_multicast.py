@@ -46,6 +46,17 @@ class Multicast(SimTest):
         for mlid in groups:
             self.assert_pruned(fabric, mlid)
 
+    def test_returning_switch_forgets_the_groups_that_it_had(self):
+        self.start("torus-5x5")
+        hosts = Readback(self.sim).hosts
+        mlid = self.join(1, hosts)
+        self.await_tree(mlid, hosts)
+        self.change('Unlink "S12"', 'Unlink "S24"')
+        self.change('ReLink "S12"', 'ReLink "S24"')
+        self.assert_pruned(fabric := self.assert_safe(groups={mlid: 0}), mlid)
+        for name in ("S12", "S24"):
+            self.assertNotIn(1, fabric.switches[name]["mft"].get(mlid, ()))
+
     def test_group_on_any_sl_gets_room_or_a_warning(self):
         for sl in (1, 3, 6):
             with self.subTest(sl=sl):
