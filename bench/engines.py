@@ -16,8 +16,8 @@ from simulator import OpenSM, Settings, Simulator, SimulatorError
 from sites import SITES
 from wire import SL2VL, Wire
 
-FABRICS = ["torus:6x6x6", "torus:6x6x6,cut=6", "torus:12x12,trunk=2,hosts=4",
-           "fattree:8x3,hosts=8", "dragonfly:8x4", "random:256x8"]
+FABRICS = ["torus:6x6x6", "torus:6x6x6,cut=6", "torus:10x10,trunk=2,hosts=4",
+           "fattree:8x3,hosts=8", "dragonfly:8x3", "random:256x8"]
 
 # What each needs in opensm.conf to be at its best on ibsim's 8 VLs.
 DEFAULT, PER_PAIR = "geolash", "geolash, per-pair"
