@@ -46,6 +46,11 @@ class Demo(ScriptTest):
 class Benchmarks(ScriptTest):
     def rows(self, script, *arguments, status=0):
         lines = self.python(script, *arguments, status=status).splitlines()
+        manual = "".join((SOURCE / page).read_text(encoding="utf-8")
+                         for page in ("README.md", "doc/benchmarks.md")).splitlines()
+        # make bench finds the manual's tables by their headings.
+        self.assertEqual([line for line in lines
+                          if line.startswith("| Fabric") and line not in manual], [])
         return [[cell.strip() for cell in line.split("|")[1:-1]]
                 for line in lines if re.match(r"\| \w+:", line)]
 
