@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
 
 from clitest import BAD_INPUT, GEOLASH, UNSAFE, CliTest, ends_of, tables_in
 from readback import Readback
-from simtest import (DUMP_TABLES, PLUGIN_DIR, SOURCE, TOPOLOGIES, SimTest, main, options, simulator,
+from simtest import (DUMP_TABLES, PLUGIN_DIR, SOURCE, TOPOLOGIES, SimTest, main, options,
                      simulator, stock)
 
 ASKING = "--clients-ask-sa"
