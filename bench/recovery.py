@@ -147,11 +147,11 @@ class Run:
                               self.net, re.MULTILINE)
         guid, name, cables = switches[len(switches) // 2]
         port = re.findall(r"^\[(\d+)\]", cables, re.MULTILINE)[-1]
-        hosts = sorted(set(re.findall(r"^\[\d+\]\((\w+)\)", self.net, re.MULTILINE)))
+        hosts = [hex(int(node, 16) + 1) for node in re.findall(r"caguid=(\w+)", self.net)]
         job = random.Random(1).sample(hosts, min(JOB_SIZE, len(hosts)))
         ours = {"drain": lambda: self.write("drain", f"{guid} {port}\n"),
                 "undrain": lambda: self.write("drain", ""),
-                "new job": lambda: self.write("traffic", f"ring 0x{' 0x'.join(job)}\n")}
+                "new job": lambda: self.write("traffic", f"ring {' '.join(job)}\n")}
         return {"lost cable": lambda: self.command(f"Unlink {name}[{port}]"),
                 "its return": lambda: self.command(f"ReLink {name}[{port}]"),
                 "lost switch": lambda: self.command(f"Unlink {name}"),

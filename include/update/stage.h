@@ -29,7 +29,8 @@ struct gl_update;
 
 /* Returns an update for gl_update_free(), or NULL if memory runs out.  It keeps
  * 'now' and 'rules'.  Between stages the caller may change the ports of rows
- * that differ from the goal, what is unsure or frozen, and multicast. */
+ * that differ from the goal, what is unsure or frozen, and multicast's links.
+ */
 struct gl_update *gl_update_create(const struct gl_snapshot *now,
                                    const struct gl_stage_rules *rules,
                                    struct gl_error *err);

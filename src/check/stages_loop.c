@@ -101,6 +101,48 @@ static bool add_sl(struct gl_loop_search *search, unsigned sl)
     return true;
 }
 
+/* Whether no other view ever uses a VL of this one, and each of its VLs always
+ * goes with the same VL of the first.  Its waits are then an image of the
+ * first's. */
+static bool mirrors_first(const struct gl_loop_search *search,
+                          const struct view *view)
+{
+    const struct gl_fabric *fabric = search->now->fabric;
+    uint8_t partner[GL_N_SLS] = {0}; /* The first's VL, plus 1. */
+    unsigned own = 0, foreign = 0;
+
+    for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++) {
+        const struct gl_channel *link = &fabric->channels[ch];
+        unsigned width = fabric->switches[link->from].n_ports + 1U;
+        size_t turn = gl_port_pair(fabric, link->from, 0, link->from_port);
+
+        for (unsigned left = width; left; left--, turn += width) {
+            unsigned vl = view->vl[turn], first = search->views->vl[turn] + 1U;
+
+            if (vl != GL_DROP_VL &&
+                (first > GL_DROP_VL || (partner[vl] && partner[vl] != first)))
+                return false;
+            partner[vl] = (uint8_t)first;
+            for (unsigned i = 0; i < search->n_views; i++)
+                *(&search->views[i] == view ? &own : &foreign) |=
+                    1U << search->views[i].vl[turn];
+        }
+    }
+    return !(own & foreign & ~(1U << GL_DROP_VL));
+}
+
+/* The first view has SL 0, and must carry all that the others do. */
+static void skip_mirrors(struct gl_loop_search *search)
+{
+    const struct gl_snapshot *now = search->now;
+
+    if (now->pair_sls || (now->multicast_sls && !(now->multicast_sls & 1)))
+        return;
+    for (unsigned i = search->n_views - 1; i > 0; i--)
+        if (mirrors_first(search, &search->views[i]))
+            search->views[i] = search->views[--search->n_views];
+}
+
 /* Notes the wait of 'hop' for out port 'port' of the switch that it enters.
  * Returns the VL there, or GL_DROP_VL if the packet goes no further. */
 static inline unsigned pass(const struct gl_loop_search *search,
@@ -302,6 +344,7 @@ struct gl_loop_search *gl_loop_search_create(const struct gl_snapshot *now,
     for (unsigned sl = 0; sl < GL_N_SLS; sl++)
         if (!add_sl(search, sl))
             return NULL;
+    skip_mirrors(search);
     search->recorded = gl_arena_alloc(memory, size_of_needs(search), 1);
     search->of_stage = gl_arena_reserve(memory, size_of_needs(search), 1);
     search->waiters = GL_NEW(memory, n_channels * search->n_vls, int);

@@ -90,6 +90,53 @@ static bool make_maps(struct gl_wait_graph *graph,
     return true;
 }
 
+/* The VLs that the map uses between switches.  Sets 'decides' if its VL tells,
+ * at every turn, that of 'other'. */
+static unsigned compare_maps(const struct gl_fabric *fabric,
+                             const struct gl_lane_map *map,
+                             const struct gl_lane_map *other, bool *decides)
+{
+    uint16_t images[GL_N_SLS] = {0};
+    unsigned vls = 0;
+
+    for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++) {
+        const struct gl_channel *out = &fabric->channels[ch];
+
+        for (unsigned in = 0; in <= fabric->switches[out->from].n_ports; in++) {
+            size_t turn = gl_port_pair(fabric, out->from, in, out->from_port);
+
+            images[map->vl_of_turn[turn]] |=
+                (uint16_t)(1U << other->vl_of_turn[turn]);
+        }
+    }
+    *decides = true;
+    for (unsigned vl = 0; vl < GL_DROP_VL; vl++) {
+        vls |= (unsigned)(images[vl] != 0) << vl;
+        *decides &=
+            !(images[vl] & (images[vl] - 1)) && !(images[vl] >> GL_DROP_VL);
+    }
+    return vls;
+}
+
+/* A copy of the first map on VLs of its own has a loop only if the first has.
+ */
+static void drop_copies(struct gl_wait_graph *graph)
+{
+    unsigned vls[GL_N_SLS], seen = 0, shared = 0, kept = 1;
+    bool is_copy[GL_N_SLS];
+
+    for (unsigned i = 0; i < graph->n_maps; i++) {
+        vls[i] = compare_maps(graph->fabric, &graph->maps[i], graph->maps,
+                              &is_copy[i]);
+        shared |= seen & vls[i];
+        seen |= vls[i];
+    }
+    for (unsigned i = 1; i < graph->n_maps; i++)
+        if (!is_copy[i] || vls[i] & shared)
+            graph->maps[kept++] = graph->maps[i];
+    graph->n_maps = kept;
+}
+
 /* Any packet on a link of the tree may go on by any other. */
 static void add_multicast(struct gl_wait_graph *graph, const bool *in_tree,
                           const struct gl_lane_map *map, gl_channel_id ch)
@@ -121,6 +168,9 @@ bool gl_wait_graph_init(struct gl_wait_graph *graph,
     *graph = (struct gl_wait_graph){.fabric = fabric};
     if (!make_maps(graph, now, memory))
         return false;
+    if (graph->n_maps > 1 && !now->pair_sls &&
+        (!now->multicast_sls || now->multicast_sls & 1))
+        drop_copies(graph);
     graph->first_turn = GL_NEW(memory, fabric->n_channels, size_t);
     graph->rank = GL_NEW(memory, count_lanes(graph), uint64_t);
     graph->mark = GL_NEW(memory, count_lanes(graph), uint32_t);

@@ -326,6 +326,42 @@ START_TEST(the_verifier_finds_each_kind_of_flaw)
 }
 END_TEST
 
+/* SL 0 leaves VL 0 at one turn of the ring, which breaks its loop.  SL 1 either
+ * copies that on VLs 2 and 3, or stays on VL 2; or it uses SL 0's VLs the other
+ * way round, so that the two close a loop together. */
+START_TEST(an_sl_is_left_out_only_if_it_copies_another)
+{
+    static const char *const paths[] = {"012", "123", "230", "301"};
+    static const unsigned usual[] = {2, 2, 1}, at_the_turn[] = {3, 2, 0};
+    struct ring ring = make_ring();
+    const struct gl_channel *in =
+        &ring.fabric->channels[test_channel(ring.fabric, 0, 1)];
+    const struct gl_channel *out =
+        &ring.fabric->channels[test_channel(ring.fabric, 1, 2)];
+    const gl_sl2vl others_dropped = ~UINT64_C(0xff);
+    struct gl_progress progress;
+    struct gl_error err;
+
+    for (unsigned i = 0; i < 4; i++)
+        lay(&ring, ring.held, paths[i]);
+    test_fold(ring.fabric, ring.held, others_dropped | usual[_i] << 4);
+    ring.held->folded_sl2vl[gl_port_pair(ring.fabric, 1, in->to_port,
+                                         out->from_port)] =
+        others_dropped | at_the_turn[_i] << 4 | 1;
+    ring.now.sl2vl = ring.held->folded_sl2vl;
+
+    struct gl_stage_rules rules = {ring.held->ports, .threads = 1};
+    struct gl_update *update = gl_update_create(&ring.now, &rules, &err);
+
+    ck_assert(gl_update_next(update, &progress, &err));
+    ck_assert_int_eq(progress.has_loop, _i > 0);
+    ck_assert_int_eq(*objection(&ring.now, (struct gl_stage){0}) != '\0',
+                     _i > 0);
+    gl_update_free(update);
+    free_ring(&ring);
+}
+END_TEST
+
 static struct gl_progress first_stage(struct ring *ring,
                                       struct gl_stage_rules rules)
 {
@@ -501,6 +537,8 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, cables_fail_and_return_in_safe_stages, 0, 30);
     tcase_add_loop_test(tests, any_safe_routing_leads_to_any_other, 0, 15);
     tcase_add_test(tests, the_verifier_finds_each_kind_of_flaw);
+    tcase_add_loop_test(tests, an_sl_is_left_out_only_if_it_copies_another, 0,
+                        3);
     tcase_add_test(tests, broken_routes_are_mended_first);
     tcase_add_test(tests, a_broken_route_goes_round_a_frozen_switch);
     tcase_add_test(tests, a_loop_that_is_there_is_reported_or_ignored);
