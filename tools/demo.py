@@ -51,11 +51,14 @@ def hosts_by_distance(net: str) -> list[str]:
     ports = dict(re.findall(r'^Switch \d+ "(\w+)".*\n((?:\[.*\n)*)', net, re.MULTILINE))
     if not ports:
         raise DemoError("the fabric has no switch, so there is nothing to route")
+    aggregators = set(re.findall(r'^devid=0xcf09\n.*\nCa \d+ "(\w+)"', net, re.MULTILINE))
     queue = [next(iter(ports))]
     seen = set(queue)
     hosts = []
     for switch in queue:
         for peer, guid in re.findall(r'"(\w+)"\[\d+\](?:\((\w+)\))?', ports[switch]):
+            if peer in aggregators:
+                continue
             if guid:
                 hosts.append(f"0x{guid:0>16}")
             elif peer not in seen:
@@ -115,7 +118,8 @@ def show(arguments: argparse.Namespace) -> int:
     fabric = arguments.fabric or OWN_FABRIC
     net = read_fabric(build, fabric)
     hosts = hosts_by_distance(net)
-    lmc = choose_lmc(arguments.lmc, len(hosts), net.count("\nSwitch "))
+    lmc = choose_lmc(arguments.lmc, len(re.findall(r"^\[\d+\]\(", net, re.MULTILINE)),
+                     net.count("\nSwitch "))
 
     if not arguments.fabric:
         compare_with_lash(build, net, hosts)

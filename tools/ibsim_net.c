@@ -8,6 +8,9 @@
 
 enum { DESCRIPTION_SIZE = 64 };
 
+/* One that OpenSM asks about FDR10. */
+enum { USUAL_DEVICE = 0xc738 };
+
 /* ibsim has no escapes, so a quote would end the description. */
 static void print_description(const char *description)
 {
@@ -37,13 +40,13 @@ static void print_port(const struct gl_node *node, unsigned number)
            gl_speed_name(GL_MIN(port->mode.speed, GL_HDR)));
 }
 
-/* The device is one that OpenSM asks about FDR10. */
 static void print_node(const struct gl_node *node)
 {
     static const char *const keys[] = {"switchguid", "caguid", "rtguid"};
     static const char *const kinds[] = {"Switch", "Ca", "Rt"};
 
-    printf("\ndevid=0xc738\n%s=0x%" PRIx64 "\n%s %u \"%016" PRIx64 "\" # ",
+    printf("\ndevid=%#x\n%s=0x%" PRIx64 "\n%s %u \"%016" PRIx64 "\" # ",
+           node->is_aggregator ? GL_AGGREGATOR_DEVICE : USUAL_DEVICE,
            keys[node->kind], node->guid, kinds[node->kind],
            GL_MAX(node->n_ports, 1U), node->guid);
     print_description(node->description);

@@ -9,9 +9,6 @@ enum { GL_MAX_LMC = 7 };
 
 enum gl_node_kind { GL_NODE_SWITCH, GL_NODE_ADAPTER, GL_NODE_ROUTER };
 
-/* A SHARP aggregation node is an adapter with this device ID. */
-enum { GL_AGGREGATOR_DEVICE = 0xcf09 };
-
 enum gl_port_trouble {
     GL_PORT_FINE,
     GL_PORT_UNREAD,   /* Its node did not answer for it. */

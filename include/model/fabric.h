@@ -12,6 +12,9 @@
 
 enum { GL_MAX_LID = 49151, GL_MAX_PORTS = 254 };
 
+/* A SHARP aggregation node is an adapter with this device ID. */
+enum { GL_AGGREGATOR_DEVICE = 0xcf09 };
+
 typedef uint32_t gl_switch_id;
 typedef uint32_t gl_channel_id;
 typedef uint32_t gl_end_id;

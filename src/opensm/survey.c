@@ -4,9 +4,6 @@
 #include "link.h"
 #include "model/routing.h"
 
-/* Of an aggregation node, which sits on a switch like an adapter. */
-enum { SHARP_DEVICE_ID = 0xcf09 };
-
 struct reader {
     osm_opensm_t *osm;
     enum gl_vl_count count;
@@ -46,8 +43,8 @@ static void add_end(struct reader *reader, const osm_physp_t *owner,
         .guid = cl_ntoh64(owner->port_guid),
         .switch_guid = gl_node_guid(switch_port->p_node),
         .port = switch_port->port_num,
-        .is_aggregator =
-            cl_ntoh16(owner->p_node->node_info.device_id) == SHARP_DEVICE_ID};
+        .is_aggregator = cl_ntoh16(owner->p_node->node_info.device_id) ==
+                         GL_AGGREGATOR_DEVICE};
 
     if (port && port->p_physp == owner)
         end.n_lids = owned_lids(subn, port, &end.lid);

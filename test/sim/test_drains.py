@@ -70,6 +70,13 @@ class Drains(FileTest):
         self.change('Unlink "H12"')
         self.assertIn('"S12": safe to unplug', self.sim.run(GEOLASH, "status", self.opensm.directory).stdout)
 
+    def test_aggregation_node_is_known_by_its_device_and_holds_no_switch_back(self):
+        net = self.text_of("ring-7").replace('Hca 1 "H3"', 'devid=0xcf09\nHca 1 "H3"')
+        self.start(net.replace('Hca 1 "H4"', 'devid=0x1003\nHca 1 "H4"'), FILES,
+                   EMPTY | {"drain": "0x200003\n0x200004\n"})
+        self.assertEqual(self.drained(), [("S3", None, "listed", True), ("S4", None, "listed", False)])
+        self.assert_safe()
+
     def test_the_only_way_is_still_used(self):
         self.start("ring-7", FILES, EMPTY)
         self.write("drain", f"{self.guid('S3')} 2")
