@@ -1,14 +1,15 @@
 /* Sets the task, and passes it through the rooms. */
 #include <string.h>
 
-#include "balance/jobs.h"
 #include "base/parallel.h"
 #include "base/util.h"
-#include "graph/drain.h"
-#include "layout/fresh.h"
-#include "repair/repair.h"
-#include "repair/rivals.h"
-#include "tables/export.h"
+#include "route/balance/jobs.h"
+#include "route/graph/drain.h"
+#include "route/graph/roots.h"
+#include "route/layout/fresh.h"
+#include "route/repair/repair.h"
+#include "route/repair/rivals.h"
+#include "route/tables/export.h"
 
 static const struct gl_site no_site;
 
@@ -50,7 +51,9 @@ static bool set_task(struct gl_task *task, struct gl_graph graphs[2],
     options->may_fold |= options->max_sls <= 1;
     task->budget = divide_vls(options);
     task->graph = task->graph_by_cable = &graphs[0];
-    if (!gl_demand_init(&task->demand, fabric, options->site, memory) ||
+    shape = gl_shape_under_roots(fabric, hops, shape, options->site, memory);
+    if (!shape ||
+        !gl_demand_init(&task->demand, fabric, options->site, memory) ||
         !gl_graph_init(&graphs[0], fabric, hops, shape, options->site, false,
                        memory))
         return false;
@@ -94,7 +97,8 @@ static struct gl_routing *conclude(struct gl_draft *draft,
 
     routing->laid_out_unevenness = gl_unevenness(draft);
     routing->laid_out_stretch = gl_stretch(draft, &draft->rows);
-    if (last && last->laid_out_unevenness > 0 && !recall->has_grown) {
+    if (last && last->laid_out_unevenness > 0 && !recall->has_grown &&
+        !recall->has_new_roles) {
         routing->laid_out_unevenness =
             GL_MIN(routing->laid_out_unevenness, last->laid_out_unevenness);
         routing->laid_out_stretch =

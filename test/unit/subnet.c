@@ -57,7 +57,7 @@ void subnet_sweep(struct subnet *subnet, struct gl_fabric *fabric)
 {
     struct gl_error err = {0};
     struct gl_previous previous = {subnet->history, subnet->fabric,
-                                   subnet->routing, subnet->options.site};
+                                   subnet->routing, subnet->site};
     struct gl_hops *hops = gl_hops_create(fabric, 1, &err);
     struct gl_shape *shape = gl_shape_find(fabric, hops, &err);
     struct gl_routing *routing = gl_route(fabric, hops, shape, &subnet->options,
@@ -77,6 +77,7 @@ void subnet_sweep(struct subnet *subnet, struct gl_fabric *fabric)
     subnet->fabric = fabric;
     subnet->routing = routing;
     subnet->history = history;
+    subnet->site = subnet->options.site;
     gl_shape_free(shape);
     gl_hops_free(hops);
 }
@@ -115,6 +116,15 @@ void subnet_restart(struct subnet *subnet)
     gl_fabric_free(subnet->fabric);
     subnet->routing = NULL;
     subnet->fabric = NULL;
+}
+
+void subnet_restart_on_same_fabric(struct subnet *subnet)
+{
+    struct gl_fabric *fabric = subnet->fabric;
+
+    subnet->fabric = NULL;
+    subnet_restart(subnet);
+    subnet_sweep(subnet, fabric);
 }
 
 struct gl_quality subnet_quality(const struct subnet *subnet)

@@ -13,6 +13,7 @@ struct subnet {
     struct gl_fabric *fabric;
     struct gl_routing *routing;
     struct gl_history *history;
+    const struct gl_site *site; /* That of the last sweep. */
     struct gl_route_report report;
     struct gl_verdict verdict;
 
@@ -34,6 +35,7 @@ void subnet_lose_random_cable(struct subnet *subnet, uint64_t *random);
 
 /* Forgets all but the history. */
 void subnet_restart(struct subnet *subnet);
+void subnet_restart_on_same_fabric(struct subnet *subnet);
 
 struct gl_quality subnet_quality(const struct subnet *subnet);
 void subnet_free(struct subnet *subnet);

@@ -240,7 +240,8 @@ START_TEST(fewer_vls_reassign_only_the_pairs_that_lose_theirs)
         }
     }
     ck_assert_uint_gt(n_homeless, 0);
-    ck_assert_uint_eq(trial.subnet.report.pairs_reassigned, n_homeless);
+    ck_assert_uint_eq(trial.subnet.report.pairs_reassigned,
+                      trial.subnet.routing->safe_on_any_sl ? 0 : n_homeless);
     end_trial(&trial);
 }
 END_TEST

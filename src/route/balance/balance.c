@@ -10,11 +10,11 @@
 
 /* A pass of relief aims this far below the peak, and from the second share of
  * it on a link costs more than a detour. */
-#define RELIEF_STEP 0.9
-#define STEEPNESS 0.8
-#define STANDSTILL 0.99
+#define RELIEF_STEP 0.97
+#define STEEPNESS 0.95
+#define STANDSTILL 0.995
 
-enum { RELIEF_PASSES = 12, MOST_FUTILE_TREES = 256 };
+enum { RELIEF_PASSES = 24, MOST_FUTILE_TREES = 256 };
 
 static void improve_tree(void *improvers, unsigned shard, struct gl_view *view,
                          const struct gl_tree *tree)

@@ -84,6 +84,8 @@ static float price_of_sharing(const struct gl_view *view,
             n_beside++;
         }
     }
+    if (gl_is_tree(view->graph))
+        return GL_TREE_SHARING_PRICE * (float)n_beside;
     if (gl_is_grid(view->graph) && link->n_cables == 1)
         return n_same ? GL_SHARING_PRICE : 0;
     return GL_SHARING_PRICE * (float)(n_same + n_beside) / 2;
@@ -107,7 +109,8 @@ static float price_of_change(const struct gl_improver *improver,
     return gl_price(loads, link,
                     gl_usage(loads, link) + change / 2 * link->slowness,
                     own + change / 2) +
-           price_of_recent(improver, link->id);
+           price_of_recent(improver, link->id) +
+           (link == improver->busy ? improver->bounty : 0);
 }
 
 /* Walks the old and the new path until they meet. */
@@ -236,7 +239,7 @@ static inline bool improve_switch(struct gl_improver *improver, gl_switch_id sw,
     options.count = 0;
     options.most_hops =
         view->length[sw] + (improver->moving->may_lengthen ? LEAST_DETOUR : 0U);
-    options.limit = price - improver->moving->least_gain;
+    options.limit = price + improver->bounty - improver->moving->least_gain;
     if (view->tree->offset)
         options.limit += price_of_sharing(view, link);
     if (view->flow[sw] == 0 && improver->moving->spares_idle) {
@@ -358,6 +361,8 @@ uint32_t gl_improve_branch(struct gl_improver *improver, struct gl_view *view,
 {
     improver->view = view;
     improver->ceiling = gl_usage(view->loads, busy);
+    improver->busy = busy;
+    improver->bounty = improver->moving->may_lengthen ? GL_BOUNTY : 0;
     gl_view_open_branch(view, tree, busy->from);
     watch_siblings(&improver->cover, tree);
     for (uint32_t i = 0;

@@ -9,7 +9,7 @@ struct gl_moving {
     unsigned patience;
     float least_gain;  /* For each flow that moves. */
     bool spares_idle;  /* Entries that no flow takes stay as they are. */
-    bool may_lengthen; /* By a hop. */
+    bool may_lengthen; /* By the least detour. */
     bool may_relayer;  /* For the bases: pairs may change layers. */
 
     /* What a link costs more when the LIDs just before have used it, which
@@ -31,8 +31,10 @@ struct gl_improver {
     /* By link: the flows of earlier trees, each weighing more than the last. */
     float *recent, recent_weight, recent_total, per_recent;
 
-    float ceiling; /* No move takes a link to this usage. */
-    double gain;   /* Adds up over all moves. */
+    const struct gl_link *busy; /* The link to relieve, or NULL. */
+    float bounty;               /* For leaving it. */
+    float ceiling;              /* No move takes a link to this usage. */
+    double gain;                /* Adds up over all moves. */
     char gap[64];
 };
 

@@ -5,10 +5,11 @@
 
 #include "balance.h"
 #include "base/util.h"
+#include "route/trees/fit.h"
 #include "route/trees/tally.h"
 #include "spines.h"
 
-enum { MOST_PASSES = 6 };
+enum { MOST_PASSES = 2 };
 
 static void copy_base(const struct gl_draft *draft, const struct gl_tree *row)
 {
@@ -90,7 +91,8 @@ double gl_least_peak(const struct gl_draft *draft)
     return peak;
 }
 
-static bool spread(struct gl_draft *draft, const struct gl_forest *rows)
+static bool spread(struct gl_draft *draft, const struct gl_forest *rows,
+                   bool are_last)
 {
     const struct gl_graph *graph = draft->graph;
     bool is_grid = gl_is_grid(graph);
@@ -106,21 +108,27 @@ static bool spread(struct gl_draft *draft, const struct gl_forest *rows)
     else if (!gl_spread_over_spines(draft, rows))
         return false;
 
-    double goal = GL_EVEN * gl_least_peak(draft);
+    double goal = (is_grid ? GL_OVERLOAD : GL_EVEN) * gl_least_peak(draft);
 
     if (draft->is_even ||
         (gl_is_tree(graph) && gl_peak_load(&draft->loads) <= goal))
         return true;
 
-    /* A grid's lanes fit dimension order, which a full pass would only blur. */
+    /* A grid's lanes fit dimension order, which a full pass would only blur.
+     * Fitting breaks the seal, so that relief may open new turns, but it
+     * counts the loads of all rows. */
     return ((is_grid && draft->scheme.fold == GL_FOLD_BY_TURN) ||
             gl_balance(draft, rows, &moving, passes)) &&
+           (!are_last || !draft->turns->is_sealed ||
+            gl_peak_load(&draft->loads) <= goal ||
+            gl_fit_forest(draft, &draft->rows)) &&
            gl_relieve(draft, rows, &relief, goal);
 }
 
 /* Most clients use only base LIDs, so those are balanced on their own. */
 static bool fill_role(struct gl_draft *draft, const bool *is_wanted,
-                      enum gl_role role, struct gl_tree *room)
+                      uint32_t *n_wanted, enum gl_role role,
+                      struct gl_tree *room)
 {
     const struct gl_fabric *fabric = draft->graph->fabric;
 
@@ -137,7 +145,8 @@ static bool fill_role(struct gl_draft *draft, const bool *is_wanted,
                 if (is_wanted[row])
                     room[part.n_trees++] = draft->rows.trees[row];
         }
-        if (part.n_trees && !spread(draft, &part))
+        *n_wanted -= part.n_trees;
+        if (part.n_trees && !spread(draft, &part, !*n_wanted))
             return false;
     }
     return true;
@@ -149,16 +158,18 @@ bool gl_fill_rows(struct gl_draft *draft, const struct gl_forest *forest)
     struct gl_arena scratch = {0};
     struct gl_tree *room = GL_NEW(&scratch, forest->n_trees, struct gl_tree);
     bool *is_wanted = GL_NEW(&scratch, graph->fabric->n_rows, bool);
+    uint32_t n_wanted = 0;
     bool ok = !scratch.failed;
 
     GL_FOR_EACH_TREE (row, forest) {
         copy_base(draft, row);
+        n_wanted += row->weight > 0;
         if (ok && row->weight > 0)
             is_wanted[(size_t)(row->ports - draft->routing->ports) /
                       graph->n_switches] = true;
     }
-    ok = ok && fill_role(draft, is_wanted, GL_ROLE_STORAGE, room) &&
-         fill_role(draft, is_wanted, GL_ROLE_COMPUTE, room);
+    ok = ok && fill_role(draft, is_wanted, &n_wanted, GL_ROLE_STORAGE, room) &&
+         fill_role(draft, is_wanted, &n_wanted, GL_ROLE_COMPUTE, room);
     gl_arena_release(&scratch);
     return ok;
 }

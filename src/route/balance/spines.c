@@ -8,9 +8,7 @@
 #include "route/trees/shards.h"
 
 /* Hops off the main path cost 1, and for their load a fraction that breaks
- * ties.  Sharing a neighbour with another LID of the port is worse than missing
- * the main path, and a plain way up this dear is compared with the others. */
-#define SHARING_PRICE 4.0F
+ * ties.  A plain way up this dear is compared with the others. */
 #define BUSY_PRICE 1.5F
 #define TIE_BREAKING 64.0F
 
@@ -56,9 +54,9 @@ static inline float price_of_hop(const struct spreader *spreader,
                       : 1 + (gl_usage(view->loads, link) + link->slowness) *
                                 spreader->per_load;
 
-    return view->tree->offset
-               ? price + SHARING_PRICE * (float)count_siblings(view, link)
-               : price;
+    return view->tree->offset ? price + GL_TREE_SHARING_PRICE *
+                                            (float)count_siblings(view, link)
+                              : price;
 }
 
 static inline bool leads_nearer(const struct gl_view *view,

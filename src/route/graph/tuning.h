@@ -9,6 +9,10 @@
  * more a lower bandwidth. */
 #define GL_PEAK_PRICE 2.0F
 
+/* For leaving the busiest link by a detour.  random:256x8,hosts=4: without it,
+ * links that some pairs cannot avoid on a shortest path stay 5% fuller. */
+#define GL_BOUNTY 2.0F
+
 /* What a move must gain in a layout, and where it changes a working entry.
  * torus:12x12 cut back: less moves over 5% of the entries. */
 #define GL_ANY_GAIN 0.01F
@@ -20,6 +24,10 @@
 
 /* Two LIDs of a port by one neighbour.  torus:8x8 lmc=2. */
 #define GL_SHARING_PRICE 0.3F
+
+/* The same on a tree, where it is worse than missing the main path.
+ * fattree:4x2,trunk=2 lmc=2. */
+#define GL_TREE_SHARING_PRICE 4.0F
 
 /* A link that the last few destinations took, and how much each counts more
  * than the one before.  dragonfly:8x4,hosts=4: more costs peak load. */
@@ -37,10 +45,11 @@
 /* Where balancing stops.  random:256x8,hosts=4: less doubles the time. */
 #define GL_EVEN 1.02
 
-/* Where bases are relieved, and detours taken.  torus:24x24,cut=25 sls=16. */
+/* Where pairs change layers to relieve a link.  random:256x8 sls=16. */
 #define GL_BUSY 1.12
 
-/* What a repair may add to the last peak.  torus:12x12 cut. */
+/* Where paths leave dimension order or take detours, and what a repair may add
+ * to the last peak.  torus:8x8x8: less costs bandwidth. */
 #define GL_OVERLOAD 1.05
 
 /* Patience: the steps that one search for a cycle may take. */

@@ -15,24 +15,24 @@ static bool relieve_bases(struct gl_draft *draft, bool keeps_layers)
     enum { FEW_LAYERS = 4 };
     unsigned n_layers = draft->scheme.n_layers, n_used = gl_count_layers(draft);
     bool is_irregular = draft->graph->shape->kind == GL_SHAPE_IRREGULAR;
-    const struct gl_moving moving = {
-        GL_BRISK, GL_ANY_GAIN, .may_relayer = n_used > 1 && !keeps_layers};
-    double goal =
-        (n_used == 1 ? GL_EVEN : GL_BUSY) * gl_mean_load(&draft->loads);
+    const struct gl_moving moving = {GL_BRISK, GL_ANY_GAIN,
+                                     .may_relayer = !keeps_layers};
 
-    if (n_used == 1 && !gl_is_grid(draft->graph))
+    if (n_used == 1)
         return true;
-    draft->scheme.n_layers = GL_MIN(
-        n_layers, n_used + (is_irregular && n_used > 1 && n_used < FEW_LAYERS));
+    draft->scheme.n_layers =
+        GL_MIN(n_layers, n_used + (is_irregular && n_used < FEW_LAYERS));
 
-    bool ok = gl_relieve(draft, &draft->bases, &moving, goal) &&
-              (n_used == 1 || gl_fit_forest(draft, &draft->bases));
+    bool ok = gl_relieve(draft, &draft->bases, &moving,
+                         GL_BUSY * gl_mean_load(&draft->loads)) &&
+              gl_fit_forest(draft, &draft->bases);
 
     draft->scheme.n_layers = n_layers;
     return ok;
 }
 
-/* Where paths detour anyway, a few more hops are better than a hot spot. */
+/* Where paths detour anyway, a few more hops are better than a hot spot.
+ * Sites choose per-pair layers for their short paths, so those wait longer. */
 static bool cool_hot_spots(struct gl_draft *draft)
 {
     const struct gl_moving moving = {
@@ -40,7 +40,8 @@ static bool cool_hot_spots(struct gl_draft *draft)
         .spares_idle = true, .may_lengthen = true};
 
     return gl_relieve(draft, &draft->rows, &moving,
-                      GL_BUSY * gl_mean_load(&draft->loads));
+                      (draft->pairs.stride ? GL_BUSY * GL_BUSY : GL_OVERLOAD) *
+                          gl_least_peak(draft));
 }
 
 bool gl_finish(struct gl_candidate *candidate, bool keeps_layers)

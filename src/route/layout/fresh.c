@@ -74,15 +74,35 @@ static bool may_fold(const struct gl_task *task)
     return task->options.may_fold && task->budget.n_lanes > 1;
 }
 
+static struct gl_candidate cooler(struct gl_candidate a, struct gl_candidate b)
+{
+    if (!a.draft || !b.draft || !gl_finish(&a, false) || !gl_finish(&b, false))
+        return drop_both(a, b);
+    return GL_BUSY * gl_peak_load(&b.draft->loads) <
+                   gl_peak_load(&a.draft->loads)
+               ? keep_one(b, a)
+               : keep_one(a, b);
+}
+
+/* On one VL, dimension order can leave a single way round a gap: the peak of
+ * mesh:6x6x6,cut=5 is then twice that of a start from the traffic. */
 static struct gl_candidate plan_unfolded(const struct gl_task *task,
                                          unsigned n_layers)
 {
-    return gl_plan_escape(task, (struct gl_scheme){.n_layers = n_layers}, NULL);
+    const struct gl_scheme scheme = {.n_layers = n_layers};
+    bool is_grid = gl_is_grid(task->graph);
+    struct gl_candidate best = gl_plan_escape(task, scheme, is_grid, NULL);
+
+    return is_grid && n_layers == 1 && best.stretch > 1 &&
+                   task->graph->n_switches <= GL_SMALL_FABRIC
+               ? cooler(best, gl_plan_escape(task, scheme, false, NULL))
+               : best;
 }
 
 static struct gl_candidate plan_by_turn(const struct gl_task *task)
 {
-    return gl_plan_escape(task, gl_scheme_by_turn(task), NULL);
+    return gl_plan_escape(task, gl_scheme_by_turn(task),
+                          gl_is_grid(task->graph), NULL);
 }
 
 /* The better of the plans that start from dimension order. */
@@ -207,12 +227,18 @@ static struct gl_candidate lay_out_in_layers(const struct gl_task *task,
         : gl_is_grid(task->graph) ? lay_out_grid(task, n_needed)
                                   : lay_out_by_search(task, n_needed);
 
-    /* Only short paths lose nothing by turn. */
-    if (best.draft && may_fold(task) &&
-        (best.stretch > 1 || (gl_count_layers(best.draft) > 1 &&
-                              task->graph->hops->diameter <= SHORT_PATHS)))
+    if (!best.draft)
+        return best;
+
+    /* Only short paths lose nothing in one layer. */
+    unsigned n_used = gl_count_layers(best.draft);
+    bool is_short = n_used > 1 && task->graph->hops->diameter <= SHORT_PATHS;
+
+    if (may_fold(task) && (best.stretch > 1 || is_short))
         return prefer_first(plan_by_turn(task), best);
-    return best;
+    return is_short && n_used == 2 && !gl_is_tree(task->graph)
+               ? prefer_first(plan_unfolded(task, 1), best)
+               : best;
 }
 
 static struct gl_candidate lay_out_for_any_sl(const struct gl_task *task)

@@ -206,7 +206,8 @@ struct gl_candidate gl_plan_round_breaks(const struct gl_task *task,
                         gl_shorten(draft, GL_PATIENT));
 }
 
-static bool seed_one_layer(struct gl_draft *draft, const struct gl_past *past)
+static bool seed_one_layer(struct gl_draft *draft, bool by_axes,
+                           const struct gl_past *past)
 {
     size_t n = draft->graph->n_switches;
 
@@ -217,7 +218,7 @@ static bool seed_one_layer(struct gl_draft *draft, const struct gl_past *past)
     memset(draft->pairs.matrix, 0, n * draft->pairs.stride * sizeof(gl_layer));
     if (draft->memory.failed)
         return false;
-    if (!gl_is_grid(draft->graph))
+    if (!by_axes)
         return gl_seed_layer(draft);
     if (!(draft->scheme.fold == GL_FOLD_BY_TURN && !draft->scheme.by_cable
               ? gl_wish_dodges(draft)
@@ -245,18 +246,18 @@ struct gl_candidate gl_plan_few_valleys(const struct gl_task *task)
 }
 
 struct gl_candidate gl_plan_escape(const struct gl_task *task,
-                                   struct gl_scheme scheme,
+                                   struct gl_scheme scheme, bool by_axes,
                                    const struct gl_past *past)
 {
     const struct gl_graph *graph = task->graph;
-    struct gl_draft *draft = gl_draft_create(
-        task, name_of(task, gl_is_grid(graph), "escape"), scheme);
+    struct gl_draft *draft =
+        gl_draft_create(task, name_of(task, by_axes, "escape"), scheme);
     const struct gl_settling settling = {GL_PATIENT,
                                          .takes_first = gl_is_tree(graph)};
 
-    if (!draft || !seed_one_layer(draft, past))
+    if (!draft || !seed_one_layer(draft, by_axes, past))
         return conclude(draft, false);
-    if (!gl_is_grid(graph) && scheme.n_layers == 1)
+    if (!by_axes && scheme.n_layers == 1)
         gl_turns_seal(draft->turns);
     if (!gl_settle(draft, &draft->bases, &settling))
         return conclude(draft, false);

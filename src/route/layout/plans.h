@@ -40,9 +40,10 @@ struct gl_candidate gl_plan_round_breaks(const struct gl_task *task,
                                          const struct gl_past *past);
 
 /* Routes everything in one layer, which cannot fail, and then shortens what it
- * can with the scheme's others. */
+ * can with the scheme's others.  It starts from a grid's dimension order, or
+ * else from the turns with most traffic. */
 struct gl_candidate gl_plan_escape(const struct gl_task *task,
-                                   struct gl_scheme scheme,
+                                   struct gl_scheme scheme, bool by_axes,
                                    const struct gl_past *past);
 
 /* One layer for a tree in which few pairs need valleys: only their turns leave

@@ -93,13 +93,19 @@ static void compare_demand(struct gl_recall *recall, const struct gl_task *task)
                                             recall->fabric->n_ends / 4 +
                                             FEW_HOSTS;
     for (gl_end_id id = 0; id < today->n_ends; id++)
-        recall->has_grown |=
+        recall->has_new_roles |=
             before->in_order[id] != task->demand.in_order[id] ||
             before->receivers[id].role != task->demand.receivers[id].role;
     for (uint32_t i = 0; i < before->n_flows; i++)
         if (!gl_has_flow(&task->demand, &before->flows[i]))
             recall->old_row[today->ends[before->flows[i].to].first_row] =
                 GL_NONE;
+}
+
+static bool same_guids(struct gl_guids a, struct gl_guids b)
+{
+    return a.count == b.count &&
+           (!a.count || !memcmp(a.guids, b.guids, a.count * sizeof(*a.guids)));
 }
 
 bool gl_recall_init(struct gl_recall *recall, const struct gl_task *task,
@@ -126,6 +132,8 @@ bool gl_recall_init(struct gl_recall *recall, const struct gl_task *task,
             match_rows(recall, today, sw);
     }
     compare_cables(recall, task->graph, previous->site, was_unused, n_unused);
+    recall->has_new_roles =
+        !same_guids(previous->site->roots, task->options.site->roots);
     compare_demand(recall, task);
     return true;
 }

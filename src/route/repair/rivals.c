@@ -101,9 +101,11 @@ static void challenge_on_kept_scheme(struct contest *contest)
     const struct gl_past *past = contest->past;
 
     if (past->scheme.fold == GL_FOLD_BY_TURN)
-        challenge(contest,
-                  finished(gl_plan_escape(contest->task, past->scheme, past)),
-                  WORTH);
+        challenge(
+            contest,
+            finished(gl_plan_escape(contest->task, past->scheme,
+                                    gl_is_grid(contest->task->graph), past)),
+            WORTH);
     else if (gl_layers_follow_datelines(contest->best))
         challenge(contest,
                   finished(gl_plan_round_breaks(contest->task,
@@ -150,11 +152,12 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
                const struct gl_recall *recall, struct gl_route_report *report)
 {
     struct gl_route_report advice = {0};
-    bool starts_over = !recall || is_tree_whole_again(task->graph, recall);
+    bool starts_over = !recall || recall->has_new_roles ||
+                       is_tree_whole_again(task->graph, recall);
     struct gl_draft *fresh = starts_over ? gl_lay_out(unbound, &advice) : NULL;
     struct contest contest = {task, past, .is_repair = true};
     bool has_grown = past->n_known < task->graph->n_switches ||
-                     (recall && recall->has_grown);
+                     (recall && (recall->has_grown || recall->has_new_roles));
 
     if (starts_over && (!fresh || gl_agrees_with_past(fresh, past))) {
         *report = advice;
