@@ -37,7 +37,7 @@ static unsigned add_flow(const struct subnet *subnet, unsigned *flows,
     const struct gl_fabric *fabric = subnet->fabric;
     const uint8_t *ports =
         gl_ports_to(subnet->routing, fabric->ends[to].first_row);
-    unsigned most = 0;
+    unsigned most = 1;
 
     for (gl_switch_id sw = fabric->ends[from].sw; sw != fabric->ends[to].sw;) {
         gl_channel_id ch = gl_channel_at(fabric, sw, ports[sw]);
@@ -49,7 +49,7 @@ static unsigned add_flow(const struct subnet *subnet, unsigned *flows,
     return most;
 }
 
-/* The flows of all rings that meet an earlier one. */
+/* Sums how many earlier flows each flow of the rings meets at worst. */
 static unsigned count_collisions(const struct subnet *subnet,
                                  const struct hosts *hosts)
 {
@@ -59,7 +59,8 @@ static unsigned count_collisions(const struct subnet *subnet,
         count +=
             add_flow(
                 subnet, flows, hosts->ends[i],
-                hosts->ends[i / JOB_SIZE * JOB_SIZE + (i + 1) % JOB_SIZE]) > 1;
+                hosts->ends[i / JOB_SIZE * JOB_SIZE + (i + 1) % JOB_SIZE]) -
+            1;
     return count;
 }
 
@@ -103,7 +104,7 @@ START_TEST(scattered_rings_get_full_rate_on_a_fat_tree)
 
     subnet_sweep(&subnet, test_generate(0, "fattree:4x3,hosts=4,shuffle=1"));
     list_hosts(&hosts, subnet.fabric, (uint64_t)_i);
-    ck_assert_uint_gt(most_flows_of_rings(&subnet, &hosts, JOB_SIZE, 1), 1);
+    ck_assert_uint_gt(count_collisions(&subnet, &hosts), 10);
 
     double bisection = subnet_quality(&subnet).bisection;
     const struct gl_site site = list_rings(&hosts, jobs);
@@ -111,14 +112,14 @@ START_TEST(scattered_rings_get_full_rate_on_a_fat_tree)
 
     sweep_for(&subnet, &site);
     ck_assert(subnet.report.patched);
-    ck_assert_uint_eq(most_flows_of_rings(&subnet, &hosts, JOB_SIZE, 1), 1);
+    ck_assert_uint_eq(count_collisions(&subnet, &hosts), 0);
     ck_assert_double_ge(subnet_quality(&subnet).bisection, 0.95 * bisection);
     sweep_for(&subnet, &site);
     ck_assert_uint_eq(subnet.n_entries_changed, 0);
     fewer.n_jobs--;
     sweep_for(&subnet, &fewer);
     hosts.count -= JOB_SIZE;
-    ck_assert_uint_eq(most_flows_of_rings(&subnet, &hosts, JOB_SIZE, 1), 1);
+    ck_assert_uint_eq(count_collisions(&subnet, &hosts), 0);
     ck_assert_uint_le(subnet.n_entries_changed,
                       (uint64_t)JOB_SIZE * subnet.fabric->n_switches);
     subnet_free(&subnet);

@@ -85,6 +85,25 @@ START_TEST(jammed_layers_do_as_well_as_one_layer)
 }
 END_TEST
 
+/* For some of these cuts no eviction finds room. */
+START_TEST(small_jams_seldom_cost_the_layers)
+{
+    int n_given_up = 0;
+
+    for (int seed = 1; seed <= 40; seed++) {
+        struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
+        uint64_t random = (uint64_t)seed;
+
+        subnet_sweep(&subnet, test_generate(0, "random:40x4,seed=%d", seed));
+        for (int cut = 0; cut < 3; cut++)
+            subnet_lose_random_cable(&subnet, &random);
+        n_given_up += subnet.routing->fold != GL_FOLD_NONE;
+        subnet_free(&subnet);
+    }
+    ck_assert_int_le(n_given_up, 1);
+}
+END_TEST
+
 /* Eight VLs would do.  Evictions alone fight over a few turns here, and end
  * in escapes that double the peak. */
 START_TEST(a_torus_on_four_vls_survives_a_cut)
@@ -146,6 +165,7 @@ void test_suite(TCase *tests)
                         GL_COUNT(spanned));
     tcase_add_test(tests, a_sparse_fabric_keeps_its_layers_for_paths);
     tcase_add_test(tests, jammed_layers_do_as_well_as_one_layer);
+    tcase_add_test(tests, small_jams_seldom_cost_the_layers);
     tcase_add_test(tests, further_layers_shorten_a_dense_fabric);
     tcase_add_test(tests, a_torus_on_four_vls_survives_a_cut);
     tcase_add_loop_test(tests, a_torus_short_of_vls_detours_little, 0,

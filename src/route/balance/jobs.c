@@ -32,8 +32,6 @@ struct negotiation {
     struct gl_draft *draft;
     struct gl_rescuer rescuer;
     struct gl_tolls tolls;
-    uint64_t
-        random; /* Even grudges would let a few flows go round and round. */
     float *usage, *weight, *grudge; /* By link. */
 
     /* By link: the last flow to come of those that may move, or NULL. */
@@ -162,8 +160,7 @@ static uint32_t run_round(struct negotiation *work, bool is_pushing)
             work->grudge[marked[i]->id] += push;
         reroute(work, &fan);
         for (uint32_t i = 0; i < n_marked; i++)
-            work->grudge[marked[i]->id] -=
-                push * (1 - GRUDGE * (float)gl_random_below(&work->random, 3));
+            work->grudge[marked[i]->id] -= push * (1 - GRUDGE);
         n_held++;
     }
     return n_held;

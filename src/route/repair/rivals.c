@@ -16,6 +16,10 @@
 #define WORTH_OTHER_LANES 1.5
 #define WORTH_IN_BANDWIDTH 1.015
 
+/* Giving up per-pair layers changes every lane, and drops packets for a moment.
+ * Jammed, random:40x4 sls=16 stays below this, and random:420x8 vls=6 not. */
+#define WORTH_A_HALT 3
+
 /* The stretch that may stay when cables return. */
 #define LEFTOVER_STRETCH 0.002
 
@@ -182,8 +186,8 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
     }
     gl_draft_free(fresh);
     if (contest.best && past->scheme.n_layers > 1 &&
-        is_poor(contest.best, recall, WORTH * WORTH_OTHER_LANES))
-        challenge(&contest, gl_lay_out(any_sl, &advice), WORTH_OTHER_LANES);
+        is_poor(contest.best, recall, WORTH_OTHER_LANES))
+        challenge(&contest, gl_lay_out(any_sl, &advice), WORTH_A_HALT);
     if (contest.best && at_best != 0) {
         double bandwidth = gl_estimate_bandwidth(contest.best);
 

@@ -133,11 +133,17 @@ static void step_from(struct search *search, const struct gl_step *before,
 {
     const struct gl_view *view = search->view;
     const struct gl_tolls *tolls = search->rescue->tolls;
+    const uint8_t *hops = gl_hops_to(view->graph->hops, view->tree->root);
     float harm = tolls ? GL_JOB_MOVE_PRICE : harm_of_moving(view, sw);
 
     GL_FOR_EACH_LINK (link, view->graph, sw) {
         bool moves = view->tree->ports[sw] != link->port;
 
+        /* A job's detour through a leaf takes the links of that leaf's hosts.
+         */
+        if (moves && tolls && gl_is_tree(view->graph) &&
+            hops[link->to] >= hops[sw])
+            continue;
         if ((!moves || !search->rescuer->is_pinned[sw]) &&
             !(before && link->to == before->link->from))
             add_step(search,

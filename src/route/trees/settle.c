@@ -257,6 +257,30 @@ static bool evict(struct settler *settler, int64_t effort)
     return true;
 }
 
+/* Evicts whatever keeps the spanning forest out of 'layers'. */
+static bool force_span(struct gl_draft *draft, const struct gl_forest *forest,
+                       gl_states layers)
+{
+    struct gl_arena scratch = {0};
+    struct gl_evictor evictor;
+
+    gl_evictor_init(&evictor, draft, &scratch);
+
+    bool ok = !scratch.failed;
+
+    if (ok) {
+        gl_states held = draft->span_layers;
+
+        draft->span_layers |= layers;
+        gl_force_span(&evictor);
+        gl_trim_harmed(&evictor, forest);
+        draft->span_layers = held;
+        gl_span_insist(draft, layers & (gl_states)~held);
+    }
+    gl_arena_release(&scratch);
+    return ok;
+}
+
 static bool settle(struct settler *settler)
 {
     const struct gl_settling *settling = settler->settling;
@@ -268,14 +292,23 @@ static bool settle(struct settler *settler)
 
     /* Evicting first would double the detours of a torus on few VLs. */
     settler->is_deep = settling->may_relayer && gl_is_grid(draft->graph);
-    if (!complete_bases(settler, effort)) {
-        if (settling->may_evict && !evict(settler, effort))
+
+    bool is_whole = complete_bases(settler, effort);
+
+    if (!is_whole && settling->may_evict) {
+        if (!evict(settler, effort))
             return false;
-        settler->must_escape = may_escape(draft);
-        if (!complete_bases(settler, settler->must_escape ? effort : 0))
-            return true;
+        is_whole = complete_bases(settler, 0);
     }
-    run_stage(settler, OTHER_TREES);
+
+    /* Pairs that may not change layers have one way left. */
+    if (!is_whole && !settling->may_relayer && !may_escape(draft) &&
+        !force_span(draft, settler->forest,
+                    gl_first_states(gl_count_layers(draft))))
+        return false;
+    settler->must_escape = may_escape(draft);
+    if (is_whole || (settler->must_escape && complete_bases(settler, effort)))
+        run_stage(settler, OTHER_TREES);
     return true;
 }
 
@@ -302,22 +335,7 @@ bool gl_settle(struct gl_draft *draft, const struct gl_forest *forest,
 
 bool gl_fit_with_span(struct gl_draft *draft, const struct gl_forest *forest)
 {
-    struct gl_arena scratch = {0};
-    struct gl_evictor evictor;
-
     gl_span_prune(draft);
-    if (!gl_fit_forest(draft, forest))
-        return false;
-    if (gl_span_complete(draft))
-        return true;
-    gl_evictor_init(&evictor, draft, &scratch);
-
-    bool ok = !scratch.failed;
-
-    if (ok) {
-        gl_force_span(&evictor);
-        gl_trim_harmed(&evictor, forest);
-    }
-    gl_arena_release(&scratch);
-    return ok;
+    return gl_fit_forest(draft, forest) &&
+           (gl_span_complete(draft) || force_span(draft, forest, 0));
 }
