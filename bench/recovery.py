@@ -25,7 +25,7 @@ ENGINES: dict[str, Settings] = {
     "minhop": {"event_plugin_name": None},
 }
 SWITCH, ACTIVE, NO_PORT = 2, 4, 255
-JOB_SIZE = 16
+JOB_SIZE = 128  # Enough for its flows to meet.
 
 Port = tuple[int, int]  # A node and its port.
 
