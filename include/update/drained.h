@@ -15,7 +15,8 @@ struct gl_part_use {
 
     bool is_present;
 
-    /* Unicast or multicast crosses it, other than to manage drained switches. */
+    /* Unicast or multicast crosses it, other than to manage drained switches.
+     */
     bool is_crossed;
 };
 

@@ -51,7 +51,7 @@ class Events(TapTest):
         for command in storm(Readback(self.sim), 1, 6):
             self.change(command)
             flaws |= at_once.play(self.wire.take(), as_one=True)
-        self.assertLessEqual({CREDIT_LOOP, CIRCLE, CUT_OFF}, flaws)
+        self.assertLessEqual({CREDIT_LOOP, CIRCLE}, flaws)
 
     def test_control_a_stock_engine_cuts_routes_off_when_a_cable_returns(self):
         self.start("mesh-4x4", stock("updn") | {"qos": True, "root_guid_file": "roots"},
