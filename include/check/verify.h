@@ -5,9 +5,6 @@
 
 #include "model/routing.h"
 
-/* OpenSM's SA gives no PathRecord for a path through more than 64 switches. */
-enum { GL_MAX_PATH_HOPS = 63 };
-
 struct gl_verdict {
     bool safe_on_sl0;      /* For hosts that ignore the SA and use SL 0. */
     unsigned longest_path; /* In hops between switches, to any LID. */

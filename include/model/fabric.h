@@ -12,6 +12,9 @@
 
 enum { GL_MAX_LID = 49151, GL_MAX_PORTS = 254 };
 
+/* OpenSM's SA gives no PathRecord for a path through more than 64 switches. */
+enum { GL_MAX_PATH_HOPS = 63 };
+
 /* A SHARP aggregation node is an adapter with this device ID. */
 enum { GL_AGGREGATOR_DEVICE = 0xcf09 };
 

@@ -188,12 +188,29 @@ START_TEST(no_storm_makes_an_sl_unsafe_or_changes_one)
         if (step % 5 == 3)
             dead[1 + gl_random_below(&random, 5)] ^= true;
         else
-            cut[gl_random_below(&random, 12) * (whole->n_channels / 12)] ^=
-                true;
+            cut[(size_t)gl_random_below(&random, 12) *
+                (whole->n_channels / 12)] ^= true;
     }
     assert_safe_on_every_sl(&subnet);
     subnet_free(&subnet);
     gl_fabric_free(whole);
+}
+END_TEST
+
+/* Left to themselves, some detours here take 64 to 66 hops. */
+START_TEST(detours_stay_within_the_sas_reach)
+{
+    static const char *const specs[] = {"torus:64x5,cut=8", "mesh:52x8,cut=20"};
+    struct subnet subnet = {.options = {.vls = 1}};
+    uint64_t random = 1;
+
+    subnet_sweep(&subnet, test_generate(0, "%s,shuffle=1", specs[_i]));
+    for (int cut = 0; cut < 2; cut++) {
+        ck_assert_uint_le(subnet.verdict.longest_path, GL_MAX_PATH_HOPS);
+        subnet_lose_random_cable(&subnet, &random);
+    }
+    ck_assert_uint_le(subnet.verdict.longest_path, GL_MAX_PATH_HOPS);
+    subnet_free(&subnet);
 }
 END_TEST
 
@@ -206,6 +223,7 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, a_tree_with_a_valley_keeps_shortest_paths);
     tcase_add_test(tests, pairs_spread_over_spare_vls_and_keep_their_sls);
     tcase_add_loop_test(tests, cuts_restarts_and_returns_change_no_lane, 0, 5);
+    tcase_add_loop_test(tests, detours_stay_within_the_sas_reach, 0, 2);
     tcase_add_test(tests, the_sites_classes_of_sls_share_no_vl);
     tcase_add_loop_test(tests, no_storm_makes_an_sl_unsafe_or_changes_one, 0,
                         35);

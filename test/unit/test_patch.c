@@ -36,31 +36,31 @@ static void check_figures(const struct subnet *subnet, bool has_trunks)
 
 static const struct {
     const char *spec;
-    unsigned lmc;
     struct gl_route_options options;
+    unsigned lmc;
     bool has_trunks;
 } cases[] = {
-    {"torus:6x5x5", 0, {.max_sls = GL_N_SLS, .vls = 8}, false},
+    {"torus:6x5x5", {.max_sls = GL_N_SLS, .vls = 8}, 0, false},
     {"torus:6x5x5",
-     0,
      {.max_sls = GL_N_SLS, .vls = 2, .may_fold = true},
+     0,
      false},
     {"torus:13x11",
-     0,
      {.max_sls = GL_N_SLS, .vls = 15, .first_vl = 3, .classes = 2},
+     0,
      false},
     {"mesh:6x5x5",
-     1,
      {.max_sls = GL_N_SLS, .vls = 4, .multicast_sls = 3},
+     1,
      false},
-    {"torus:7x5,trunk=3", 1, {.max_sls = GL_N_SLS, .vls = 8}, true},
-    {"hyperx:9x8", 2, {.max_sls = GL_N_SLS, .vls = 8}, false},
-    {"dragonfly:6x4", 0, {.max_sls = GL_N_SLS, .vls = 8}, false},
-    {"dragonfly:6x4", 0, {.vls = 2, .max_sls = 1, .may_fold = true}, false},
-    {"fattree:6x3,hosts=6", 0, {.max_sls = GL_N_SLS, .vls = 8}, false},
-    {"fattree:4x3,hosts=4,trunk=2", 1, {.max_sls = GL_N_SLS, .vls = 1}, true},
-    {"random:140x6", 0, {.max_sls = GL_N_SLS, .vls = 8}, false},
-    {"random:140x6", 0, {.max_sls = GL_N_SLS, .vls = 1}, false},
+    {"torus:7x5,trunk=3", {.max_sls = GL_N_SLS, .vls = 8}, 1, true},
+    {"hyperx:9x8", {.max_sls = GL_N_SLS, .vls = 8}, 2, false},
+    {"dragonfly:6x4", {.max_sls = GL_N_SLS, .vls = 8}, 0, false},
+    {"dragonfly:6x4", {.vls = 2, .max_sls = 1, .may_fold = true}, 0, false},
+    {"fattree:6x3,hosts=6", {.max_sls = GL_N_SLS, .vls = 8}, 0, false},
+    {"fattree:4x3,hosts=4,trunk=2", {.max_sls = GL_N_SLS, .vls = 1}, 1, true},
+    {"random:140x6", {.max_sls = GL_N_SLS, .vls = 8}, 0, false},
+    {"random:140x6", {.max_sls = GL_N_SLS, .vls = 1}, 0, false},
 };
 
 /* Every sweep is verified. */

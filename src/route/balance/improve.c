@@ -237,8 +237,7 @@ static inline bool improve_switch(struct gl_improver *improver, gl_switch_id sw,
     struct options options;
 
     options.count = 0;
-    options.most_hops =
-        view->length[sw] + (improver->moving->may_lengthen ? LEAST_DETOUR : 0U);
+    options.most_hops = view->length[sw] + improver->slack;
     options.limit = price + improver->bounty - improver->moving->least_gain;
     if (view->tree->offset)
         options.limit += price_of_sharing(view, link);
@@ -344,12 +343,10 @@ void gl_improve_tree(struct gl_improver *improver, struct gl_view *view,
         gl_switch_id sw = view->order[i];
 
         view->length[sw] = (uint16_t)(view->length[view->parent[sw]] + 1);
-        improve_switch(improver, sw,
-                       view->length[sw] > hops[sw] ||
-                               improver->moving->may_lengthen
-                           ? NULL
-                           : improver->choices + first[sw],
-                       first[sw + 1] - first[sw]);
+        improve_switch(
+            improver, sw,
+            view->length[sw] > hops[sw] ? NULL : improver->choices + first[sw],
+            first[sw + 1] - first[sw]);
     }
     if (improver->moving->shift_price > 0)
         remember_flows(improver);
@@ -365,11 +362,20 @@ uint32_t gl_improve_branch(struct gl_improver *improver, struct gl_view *view,
     improver->bounty = improver->moving->may_lengthen ? GL_BOUNTY : 0;
     gl_view_open_branch(view, tree, busy->from);
     watch_siblings(&improver->cover, tree);
+
+    int deepest = view->length[view->order[view->n_listed - 1]];
+
     for (uint32_t i = 0;
          i < view->n_listed && gl_usage(view->loads, busy) > goal; i++) {
         gl_switch_id sw = view->order[i];
 
-        view->length[sw] = (uint16_t)(view->length[view->parent[sw]] + 1);
+        int length = view->length[view->parent[sw]] + 1;
+        int room = GL_MAX_PATH_HOPS - (deepest + length - view->length[sw]);
+
+        view->length[sw] = (uint16_t)length;
+        improver->slack = improver->moving->may_lengthen && room >= LEAST_DETOUR
+                              ? LEAST_DETOUR
+                              : 0;
         if (improve_switch(improver, sw, NULL, 0) && !i)
             break;
     }

@@ -33,6 +33,7 @@ struct gl_improver {
 
     const struct gl_link *busy; /* The link to relieve, or NULL. */
     float bounty;               /* For leaving it. */
+    unsigned slack;             /* The hops that a path may gain. */
     float ceiling;              /* No move takes a link to this usage. */
     double gain;                /* Adds up over all moves. */
     char gap[64];

@@ -26,7 +26,7 @@
 #define REMEMBERED 0.7F
 #define PROGRESS 0.97
 
-enum { MOST_MARKED = 16, FUTILE_MOVES = 1000 };
+enum { MOST_MARKED = 16, FUTILE_MOVES = 1000, RESTS_ONE_IN = 4 };
 
 struct negotiation {
     struct gl_draft *draft;
@@ -36,6 +36,7 @@ struct negotiation {
 
     /* By link: the last flow to come of those that may move, or NULL. */
     const struct gl_flow **newcomer;
+    uint64_t random;
 };
 
 /* The flows to one port. */
@@ -156,12 +157,16 @@ static uint32_t run_round(struct negotiation *work, bool is_pushing)
          work->rescuer.effort > 0 && next_fan(work->draft, &fan);) {
         if (!mark_collisions(work, &fan, marked, &n_marked, is_pushing))
             continue;
+        n_held++;
+
+        /* At one pace, two collisions would chase each other round a cycle. */
+        if (is_pushing && !gl_random_below(&work->random, RESTS_ONE_IN))
+            continue;
         for (uint32_t i = 0; i < n_marked; i++)
             work->grudge[marked[i]->id] += push;
         reroute(work, &fan);
         for (uint32_t i = 0; i < n_marked; i++)
             work->grudge[marked[i]->id] -= push * (1 - GRUDGE);
-        n_held++;
     }
     return n_held;
 }
@@ -232,6 +237,7 @@ bool gl_route_jobs(struct gl_draft *draft, const struct gl_demand *settled)
         .newcomer = GL_NEW(&scratch, n_links, const struct gl_flow *)};
 
     gl_rescuer_init(&work.rescuer, draft, &scratch);
+    work.rescuer.grower.most_hops = GL_MAX_PATH_HOPS;
     work.tolls = (struct gl_tolls){work.usage, work.weight, work.grudge, 0};
 
     bool ok = !scratch.failed;
@@ -245,7 +251,10 @@ bool gl_route_jobs(struct gl_draft *draft, const struct gl_demand *settled)
                            has_moved(draft, fan.tree, flow->from));
     if (ok) {
         weigh_links(&work);
-        if (2 * negotiate(&work, false, 0, 1) < n_fans) {
+
+        /* Only a tree has a free link for every flow, however many collide. */
+        if (2 * negotiate(&work, false, 0, 1) < n_fans ||
+            gl_is_tree(draft->graph)) {
             negotiate(&work, true, FUTILE_MOVES, 1);
             negotiate(&work, false, 0, 0.5);
         }

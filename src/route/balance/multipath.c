@@ -259,7 +259,8 @@ bool gl_diversify(struct gl_draft *draft)
          ok && pass < PASSES && cover_all(&work) && work.cover.effort > 0;
          pass++)
         ok = gl_fit_forest(draft, &draft->bases); /* Drops unused turns. */
-    if (ok && draft->task->options.detours) {
+    if (ok && draft->task->options.detours &&
+        draft->graph->hops->diameter < GL_MAX_PATH_HOPS) {
         work.cover.effort = HOPS_IN_ALL;
         work.role = GL_NEW(&scratch, draft->graph->n_switches, uint8_t);
         ok = work.role != NULL;

@@ -6,7 +6,7 @@
 #include "route/balance/rows.h"
 #include "route/tables/export.h"
 #include "route/trees/fit.h"
-#include "route/trees/tally.h"
+#include "route/trees/settle.h"
 
 /* While there is one tree to a switch, pairs can still change layers to get off
  * the busiest links.  That is worth one more VL, but not a first one. */
@@ -53,6 +53,8 @@ bool gl_finish(struct gl_candidate *candidate, bool keeps_layers)
     if (candidate->is_finished)
         return true;
     candidate->is_finished = true;
+    if (!gl_settle_long_paths(draft, &draft->bases))
+        return false;
     if (!is_tree && !draft->is_even && draft->n_variants == 1 &&
         !relieve_bases(draft, keeps_layers))
         return false;

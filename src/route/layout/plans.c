@@ -18,7 +18,8 @@
 
 static struct gl_candidate conclude(struct gl_draft *draft, bool ok)
 {
-    if (!gl_draft_if(draft, ok))
+    draft = gl_draft_if(draft, ok);
+    if (!draft)
         return (struct gl_candidate){0};
     return (struct gl_candidate){
         .draft = draft,

@@ -55,7 +55,9 @@ static bool mend(struct gl_draft *draft, const struct gl_forest *forest)
             gl_trim(&draft->view, tree);
         gl_sum_loads(draft, forest);
     }
-    return gl_settle(draft, forest, &settling);
+    return gl_forest_is_whole(draft->graph, forest) ||
+           (gl_settle(draft, forest, &settling) &&
+            gl_settle_long_paths(draft, forest));
 }
 
 static bool has_shortcut(const struct gl_graph *graph,

@@ -186,7 +186,7 @@ static uint16_t write_pair_sls(const struct gl_draft *draft,
 
     if (!past && n_copies == 1 && !draft->pairs.stride) {
         memset(sls, (int)draft->task->budget.first, (size_t)n * n);
-        return (uint16_t)(1U << draft->task->budget.first);
+        return gl_state(draft->task->budget.first);
     }
     list_lasting_sls(draft, lasts);
     for (gl_switch_id a = 0; a < n; a++) {
@@ -196,7 +196,7 @@ static uint16_t write_pair_sls(const struct gl_draft *draft,
             *sls = lasts[old] ? old : new_sl(draft, n_copies, a, b);
             n_changed += old != GL_NO_SL && old != *sls && a < b &&
                          gl_layer_of(draft, a, b) != GL_NO_LAYER;
-            used |= 1U << *sls;
+            used |= gl_state(*sls);
         }
     }
     report->pairs_reassigned = n_changed;

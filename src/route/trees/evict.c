@@ -113,7 +113,8 @@ static double clear_path(struct gl_evictor *evictor,
     return weight;
 }
 
-bool gl_force_switch(struct gl_evictor *evictor, gl_switch_id sw)
+bool gl_force_switch(struct gl_evictor *evictor, gl_switch_id sw,
+                     unsigned most_hops)
 {
     struct gl_view *view = &evictor->draft->view;
     int64_t last_effort = evictor->cutter.effort - EFFORT_OF_CHOOSING;
@@ -124,7 +125,7 @@ bool gl_force_switch(struct gl_evictor *evictor, gl_switch_id sw)
 
     GL_FOR_EACH_ARC (arc, view->graph, sw) {
         gl_view_know(view, arc->to);
-        if (gl_is_routed(view->tree, arc->to))
+        if (view->length[arc->to] < most_hops)
             gl_heap_push(&ways, gl_heap_key(view->length[arc->to], arc->id));
     }
     while (ways.size && (!best || evictor->cutter.effort > last_effort)) {

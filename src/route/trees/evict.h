@@ -29,9 +29,10 @@ void gl_evictor_weigh(struct gl_evictor *evictor, gl_switch_id root,
                       float sign);
 
 /* Routes 'sw', in the first base that the draft's view has begun, through the
- * neighbour whose path takes least harm to force.  Returns false if no path can
- * be forced. */
-bool gl_force_switch(struct gl_evictor *evictor, gl_switch_id sw);
+ * neighbour whose path takes least harm to force.  Returns false if no path of
+ * at most 'most_hops' can be forced. */
+bool gl_force_switch(struct gl_evictor *evictor, gl_switch_id sw,
+                     unsigned most_hops);
 
 /* Forces the spanning forest's turns, which always can be. */
 void gl_force_span(struct gl_evictor *evictor);

@@ -16,6 +16,7 @@ void gl_grower_init(struct gl_grower *grower, const struct gl_draft *draft,
     size_t n = draft->graph->n_switches;
 
     *grower = (struct gl_grower){.draft = draft,
+                                 .most_hops = GL_UNROUTED,
                                  .waiting = GL_NEW(memory, n, gl_switch_id),
                                  .is_waiting = GL_NEW(memory, n, bool),
                                  .favourite = GL_NEW(memory, n, uint8_t)};
@@ -130,7 +131,7 @@ static bool may_take(const struct gl_grower *grower,
 
     if (n_hops == gl_hops_to(graph->hops, grower->view->tree->root)[sw])
         return true;
-    return !growth->is_shortest &&
+    return !growth->is_shortest && n_hops <= grower->most_hops &&
            (!growth->guide ||
             n_hops <= gl_path_length(graph, growth->guide, sw));
 }

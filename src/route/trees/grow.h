@@ -12,6 +12,7 @@ struct gl_grower {
     uint32_t n_waiting;
     bool *is_waiting;
     uint8_t *favourite; /* By switch: the port that it had. */
+    unsigned most_hops; /* Of any path; the owner may lower it. */
 };
 
 #define GL_ANY_NUMBER UINT32_MAX

@@ -16,6 +16,7 @@ struct gl_step {
     const struct gl_step *before; /* NULL at the start. */
     float cost;
     gl_states states;
+    uint16_t n_before;
 };
 
 struct gl_visit {
@@ -99,7 +100,10 @@ static void add_step(struct search *search, struct gl_step step)
         const struct gl_turn *turn =
             gl_turn(turns, step.before->link, step.link);
 
-        if (turn->refused & step.before->states && !turns->is_sealed)
+        step.n_before = step.before->n_before + 1;
+        if ((turn->refused & step.before->states && !turns->is_sealed) ||
+            step.n_before + hops[step.link->to] >=
+                (int)rescuer->grower.most_hops)
             return;
         step.cost += step.before->cost;
         if (step.before->states & ~turn->allowed)
@@ -150,7 +154,7 @@ static void step_from(struct search *search, const struct gl_step *before,
                      (struct gl_step){link, before,
                                       1 + (moves ? harm : 0) +
                                           (tolls ? toll_of(tolls, link) : 0),
-                                      gl_own_needs(view, sw)});
+                                      gl_own_needs(view, sw), 0});
     }
 }
 

@@ -198,7 +198,7 @@ static bool force_one(struct gl_evictor *evictor,
     for (unsigned distance = 1; distance <= all_hops->diameter; distance++)
         for (uint32_t i = 0; i < grower->n_waiting; i++)
             if (hops[grower->waiting[i]] == distance &&
-                gl_force_switch(evictor, grower->waiting[i]))
+                gl_force_switch(evictor, grower->waiting[i], grower->most_hops))
                 return true;
     return false;
 }
@@ -301,6 +301,9 @@ static bool settle(struct settler *settler)
         is_whole = complete_bases(settler, 0);
     }
 
+    if (settling->is_limited)
+        return true;
+
     /* Pairs that may not change layers have one way left. */
     if (!is_whole && !settling->may_relayer && !may_escape(draft) &&
         !force_span(draft, settler->forest,
@@ -323,6 +326,8 @@ bool gl_settle(struct gl_draft *draft, const struct gl_forest *forest,
 
     for (unsigned i = 0; i < GL_N_WORKERS; i++) {
         gl_rescuer_init(&settler.rescuers[i], draft, &scratch);
+        if (settling->is_limited)
+            settler.rescuers[i].grower.most_hops = GL_MAX_PATH_HOPS;
         settler.span_ports[i] =
             GL_NEW(&scratch, draft->graph->n_switches, uint8_t);
     }
@@ -331,6 +336,43 @@ bool gl_settle(struct gl_draft *draft, const struct gl_forest *forest,
 
     gl_arena_release(&scratch);
     return ok;
+}
+
+/* Returns whether there were any. */
+static bool unroute_long_paths(struct gl_draft *draft,
+                               const struct gl_forest *forest)
+{
+    struct gl_view *view = &draft->view;
+    unsigned longest = view->longest;
+    bool found = false;
+
+    for (unsigned i = 0; i < GL_N_WORKERS; i++)
+        longest = GL_MAX(longest, draft->workers[i].view.longest);
+    if (longest <= GL_MAX_PATH_HOPS ||
+        draft->graph->hops->diameter > GL_MAX_PATH_HOPS)
+        return false;
+    GL_FOR_EACH_TREE (tree, forest) {
+        gl_view_open(view, tree);
+        for (uint32_t i = view->n_listed - 1;
+             view->length[view->order[i]] > GL_MAX_PATH_HOPS; i--) {
+            tree->ports[view->order[i]] = GL_NO_PORT;
+            found = true;
+        }
+    }
+    return found;
+}
+
+bool gl_settle_long_paths(struct gl_draft *draft,
+                          const struct gl_forest *forest)
+{
+    const struct gl_settling limited = {GL_PATIENT, .may_evict = true,
+                                        .is_limited = true};
+
+    return !unroute_long_paths(draft, forest) ||
+           (gl_fit_forest(draft, forest) &&
+            gl_settle(draft, forest, &limited) &&
+            gl_settle(draft, forest,
+                      &(struct gl_settling){.patience = GL_PATIENT}));
 }
 
 bool gl_fit_with_span(struct gl_draft *draft, const struct gl_forest *forest)

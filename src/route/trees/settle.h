@@ -13,7 +13,8 @@ struct gl_settling {
     bool is_thrifty;  /* Any detour is better than a new turn. */
     bool may_relayer; /* A stuck pair may try other layers. */
     bool may_evict;
-    unsigned share; /* It gets one in so many of a stage's steps; 0 is all. */
+    bool is_limited; /* It leaves gaps rather than paths too long for the SA. */
+    unsigned share;  /* It gets one in so many of a stage's steps; 0 is all. */
 };
 
 /* Leaves the forest with gaps if it gives up.  Each switch's first tree in it
@@ -21,6 +22,11 @@ struct gl_settling {
  * so. */
 bool gl_settle(struct gl_draft *draft, const struct gl_forest *forest,
                const struct gl_settling *settling);
+
+/* Routes again the paths of a whole forest that are too long for the SA, and
+ * leaves long only those for which no room can be made. */
+bool gl_settle_long_paths(struct gl_draft *draft,
+                          const struct gl_forest *forest);
 
 /* gl_fit_forest() for a spanning forest that was only wished for, which it then
  * completes. */

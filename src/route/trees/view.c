@@ -107,6 +107,7 @@ static void sort_by_length(struct gl_view *view, unsigned longest)
     for (unsigned hops = 0; hops <= longest; hops++)
         next_place[hops + 1] += next_place[hops];
     view->n_listed = next_place[longest + 1];
+    view->longest = GL_MAX(view->longest, longest);
     for (gl_switch_id sw = 0; sw < n; sw++)
         if (length[sw] != GL_UNROUTED)
             view->order[next_place[length[sw]]++] = sw;
@@ -207,6 +208,7 @@ static void follow_parent(struct gl_view *view, gl_switch_id sw)
     const struct gl_link *link = view->link[sw];
 
     view->length[sw] = (uint16_t)(view->length[link->to] + 1);
+    view->longest = GL_MAX(view->longest, view->length[sw]);
     view->price[sw] = view->price[link->to] + view->loads->price[link->id];
     view->fits[sw] |= gl_view_fits(view, link);
 }

@@ -40,6 +40,7 @@ struct gl_view {
     gl_states *fits;  /* States in which its path is known to be allowed. */
     bool *has_children;
 
+    unsigned longest; /* Of all the paths that it has ever seen. */
     bool knows_all;
     uint32_t epoch, *known_in;
     gl_switch_id ordered_root; /* Whose last tree 'order' and 'length' suit. */

@@ -102,7 +102,8 @@ static inline struct gl_passage passage_with(const struct gl_link *own,
 
 #define FOR_EACH_HINT(ARC, HUB, HINTS)                                         \
     for (uint64_t left = (HINTS); left; left &= left - 1)                      \
-        for (const struct gl_link *ARC = (HUB)->links + __builtin_ctzll(left); \
+        for (const struct gl_link *(ARC) =                                     \
+                 (HUB)->links + __builtin_ctzll(left);                         \
              (ARC); (ARC) = (ARC)->exit + HINT_BITS < (HUB)->n_arcs            \
                                 ? (ARC) + HINT_BITS                            \
                                 : NULL)
