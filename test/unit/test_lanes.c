@@ -26,6 +26,7 @@ static const struct {
     {"hyperx:8x6,cut=5", 2, 1, 1.6},
     {"slimfly:5", 2, 1, 1.001},
     {"dragonfly:6x3", 8, 1.002, 1.15},
+    {"dragonfly:10x6,hosts=1", 8, 1.002, 1.25},
     {"random:100x6", 8, 1.03, 1.15},
 };
 

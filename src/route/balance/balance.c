@@ -14,6 +14,9 @@
 #define STEEPNESS 0.95
 #define STANDSTILL 0.995
 
+/* Once a link is stuck, others need only get this far below it. */
+#define NEAR 0.99F
+
 enum { RELIEF_PASSES = 24, MOST_FUTILE_TREES = 256 };
 
 static void improve_tree(void *improvers, unsigned shard, struct gl_view *view,
@@ -45,9 +48,7 @@ bool gl_balance(struct gl_draft *draft, const struct gl_forest *forest,
 
     for (unsigned i = 0; i < GL_N_WORKERS; i++)
         gl_improver_init(&improvers[i], draft, moving, &scratch);
-    if (!moving->may_relayer &&
-        (uint64_t)forest->n_trees * draft->graph->n_switches >
-            GL_SHARDED_ENTRIES)
+    if (!moving->may_relayer && gl_is_worth_threads(draft->graph, forest))
         gl_turns_seal(draft->turns);
 
     bool ok = !scratch.failed;
@@ -85,8 +86,7 @@ static void relieve_link(struct relief *relief, const struct gl_link *busy,
         relief->effort--;
         if (tree->weight == 0 || tree->ports[busy->from] != busy->port)
             continue;
-        relief->effort -= (int64_t)draft->graph->hubs[busy->from].n_links *
-                          gl_improve_branch(&relief->improver, &draft->view,
+        relief->effort -= gl_improve_branch(&relief->improver, &draft->view,
                                             tree, busy, goal);
         n_futile = draft->loads.flow[busy->id] < load ? 0 : n_futile + 1;
     }
@@ -96,10 +96,10 @@ bool gl_relieve(struct gl_draft *draft, const struct gl_forest *forest,
                 const struct gl_moving *moving, double goal)
 {
     struct gl_arena scratch = {0};
-    struct relief relief = {draft, forest,
-                            .effort = GL_EFFORT_OF_RELIEF +
-                                      (int64_t)forest->n_trees *
-                                          draft->graph->n_switches};
+
+    /* Detours come last, and get what is left. */
+    int64_t share = draft->effort_of_relief / (moving->may_lengthen ? 1 : 2);
+    struct relief relief = {draft, forest, .effort = share};
     double peak = gl_peak_load(&draft->loads);
 
     gl_turns_reopen(draft->turns);
@@ -109,15 +109,18 @@ bool gl_relieve(struct gl_draft *draft, const struct gl_forest *forest,
 
     for (unsigned pass = 0; ok && pass < RELIEF_PASSES && peak > goal; pass++) {
         double standstill = STANDSTILL * peak;
+        float aim = (float)GL_MAX(goal, RELIEF_STEP * peak);
 
         gl_loads_rescale(&draft->loads, GL_MAX(goal, STEEPNESS * peak));
-        GL_FOR_ALL_LINKS (link, draft->graph)
-            relieve_link(&relief, link,
-                         (float)GL_MAX(goal, RELIEF_STEP * peak));
+        GL_FOR_ALL_LINKS (link, draft->graph) {
+            relieve_link(&relief, link, aim);
+            aim = GL_MAX(aim, NEAR * gl_usage(&draft->loads, link));
+        }
         peak = gl_peak_load(&draft->loads);
         if (peak > standstill)
             break;
     }
+    draft->effort_of_relief -= share - relief.effort;
     gl_loads_rescale(&draft->loads, 0);
     gl_arena_release(&scratch);
     return ok;

@@ -9,11 +9,11 @@
 /* In hops, where all cycles have even lengths. */
 enum { LEAST_DETOUR = 2 };
 
-enum { TRIES = 3, MOST_RECOUNTED = 32, SIBLING_GROUP = 16 };
-
-struct gl_choice {
-    uint32_t link;
-    gl_switch_id to;
+enum {
+    TRIES = 3,
+    MOST_RECOUNTED = 32,
+    SIBLING_GROUP = 16,
+    STEPS_FOR_A_SWITCH = 5
 };
 
 struct option {
@@ -27,14 +27,12 @@ void gl_improver_init(struct gl_improver *improver,
 {
     const struct gl_graph *graph = draft->graph;
 
-    *improver = (struct gl_improver){
-        .draft = draft,
-        .moving = moving,
-        .choices = GL_NEW(memory, graph->n_links + 1, struct gl_choice),
-        .first_choice = GL_NEW(memory, graph->n_switches + 1, uint32_t),
-        .listed_root = GL_NONE,
-        .recent = GL_NEW(memory, graph->n_links, float),
-        .recent_weight = 1};
+    *improver =
+        (struct gl_improver){.draft = draft,
+                             .moving = moving,
+                             .nearer = gl_nearer_create(graph, memory),
+                             .recent = GL_NEW(memory, graph->n_links, float),
+                             .recent_weight = 1};
     gl_cover_init(&improver->cover, graph, memory);
 }
 
@@ -108,7 +106,7 @@ static float price_of_change(const struct gl_improver *improver,
         return INFINITY;
     return gl_price(loads, link,
                     gl_usage(loads, link) + change / 2 * link->slowness,
-                    own + change / 2) +
+                    (1 + improver->moving->pull) * (own + change / 2)) +
            price_of_recent(improver, link->id) +
            (link == improver->busy ? improver->bounty : 0);
 }
@@ -207,7 +205,8 @@ static inline float price_of_path(const struct gl_improver *improver,
 
     return view->price[link->to] + view->loads->price[link->id] +
            price_of_recent(improver, link->id) -
-           view->flow[sw] * link->slowness * view->loads->per_mean;
+           (1 + improver->moving->pull) * view->flow[sw] * link->slowness *
+               view->loads->per_mean;
 }
 
 static void try_options(struct gl_improver *improver,
@@ -249,7 +248,11 @@ static inline bool improve_switch(struct gl_improver *improver, gl_switch_id sw,
         for (unsigned i = 0; n_choices > 1 && i < n_choices; i++)
             consider(improver, &options, choices[i]);
     } else {
+        const uint8_t *hops = gl_hops_to(view->graph->hops, view->tree->root);
+
         GL_FOR_EACH_LINK (other, view->graph, sw) {
+            if (hops[other->to] >= options.most_hops || other == link)
+                continue;
             gl_view_know(view, other->to);
             consider(improver, &options,
                      (struct gl_choice){other->id, other->to});
@@ -275,25 +278,6 @@ static void watch_siblings(struct gl_cover *cover, const struct gl_tree *tree)
             return;
     }
     cover->n_trees = n_trees;
-}
-
-/* Listing them once spares all the root's trees a look at every link. */
-static void list_choices(struct gl_improver *improver, gl_switch_id root)
-{
-    const struct gl_graph *graph = improver->draft->graph;
-    const uint8_t *hops = gl_hops_to(graph->hops, root);
-    uint32_t count = 0;
-
-    if (root == improver->listed_root)
-        return;
-    improver->listed_root = root;
-    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
-        GL_FOR_EACH_LINK (link, graph, sw) {
-            improver->choices[count] = (struct gl_choice){link->id, link->to};
-            count += hops[link->to] < hops[sw];
-        }
-        improver->first_choice[sw + 1] = count;
-    }
 }
 
 static void remember_flows(struct gl_improver *improver)
@@ -325,7 +309,7 @@ void gl_improve_tree(struct gl_improver *improver, struct gl_view *view,
                      const struct gl_tree *tree)
 {
     const uint8_t *hops = gl_hops_to(view->graph->hops, tree->root);
-    const uint32_t *first = improver->first_choice;
+    const uint32_t *first = improver->nearer.first;
 
     if (tree->weight == 0)
         return;
@@ -335,7 +319,7 @@ void gl_improve_tree(struct gl_improver *improver, struct gl_view *view,
     gl_view_sum_flows(view);
     gl_view_sum_needs(view);
     watch_siblings(&improver->cover, tree);
-    list_choices(improver, tree->root);
+    gl_list_nearer(&improver->nearer, view->graph, tree->root);
     for (gl_switch_id sw = 0; sw < view->graph->n_switches; sw++)
         view->price[sw] = INFINITY;
     view->price[tree->root] = 0;
@@ -343,10 +327,11 @@ void gl_improve_tree(struct gl_improver *improver, struct gl_view *view,
         gl_switch_id sw = view->order[i];
 
         view->length[sw] = (uint16_t)(view->length[view->parent[sw]] + 1);
-        improve_switch(
-            improver, sw,
-            view->length[sw] > hops[sw] ? NULL : improver->choices + first[sw],
-            first[sw + 1] - first[sw]);
+        improve_switch(improver, sw,
+                       view->length[sw] > hops[sw]
+                           ? NULL
+                           : improver->nearer.choices + first[sw],
+                       first[sw + 1] - first[sw]);
     }
     if (improver->moving->shift_price > 0)
         remember_flows(improver);
@@ -364,6 +349,7 @@ uint32_t gl_improve_branch(struct gl_improver *improver, struct gl_view *view,
     watch_siblings(&improver->cover, tree);
 
     int deepest = view->length[view->order[view->n_listed - 1]];
+    uint32_t steps = view->n_listed;
 
     for (uint32_t i = 0;
          i < view->n_listed && gl_usage(view->loads, busy) > goal; i++) {
@@ -376,8 +362,9 @@ uint32_t gl_improve_branch(struct gl_improver *improver, struct gl_view *view,
         improver->slack = improver->moving->may_lengthen && room >= LEAST_DETOUR
                               ? LEAST_DETOUR
                               : 0;
+        steps += STEPS_FOR_A_SWITCH;
         if (improve_switch(improver, sw, NULL, 0) && !i)
             break;
     }
-    return view->n_listed;
+    return steps;
 }

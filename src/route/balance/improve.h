@@ -4,6 +4,7 @@
 #define GL_ROUTE_IMPROVE_H
 
 #include "cover.h"
+#include "nearer.h"
 
 struct gl_moving {
     unsigned patience;
@@ -15,6 +16,9 @@ struct gl_moving {
     /* What a link costs more when the LIDs just before have used it, which
      * shift traffic would use at the same time. */
     float shift_price;
+
+    /* How much more than its due a path gains by joining the tree's others. */
+    float pull;
 };
 
 struct gl_improver {
@@ -22,11 +26,7 @@ struct gl_improver {
     const struct gl_moving *moving;
     struct gl_view *view;
     struct gl_cover cover;
-
-    /* The links that lead nearer to 'listed_root', by switch. */
-    struct gl_choice *choices;
-    uint32_t *first_choice;
-    gl_switch_id listed_root;
+    struct gl_nearer nearer;
 
     /* By link: the flows of earlier trees, each weighing more than the last. */
     float *recent, recent_weight, recent_total, per_recent;
@@ -48,7 +48,7 @@ void gl_improve_tree(struct gl_improver *improver, struct gl_view *view,
                      const struct gl_tree *tree);
 
 /* Moves switches whose paths cross 'busy', until its usage is down to 'goal'.
- * Returns how many it looked at. */
+ * Returns the steps that it took. */
 uint32_t gl_improve_branch(struct gl_improver *improver, struct gl_view *view,
                            const struct gl_tree *tree,
                            const struct gl_link *busy, float goal);

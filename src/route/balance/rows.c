@@ -9,7 +9,7 @@
 #include "route/trees/tally.h"
 #include "spines.h"
 
-enum { MOST_PASSES = 2 };
+enum { MOST_PASSES = 3 };
 
 static void copy_base(const struct gl_draft *draft, const struct gl_tree *row)
 {
@@ -98,7 +98,8 @@ static bool spread(struct gl_draft *draft, const struct gl_forest *rows,
     bool is_grid = gl_is_grid(graph);
     const struct gl_moving relief = {GL_BRISK, .least_gain = GL_ANY_GAIN};
     const struct gl_moving moving = {
-        GL_BRISK, GL_ANY_GAIN, .shift_price = is_grid ? 0 : GL_SHIFT_PRICE};
+        GL_BRISK, GL_ANY_GAIN, .shift_price = is_grid ? 0 : GL_SHIFT_PRICE,
+        .pull = is_grid || gl_is_tree(graph) ? 0 : GL_PULL};
     uint64_t work = (uint64_t)rows->n_trees * graph->n_links;
     unsigned passes = (unsigned)GL_MIN(
         1 + (uint64_t)GL_EFFORT_OF_ANY_STAGE / (work + 1), MOST_PASSES);
@@ -110,8 +111,14 @@ static bool spread(struct gl_draft *draft, const struct gl_forest *rows,
 
     double goal = (is_grid ? GL_OVERLOAD : GL_EVEN) * gl_least_peak(draft);
 
-    if (draft->is_even ||
-        (gl_is_tree(graph) && gl_peak_load(&draft->loads) <= goal))
+    if (draft->is_even)
+        return true;
+
+    /* Relief alone mostly evens a tree out, and keeps more of its rotation. */
+    if (gl_is_tree(graph) && !gl_relieve(draft, rows, &relief, goal))
+        return false;
+    if (gl_is_tree(graph) &&
+        gl_peak_load(&draft->loads) <= GL_OVERLOAD * gl_least_peak(draft))
         return true;
 
     /* A grid's lanes fit dimension order, which a full pass would only blur.

@@ -5,6 +5,7 @@
 
 #include "base/util.h"
 #include "descents.h"
+#include "nearer.h"
 #include "route/trees/shards.h"
 
 /* Hops off the main path cost 1, and for their load a fraction that breaks
@@ -14,6 +15,7 @@
 
 struct spreader {
     struct gl_view *view;
+    struct gl_nearer nearer;
     float per_load;
     const struct gl_link **main_link; /* By switch: on the main path. */
 
@@ -59,12 +61,6 @@ static inline float price_of_hop(const struct spreader *spreader,
                               : price;
 }
 
-static inline bool leads_nearer(const struct gl_view *view,
-                                const struct gl_link *link)
-{
-    return view->length[link->to] + 1 == view->length[link->from];
-}
-
 struct bid {
     const struct gl_link *link;
     float price;
@@ -96,9 +92,11 @@ static void join_main_path(const struct spreader *spreader, gl_switch_id sw)
         for (unsigned i = 0; plain && i < plain->n_cables; i++)
             consider(spreader, &best, plain = plain->next_cable, must_fit);
         if (!plain)
-            GL_FOR_EACH_LINK (link, view->graph, sw)
-                if (leads_nearer(view, link))
-                    consider(spreader, &best, link, must_fit);
+            GL_FOR_EACH_NEARER (way, &spreader->nearer, sw)
+                if (view->length[way->to] < view->length[sw] &&
+                    view->price[way->to] < best.price)
+                    consider(spreader, &best, &view->graph->links[way->link],
+                             must_fit);
         if (best.link == now || gl_view_attach(view, GL_BRISK, best.link)) {
             kept = best;
             break;
@@ -156,8 +154,8 @@ static void find_what_matters(const struct spreader *spreader)
             continue;
         }
         spreader->plain[sw] = NULL;
-        GL_FOR_EACH_ARC (arc, view->graph, sw)
-            matters[arc->to] |= leads_nearer(view, arc);
+        GL_FOR_EACH_NEARER (way, &spreader->nearer, sw)
+            matters[way->to] = true;
     }
 }
 
@@ -174,6 +172,7 @@ static void spread_tree(void *context, unsigned shard, struct gl_view *view,
     spreader->view = view;
     gl_view_open(view, tree);
     gl_view_sum_needs(view);
+    gl_list_nearer(&spreader->nearer, view->graph, tree->root);
     memset(view->flow, 0, n * sizeof(*view->flow));
     memset(spreader->plain, 0, n * sizeof(const struct gl_link *));
     memset(spreader->has_several, 0, n * sizeof(bool));
@@ -206,6 +205,7 @@ bool gl_spread_over_spines(struct gl_draft *draft,
         senders += draft->demand->senders[sw];
     for (unsigned i = 0; i < GL_N_WORKERS; i++)
         spreading.spreaders[i] = (struct spreader){
+            .nearer = gl_nearer_create(graph, &scratch),
             .per_load =
                 (float)graph->n_links / TIE_BREAKING / (senders * senders),
             .main_link = GL_NEW(&scratch, n, const struct gl_link *),
@@ -215,7 +215,7 @@ bool gl_spread_over_spines(struct gl_draft *draft,
 
     bool ok = !scratch.failed;
 
-    if (ok && forest->n_trees * n > GL_SHARDED_ENTRIES)
+    if (ok && gl_is_worth_threads(graph, forest))
         gl_turns_seal(draft->turns);
     if (ok)
         gl_work_in_shards(draft, forest, spread_tree, &spreading);

@@ -34,6 +34,10 @@
 #define GL_SHIFT_PRICE 0.02F
 #define GL_RECENCY 1.1F
 
+/* A LID's flows do not collide with each other.  Counting that several times
+ * over gets them together, one at a time.  Two trees joined by four cables. */
+#define GL_PULL 4.0F
+
 /* An entry changed for a job.  fattree:8x3,hosts=8 rings end start. */
 #define GL_JOB_MOVE_PRICE 0.005F
 
@@ -43,7 +47,7 @@
 /* Loads, over the least that the busiest link can carry. */
 
 /* Where balancing stops.  random:256x8,hosts=4: less doubles the time. */
-#define GL_EVEN 1.02
+#define GL_EVEN 1.03
 
 /* Where pairs change layers to relieve a link.  random:256x8 sls=16. */
 #define GL_BUSY 1.12
@@ -64,7 +68,12 @@ enum {
     GL_EFFORT_OF_ANY_STAGE = 50000000,
     GL_EFFORT_FOR_A_PAIR = 8,
     GL_EFFORT_OF_A_STEP = 16,
+
+    /* All relief of one draft, and a step more for so many entries.
+     * torus:10x10x10: thrice as much takes 4% off the peak, in twice the time.
+     */
     GL_EFFORT_OF_RELIEF = 2000000,
+    GL_ENTRIES_FOR_A_STEP = 3,
 
     /* The part of it that a torus's search gets before paths go round the
      * broken rings instead.  torus:24x24,cut=25 sls=16. */
@@ -74,9 +83,11 @@ enum {
 /* Sizes. */
 enum {
     /* Entries from which two threads pay, and sealing the turns for them.
-     * dragonfly:8x4,hosts=4 lies above both, torus:8x8 below. */
-    GL_THREADED_ENTRIES = 100000,
-    GL_SHARDED_ENTRIES = 200000,
+     * dragonfly:8x4,hosts=4 lies above, and gains a quarter. */
+    GL_THREADED_ENTRIES = 150000,
+
+    /* Trees that are enough to weigh turns by.  torus:10x10x10. */
+    GL_SAMPLED_TREES = 512,
 
     /* Switches up to which a second plan is worth its time (torus:6x6x6,cut=5
      * sls=16), and from which a search gives up early (random:1000x4 sls=16).

@@ -31,6 +31,17 @@ static bool relieve_bases(struct gl_draft *draft, bool keeps_layers)
     return ok;
 }
 
+/* Dimension order gets no pass of balancing, and one tree to a switch is
+ * relieved for a part of the work of all.  The bounty is left to the rows. */
+static bool cool_bases(struct gl_draft *draft)
+{
+    const struct gl_moving moving = {GL_BRISK, GL_BOUNTY, .spares_idle = true,
+                                     .may_lengthen = true};
+
+    return gl_relieve(draft, &draft->bases, &moving,
+                      GL_BUSY * gl_mean_load(&draft->loads));
+}
+
 /* Where paths detour anyway, a few more hops are better than a hot spot.
  * Sites choose per-pair layers for their short paths, so those wait longer. */
 static bool cool_hot_spots(struct gl_draft *draft)
@@ -57,6 +68,10 @@ bool gl_finish(struct gl_candidate *candidate, bool keeps_layers)
         return false;
     if (!is_tree && !draft->is_even && draft->n_variants == 1 &&
         !relieve_bases(draft, keeps_layers))
+        return false;
+    if (candidate->stretch > 1 && gl_is_grid(draft->graph) &&
+        draft->scheme.fold == GL_FOLD_BY_TURN && draft->n_variants == 1 &&
+        !cool_bases(draft))
         return false;
     if (n_variants > 1 && !is_tree && (!keeps_layers || !draft->pairs.stride)) {
         gl_add_variants(draft, n_variants);

@@ -1,10 +1,12 @@
 #include "seed.h"
 
-#include <string.h>
-
+#include "base/parallel.h"
 #include "base/util.h"
 #include "route/trees/fit.h"
 #include "route/trees/span.h"
+
+/* A fixed number, since sums of floats depend on their order. */
+enum { N_SHARES = 2 };
 
 struct weighing {
     const struct gl_draft *draft;
@@ -14,6 +16,13 @@ struct weighing {
     gl_states *states; /* By link: those with a flow. */
 };
 
+/* What comes into a switch by one arc, in one state. */
+struct inflow {
+    uint32_t entry;
+    float flow;
+    float *weights; /* Of its turn into the switch's first arc. */
+};
+
 /* Spreads the flow that enters 'sw' evenly over its arcs that lead nearer. */
 static void pass_through(const struct weighing *weighing, const uint8_t *hops,
                          gl_switch_id sw, float own)
@@ -21,48 +30,61 @@ static void pass_through(const struct weighing *weighing, const uint8_t *hops,
     const struct gl_graph *graph = weighing->draft->graph;
     const struct gl_turns *turns = weighing->draft->turns;
     const struct gl_link *outs[GL_MAX_PORTS], *ins[GL_MAX_PORTS];
+    struct inflow inflows[GL_MAX_PORTS * GL_N_SLS];
     size_t n_states = weighing->n_states;
-    unsigned n_outs = 0, n_ins = 0;
+    unsigned n_outs = 0, n_ins = 0, n_inflows = 0;
+    float total = own;
 
     GL_FOR_EACH_ARC (arc, graph, sw) {
-        outs[n_outs] = arc;
-        ins[n_ins] = arc->reverse;
+        outs[n_outs] = ins[n_ins] = arc;
         n_outs += hops[arc->to] < hops[sw];
         n_ins += hops[arc->to] > hops[sw];
     }
+
+    float share = 1 / (float)n_outs;
+
+    for (unsigned k = 0; k < n_ins; k++) {
+        uint32_t id = ins[k]->reverse->id;
+
+        GL_FOR_EACH_BIT (state, weighing->states[id]) {
+            float flow = weighing->flow[id * n_states + state];
+
+            inflows[n_inflows++] = (struct inflow){
+                ins[k]->exit, flow * share,
+                weighing->weights + (size_t)state * graph->n_turns +
+                    ins[k]->exit};
+            total += flow;
+        }
+    }
     for (unsigned i = 0; i < n_outs; i++) {
         float *onward = weighing->flow + outs[i]->id * n_states;
-        float share = 1 / (float)n_outs;
+        uint32_t first = outs[i]->first_turn;
         gl_states states = 1;
 
-        memset(onward, 0, n_states * sizeof(float));
-        onward[0] = own * share;
-        for (unsigned k = 0; k < n_ins; k++) {
-            uint32_t number = gl_turn_number(ins[k], outs[i]);
-            unsigned after = gl_state_after(turns, &turns->all[number], 0);
+        for (unsigned k = 0; k < n_inflows; k++)
+            inflows[k].weights[first] += inflows[k].flow;
+        onward[0] = (n_states > 1 ? own : total) * share;
+        for (size_t state = 1; state < n_states; state++)
+            onward[state] = 0;
+        for (unsigned k = 0; n_states > 1 && k < n_inflows; k++) {
+            unsigned lane = turns->all[first + inflows[k].entry].lane;
 
-            GL_FOR_EACH_BIT (state, weighing->states[ins[k]->id]) {
-                float part =
-                    weighing->flow[ins[k]->id * n_states + state] * share;
-
-                weighing->weights[(size_t)state * graph->n_turns + number] +=
-                    part;
-                onward[after] += part;
-                states |= gl_state(after);
-            }
+            onward[lane] += inflows[k].flow;
+            states |= gl_state(lane);
         }
         weighing->states[outs[i]->id] = states;
     }
 }
 
-static void weigh_turns(const struct weighing *weighing)
+static void weigh_share(void *shares, unsigned worker, size_t share)
 {
+    const struct weighing *weighing = (const struct weighing *)shares + share;
     const struct gl_graph *graph = weighing->draft->graph;
     const float *senders = weighing->draft->demand->senders;
-    enum { SAMPLED_ROOTS = 512 };
-    uint32_t step = 1 + graph->n_switches / SAMPLED_ROOTS;
 
-    for (gl_switch_id root = 0; root < graph->n_switches; root += step) {
+    (void)worker;
+    for (gl_switch_id root = (gl_switch_id)share; root < graph->n_switches;
+         root += N_SHARES) {
         const uint8_t *hops = gl_hops_to(graph->hops, root);
 
         for (unsigned distance = graph->hops->diameter;
@@ -75,22 +97,38 @@ static void weigh_turns(const struct weighing *weighing)
     }
 }
 
-/* Wishes for the spanning forest and for all other turns but valleys or, given
- * weights, for those of them that have traffic.  Returns whether they fit. */
-static bool wish_up_then_down(struct gl_draft *draft, float *weights,
-                              gl_states *wished)
+/* Returns NULL if 'memory' runs out. */
+static float *weigh_turns(const struct gl_draft *draft, struct gl_arena *memory)
 {
     const struct gl_graph *graph = draft->graph;
+    size_t n_states =
+        draft->scheme.fold == GL_FOLD_BY_TURN ? draft->scheme.n_lanes : 1;
+    struct weighing shares[N_SHARES];
 
-    GL_FOR_EACH_TURN (in, out, graph) {
-        uint32_t number = gl_turn_number(in, out);
-        bool is_wanted = gl_goes_up_then_down(graph, in, out);
+    for (unsigned i = 0; i < N_SHARES; i++)
+        shares[i] = (struct weighing){
+            draft, (unsigned)n_states,
+            GL_NEW(memory, (size_t)draft->turns->n_states * graph->n_turns,
+                   float),
+            GL_NEW(memory, n_states * graph->n_links, float),
+            GL_NEW(memory, graph->n_links, gl_states)};
+    if (memory->failed)
+        return NULL;
+    gl_parallel_for(draft->task->options.threads, N_SHARES, weigh_share,
+                    shares);
+    for (unsigned i = 1; i < N_SHARES; i++)
+        for (size_t k = 0; k < n_states * graph->n_turns; k++)
+            shares->weights[k] += shares[i].weights[k];
+    return shares->weights;
+}
 
-        if (weights && !is_wanted)
-            weights[number] = 0;
-        wished[number] = (weights ? weights[number] > 0 : is_wanted) |
-                         (gl_span_states(draft, in, out) & 1);
-    }
+/* Returns whether the spanning forest fits with all turns but valleys. */
+static bool adopt_up_then_down(struct gl_draft *draft, gl_states *wished)
+{
+    GL_FOR_EACH_TURN (in, out, draft->graph)
+        wished[gl_turn_number(in, out)] =
+            gl_goes_up_then_down(draft->graph, in, out) |
+            (gl_span_states(draft, in, out) & 1);
     return gl_turns_adopt(draft->turns, wished);
 }
 
@@ -98,24 +136,19 @@ bool gl_seed_layer(struct gl_draft *draft)
 {
     const struct gl_graph *graph = draft->graph;
     bool by_level = gl_is_tree(graph) && draft->scheme.fold == GL_FOLD_NONE;
-    size_t n_states =
-        draft->scheme.fold == GL_FOLD_BY_TURN ? draft->scheme.n_lanes : 1;
     struct gl_arena scratch = {0};
-    struct weighing weighing = {
-        draft, (unsigned)n_states,
-        GL_NEW(&scratch, (size_t)draft->turns->n_states * graph->n_turns,
-               float),
-        GL_NEW(&scratch, n_states * graph->n_links, float),
-        GL_NEW(&scratch, graph->n_links, gl_states)};
     gl_states *wished = GL_NEW(&scratch, graph->n_turns, gl_states);
     bool ok = !scratch.failed;
 
     gl_span_from_centre(draft);
     gl_span_complete(draft);
-    if (ok && !(by_level && wish_up_then_down(draft, NULL, wished))) {
-        weigh_turns(&weighing);
-        ok = (by_level && wish_up_then_down(draft, weighing.weights, wished)) ||
-             gl_fit_weights(draft, GL_BRISK, weighing.weights);
+    if (ok && !(by_level && adopt_up_then_down(draft, wished))) {
+        float *weights = weigh_turns(draft, &scratch);
+
+        for (uint32_t i = 0; weights && by_level && i < graph->n_turns; i++)
+            weights[i] *= (float)wished[i];
+        ok = weights &&
+             gl_fit_weights(draft, by_level ? GL_PATIENT : GL_BRISK, weights);
     }
     gl_arena_release(&scratch);
     return ok;

@@ -53,6 +53,7 @@ struct gl_draft {
     const gl_switch_id *former_switch;
 
     bool is_even; /* By construction, so that balancing could only harm. */
+    int64_t effort_of_relief; /* What is left for all of it. */
     struct gl_loads loads;
     struct gl_view view;
     struct gl_worker workers[GL_N_WORKERS];

@@ -27,9 +27,7 @@ void gl_evictor_init(struct gl_evictor *evictor, struct gl_draft *draft,
         .draft = draft,
         .flow = gl_arena_alloc(memory, n, sizeof(*evictor->flow)),
         .is_harmed = GL_NEW(memory, n, bool),
-        .has_lost_turn = GL_NEW(memory, draft->graph->n_links, bool),
-        .losers = GL_NEW(memory, n, gl_switch_id),
-        .is_loser = GL_NEW(memory, n, bool)};
+        .evicted = GL_NEW(memory, draft->graph->n_turns, gl_states)};
     gl_cutter_init(&evictor->cutter, draft, memory);
     for (gl_switch_id root = 0; !memory->failed && root < n; root++)
         gl_evictor_weigh(evictor, root, 1);
@@ -48,10 +46,7 @@ static void evict(struct gl_evictor *evictor, struct gl_passage turn)
     const struct gl_draft *draft = evictor->draft;
 
     gl_turns_evict(draft->turns, turn);
-    evictor->has_lost_turn[turn.in->id] = true;
-    if (!evictor->is_loser[turn.in->from])
-        evictor->losers[evictor->n_losers++] = turn.in->from;
-    evictor->is_loser[turn.in->from] = true;
+    evictor->evicted[gl_turn_number(turn.in, turn.out)] |= gl_state(turn.state);
     for (gl_switch_id root = 0; root < draft->graph->n_switches; root++)
         evictor->is_harmed[root] |=
             leaves_by(draft->graph, gl_base(draft, 0, root), turn.in) &&
@@ -157,22 +152,4 @@ void gl_force_span(struct gl_evictor *evictor)
     gl_for_each_span_turn(evictor->draft, evictor->draft->span_layers,
                           force_turn, evictor);
     gl_turns_conclude(evictor->draft->turns, true);
-}
-
-void gl_trim_harmed(const struct gl_evictor *evictor,
-                    const struct gl_forest *forest)
-{
-    struct gl_draft *draft = evictor->draft;
-
-    GL_FOR_EACH_TREE (tree, forest) {
-        for (uint32_t i = 0; i < evictor->n_losers; i++) {
-            const struct gl_link *link =
-                gl_next_link(draft->graph, tree, evictor->losers[i]);
-
-            if (link && evictor->has_lost_turn[link->arc->id]) {
-                gl_trim(&draft->view, tree);
-                break;
-            }
-        }
-    }
 }

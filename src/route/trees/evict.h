@@ -13,11 +13,7 @@ struct gl_evictor {
     /* By root: its base has lost a turn.  For the caller to clear. */
     bool *is_harmed;
 
-    /* By link: some turn from its arc was evicted. */
-    bool *has_lost_turn;
-    gl_switch_id *losers; /* Where those links start, each once. */
-    uint32_t n_losers;
-    bool *is_loser;
+    gl_states *evicted; /* By turn, for gl_trim_losers(). */
 };
 
 /* Weighs the turns by the first bases.  Check 'memory' for failure. */
@@ -36,9 +32,5 @@ bool gl_force_switch(struct gl_evictor *evictor, gl_switch_id sw,
 
 /* Forces the spanning forest's turns, which always can be. */
 void gl_force_span(struct gl_evictor *evictor);
-
-/* Trims the trees that may have lost a turn. */
-void gl_trim_harmed(const struct gl_evictor *evictor,
-                    const struct gl_forest *forest);
 
 #endif

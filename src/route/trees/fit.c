@@ -11,6 +11,9 @@
 /* In a tree's first layer valleys give way, whatever they carry. */
 #define VALLEY_WEIGHT 1e-12F
 
+/* For the lightest wishes, which are the most often refused. */
+enum { LEAST_PATIENCE = 12 };
+
 struct wish {
     uint32_t key; /* Lowest first. */
     uint32_t in;
@@ -81,8 +84,11 @@ bool gl_fit_weights(struct gl_draft *draft, unsigned patience,
     gl_span_insist(draft, draft->span_layers);
     for (const struct wish *wish = wishes; wish < wishes + count; wish++) {
         const struct gl_link *in = &graph->links[wish->in];
+        float worth = 1 - (float)(wish - wishes) / (float)count;
+        unsigned steps = LEAST_PATIENCE +
+                         (unsigned)((float)patience * worth * worth * worth);
 
-        gl_admit(gl_gate_of(draft, patience), in,
+        gl_admit(gl_gate_of(draft, steps), in,
                  &graph->hubs[in->to].links[wish->exit], gl_state(wish->state));
     }
     gl_turns_conclude(draft->turns, true);
@@ -119,7 +125,8 @@ void gl_weigh_tree(struct gl_view *view, const struct gl_tree *tree, float sign,
 }
 
 static bool fit_by_traffic(struct gl_draft *draft,
-                           const struct gl_forest *forest)
+                           const struct gl_forest *forest,
+                           const gl_states *wished)
 {
     const struct gl_graph *graph = draft->graph;
     struct gl_arena scratch = {0};
@@ -128,9 +135,14 @@ static bool fit_by_traffic(struct gl_draft *draft,
     float(*flow)[GL_N_SLS] =
         gl_arena_alloc(&scratch, graph->n_switches, sizeof(*flow));
     bool ok = !scratch.failed;
+    uint64_t random = 0;
 
+    for (uint32_t i = 0; ok && i < graph->n_turns; i++)
+        GL_FOR_EACH_BIT (state, wished[i])
+            weights[(size_t)state * graph->n_turns + i] = GL_SWITCH_TRAFFIC;
     for (uint32_t i = 0; ok && i < forest->n_trees; i++)
-        gl_weigh_tree(&draft->view, &forest->trees[i], 1, flow, weights);
+        if (gl_random_below(&random, forest->n_trees) < GL_SAMPLED_TREES)
+            gl_weigh_tree(&draft->view, &forest->trees[i], 1, flow, weights);
     ok = ok && gl_fit_weights(draft, GL_PATIENT, weights);
     gl_arena_release(&scratch);
     return ok;
@@ -168,6 +180,42 @@ void gl_trim(struct gl_view *view, const struct gl_tree *tree)
     }
 }
 
+static bool is_lost(const struct gl_turns *turns, const gl_states *had,
+                    const struct gl_link *in, const struct gl_link *out)
+{
+    return in && out &&
+           had[gl_turn_number(in, out)] & ~gl_turn(turns, in, out)->allowed;
+}
+
+void gl_trim_losers(struct gl_draft *draft, const struct gl_forest *forest,
+                    const gl_states *had)
+{
+    const struct gl_graph *graph = draft->graph;
+    gl_switch_id *losers = draft->workers[0].view.scratch;
+    uint32_t n_losers = 0;
+
+    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
+        bool loses = false;
+
+        GL_FOR_EACH_ARC (in, graph, sw)
+            GL_FOR_EACH_ARC (out, graph, in->to)
+                loses |= is_lost(draft->turns, had, in, out);
+        losers[n_losers] = sw;
+        n_losers += loses;
+    }
+    GL_FOR_EACH_TREE (tree, forest) {
+        for (uint32_t i = 0; i < n_losers; i++) {
+            const struct gl_link *in = gl_next_link(graph, tree, losers[i]);
+
+            if (in && is_lost(draft->turns, had, in,
+                              gl_next_link(graph, tree, in->to))) {
+                gl_trim(&draft->view, tree);
+                break;
+            }
+        }
+    }
+}
+
 static bool wish_for(void *wished, const struct gl_link *in,
                      const struct gl_link *out, gl_states states)
 {
@@ -175,19 +223,18 @@ static bool wish_for(void *wished, const struct gl_link *in,
     return true;
 }
 
-/* Returns whether any turn was wished for there. */
-static bool spare_drained_switches(const struct gl_graph *graph,
-                                   gl_states *wished)
+/* Returns the wishes without those at drained switches, or NULL. */
+static gl_states *spare_drained_switches(const struct gl_graph *graph,
+                                         const gl_states *used,
+                                         struct gl_arena *memory)
 {
-    gl_states dropped = 0;
+    gl_states *wished = GL_COPY(memory, graph->n_turns, used);
 
-    GL_FOR_EACH_TURN (in, out, graph) {
-        if (graph->hubs[out->from].is_drained) {
-            dropped |= wished[gl_turn_number(in, out)];
-            wished[gl_turn_number(in, out)] = 0;
-        }
-    }
-    return dropped;
+    if (wished && graph->has_drained_switches)
+        GL_FOR_EACH_TURN (in, out, graph)
+            if (graph->hubs[out->from].is_drained)
+                wished[gl_turn_number(in, out)] = 0;
+    return wished;
 }
 
 /* A tree's turns up and then down all fit together, and must keep their room
@@ -212,20 +259,18 @@ static bool adopt(struct gl_draft *draft, const gl_states *wished,
 bool gl_fit_forest(struct gl_draft *draft, const struct gl_forest *forest)
 {
     struct gl_arena scratch = {0};
-    gl_states *wished = gl_list_used_turns(draft, forest, &scratch);
+    const gl_states *used = gl_list_used_turns(draft, forest, &scratch);
+    gl_states *wished =
+        used ? spare_drained_switches(draft->graph, used, &scratch) : NULL;
     bool ok = wished != NULL;
-    bool must_trim = ok && draft->graph->has_drained_switches &&
-                     spare_drained_switches(draft->graph, wished);
 
     if (ok) {
         gl_for_each_span_turn(draft, draft->span_layers, wish_for, wished);
-        if (!adopt(draft, wished, &scratch)) {
-            ok = fit_by_traffic(draft, forest);
-            must_trim = true;
-        }
+        ok = adopt(draft, wished, &scratch) ||
+             fit_by_traffic(draft, forest, wished);
     }
-    for (uint32_t i = 0; ok && must_trim && i < forest->n_trees; i++)
-        gl_trim(&draft->view, &forest->trees[i]);
+    if (ok)
+        gl_trim_losers(draft, forest, used);
     ok &= !scratch.failed;
     gl_arena_release(&scratch);
     return ok;

@@ -24,4 +24,9 @@ bool gl_fit_forest(struct gl_draft *draft, const struct gl_forest *forest);
  * off the loads. */
 void gl_trim(struct gl_view *view, const struct gl_tree *tree);
 
+/* The same for the trees that take a turn which is in 'had' (by number), and
+ * not allowed. */
+void gl_trim_losers(struct gl_draft *draft, const struct gl_forest *forest,
+                    const gl_states *had);
+
 #endif

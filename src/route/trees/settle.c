@@ -252,7 +252,7 @@ static bool evict(struct settler *settler, int64_t effort)
         }
         gl_turns_reopen(draft->turns);
     }
-    gl_trim_harmed(&evictor, settler->forest);
+    gl_trim_losers(draft, settler->forest, evictor.evicted);
     gl_arena_release(&scratch);
     return true;
 }
@@ -273,7 +273,7 @@ static bool force_span(struct gl_draft *draft, const struct gl_forest *forest,
 
         draft->span_layers |= layers;
         gl_force_span(&evictor);
-        gl_trim_harmed(&evictor, forest);
+        gl_trim_losers(draft, forest, evictor.evicted);
         draft->span_layers = held;
         gl_span_insist(draft, layers & (gl_states)~held);
     }

@@ -5,6 +5,10 @@
 #include "base/parallel.h"
 #include "base/util.h"
 
+/* The other shards may be crowding the same links, so a shard counts its own
+ * changes so many times.  More drives a LID's flows apart. */
+enum { ECHO = 2 };
+
 struct sharding {
     struct gl_draft *draft;
     const struct gl_forest *forest;
@@ -28,7 +32,7 @@ static void run_batch(void *context, unsigned worker, size_t shard)
     if (view != &draft->view)
         memcpy(view->loads->flow, draft->loads.flow,
                draft->graph->n_links * sizeof(double));
-    view->loads->echo = view != &draft->view ? GL_N_WORKERS : 1;
+    view->loads->echo = view != &draft->view ? ECHO : 1;
     gl_loads_rescale(view->loads, 0);
     for (uint64_t i = first + count * sharding->batch / sharding->n_batches;
          i < end; i++)
@@ -45,7 +49,7 @@ static void merge_loads(struct gl_draft *draft)
 
         for (unsigned i = 0; i < GL_N_WORKERS; i++)
             change += draft->workers[i].loads.flow[id] - load[id];
-        load[id] += change / GL_N_WORKERS;
+        load[id] += change / ECHO;
     }
 }
 
@@ -54,13 +58,12 @@ void gl_work_in_shards(struct gl_draft *draft, const struct gl_forest *forest,
 {
     const struct gl_graph *graph = draft->graph;
     const struct gl_tree *trees = forest->trees;
-    struct sharding sharding = {draft, forest, work, context,
-                                .n_shards = draft->turns->is_sealed &&
-                                                    (uint64_t)forest->n_trees *
-                                                            graph->n_switches >
-                                                        GL_SHARDED_ENTRIES
-                                                ? GL_N_WORKERS
-                                                : 1};
+    struct sharding sharding = {
+        draft, forest, work, context,
+        .n_shards =
+            draft->turns->is_sealed && gl_is_worth_threads(graph, &draft->rows)
+                ? GL_N_WORKERS
+                : 1};
 
     /* Each batch pays for a pass over the links. */
     uint32_t batch_size = GL_BATCH_TREES + graph->n_links / graph->n_switches;

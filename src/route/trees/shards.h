@@ -10,6 +10,12 @@
 typedef void gl_tree_work(void *context, unsigned shard, struct gl_view *view,
                           const struct gl_tree *tree);
 
+static inline bool gl_is_worth_threads(const struct gl_graph *graph,
+                                       const struct gl_forest *forest)
+{
+    return (uint64_t)forest->n_trees * graph->n_switches >= GL_THREADED_ENTRIES;
+}
+
 /* Visits every tree of 'forest', which has each switch's trees together, with
  * prices that follow the draft's loads.  Unless the turns are sealed there is
  * one shard, with the draft's own view. */
