@@ -18,7 +18,7 @@
 
 /* Giving up per-pair layers changes every lane, and drops packets for a moment.
  * Jammed, random:40x4 sls=16 stays below this, and random:420x8 vls=6 not. */
-#define WORTH_A_HALT 3
+#define WORTH_A_HALT 4
 
 /* The stretch that may stay when cables return. */
 #define LEFTOVER_STRETCH 0.002
