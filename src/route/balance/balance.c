@@ -84,7 +84,9 @@ static void relieve_link(struct relief *relief, const struct gl_link *busy,
         if (++relief->next_tree == forest->n_trees)
             relief->next_tree = 0;
         relief->effort--;
-        if (tree->weight == 0 || tree->ports[busy->from] != busy->port)
+        if (tree->weight == 0 || tree->ports[busy->from] != busy->port ||
+            (relief->improver.moving->spares_base && tree->n_lids > 1 &&
+             !tree->offset))
             continue;
         relief->effort -= gl_improve_branch(&relief->improver, &draft->view,
                                             tree, busy, goal);

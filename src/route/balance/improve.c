@@ -6,9 +6,6 @@
 #include "base/util.h"
 #include "route/trees/relayer.h"
 
-/* In hops, where all cycles have even lengths. */
-enum { LEAST_DETOUR = 2 };
-
 enum {
     TRIES = 3,
     MOST_RECOUNTED = 32,
@@ -359,9 +356,10 @@ uint32_t gl_improve_branch(struct gl_improver *improver, struct gl_view *view,
         int room = GL_MAX_PATH_HOPS - (deepest + length - view->length[sw]);
 
         view->length[sw] = (uint16_t)length;
-        improver->slack = improver->moving->may_lengthen && room >= LEAST_DETOUR
-                              ? LEAST_DETOUR
-                              : 0;
+        improver->slack =
+            improver->moving->may_lengthen && room >= GL_LEAST_DETOUR
+                ? GL_LEAST_DETOUR
+                : 0;
         steps += STEPS_FOR_A_SWITCH;
         if (improve_switch(improver, sw, NULL, 0) && !i)
             break;

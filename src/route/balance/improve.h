@@ -10,6 +10,7 @@ struct gl_moving {
     unsigned patience;
     float least_gain;  /* For each flow that moves. */
     bool spares_idle;  /* Entries that no flow takes stay as they are. */
+    bool spares_base;  /* So does the first LID of a port with several. */
     bool may_lengthen; /* By the least detour. */
     bool may_relayer;  /* For the bases: pairs may change layers. */
 

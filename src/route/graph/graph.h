@@ -8,6 +8,9 @@
 #include "model/site.h"
 #include "shape/shape.h"
 
+/* In hops, where all cycles have even lengths. */
+enum { GL_LEAST_DETOUR = 2 };
+
 struct gl_link {
     const struct gl_link *reverse, *arc;
     const struct gl_link *next_cable; /* To the same neighbour, in a ring. */

@@ -69,11 +69,10 @@ enum {
     GL_EFFORT_FOR_A_PAIR = 8,
     GL_EFFORT_OF_A_STEP = 16,
 
-    /* All relief of one draft, and a step more for so many entries.
+    /* All relief of one draft, and a step more for each pair.
      * torus:10x10x10: thrice as much takes 4% off the peak, in twice the time.
      */
     GL_EFFORT_OF_RELIEF = 2000000,
-    GL_ENTRIES_FOR_A_STEP = 3,
 
     /* The part of it that a torus's search gets before paths go round the
      * broken rings instead.  torus:24x24,cut=25 sls=16. */

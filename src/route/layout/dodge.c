@@ -4,7 +4,7 @@
 #include "base/parallel.h"
 #include "base/util.h"
 
-enum { NO_WAY = 0xffff, DETOUR = 2 };
+enum { NO_WAY = 0xffff };
 
 struct dodger {
     struct gl_draft *draft;
@@ -111,9 +111,9 @@ static const struct gl_link *go_round(const struct trip *trip, unsigned axis,
     const struct gl_link *link = NULL;
 
     if (trip->dodger->may_dodge && side != axis) {
-        if (price > (is_level ? DETOUR : 0))
+        if (price > (is_level ? GL_LEAST_DETOUR : 0))
             link = step_aside(trip, trip->sw, axis, leg, upwards);
-        if (!link && price > DETOUR)
+        if (!link && price > GL_LEAST_DETOUR)
             link = step_aside(trip, trip->sw, axis, leg, !upwards);
     }
     return link || price == NO_WAY
@@ -249,7 +249,7 @@ bool gl_wish_dodges(struct gl_draft *draft)
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
         dodger.may_dodge &= graph->hubs[sw].n_arcs <= draft->scheme.n_lanes;
     dodger.shares_turns =
-        shape->n_axes == 2 && shape->axes[0].size > 2 * 3 + DETOUR;
+        shape->n_axes == 2 && shape->axes[0].size > 2 * 3 + GL_LEAST_DETOUR;
     for (unsigned axis = 0; axis < shape->n_axes; axis++) {
         const struct gl_axis *along = &shape->axes[axis];
 

@@ -1,7 +1,9 @@
 #include "finish.h"
 
 #include "base/util.h"
+#include "grid.h"
 #include "route/balance/balance.h"
+#include "route/balance/bypass.h"
 #include "route/balance/multipath.h"
 #include "route/balance/rows.h"
 #include "route/tables/export.h"
@@ -39,7 +41,8 @@ static bool cool_bases(struct gl_draft *draft)
                                      .may_lengthen = true};
 
     return gl_relieve(draft, &draft->bases, &moving,
-                      GL_BUSY * gl_mean_load(&draft->loads));
+                      (draft->demand->most_lids > 1 ? GL_OVERLOAD : GL_BUSY) *
+                          gl_mean_load(&draft->loads));
 }
 
 /* Where paths detour anyway, a few more hops are better than a hot spot.
@@ -48,7 +51,7 @@ static bool cool_hot_spots(struct gl_draft *draft)
 {
     const struct gl_moving moving = {
         draft->pairs.stride ? GL_PATIENT : GL_BRISK, GL_CLEAR_GAIN,
-        .spares_idle = true, .may_lengthen = true};
+        .spares_idle = true, .spares_base = true, .may_lengthen = true};
 
     return gl_relieve(draft, &draft->rows, &moving,
                       (draft->pairs.stride ? GL_BUSY * GL_BUSY : GL_OVERLOAD) *
@@ -60,6 +63,8 @@ bool gl_finish(struct gl_candidate *candidate, bool keeps_layers)
     struct gl_draft *draft = candidate->draft;
     unsigned n_variants = GL_MIN(draft->demand->most_lids, GL_MAX_VARIANTS);
     bool is_tree = gl_is_tree(draft->graph);
+    bool dodges = candidate->stretch > 1 && gl_is_grid(draft->graph) &&
+                  draft->scheme.fold == GL_FOLD_BY_TURN;
 
     if (candidate->is_finished)
         return true;
@@ -69,14 +74,16 @@ bool gl_finish(struct gl_candidate *candidate, bool keeps_layers)
     if (!is_tree && !draft->is_even && draft->n_variants == 1 &&
         !relieve_bases(draft, keeps_layers))
         return false;
-    if (candidate->stretch > 1 && gl_is_grid(draft->graph) &&
-        draft->scheme.fold == GL_FOLD_BY_TURN && draft->n_variants == 1 &&
-        !cool_bases(draft))
+    if (dodges && draft->n_variants == 1 && !cool_bases(draft))
         return false;
     if (n_variants > 1 && !is_tree && (!keeps_layers || !draft->pairs.stride)) {
         gl_add_variants(draft, n_variants);
         draft->is_even = false;
-        if (!gl_diversify(draft))
+
+        /* With two LIDs, half of all traffic would take the bypasses. */
+        if (!gl_diversify(draft) ||
+            (dodges && n_variants > 2 && gl_is_torus(draft->graph->shape) &&
+             !gl_find_bypasses(draft)))
             return false;
     }
     gl_make_room_for_groups(draft);

@@ -136,6 +136,11 @@ bool gl_seed_layer(struct gl_draft *draft)
 {
     const struct gl_graph *graph = draft->graph;
     bool by_level = gl_is_tree(graph) && draft->scheme.fold == GL_FOLD_NONE;
+
+    /* Further LIDs take turns that the traffic alone would hardly wish for. */
+    unsigned patience =
+        by_level ? GL_PATIENT
+                 : GL_BRISK * GL_MIN(draft->demand->most_lids, GL_MAX_VARIANTS);
     struct gl_arena scratch = {0};
     gl_states *wished = GL_NEW(&scratch, graph->n_turns, gl_states);
     bool ok = !scratch.failed;
@@ -147,8 +152,7 @@ bool gl_seed_layer(struct gl_draft *draft)
 
         for (uint32_t i = 0; weights && by_level && i < graph->n_turns; i++)
             weights[i] *= (float)wished[i];
-        ok = weights &&
-             gl_fit_weights(draft, by_level ? GL_PATIENT : GL_BRISK, weights);
+        ok = weights && gl_fit_weights(draft, patience, weights);
     }
     gl_arena_release(&scratch);
     return ok;

@@ -11,8 +11,8 @@
 /* In a tree's first layer valleys give way, whatever they carry. */
 #define VALLEY_WEIGHT 1e-12F
 
-/* For the lightest wishes, which are the most often refused. */
-enum { LEAST_PATIENCE = 12 };
+/* The share of it for the lightest wishes, which are the most often refused. */
+#define LEAST_PATIENCE 0.125F
 
 struct wish {
     uint32_t key; /* Lowest first. */
@@ -85,8 +85,8 @@ bool gl_fit_weights(struct gl_draft *draft, unsigned patience,
     for (const struct wish *wish = wishes; wish < wishes + count; wish++) {
         const struct gl_link *in = &graph->links[wish->in];
         float worth = 1 - (float)(wish - wishes) / (float)count;
-        unsigned steps = LEAST_PATIENCE +
-                         (unsigned)((float)patience * worth * worth * worth);
+        unsigned steps = (unsigned)((float)patience *
+                                    (LEAST_PATIENCE + worth * worth * worth));
 
         gl_admit(gl_gate_of(draft, steps), in,
                  &graph->hubs[in->to].links[wish->exit], gl_state(wish->state));

@@ -148,6 +148,8 @@ static void step_from(struct search *search, const struct gl_step *before,
         if (moves && tolls && gl_is_tree(view->graph) &&
             hops[link->to] >= hops[sw])
             continue;
+        if (search->rescue->is_barred && search->rescue->is_barred[link->id])
+            continue;
         if ((!moves || !search->rescuer->is_pinned[sw]) &&
             !(before && link->to == before->link->from))
             add_step(search,

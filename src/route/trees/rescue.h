@@ -31,6 +31,7 @@ struct gl_rescue {
     unsigned patience;
     bool is_deep;                 /* A long search finds a long path. */
     const struct gl_tolls *tolls; /* May be NULL. */
+    const bool *is_barred;        /* By link, or NULL. */
 };
 
 /* Check 'memory' for failure. */

@@ -84,8 +84,8 @@ static bool complete_base(const struct settler *settler,
                           struct gl_rescuer *rescuer, bool is_deep)
 {
     struct gl_grower *grower = &rescuer->grower;
-    const struct gl_rescue rescue = {settler->settling->patience, is_deep,
-                                     NULL};
+    const struct gl_rescue rescue = {settler->settling->patience,
+                                     .is_deep = is_deep};
     const uint8_t *hops =
         gl_hops_to(settler->draft->graph->hops, grower->view->tree->root);
 
