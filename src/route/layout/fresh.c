@@ -20,6 +20,9 @@
  * 2,000 switches that takes half the time of a lane for every turn. */
 #define FEW_VALLEYS 0.01
 
+/* A peak over the mean that a mesh's middle does not account for. */
+#define HOT 1.55
+
 /* The last layers go without the spanning forest, for the hardest pairs. */
 enum { OPEN_LAYERS = 2 };
 
@@ -84,25 +87,35 @@ static struct gl_candidate cooler(struct gl_candidate a, struct gl_candidate b)
                : keep_one(a, b);
 }
 
-/* On one VL, dimension order can leave a single way round a gap: the peak of
- * mesh:6x6x6,cut=5 is then twice that of a start from the traffic. */
-static struct gl_candidate plan_unfolded(const struct gl_task *task,
-                                         unsigned n_layers)
+/* With few lanes, dimension order can leave a single way round a fault: the
+ * peak of mesh:6x6x6,cut=5 is then up to twice that of a start from the
+ * traffic. */
+static struct gl_candidate plan_escape(const struct gl_task *task,
+                                       struct gl_scheme scheme)
 {
-    const struct gl_scheme scheme = {.n_layers = n_layers};
     bool is_grid = gl_is_grid(task->graph);
     struct gl_candidate best = gl_plan_escape(task, scheme, is_grid, NULL);
 
-    return is_grid && n_layers == 1 && best.stretch > 1 &&
-                   task->graph->n_switches <= GL_SMALL_FABRIC
+    if (!is_grid || scheme.n_layers > 1 || best.stretch <= 1 ||
+        task->graph->n_switches > GL_SMALL_FABRIC)
+        return best;
+    if (!gl_finish(&best, false))
+        return drop_both(best, (struct gl_candidate){0});
+    return gl_peak_load(&best.draft->loads) >
+                   HOT * gl_mean_load(&best.draft->loads)
                ? cooler(best, gl_plan_escape(task, scheme, false, NULL))
                : best;
 }
 
+static struct gl_candidate plan_unfolded(const struct gl_task *task,
+                                         unsigned n_layers)
+{
+    return plan_escape(task, (struct gl_scheme){.n_layers = n_layers});
+}
+
 static struct gl_candidate plan_by_turn(const struct gl_task *task)
 {
-    return gl_plan_escape(task, gl_scheme_by_turn(task),
-                          gl_is_grid(task->graph), NULL);
+    return plan_escape(task, gl_scheme_by_turn(task));
 }
 
 /* The better of the plans that start from dimension order. */

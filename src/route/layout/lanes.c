@@ -94,7 +94,7 @@ static unsigned lane_by_height(const uint64_t *height, unsigned n_lanes,
     return n_rising ? 1 + in->entry % n_rising : 0;
 }
 
-void gl_choose_lanes(struct gl_draft *draft)
+void gl_choose_lanes(struct gl_draft *draft, bool by_axes)
 {
     const struct gl_graph *graph = draft->graph;
     unsigned n_lanes = draft->scheme.n_lanes;
@@ -113,7 +113,7 @@ void gl_choose_lanes(struct gl_draft *draft)
                  !draft->scheme.by_cable)
             lane = 1 + (unsigned)(in->entry - (in->entry > out->exit)) %
                            (n_lanes - 1);
-        else if (gl_is_grid(graph))
+        else if (by_axes)
             lane = lane_on_grid(graph, n_lanes, in, out);
         else if (graph->hops->diameter <= 2 && n_lanes == 2)
             lane = 1;

@@ -213,7 +213,7 @@ static bool seed_one_layer(struct gl_draft *draft, bool by_axes,
     size_t n = draft->graph->n_switches;
 
     if (draft->scheme.fold == GL_FOLD_BY_TURN)
-        gl_choose_lanes(draft);
+        gl_choose_lanes(draft, by_axes);
     if (past)
         gl_keep_past(draft, past);
     memset(draft->pairs.matrix, 0, n * draft->pairs.stride * sizeof(gl_layer));

@@ -132,15 +132,23 @@ static bool adopt_up_then_down(struct gl_draft *draft, gl_states *wished)
     return gl_turns_adopt(draft->turns, wished);
 }
 
+/* Fewer lanes make fewer wishes, so that each can have more.  Further LIDs take
+ * turns that the traffic alone would hardly wish for. */
+static unsigned patience_for(const struct gl_draft *draft)
+{
+    enum { USUAL_LANES = 8 };
+    unsigned n_lanes =
+        draft->scheme.fold == GL_FOLD_BY_TURN ? draft->scheme.n_lanes : 1;
+
+    return GL_BRISK * USUAL_LANES / GL_MIN(n_lanes, USUAL_LANES) *
+           GL_MIN(draft->demand->most_lids, GL_MAX_VARIANTS);
+}
+
 bool gl_seed_layer(struct gl_draft *draft)
 {
     const struct gl_graph *graph = draft->graph;
     bool by_level = gl_is_tree(graph) && draft->scheme.fold == GL_FOLD_NONE;
 
-    /* Further LIDs take turns that the traffic alone would hardly wish for. */
-    unsigned patience =
-        by_level ? GL_PATIENT
-                 : GL_BRISK * GL_MIN(draft->demand->most_lids, GL_MAX_VARIANTS);
     struct gl_arena scratch = {0};
     gl_states *wished = GL_NEW(&scratch, graph->n_turns, gl_states);
     bool ok = !scratch.failed;
@@ -152,7 +160,9 @@ bool gl_seed_layer(struct gl_draft *draft)
 
         for (uint32_t i = 0; weights && by_level && i < graph->n_turns; i++)
             weights[i] *= (float)wished[i];
-        ok = weights && gl_fit_weights(draft, patience, weights);
+        ok = weights &&
+             gl_fit_weights(draft, by_level ? GL_PATIENT : patience_for(draft),
+                            weights);
     }
     gl_arena_release(&scratch);
     return ok;

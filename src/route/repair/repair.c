@@ -176,7 +176,7 @@ struct gl_draft *gl_repair(const struct gl_task *task,
     if (!draft)
         return NULL;
     if (draft->scheme.fold == GL_FOLD_BY_TURN)
-        gl_choose_lanes(draft);
+        gl_choose_lanes(draft, gl_is_grid(draft->graph));
     gl_keep_past(draft, past);
     return gl_draft_if(draft, !draft->memory.failed &&
                                   (recall ? repair_rows(draft, recall)
