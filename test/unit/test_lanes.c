@@ -198,6 +198,17 @@ START_TEST(no_storm_makes_an_sl_unsafe_or_changes_one)
 }
 END_TEST
 
+START_TEST(a_torus_has_second_paths_and_even_base_lids)
+{
+    struct gl_quality quality = route_once((struct gl_route_options){.vls = 8},
+                                           2, "torus:8x8", _i, NULL);
+
+    ck_assert_double_ge(quality.disjoint_of_possible, 0.9);
+    ck_assert_double_le(quality.base_load_over_bound, 1.1);
+    ck_assert_double_le(quality.stretch, 1.08);
+}
+END_TEST
+
 /* Left to themselves, some detours here take 64 to 66 hops. */
 START_TEST(detours_stay_within_the_sas_reach)
 {
@@ -224,6 +235,8 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, a_tree_with_a_valley_keeps_shortest_paths);
     tcase_add_test(tests, pairs_spread_over_spare_vls_and_keep_their_sls);
     tcase_add_loop_test(tests, cuts_restarts_and_returns_change_no_lane, 0, 5);
+    tcase_add_loop_test(tests, a_torus_has_second_paths_and_even_base_lids, 1,
+                        4);
     tcase_add_loop_test(tests, detours_stay_within_the_sas_reach, 0, 2);
     tcase_add_test(tests, the_sites_classes_of_sls_share_no_vl);
     tcase_add_loop_test(tests, no_storm_makes_an_sl_unsafe_or_changes_one, 0,

@@ -147,13 +147,34 @@ START_TEST(a_torus_short_of_vls_detours_little)
 END_TEST
 
 /* Laying out the first layer spends a whole budget of work here. */
-START_TEST(further_layers_shorten_a_dense_fabric)
+START_TEST(further_layers_shorten_the_paths_of_the_first)
 {
-    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 3}};
+    struct gl_route_options options = {.max_sls = GL_N_SLS, .vls = 1};
+    struct gl_route_report report;
+    double on_one =
+        route_once(options, 0, "random:300x4,hosts=1", 1, NULL).stretch;
 
-    subnet_sweep(&subnet, test_generate(0, "random:1024x24,hosts=1"));
-    ck_assert_str_eq(subnet.report.plan, "escape");
-    ck_assert_double_lt(subnet.report.stretch, 1.01);
+    options.vls = 8;
+
+    double on_eight =
+        route_once(options, 0, "random:300x4,hosts=1", 1, &report).stretch;
+
+    ck_assert_str_eq(report.plan, "escape");
+    ck_assert_double_lt(on_eight - 1, (on_one - 1) / 2);
+}
+END_TEST
+
+START_TEST(a_large_fabric_that_overflows_its_layers_folds_by_turn)
+{
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
+    uint64_t random = 1;
+
+    subnet_sweep(&subnet, test_generate(0, "random:1000x5,hosts=1"));
+    ck_assert(subnet.routing->safe_on_any_sl);
+    ck_assert_double_lt(subnet_quality(&subnet).load_over_bound, 2.5);
+    subnet_lose_random_cable(&subnet, &random);
+    ck_assert(subnet.report.patched);
+    ck_assert_int_eq(subnet.routing->fold, GL_FOLD_BY_TURN);
     subnet_free(&subnet);
 }
 END_TEST
@@ -166,7 +187,9 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, a_sparse_fabric_keeps_its_layers_for_paths);
     tcase_add_test(tests, jammed_layers_do_as_well_as_one_layer);
     tcase_add_test(tests, small_jams_seldom_cost_the_layers);
-    tcase_add_test(tests, further_layers_shorten_a_dense_fabric);
+    tcase_add_test(tests,
+                   a_large_fabric_that_overflows_its_layers_folds_by_turn);
+    tcase_add_test(tests, further_layers_shorten_the_paths_of_the_first);
     tcase_add_test(tests, a_torus_on_four_vls_survives_a_cut);
     tcase_add_loop_test(tests, a_torus_short_of_vls_detours_little, 0,
                         GL_COUNT(tori));

@@ -127,3 +127,30 @@ bool gl_relieve(struct gl_draft *draft, const struct gl_forest *forest,
     gl_arena_release(&scratch);
     return ok;
 }
+
+bool gl_attract(struct gl_draft *draft, const struct gl_moving *moving,
+                const gl_channel_id *channels, uint32_t n_channels)
+{
+    const struct gl_graph *graph = draft->graph;
+    struct gl_arena scratch = {0};
+    struct gl_improver improver;
+
+    gl_improver_init(&improver, draft, moving, &scratch);
+
+    bool ok = !scratch.failed;
+
+    GL_FOR_EACH_TREE (tree, &draft->rows) {
+        const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
+
+        for (uint32_t i = 0; ok && tree->weight > 0 && i < n_channels; i++) {
+            const struct gl_channel *cable =
+                &graph->fabric->channels[channels[i]];
+
+            if (hops[cable->to] < hops[cable->from] &&
+                tree->ports[cable->from] != cable->from_port)
+                gl_improve_top(&improver, &draft->view, tree, cable->from);
+        }
+    }
+    gl_arena_release(&scratch);
+    return ok;
+}

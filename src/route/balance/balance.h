@@ -13,4 +13,9 @@ bool gl_balance(struct gl_draft *draft, const struct gl_forest *forest,
 bool gl_relieve(struct gl_draft *draft, const struct gl_forest *forest,
                 const struct gl_moving *moving, double goal);
 
+/* Draws traffic onto the links of some channels, by moving only the switches
+ * that they start at. */
+bool gl_attract(struct gl_draft *draft, const struct gl_moving *moving,
+                const gl_channel_id *channels, uint32_t n_channels);
+
 #endif

@@ -366,3 +366,13 @@ uint32_t gl_improve_branch(struct gl_improver *improver, struct gl_view *view,
     }
     return steps;
 }
+
+void gl_improve_top(struct gl_improver *improver, struct gl_view *view,
+                    const struct gl_tree *tree, gl_switch_id sw)
+{
+    improver->view = view;
+    improver->ceiling = 1 / view->loads->per_peak;
+    gl_view_open_branch(view, tree, sw);
+    watch_siblings(&improver->cover, tree);
+    improve_switch(improver, sw, NULL, 0);
+}

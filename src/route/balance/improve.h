@@ -54,4 +54,8 @@ uint32_t gl_improve_branch(struct gl_improver *improver, struct gl_view *view,
                            const struct gl_tree *tree,
                            const struct gl_link *busy, float goal);
 
+/* Moves just one switch, with its branch, if that pays. */
+void gl_improve_top(struct gl_improver *improver, struct gl_view *view,
+                    const struct gl_tree *tree, gl_switch_id sw);
+
 #endif

@@ -118,6 +118,17 @@ static struct gl_candidate plan_by_turn(const struct gl_task *task)
     return plan_escape(task, gl_scheme_by_turn(task));
 }
 
+/* For pairs that do not fit their layers.  On a large fabric, shortening one
+ * unfolded layer is slow and leaves hot spots: mesh:32x32,cut=30 sls=16 had ten
+ * times the peak of lanes by turn.  So those are taken even unasked. */
+static struct gl_candidate plan_last_resort(const struct gl_task *task)
+{
+    return task->graph->n_switches >= GL_LARGE_FABRIC &&
+                   task->budget.n_lanes > 1
+               ? plan_by_turn(task)
+               : plan_unfolded(task, gl_layers_for(task, GL_FOLD_NONE));
+}
+
 /* The better of the plans that start from dimension order. */
 static struct gl_candidate lay_out_by_axes(const struct gl_task *task,
                                            unsigned *n_needed)
@@ -161,8 +172,7 @@ static struct gl_candidate lay_out_grid(const struct gl_task *task,
     if (best.stretch > NEARLY_SHORTEST &&
         (best.stretch == INFINITY || is_small ||
          !gl_is_torus(task->graph->shape)))
-        best = shorter(best,
-                       plan_unfolded(task, gl_layers_for(task, GL_FOLD_NONE)));
+        best = shorter(best, plan_last_resort(task));
     if (by_search && (!*n_needed || by_search < *n_needed))
         *n_needed = by_search;
     return best;
@@ -206,7 +216,7 @@ static struct gl_candidate lay_out_by_search(const struct gl_task *task,
         best = search_with_room(task, GL_PATIENT, n_needed);
     }
     return best.stretch > NEARLY_SHORTEST
-               ? shorter(best, plan_unfolded(task, n_layers))
+               ? shorter(best, plan_last_resort(task))
                : best;
 }
 
@@ -240,7 +250,7 @@ static struct gl_candidate lay_out_in_layers(const struct gl_task *task,
         : gl_is_grid(task->graph) ? lay_out_grid(task, n_needed)
                                   : lay_out_by_search(task, n_needed);
 
-    if (!best.draft)
+    if (!best.draft || best.draft->scheme.fold == GL_FOLD_BY_TURN)
         return best;
 
     /* Only short paths lose nothing in one layer. */

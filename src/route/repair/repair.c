@@ -115,8 +115,8 @@ static bool even_out(struct gl_draft *draft, const struct gl_recall *recall)
         return !recall->has_lost ||
                gl_relieve(draft, &draft->rows, &relief,
                           GL_OVERLOAD * GL_MAX(goal, last->peak_load));
-    return gl_relieve(draft, &draft->rows, &relief, GL_OVERLOAD * goal) &&
-           gl_balance(draft, &draft->rows, &gain, 1);
+    return gl_attract(draft, &gain, recall->gained, recall->n_gained) &&
+           gl_relieve(draft, &draft->rows, &relief, GL_OVERLOAD * goal);
 }
 
 static bool repair_rows(struct gl_draft *draft, const struct gl_recall *recall)
