@@ -8,10 +8,13 @@ import mmap
 import os
 import re
 import subprocess
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
+
+from simulator import SimulatorError
 
 BUILD = Path.cwd()
 GEOLASH = BUILD / "geolash"
@@ -28,6 +31,22 @@ def parser_for(description: str | None, limit: int, row: str) -> argparse.Argume
     parser.add_argument("--limit", metavar="SECONDS", type=float, default=limit,
                         help=f"give up on a run after this long (default: {limit})")
     return parser
+
+
+def run_comparison(description: str | None, limit: int, fabrics: list[str], kinds: str,
+                   compare: Callable[[argparse.Namespace], None]) -> int:
+    """The exit status of a benchmark that races engines on the fabrics of its command line."""
+    parser = parser_for(description, limit, row="'FABRIC ENGINE'")
+    parser.add_argument("fabrics", metavar="FABRIC", nargs="*", default=fabrics, help=kinds)
+    options = parser.parse_args()
+
+    print_machine()
+    try:
+        compare(options)
+    except (NoResult, SimulatorError) as error:
+        print(error, file=sys.stderr)
+        return 2
+    return 0
 
 
 def pattern(text: str) -> re.Pattern[str]:

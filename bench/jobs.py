@@ -6,9 +6,9 @@ import re
 import sys
 from pathlib import Path
 
-from common import NoResult, Table, parser_for, print_machine
+from common import NoResult, Table, run_comparison
 from engines import DEFAULT, applies, audit, dumps_of, net_of, route, simulator_for
-from simulator import Settings, SimulatorError
+from simulator import Settings
 from sites import SITES
 
 FABRICS = ["fattree:6x3,hosts=6", *SITES, "torus:4x4x4,hosts=4", "dragonfly:6x2,hosts=3"]
@@ -95,20 +95,6 @@ def compare(options: argparse.Namespace) -> None:
             summary.add(*headline)
 
 
-def main() -> int:
-    parser = parser_for(__doc__, limit=180, row="'FABRIC ENGINE'")
-    parser.add_argument("fabrics", metavar="FABRIC", nargs="*", default=FABRICS,
-                        help=f"a spec for geolash generate, or {', '.join(SITES)}")
-    options = parser.parse_args()
-
-    print_machine()
-    try:
-        compare(options)
-    except (NoResult, SimulatorError) as error:
-        print(error, file=sys.stderr)
-        return 2
-    return 0
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_comparison(__doc__, 180, FABRICS,
+                            f"a spec for geolash generate, or {', '.join(SITES)}", compare))

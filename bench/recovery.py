@@ -12,7 +12,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from common import BUILD, GEOLASH, NoResult, Table, figure, output_of, parser_for, print_machine
+from common import BUILD, GEOLASH, NoResult, Table, figure, output_of, run_comparison
 from engines import applies, torus_conf, torus_sizes
 from simulator import OpenSM, Settings, Simulator, SimulatorError
 from wire import LFT, NODE_INFO, PORT_INFO, SL2VL, VL_ARBITRATION, Packet, Wire
@@ -177,7 +177,7 @@ def measure(fabric: str, net: str, engine: str, limit: float) -> Iterator[tuple[
             yield event, cells(log, packets, mended) if log else ["refuses"]
 
 
-def compare(table: Table, fabric: str, options: argparse.Namespace) -> None:
+def add_rows(table: Table, fabric: str, options: argparse.Namespace) -> None:
     net = output_of(GEOLASH, "generate", fabric)
     rows = collections.defaultdict(list)
     for engine in ENGINES:
@@ -189,23 +189,12 @@ def compare(table: Table, fabric: str, options: argparse.Namespace) -> None:
             table.add(fabric, event, *result)
 
 
-def main() -> int:
-    parser = parser_for(__doc__, limit=600, row="'FABRIC ENGINE'")
-    parser.add_argument("fabrics", metavar="FABRIC", nargs="*", default=FABRICS,
-                        help="a spec for geolash generate")
-    options = parser.parse_args()
-
-    print_machine()
+def compare(options: argparse.Namespace) -> None:
     table = Table(["Fabric", "Event", "Engine"],
                   ["Routes work, ms", "All confirmed, ms", "SA waits, ms", "Packets"])
-    try:
-        for fabric in options.fabrics:
-            compare(table, fabric, options)
-    except (NoResult, SimulatorError) as error:
-        print(error, file=sys.stderr)
-        return 2
-    return 0
+    for fabric in options.fabrics:
+        add_rows(table, fabric, options)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_comparison(__doc__, 600, FABRICS, "a spec for geolash generate", compare))

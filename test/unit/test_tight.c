@@ -146,7 +146,6 @@ START_TEST(a_torus_short_of_vls_detours_little)
 }
 END_TEST
 
-/* Laying out the first layer spends a whole budget of work here. */
 START_TEST(further_layers_shorten_the_paths_of_the_first)
 {
     struct gl_route_options options = {.max_sls = GL_N_SLS, .vls = 1};
