@@ -126,6 +126,27 @@ START_TEST(scattered_rings_get_full_rate_on_a_fat_tree)
 }
 END_TEST
 
+START_TEST(all_to_all_jobs_cost_other_traffic_little)
+{
+    struct subnet subnet = {.options = {.vls = 8}};
+    struct gl_job jobs[MOST_HOSTS / JOB_SIZE];
+    struct hosts hosts;
+
+    subnet_sweep(&subnet, test_generate(0, "fattree:6x3,hosts=6,shuffle=1"));
+    list_hosts(&hosts, subnet.fabric, 1);
+
+    double bisection = subnet_quality(&subnet).bisection;
+    const struct gl_site site = list_rings(&hosts, jobs);
+
+    for (uint32_t i = 0; i < site.n_jobs; i++)
+        jobs[i].kind = GL_JOB_ALL;
+    sweep_for(&subnet, &site);
+    ck_assert_uint_gt(subnet.n_entries_changed, 0);
+    ck_assert_double_ge(subnet_quality(&subnet).bisection, 0.94 * bisection);
+    subnet_free(&subnet);
+}
+END_TEST
+
 START_TEST(rings_collide_less_on_other_shapes)
 {
     static const char *const specs[] = {
@@ -277,6 +298,7 @@ void test_suite(TCase *tests)
 {
     tcase_add_loop_test(tests, scattered_rings_get_full_rate_on_a_fat_tree, 1,
                         5);
+    tcase_add_test(tests, all_to_all_jobs_cost_other_traffic_little);
     tcase_add_loop_test(tests, rings_collide_less_on_other_shapes, 0, 6);
     tcase_add_test(tests, shifts_in_the_sites_order_never_collide);
     tcase_add_test(tests, traffic_to_storage_is_balanced_on_its_own);

@@ -155,7 +155,9 @@ static uint32_t run_round(struct negotiation *work, bool is_pushing)
 
     for (struct fan fan = {0};
          work->rescuer.effort > 0 && next_fan(work->draft, &fan);) {
-        if (!mark_collisions(work, &fan, marked, &n_marked, is_pushing))
+        /* Pushing a fan of small flows only scatters them. */
+        if ((is_pushing && fan.count > 1) ||
+            !mark_collisions(work, &fan, marked, &n_marked, is_pushing))
             continue;
         n_held++;
 
