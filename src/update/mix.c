@@ -45,6 +45,7 @@ void gl_mix_load(struct gl_mix *mix, uint32_t row, const struct gl_end *to,
     mix->to = to;
     mix->held = held;
     mix->sent = sent;
+    memset(mix->fate, UNSEEN, fabric->n_switches);
     for (size_t sw = 0; sw < fabric->n_switches; sw++) {
         mix->ways[2 * sw] = gl_channel_at(fabric, (gl_switch_id)sw, held[sw]);
         mix->ways[2 * sw + 1] =
@@ -184,6 +185,45 @@ void gl_mix_add_waits(struct gl_mix *mix)
     }
 }
 
+/* With senders everywhere, a way's VLs follow from the turns into it. */
+void gl_mix_prepare_waits(struct gl_mix *mix)
+{
+    if (mix->now->pair_sls)
+        gl_mix_add_waits(mix);
+    else
+        memset(mix->vls, 0,
+               mix->graph->n_maps * count_ways(mix) * sizeof(*mix->vls));
+}
+
+/* The way by which the switch beyond 'back' comes here, or GL_NONE. */
+static uint32_t way_against(const struct gl_mix *mix, gl_channel_id back)
+{
+    const struct gl_channel *link = &mix->now->fabric->channels[back];
+    uint32_t way = 2 * link->to;
+
+    way += mix->ways[way] != link->reverse;
+    return mix->ways[way] == link->reverse ? way : GL_NONE;
+}
+
+static unsigned vls_on(const struct flow *flow, uint32_t way)
+{
+    const struct gl_mix *mix = flow->mix;
+    const struct gl_fabric *fabric = mix->now->fabric;
+    gl_channel_id out = mix->ways[way];
+    unsigned vls = flow->map->first_vls[out];
+
+    if (mix->now->pair_sls)
+        return flow->vls[way];
+    GL_FOR_EACH_OUT_CHANNEL (back, fabric, way / 2)
+        if (back != out && way_against(mix, back) != GL_NONE)
+            vls |=
+                1U
+                << flow->map->vl_of_turn
+                       [mix->graph->first_turn[fabric->channels[back].reverse] +
+                        fabric->channels[out].from_port];
+    return vls & ~(1U << GL_DROP_VL);
+}
+
 static gl_switch_id beyond(const struct gl_mix *mix, size_t way)
 {
     gl_channel_id out = mix->ways[way];
@@ -222,19 +262,17 @@ static bool judge_from(struct gl_mix *mix, gl_switch_id sw)
     return no_circle;
 }
 
-bool gl_mix_judge(struct gl_mix *mix)
+bool gl_mix_can_circle(struct gl_mix *mix)
 {
-    uint32_t n = mix->now->fabric->n_switches;
-    bool no_circle = true;
-
-    memset(mix->fate, UNSEEN, n);
-    for (gl_switch_id sw = 0; sw < n; sw++)
-        no_circle &= judge_from(mix, sw);
-    return no_circle;
+    for (gl_switch_id sw = 0; sw < mix->now->fabric->n_switches; sw++)
+        if (!judge_from(mix, sw))
+            return true;
+    return false;
 }
 
-bool gl_mix_arrives(const struct gl_mix *mix, gl_switch_id sw)
+bool gl_mix_arrives(struct gl_mix *mix, gl_switch_id sw)
 {
+    judge_from(mix, sw);
     return mix->fate[sw] == ARRIVES;
 }
 
@@ -261,12 +299,10 @@ static bool divert(const struct flow *flow, gl_switch_id sw)
     size_t way = 2 * (size_t)sw + 1;
 
     GL_FOR_EACH_OUT_CHANNEL (back, fabric, sw) {
-        gl_channel_id in = fabric->channels[back].reverse;
-        size_t before = 2 * (size_t)fabric->channels[back].to;
+        uint32_t before = way_against(flow->mix, back);
+        unsigned vls = before == GL_NONE ? 0 : vls_on(flow, before);
 
-        before += flow->mix->ways[before] != in;
-        if (flow->mix->ways[before] == in && flow->vls[before] &&
-            !cross(flow, in, flow->vls[before], way))
+        if (vls && !cross(flow, fabric->channels[back].reverse, vls, way))
             return false;
     }
     return leave(flow, way, first_vls(flow, way));
@@ -295,10 +331,11 @@ bool gl_mix_try(struct gl_mix *mix, gl_switch_id sw, uint8_t port,
     gl_channel_id out = gl_channel_at(fabric, sw, port);
     gl_switch_id next = out == GL_NONE ? GL_NONE : fabric->channels[out].to;
     size_t way = 2 * (size_t)sw + 1;
+    bool arrives =
+        next == GL_NONE ? delivers(mix, sw, port) : gl_mix_arrives(mix, next);
 
-    if (mix->fate[sw] & ARRIVES &&
-        !(next == GL_NONE ? delivers(mix, sw, port)
-                          : gl_mix_arrives(mix, next)))
+    judge_from(mix, sw);
+    if (mix->fate[sw] & ARRIVES && !arrives)
         return false;
     if (!lower(mix, next, mix->height[sw], sw))
         return false;

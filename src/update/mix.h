@@ -17,7 +17,7 @@ struct gl_mix {
     gl_channel_id *ways;
     uint16_t *vls; /* [map * 2 * n_switches + way]: that packets leave on. */
 
-    /* By switch, after gl_mix_judge(). */
+    /* By switch, once it is judged. */
     uint8_t *fate;
     int32_t *height; /* Falls along every way. */
 
@@ -39,14 +39,17 @@ void gl_mix_load(struct gl_mix *mix, uint32_t row, const struct gl_end *to,
 /* Adds the waits of all senders, unchecked.  Threads may share the graph. */
 void gl_mix_add_waits(struct gl_mix *mix);
 
-/* Finds which routes arrive.  Returns false if a packet can circle. */
-bool gl_mix_judge(struct gl_mix *mix);
-bool gl_mix_arrives(const struct gl_mix *mix, gl_switch_id sw);
+/* Before gl_mix_try() checks waits, for a row whose own are in the graph. */
+void gl_mix_prepare_waits(struct gl_mix *mix);
+
+bool gl_mix_can_circle(struct gl_mix *mix);
+
+/* Judges only the switches on the way, and by the ports that they had then. */
+bool gl_mix_arrives(struct gl_mix *mix, gl_switch_id sw);
 
 /* Sets sent[sw], unless a packet could then circle or a route that may arrive
  * could fail.  With 'checks_waits', nor if it closes a credit loop: that needs
- * a ranked graph and gl_mix_add_waits().  Needs gl_mix_judge() to have passed.
- */
+ * a ranked graph.  No packet may be able to circle before. */
 bool gl_mix_try(struct gl_mix *mix, gl_switch_id sw, uint8_t port,
                 bool checks_waits);
 

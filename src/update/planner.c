@@ -90,7 +90,7 @@ static void survey_row(struct gl_planner *planner, unsigned worker, size_t row)
     struct gl_mix *mix = &planner->mixes[worker];
 
     gl_mix_load(mix, (uint32_t)row, plan->to, plan->sent);
-    plan->circles = plan->is_open && !gl_mix_judge(mix);
+    plan->circles = plan->is_open && gl_mix_can_circle(mix);
     plan->is_settled = !plan->is_open;
     gl_mix_add_waits(mix);
 }
@@ -157,7 +157,6 @@ uint32_t gl_planner_open(struct gl_planner *planner, uint32_t row)
     uint32_t count = 0;
 
     gl_mix_load(planner->mixes, row, plan->to, plan->sent);
-    gl_mix_judge(planner->mixes);
     memset(planner->listed, 0, fabric->n_switches);
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
         gl_switch_id at = is_due(planner, plan->goal, sw) ? sw : GL_NONE;
@@ -193,7 +192,7 @@ static bool fill_row(struct gl_planner *planner, uint32_t row, bool working)
             continue;
         }
         if (checks_waits && !has_flows)
-            gl_mix_add_waits(mix);
+            gl_mix_prepare_waits(mix);
         has_flows = true;
         gl_mix_try(mix, sw, planner->rows[row].goal[sw], checks_waits);
     }
@@ -229,8 +228,10 @@ static void list_row(struct gl_planner *planner, uint32_t row,
     struct gl_stage *stage = &progress->stage;
 
     gl_mix_load(mix, row, plan->to, plan->sent);
-    gl_mix_judge(mix);
     for (gl_switch_id sw = 0; sw < planner->now->fabric->n_switches; sw++) {
+        if (plan->sent[sw] == plan->goal[sw] && plan->sent[sw] == mix->held[sw])
+            continue;
+
         bool broken = !gl_mix_arrives(mix, sw) && plan->goal[sw] != GL_NO_PORT;
 
         if (is_sent(planner, row, sw))

@@ -37,7 +37,7 @@ void gl_update_free(struct gl_update *update)
 static void clear_useless_routes(struct gl_planner *planner, uint32_t row)
 {
     struct gl_row_plan *plan = &planner->rows[row];
-    const struct gl_mix *mix = planner->mixes;
+    struct gl_mix *mix = planner->mixes;
     uint32_t count = gl_planner_open(planner, row);
 
     if (!plan->circles &&
@@ -82,7 +82,7 @@ static void find_third_ports(struct gl_planner *planner, uint32_t row,
     bool checks_waits = !planner->rules->ignore_loops;
 
     if (count && checks_waits)
-        gl_mix_add_waits(mix);
+        gl_mix_prepare_waits(mix);
     for (uint32_t i = 0; i < count; i++)
         if (gl_mix_arrives(mix, planner->order[i]) == working)
             take_any_way(mix, planner->order[i], checks_waits);

@@ -28,7 +28,6 @@ struct contest {
     const struct gl_past *past;
     struct gl_draft *best; /* NULL once memory has run out. */
     bool is_repair;
-    double least_unevenness, least_stretch; /* Of the rivals. */
 };
 
 static double peak_of(const struct gl_draft *draft)
