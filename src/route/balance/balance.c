@@ -10,12 +10,15 @@
 
 /* A pass of relief aims this far below the peak, and from the second share of
  * it on a link costs more than a detour. */
-#define RELIEF_STEP 0.97
-#define STEEPNESS 0.95
+#define RELIEF_STEP 0.93
+#define STEEPNESS 0.91
 #define STANDSTILL 0.995
 
 /* Once a link is stuck, others need only get this far below it. */
 #define NEAR 0.99F
+
+/* More drives a LID's flows apart.  dragonfly:8x4,hosts=4. */
+enum { ECHO = 2 };
 
 enum { RELIEF_PASSES = 24, MOST_FUTILE_TREES = 256 };
 
@@ -31,7 +34,7 @@ static bool run_pass(struct gl_draft *draft, const struct gl_forest *forest,
 {
     double peak = gl_peak_load(&draft->loads), gain = 0;
 
-    gl_work_in_shards(draft, forest, improve_tree, improvers);
+    gl_work_in_shards(draft, forest, ECHO, improve_tree, improvers);
     for (unsigned i = 0; i < GL_N_WORKERS; i++) {
         gain += improvers[i].gain;
         improvers[i].gain = 0;

@@ -360,7 +360,8 @@ uint32_t gl_improve_branch(struct gl_improver *improver, struct gl_view *view,
             improver->moving->may_lengthen && room >= GL_LEAST_DETOUR
                 ? GL_LEAST_DETOUR
                 : 0;
-        steps += STEPS_FOR_A_SWITCH;
+        steps +=
+            STEPS_FOR_A_SWITCH + (improver->slack ? (uint32_t)length / 4 : 0);
         if (improve_switch(improver, sw, NULL, 0) && !i)
             break;
     }

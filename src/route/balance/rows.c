@@ -6,10 +6,9 @@
 #include "balance.h"
 #include "base/util.h"
 #include "route/trees/fit.h"
+#include "route/trees/shards.h"
 #include "route/trees/tally.h"
 #include "spines.h"
-
-enum { MOST_PASSES = 3 };
 
 static void copy_base(const struct gl_draft *draft, const struct gl_tree *row)
 {
@@ -100,9 +99,10 @@ static bool spread(struct gl_draft *draft, const struct gl_forest *rows,
     const struct gl_moving moving = {
         GL_BRISK, GL_ANY_GAIN, .shift_price = is_grid ? 0 : GL_SHIFT_PRICE,
         .pull = is_grid || gl_is_tree(graph) ? 0 : GL_PULL};
-    uint64_t work = (uint64_t)rows->n_trees * graph->n_links;
-    unsigned passes = (unsigned)GL_MIN(
-        1 + (uint64_t)GL_EFFORT_OF_ANY_STAGE / (work + 1), MOST_PASSES);
+    unsigned passes =
+        !gl_is_worth_threads(graph, rows)                                   ? 3
+        : (uint64_t)rows->n_trees * graph->n_links < GL_EFFORT_OF_ANY_STAGE ? 2
+                                                                            : 1;
 
     if (!gl_is_tree(graph))
         deal_cables(draft, rows);

@@ -218,7 +218,7 @@ bool gl_spread_over_spines(struct gl_draft *draft,
     if (ok && gl_is_worth_threads(graph, forest))
         gl_turns_seal(draft->turns);
     if (ok)
-        gl_work_in_shards(draft, forest, spread_tree, &spreading);
+        gl_work_in_shards(draft, forest, GL_N_WORKERS, spread_tree, &spreading);
     gl_arena_release(&scratch);
     return ok;
 }

@@ -69,8 +69,9 @@ enum {
     GL_EFFORT_FOR_A_PAIR = 8,
     GL_EFFORT_OF_A_STEP = 16,
 
-    /* All relief of one draft, and a step more for each pair.
-     * torus:10x10x10: thrice as much takes 4% off the peak, in twice the time.
+    /* All relief of one draft, or else a step for each pair.
+     * torus:10x10x10: twice as much takes 4% off the peak, in 1.5 times the
+     * time.
      */
     GL_EFFORT_OF_RELIEF = 2000000,
 

@@ -140,8 +140,8 @@ struct gl_draft *gl_draft_create(const struct gl_task *task, const char *plan,
     if (!allocate(draft))
         return gl_draft_if(draft, false);
     draft->effort_of_relief =
-        GL_EFFORT_OF_RELIEF +
-        (int64_t)draft->graph->n_switches * draft->graph->n_switches;
+        GL_MAX(GL_EFFORT_OF_RELIEF,
+               (int64_t)draft->graph->n_switches * draft->graph->n_switches);
     draft->turns->effort = gl_effort_of_stage(draft->graph);
 
     /* Touching new memory is slow enough to be worth threads. */

@@ -171,7 +171,8 @@ static void run_stage(struct settler *settler, enum stage stage)
             !gl_tree_is_whole(draft->graph, tree))
             settler->agenda.trees[settler->agenda.n_trees++] = *tree;
     if (settler->agenda.n_trees)
-        gl_work_in_shards(draft, &settler->agenda, complete_tree, settler);
+        gl_work_in_shards(draft, &settler->agenda, GL_N_WORKERS, complete_tree,
+                          settler);
 }
 
 /* Returns whether they are whole. */

@@ -5,13 +5,10 @@
 #include "base/parallel.h"
 #include "base/util.h"
 
-/* The other shards may be crowding the same links, so a shard counts its own
- * changes so many times.  More drives a LID's flows apart. */
-enum { ECHO = 2 };
-
 struct sharding {
     struct gl_draft *draft;
     const struct gl_forest *forest;
+    unsigned echo;
     gl_tree_work *work;
     void *context;
     unsigned n_shards;
@@ -32,7 +29,7 @@ static void run_batch(void *context, unsigned worker, size_t shard)
     if (view != &draft->view)
         memcpy(view->loads->flow, draft->loads.flow,
                draft->graph->n_links * sizeof(double));
-    view->loads->echo = view != &draft->view ? ECHO : 1;
+    view->loads->echo = view != &draft->view ? (float)sharding->echo : 1;
     gl_loads_rescale(view->loads, 0);
     for (uint64_t i = first + count * sharding->batch / sharding->n_batches;
          i < end; i++)
@@ -40,7 +37,7 @@ static void run_batch(void *context, unsigned worker, size_t shard)
                        &sharding->forest->trees[i]);
 }
 
-static void merge_loads(struct gl_draft *draft)
+static void merge_loads(struct gl_draft *draft, unsigned echo)
 {
     double *load = draft->loads.flow;
 
@@ -49,17 +46,21 @@ static void merge_loads(struct gl_draft *draft)
 
         for (unsigned i = 0; i < GL_N_WORKERS; i++)
             change += draft->workers[i].loads.flow[id] - load[id];
-        load[id] += change / ECHO;
+        load[id] += change / echo;
     }
 }
 
 void gl_work_in_shards(struct gl_draft *draft, const struct gl_forest *forest,
-                       gl_tree_work *work, void *context)
+                       unsigned echo, gl_tree_work *work, void *context)
 {
     const struct gl_graph *graph = draft->graph;
     const struct gl_tree *trees = forest->trees;
     struct sharding sharding = {
-        draft, forest, work, context,
+        draft,
+        forest,
+        echo,
+        work,
+        context,
         .n_shards =
             draft->turns->is_sealed && gl_is_worth_threads(graph, &draft->rows)
                 ? GL_N_WORKERS
@@ -81,7 +82,7 @@ void gl_work_in_shards(struct gl_draft *draft, const struct gl_forest *forest,
         gl_parallel_for(draft->task->options.threads, sharding.n_shards,
                         run_batch, &sharding);
         if (sharding.n_shards > 1)
-            merge_loads(draft);
+            merge_loads(draft, echo);
     }
     gl_loads_rescale(&draft->loads, 0);
 }

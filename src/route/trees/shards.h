@@ -18,8 +18,9 @@ static inline bool gl_is_worth_threads(const struct gl_graph *graph,
 
 /* Visits every tree of 'forest', which has each switch's trees together, with
  * prices that follow the draft's loads.  Unless the turns are sealed there is
- * one shard, with the draft's own view. */
+ * one shard, with the draft's own view.  Otherwise the others may be crowding
+ * the same links, so a shard counts its changes 'echo' times: 1, 2 or 4. */
 void gl_work_in_shards(struct gl_draft *draft, const struct gl_forest *forest,
-                       gl_tree_work *work, void *context);
+                       unsigned echo, gl_tree_work *work, void *context);
 
 #endif
