@@ -185,12 +185,34 @@ static bool change_live_turns(struct gl_transit *transit, bool *done,
     return true;
 }
 
+/* The repair's tree is then the one to fall back on. */
+static bool mend_first(struct gl_transit *transit, struct gl_error *err)
+{
+    struct gl_plan *plan = transit->engine->plan;
+    struct gl_routing *mending = plan->mending;
+
+    plan->mending = NULL;
+
+    bool ok = gl_stage_to(transit, mending, err);
+    bool is_mended = ok && gl_transit_is_at(transit, mending);
+
+    for (gl_switch_id sw = 0; is_mended && sw < mending->n_switches; sw++) {
+        transit->old_tree[sw] = GL_NONE;
+        if (mending->multicast_parent[sw] != GL_NONE)
+            set_old_parent(transit, mending->multicast_parent[sw]);
+    }
+    gl_routing_free(mending);
+    return ok;
+}
+
 static bool change_routes(struct gl_transit *transit, struct gl_error *err)
 {
     struct gl_engine *engine = transit->engine;
     const struct gl_plan *plan = engine->plan;
     bool safe = false;
 
+    if (plan->mending && !mend_first(transit, err))
+        return false;
     if (!plan->one_layer && !transit->has_planned_vls &&
         !change_live_turns(transit, &transit->has_planned_vls, err))
         return false;

@@ -25,6 +25,11 @@ struct gl_plan {
     struct gl_hops *hops;
     struct gl_shape *shape;
     struct gl_routing *routing;
+
+    /* NULL, or a repair that the routing outdid.  It is the first step, since
+     * only an update that has no broken routes left can always stop short. */
+    struct gl_routing *mending;
+
     struct gl_route_options options;
     struct gl_route_report report;
     struct gl_verdict verdict;

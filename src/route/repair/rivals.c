@@ -170,6 +170,15 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
     double at_best = fresh && !recall ? gl_estimate_bandwidth(fresh) : 0;
 
     contest.best = gl_repair(task, past, recall);
+
+    bool mends_loss = recall && recall->has_lost && !recall->n_gained &&
+                      !fresh && contest.best &&
+                      peak_of(contest.best) < INFINITY;
+
+    if (mends_loss && task->options.only_mends) {
+        report->patched = true;
+        return contest.best;
+    }
     if (contest.best && (has_grown || is_poor(contest.best, recall, WORTH))) {
         challenge_on_kept_scheme(&contest);
         if (fresh && task == unbound) {
@@ -194,5 +203,6 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
         return gl_draft_if(contest.best, bandwidth >= 0 && at_best >= 0);
     }
     report->patched = contest.is_repair;
+    report->outdid_repair = mends_loss && !contest.is_repair;
     return contest.best;
 }
