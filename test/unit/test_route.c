@@ -24,7 +24,7 @@ static const struct {
     {"fattree:4x3,cut=4", "tree", 1},
     {"dragonfly:4x2", "search", 3},
     {"slimfly:5", "search", 2},
-    {"random:64x6", "search", 4},
+    {"random:64x8", "search", 4},
 };
 
 START_TEST(paths_are_shortest_on_few_vls)

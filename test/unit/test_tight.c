@@ -85,22 +85,24 @@ START_TEST(jammed_layers_do_as_well_as_one_layer)
 }
 END_TEST
 
-/* For some of these cuts no eviction finds room. */
-START_TEST(small_jams_seldom_cost_the_layers)
+/* In layers packed tight, one of these cuts in 15 moves a fifth of it all. */
+START_TEST(spare_vls_leave_a_sparse_fabric_room_for_repairs)
 {
-    int n_given_up = 0;
+    int n_upheavals = 0;
 
     for (int seed = 1; seed <= 40; seed++) {
         struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
         uint64_t random = (uint64_t)seed;
 
         subnet_sweep(&subnet, test_generate(0, "random:40x4,seed=%d", seed));
-        for (int cut = 0; cut < 3; cut++)
+        for (int cut = 0; cut < 2; cut++) {
             subnet_lose_random_cable(&subnet, &random);
-        n_given_up += subnet.routing->fold != GL_FOLD_NONE;
+            n_upheavals += subnet.n_entries_changed > subnet.n_entries / 8;
+        }
+        ck_assert_int_eq(subnet.routing->fold, GL_FOLD_NONE);
         subnet_free(&subnet);
     }
-    ck_assert_int_le(n_given_up, 1);
+    ck_assert_int_le(n_upheavals, 1);
 }
 END_TEST
 
@@ -185,7 +187,7 @@ void test_suite(TCase *tests)
                         GL_COUNT(spanned));
     tcase_add_test(tests, a_sparse_fabric_keeps_its_layers_for_paths);
     tcase_add_test(tests, jammed_layers_do_as_well_as_one_layer);
-    tcase_add_test(tests, small_jams_seldom_cost_the_layers);
+    tcase_add_test(tests, spare_vls_leave_a_sparse_fabric_room_for_repairs);
     tcase_add_test(tests,
                    a_large_fabric_that_overflows_its_layers_folds_by_turn);
     tcase_add_test(tests, further_layers_shorten_the_paths_of_the_first);

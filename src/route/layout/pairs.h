@@ -7,8 +7,9 @@
 
 struct gl_pairing {
     unsigned patience, n_layers;
-    bool may_relayer; /* Even pairs that have a layer may take another. */
-    bool may_detour;  /* Else it gives up at the first pair with no room. */
+    bool may_relayer;  /* Even pairs that have a layer may take another. */
+    bool may_detour;   /* Else it gives up at the first pair with no room. */
+    unsigned n_shared; /* So many first layers take turns to get new turns. */
 };
 
 enum gl_placed { GL_OUT_OF_MEMORY, GL_GAVE_UP, GL_PLACED };

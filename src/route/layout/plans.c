@@ -134,8 +134,9 @@ struct gl_candidate gl_plan_search(const struct gl_task *task,
         unroute_detours(draft);
 
     enum gl_placed placed = gl_place_pairs(
-        draft, &(struct gl_pairing){search.patience, scheme.n_layers, true,
-                                    is_folded});
+        draft,
+        &(struct gl_pairing){search.patience, scheme.n_layers, true, is_folded,
+                             search.leaves_room ? search.n_spanned : 0});
     unsigned n_used = gl_count_layers(draft);
 
     if (placed == GL_OUT_OF_MEMORY)
@@ -147,11 +148,13 @@ struct gl_candidate gl_plan_search(const struct gl_task *task,
                       ? most_layers_to_squeeze(draft, n_layers, on_torus)
                       : n_layers))
         return (struct gl_candidate){.draft = draft, .stretch = INFINITY};
-    if (n_used > n_layers) {
+    if (search.leaves_room)
+        draft->span_layers = 1;
+    if (n_used > n_layers || search.leaves_room) {
         unroute_pairs_from_layer(draft, n_layers);
         if (!gl_fit_forest(draft, &draft->bases) ||
-            !gl_place_pairs(
-                draft, &(struct gl_pairing){GL_PATIENT, n_layers, true, true}))
+            !gl_place_pairs(draft, &(struct gl_pairing){GL_PATIENT, n_layers,
+                                                        true, true, 0}))
             return conclude(draft, false);
     }
     return conclude(
@@ -175,9 +178,9 @@ struct gl_candidate gl_plan_grid(const struct gl_task *task, enum gl_fold fold)
         return conclude(draft, false);
     draft->is_even = is_even(draft);
     if (!gl_forest_is_whole(draft->graph, &draft->bases) &&
-        !(gl_place_pairs(
-              draft,
-              &(struct gl_pairing){GL_PATIENT, scheme.n_layers, true, true}) &&
+        !(gl_place_pairs(draft,
+                         &(struct gl_pairing){GL_PATIENT, scheme.n_layers, true,
+                                              true, 0}) &&
           settle_bases(draft, 1)))
         return conclude(draft, false);
     return conclude(draft,

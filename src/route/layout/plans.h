@@ -21,6 +21,9 @@ struct gl_search {
      * first 'n_spanned' layers. */
     bool from_grid;
     unsigned n_spanned;
+
+    /* Those layers fill evenly, and keep the forest only as their guide. */
+    bool leaves_room;
 };
 
 /* Shortest paths, pair by pair.  If they need a little more than the layers
