@@ -3,6 +3,7 @@
 
 import concurrent.futures
 import random
+import re
 import signal
 
 from simtest import PER_PAIR, TapTest, main, options, status_of, stock
@@ -43,6 +44,17 @@ class Events(TapTest):
                     self.assert_hitless(self.change(command), may_halt=command.startswith("Unlink"))
                     self.assertEqual(status_of(self.opensm)["verdict"], "deadlock-free")
                 self.assert_safe(groups={mlid: 0})
+
+    def test_new_layout_after_a_loss_halts_no_working_route(self):
+        net = self.generate("torus:4x4x4,hosts=1,shuffle=1")
+        self.start(net, options(FLAPPING_STAYS) | {"max_op_vls": 1})
+        self.replay.play(self.wire.take())
+        logs = []
+        for switch in re.findall(r'^Switch\s+\d+ ("[^"]+")', net, re.MULTILINE)[5:8]:
+            for command in ("Unlink", "ReLink"):
+                logs.append(self.change(f"{command} {switch}"))
+                self.assert_hitless(logs[-1])
+        self.assertIn("plan: escape", "".join(logs[::2]))
 
     def test_control_the_same_packets_sent_as_one_stage_do_harm(self):
         self.start("torus-5x5", options(FLAPPING_STAYS) | {"max_op_vls": 1})
