@@ -1,7 +1,6 @@
 """Routes ever larger fabrics with `geolash route`, then times repairs; prints Markdown tables."""
 
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -28,13 +27,13 @@ TIMED_OUT = 124  # The exit status of timeout(1).
 
 def route(net: Path, limit: float, *flags: str) -> tuple[dict[str, Any], int]:
     """The command's report, and its peak memory in KiB."""
-    with subprocess.Popen(["timeout", "--foreground", str(limit), GEOLASH, "route", "--json", net,
-                           *flags], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        printed = process.stdout.read() if process.stdout else b""
-        _, status, usage = os.wait4(process.pid, 0)
-    if code := os.waitstatus_to_exitcode(status):
+    # A child of this process would report at least this one's own peak.
+    run = subprocess.run(["time", "--quiet", "--format=%M", "timeout", "--foreground", str(limit),
+                          GEOLASH, "route", "--json", net, *flags],
+                         capture_output=True, check=False)
+    if code := run.returncode:
         raise NoResult(f"over {limit:g} s" if code == TIMED_OUT else f"exit status {code}")
-    return json.loads(printed), usage.ru_maxrss
+    return json.loads(run.stdout), int(run.stderr.split()[-1])
 
 
 def growth_row(spec: str, limit: float) -> list[str]:

@@ -95,7 +95,7 @@ void subnet_sweep_without(struct subnet *subnet, const struct gl_fabric *whole,
 
 void subnet_lose_cable(struct subnet *subnet, gl_channel_id cable)
 {
-    enum { MOST_CHANNELS = 8192 };
+    enum { MOST_CHANNELS = 32768 };
     bool lost[MOST_CHANNELS] = {0};
 
     ck_assert_uint_le(subnet->fabric->n_channels, MOST_CHANNELS);

@@ -218,6 +218,28 @@ START_TEST(a_tree_survives_any_cable_of_any_leaf_unharmed)
 }
 END_TEST
 
+/* Hundreds of its LIDs have a port on each link that none of their flows take.
+ */
+START_TEST(a_large_tree_spreads_the_load_of_a_lost_cable)
+{
+    struct subnet subnet = {.options = {.vls = 8}};
+
+    subnet_sweep(&subnet, test_generate(0, "fattree:18x3,hosts=18"));
+
+    const struct gl_fabric *fabric = subnet.fabric;
+    double peak = subnet.routing->peak_load;
+    gl_channel_id cable = fabric->n_channels / 8 * (gl_channel_id)_i;
+
+    while (fabric->switches[fabric->channels[cable].from].n_hosts ||
+           fabric->switches[fabric->channels[cable].to].n_hosts)
+        cable++;
+    subnet_lose_cable(&subnet, cable);
+    ck_assert(subnet.report.patched);
+    ck_assert_double_le(subnet.routing->peak_load, 1.1 * peak);
+    subnet_free(&subnet);
+}
+END_TEST
+
 START_TEST(fewer_vls_reassign_only_the_pairs_that_lose_theirs)
 {
     struct trial trial;
@@ -265,6 +287,8 @@ END_TEST
 
 void test_suite(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_large_tree_spreads_the_load_of_a_lost_cable, 5,
+                        8);
     int n = GL_COUNT(sturdy);
 
     tcase_add_loop_test(tests, no_storm_changes_an_sl, 0, 42);

@@ -93,7 +93,9 @@ static void relieve_link(struct relief *relief, const struct gl_link *busy,
             continue;
         relief->effort -= gl_improve_branch(&relief->improver, &draft->view,
                                             tree, busy, goal);
-        n_futile = draft->loads.flow[busy->id] < load ? 0 : n_futile + 1;
+        n_futile = draft->loads.flow[busy->id] < load
+                       ? 0
+                       : n_futile + (draft->view.flow[busy->from] > 0);
     }
 }
 

@@ -41,8 +41,7 @@ static bool cool_bases(struct gl_draft *draft)
                                      .may_lengthen = true};
 
     return gl_relieve(draft, &draft->bases, &moving,
-                      (draft->demand->most_lids > 1 ? GL_OVERLOAD : GL_BUSY) *
-                          gl_mean_load(&draft->loads));
+                      GL_OVERLOAD * gl_mean_load(&draft->loads));
 }
 
 /* Where paths detour anyway, a few more hops are better than a hot spot.
