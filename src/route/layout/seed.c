@@ -29,14 +29,15 @@ static void pass_through(const struct weighing *weighing, const uint8_t *hops,
 {
     const struct gl_graph *graph = weighing->draft->graph;
     const struct gl_turns *turns = weighing->draft->turns;
-    const struct gl_link *outs[GL_MAX_PORTS], *ins[GL_MAX_PORTS];
+    const struct gl_link *arcs = graph->hubs[sw].links;
+    uint8_t outs[GL_MAX_PORTS] = {0}, ins[GL_MAX_PORTS] = {0};
     struct inflow inflows[GL_MAX_PORTS * GL_N_SLS];
     size_t n_states = weighing->n_states;
     unsigned n_outs = 0, n_ins = 0, n_inflows = 0;
     float total = own;
 
     GL_FOR_EACH_ARC (arc, graph, sw) {
-        outs[n_outs] = ins[n_ins] = arc;
+        outs[n_outs] = ins[n_ins] = arc->exit;
         n_outs += hops[arc->to] < hops[sw];
         n_ins += hops[arc->to] > hops[sw];
     }
@@ -44,21 +45,20 @@ static void pass_through(const struct weighing *weighing, const uint8_t *hops,
     float share = 1 / (float)n_outs;
 
     for (unsigned k = 0; k < n_ins; k++) {
-        uint32_t id = ins[k]->reverse->id;
+        uint32_t id = arcs[ins[k]].reverse->id;
 
         GL_FOR_EACH_BIT (state, weighing->states[id]) {
             float flow = weighing->flow[id * n_states + state];
 
             inflows[n_inflows++] = (struct inflow){
-                ins[k]->exit, flow * share,
-                weighing->weights + (size_t)state * graph->n_turns +
-                    ins[k]->exit};
+                ins[k], flow * share,
+                weighing->weights + (size_t)state * graph->n_turns + ins[k]};
             total += flow;
         }
     }
     for (unsigned i = 0; i < n_outs; i++) {
-        float *onward = weighing->flow + outs[i]->id * n_states;
-        uint32_t first = outs[i]->first_turn;
+        float *onward = weighing->flow + arcs[outs[i]].id * n_states;
+        uint32_t first = arcs[outs[i]].first_turn;
         gl_states states = 1;
 
         for (unsigned k = 0; k < n_inflows; k++)
@@ -72,7 +72,7 @@ static void pass_through(const struct weighing *weighing, const uint8_t *hops,
             onward[lane] += inflows[k].flow;
             states |= gl_state(lane);
         }
-        weighing->states[outs[i]->id] = states;
+        weighing->states[arcs[outs[i]].id] = states;
     }
 }
 
