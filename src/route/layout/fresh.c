@@ -193,11 +193,12 @@ static struct gl_candidate search_with_room(const struct gl_task *task,
 
     /* Sparse layers that are packed tight need evictions after one cut in 15,
      * which no update can order.  random:40x4 sls=16. */
-    if (!needs_span && plain.stretch == 1 && *n_needed > OPEN_LAYERS &&
+    if (!needs_span && plain.stretch == 1 &&
+        task->graph->n_switches <= GL_SMALL_FABRIC && *n_needed > OPEN_LAYERS &&
         *n_needed < n_layers) {
         search = (struct gl_search){GL_PATIENT, .may_detour = true,
                                     .n_spanned = n_layers, .leaves_room = true};
-        return shorter(gl_plan_search(task, search, &unused), plain);
+        return prefer_first(gl_plan_search(task, search, &unused), plain);
     }
     if (!needs_span || !plain.draft || *n_needed + 1 < n_layers ||
         *n_needed > (patience == GL_PATIENT ? 2 : 1) * n_layers)
