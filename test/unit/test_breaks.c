@@ -27,8 +27,8 @@ START_TEST(a_torus_with_faults_is_laid_out_evenly)
 }
 END_TEST
 
-/* The third cut jams the layers.  One layer's routes would peak at 6.5. */
-START_TEST(a_jammed_torus_goes_round_its_breaks)
+/* The third cut jams a plain repair.  One layer's routes would peak at 6.5. */
+START_TEST(a_jammed_torus_keeps_its_layers_and_most_entries)
 {
     struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
     uint64_t random = 1;
@@ -39,10 +39,30 @@ START_TEST(a_jammed_torus_goes_round_its_breaks)
         ck_assert_uint_eq(subnet.n_sls_changed, 0);
         ck_assert_uint_lt(subnet.n_entries_changed, subnet.n_entries / 10);
     }
-    ck_assert_str_eq(subnet.report.plan, "grid");
     ck_assert_double_lt(subnet.report.stretch, 1.02);
     ck_assert_double_lt(subnet_quality(&subnet).load_over_bound, 2.1);
     subnet_free(&subnet);
+}
+END_TEST
+
+START_TEST(no_cable_of_a_torus_doubles_the_peak)
+{
+    struct gl_fabric *whole = test_generate(0, "torus:8x8,hosts=1,shuffle=1");
+
+    for (gl_channel_id cable = 0; cable < whole->n_channels; cable++) {
+        struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
+
+        if (cable > whole->channels[cable].reverse)
+            continue;
+        subnet_sweep_without(&subnet, whole, NULL);
+
+        double peak = subnet.routing->peak_load;
+
+        subnet_lose_cable(&subnet, cable);
+        ck_assert_double_le(subnet.routing->peak_load, 1.7 * peak);
+        subnet_free(&subnet);
+    }
+    gl_fabric_free(whole);
 }
 END_TEST
 
@@ -79,6 +99,7 @@ void test_suite(TCase *tests)
 {
     tcase_add_loop_test(tests, a_torus_with_faults_is_laid_out_evenly, 0,
                         GL_COUNT(layouts));
-    tcase_add_test(tests, a_jammed_torus_goes_round_its_breaks);
+    tcase_add_test(tests, no_cable_of_a_torus_doubles_the_peak);
+    tcase_add_test(tests, a_jammed_torus_keeps_its_layers_and_most_entries);
     tcase_add_loop_test(tests, storms_on_broken_rings_keep_every_sl, 0, 8);
 }

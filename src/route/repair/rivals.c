@@ -140,6 +140,21 @@ static bool is_poor(const struct gl_draft *draft,
            peak > GL_OVERLOAD * last->peak_load;
 }
 
+/* On a grid's per-pair layers, the first new turns can block every other way
+ * round a lost cable.  That doubles the peak after one cut in 150 of torus:8x8
+ * sls=16, and a thrifty repair does not. */
+static void repair(struct contest *contest, const struct gl_recall *recall)
+{
+    contest->best = gl_repair(contest->task, contest->past, recall, false);
+    if (contest->best && recall && !recall->n_gained &&
+        contest->past->scheme.n_layers > 1 &&
+        gl_is_grid(contest->task->graph) &&
+        is_poor(contest->best, recall, WORTH_OTHER_LANES))
+        challenge(contest,
+                  gl_repair(contest->task, contest->past, recall, true), WORTH);
+    contest->is_repair = true;
+}
+
 /* Only a fresh layout gives a tree its rotation back, and it moves no more than
  * the faults did. */
 static bool is_tree_whole_again(const struct gl_graph *graph,
@@ -158,7 +173,7 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
     bool starts_over = !recall || recall->has_new_roles ||
                        is_tree_whole_again(task->graph, recall);
     struct gl_draft *fresh = starts_over ? gl_lay_out(unbound, &advice) : NULL;
-    struct contest contest = {task, past, .is_repair = true};
+    struct contest contest = {.task = task, .past = past};
     bool has_grown = past->n_known < task->graph->n_switches ||
                      (recall && (recall->has_grown || recall->has_new_roles));
 
@@ -169,7 +184,7 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
 
     double at_best = fresh && !recall ? gl_estimate_bandwidth(fresh) : 0;
 
-    contest.best = gl_repair(task, past, recall);
+    repair(&contest, recall);
 
     bool mends_loss = recall && recall->has_lost && !recall->n_gained &&
                       !fresh && contest.best &&
