@@ -190,7 +190,13 @@ static bool mend_first(struct gl_transit *transit, struct gl_error *err)
 {
     struct gl_plan *plan = transit->engine->plan;
     struct gl_routing *mending = plan->mending;
+    bool is_in_reach = false;
 
+    if ((plan->one_layer || transit->has_planned_vls) &&
+        !gl_plan_is_in_reach(transit, &is_in_reach, err))
+        return false;
+    if (is_in_reach)
+        return true;
     plan->mending = NULL;
 
     bool ok = gl_stage_to(transit, mending, err);

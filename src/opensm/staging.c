@@ -362,6 +362,25 @@ bool gl_is_safe_on_one_vl(struct gl_transit *transit, bool *safe,
     return has_no_loop(&now, transit->engine->plan->options.threads, safe, err);
 }
 
+static enum traffic traffic_of(const struct gl_plan *plan)
+{
+    if (plan->one_layer)
+        return ON_ONE_VL;
+    return plan->routing->safe_on_any_sl ? ON_ANY_SL : ON_THE_SAS_SLS;
+}
+
+bool gl_plan_is_in_reach(struct gl_transit *transit, bool *arrives,
+                         struct gl_error *err)
+{
+    const struct gl_plan *plan = transit->engine->plan;
+    struct walk walk = begin(transit, plan->routing);
+    bool ok = assume(&walk, traffic_of(plan), arrives, err) &&
+              (!*arrives || pruning_helps(&walk, arrives, err));
+
+    gl_arena_release(&walk.memory);
+    return ok;
+}
+
 /* For an update that is held up: whether the whole tree is safe on the way. */
 static bool tree_fits(struct gl_transit *transit, bool *safe,
                       struct gl_error *err)
@@ -369,11 +388,7 @@ static bool tree_fits(struct gl_transit *transit, bool *safe,
     const struct gl_plan *plan = transit->engine->plan;
     struct walk walk = begin(transit, plan->routing);
     bool *tree = GL_NEW(&walk.memory, plan->fabric->n_channels, bool);
-    bool ok = tree ? assume(&walk,
-                            plan->one_layer                 ? ON_ONE_VL
-                            : plan->routing->safe_on_any_sl ? ON_ANY_SL
-                                                            : ON_THE_SAS_SLS,
-                            safe, err)
+    bool ok = tree ? assume(&walk, traffic_of(plan), safe, err)
                    : gl_fail_memory(err, "the update");
 
     for (gl_channel_id ch = 0; tree && ch < plan->fabric->n_channels; ch++)

@@ -28,4 +28,9 @@ bool gl_is_safe_on_one_vl(struct gl_transit *transit, bool *safe,
 /* Lets multicast use the links of the plan's tree that are safe now. */
 bool gl_open_tree(struct gl_transit *transit, struct gl_error *err);
 
+/* Rehearses the stages to the plan's routing on the VLs of the moment, and sets
+ * 'arrives' if they get there with all routes whole. */
+bool gl_plan_is_in_reach(struct gl_transit *transit, bool *arrives,
+                         struct gl_error *err);
+
 #endif

@@ -8,10 +8,12 @@
 #define NEGLIGIBLE_GAIN 0.008
 #define SAME_PEAK 0.97
 
-/* A pass of relief aims this far below the peak, and from the second share of
- * it on a link costs more than a detour. */
+/* A pass of relief aims this far below the peak, and from a little lower on a
+ * link costs more than a detour.  Per-pair layers have few turns to spare, and
+ * large steps spend them too soon: torus:8x8 sls=16 cut cut cut. */
 #define RELIEF_STEP 0.93
-#define STEEPNESS 0.91
+#define STEP_IN_LAYERS 0.97
+#define STEEP_BELOW 0.02
 #define STANDSTILL 0.995
 
 /* Once a link is stuck, others need only get this far below it. */
@@ -108,6 +110,7 @@ bool gl_relieve(struct gl_draft *draft, const struct gl_forest *forest,
     int64_t share = draft->effort_of_relief / (moving->may_lengthen ? 1 : 2);
     struct relief relief = {draft, forest, .effort = share};
     double peak = gl_peak_load(&draft->loads);
+    double step = draft->pairs.stride ? STEP_IN_LAYERS : RELIEF_STEP;
 
     gl_turns_reopen(draft->turns);
     gl_improver_init(&relief.improver, draft, moving, &scratch);
@@ -116,9 +119,10 @@ bool gl_relieve(struct gl_draft *draft, const struct gl_forest *forest,
 
     for (unsigned pass = 0; ok && pass < RELIEF_PASSES && peak > goal; pass++) {
         double standstill = STANDSTILL * peak;
-        float aim = (float)GL_MAX(goal, RELIEF_STEP * peak);
+        float aim = (float)GL_MAX(goal, step * peak);
 
-        gl_loads_rescale(&draft->loads, GL_MAX(goal, STEEPNESS * peak));
+        gl_loads_rescale(&draft->loads,
+                         GL_MAX(goal, (step - STEEP_BELOW) * peak));
         GL_FOR_ALL_LINKS (link, draft->graph) {
             relieve_link(&relief, link, aim);
             aim = GL_MAX(aim, NEAR * gl_usage(&draft->loads, link));
