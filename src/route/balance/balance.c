@@ -53,7 +53,7 @@ bool gl_balance(struct gl_draft *draft, const struct gl_forest *forest,
 
     for (unsigned i = 0; i < GL_N_WORKERS; i++)
         gl_improver_init(&improvers[i], draft, moving, &scratch);
-    if (!moving->may_relayer && gl_is_worth_threads(draft->graph, forest))
+    if (gl_is_worth_threads(draft->graph, forest))
         gl_turns_seal(draft->turns);
 
     bool ok = !scratch.failed;

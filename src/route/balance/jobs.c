@@ -124,7 +124,7 @@ static void reroute(struct negotiation *work, const struct fan *fan)
 {
     struct gl_draft *draft = work->draft;
     struct gl_rescuer *rescuer = &work->rescuer;
-    const struct gl_rescue rescue = {GL_BRISK, true, &work->tolls, NULL};
+    const struct gl_rescue rescue = {GL_BRISK, true, .tolls = &work->tolls};
     const struct gl_growth growth = {GL_BRISK, GL_ANY_NUMBER, .guide = NULL};
 
     for (uint32_t i = 0; i < fan->count; i++)

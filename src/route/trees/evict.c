@@ -4,10 +4,9 @@
 #include "fit.h"
 #include "span.h"
 
-/* In pairs: what a hop of the forced path counts for, and what a turn gains
- * each time it is forced, so that two cannot evict each other for ever. */
-#define HOP_HARM 2.0F
-#define GRUDGE 3.0F
+/* In pairs: what a turn gains each time it is forced, so that two cannot evict
+ * each other for ever. */
+#define GRUDGE 1.0F
 
 /* Among dense turns, the first ways have to do. */
 enum { EFFORT_OF_CHOOSING = 300000 };
@@ -26,6 +25,7 @@ void gl_evictor_init(struct gl_evictor *evictor, struct gl_draft *draft,
     *evictor = (struct gl_evictor){
         .draft = draft,
         .flow = gl_arena_alloc(memory, n, sizeof(*evictor->flow)),
+        .n_forced = GL_NEW(memory, draft->graph->n_turns, uint16_t),
         .is_harmed = GL_NEW(memory, n, bool),
         .evicted = GL_NEW(memory, draft->graph->n_turns, gl_states)};
     gl_cutter_init(&evictor->cutter, draft, memory);
@@ -53,98 +53,72 @@ static void evict(struct gl_evictor *evictor, struct gl_passage turn)
             leaves_by(draft->graph, gl_base(draft, 0, root), turn.out);
 }
 
-/* Returns the weight of the turns in the way, and evicts them if 'for_real'. */
-static double clear_way(struct gl_evictor *evictor, struct gl_passage turn,
-                        bool for_real)
+static bool insist(const struct gl_evictor *evictor, struct gl_passage turn)
 {
-    struct gl_gate gate = gl_gate_of(evictor->draft, GL_INSISTENT);
+    return gl_admit(gl_gate_of(evictor->draft, GL_INSISTENT), turn.in, turn.out,
+                    gl_state(turn.state));
+}
+
+void gl_evictor_start_choosing(struct gl_evictor *evictor)
+{
+    evictor->last_effort = evictor->cutter.effort - EFFORT_OF_CHOOSING;
+    evictor->last_cut = 0;
+}
+
+float gl_harm_of_forcing(struct gl_evictor *evictor, const struct gl_link *in,
+                         const struct gl_link *out, gl_states states)
+{
+    struct gl_cutter *cutter = &evictor->cutter;
+    double harm = 0;
+
+    if (evictor->draft->graph->hubs[out->from].is_drained)
+        return GL_IMMOVABLE;
+    GL_FOR_EACH_BIT (state, states) {
+        struct gl_passage turn = {in->arc, out->arc, state};
+        double cut = evictor->last_cut;
+
+        if (insist(evictor, turn))
+            continue;
+        if (cutter->effort > evictor->last_effort)
+            cut = gl_find_cut(cutter, turn);
+        if (cut < GL_IMMOVABLE)
+            evictor->last_cut = cut;
+        harm += cut;
+    }
+    gl_turns_conclude(evictor->draft->turns, false);
+    return (float)harm;
+}
+
+static bool force(struct gl_evictor *evictor, struct gl_passage turn)
+{
     struct gl_passage list[GL_MOST_NEIGHBOURS];
 
-    if (gl_admit(gate, turn.in, turn.out, gl_state(turn.state)))
-        return 0;
-
-    double weight = gl_find_cut(&evictor->cutter, turn);
-
-    if (!for_real || weight >= GL_IMMOVABLE)
-        return weight;
-    gl_turns_conclude(gate.turns, true);
+    if (insist(evictor, turn))
+        return true;
+    evictor->n_forced[gl_turn_number(turn.in, turn.out)]++;
+    if (gl_find_cut(&evictor->cutter, turn) >= GL_IMMOVABLE)
+        return false;
+    gl_add_to_turn(&evictor->cutter, turn, GRUDGE);
+    gl_turns_conclude(evictor->draft->turns, true);
     for (uint32_t place = 0; place < evictor->cutter.size; place++)
         for (unsigned i = gl_list_cut(&evictor->cutter, place, list); i-- > 0;)
             evict(evictor, list[i]);
-    gl_add_to_turn(&evictor->cutter, turn, GRUDGE);
-    return gl_admit(gate, turn.in, turn.out, gl_state(turn.state))
-               ? weight
-               : GL_IMMOVABLE;
+    return insist(evictor, turn);
 }
 
-/* The same for a path in the view's tree.  It stops once past 'limit'. */
-static double clear_path(struct gl_evictor *evictor,
-                         const struct gl_link *first, double limit,
-                         bool for_real)
+bool gl_force_turn(struct gl_evictor *evictor, const struct gl_link *in,
+                   const struct gl_link *out, gl_states states)
 {
-    const struct gl_view *view = &evictor->draft->view;
-    const struct gl_link **kept = evictor->cutter.kept;
-    struct gl_passage turn = {first->arc, NULL,
-                              view->layer[first->from].number};
-    double weight = HOP_HARM * (float)view->length[first->to];
-
-    GL_FOR_EACH_HOP (out, view->graph, view->tree, first->to) {
-        const struct gl_turn *taken = gl_turn(view->turns, turn.in, out);
-
-        if (view->graph->hubs[out->from].is_drained &&
-            !(taken->allowed >> turn.state & 1))
-            weight = GL_IMMOVABLE;
-        if (weight >= limit)
-            break;
-        turn.out = kept[turn.in->id] = out->arc;
-        weight += clear_way(evictor, turn, for_real);
-        turn.state = gl_state_after(view->turns, taken, turn.state);
-        turn.in = turn.out;
-    }
-    kept[first->arc->id] = NULL;
-    GL_FOR_EACH_HOP (link, view->graph, view->tree, first->to)
-        kept[link->arc->id] = NULL;
-    gl_turns_conclude(view->turns, for_real);
-    return weight;
-}
-
-bool gl_force_switch(struct gl_evictor *evictor, gl_switch_id sw,
-                     unsigned most_hops)
-{
-    struct gl_view *view = &evictor->draft->view;
-    int64_t last_effort = evictor->cutter.effort - EFFORT_OF_CHOOSING;
-    uint64_t keys[GL_MAX_PORTS];
-    struct gl_heap ways = {keys, 0};
-    const struct gl_link *best = NULL;
-    double least = GL_IMMOVABLE;
-
-    GL_FOR_EACH_ARC (arc, view->graph, sw) {
-        gl_view_know(view, arc->to);
-        if (view->length[arc->to] < most_hops)
-            gl_heap_push(&ways, gl_heap_key(view->length[arc->to], arc->id));
-    }
-    while (ways.size && (!best || evictor->cutter.effort > last_effort)) {
-        const struct gl_link *arc =
-            &view->graph->links[(uint32_t)gl_heap_pop(&ways)];
-        double weight = clear_path(evictor, arc, least, false);
-
-        if (weight < least) {
-            least = weight;
-            best = arc;
-        }
-    }
-    gl_view_know(view, sw);
-    return best &&
-           clear_path(evictor, best, GL_IMMOVABLE, true) < GL_IMMOVABLE &&
-           gl_view_attach(view, 0, best);
+    GL_FOR_EACH_BIT (state, states)
+        if (!force(evictor, (struct gl_passage){in->arc, out->arc, state}))
+            return false;
+    return true;
 }
 
 static bool force_turn(void *evictor, const struct gl_link *in,
                        const struct gl_link *out, gl_states states)
 {
-    GL_FOR_EACH_BIT (state, states)
-        clear_way(evictor, (struct gl_passage){in, out, state}, true);
-    return true;
+    return gl_force_turn(evictor, in, out, states);
 }
 
 void gl_force_span(struct gl_evictor *evictor)

@@ -14,6 +14,13 @@ struct gl_evictor {
     bool *is_harmed;
 
     gl_states *evicted; /* By turn, for gl_trim_losers(). */
+
+    uint16_t *n_forced; /* By turn: how often that was tried. */
+
+    /* Once the cutter's effort is down to this, a cut is taken to weigh as much
+     * as the last one found. */
+    int64_t last_effort;
+    double last_cut;
 };
 
 /* Weighs the turns by the first bases.  Check 'memory' for failure. */
@@ -24,11 +31,18 @@ void gl_evictor_init(struct gl_evictor *evictor, struct gl_draft *draft,
 void gl_evictor_weigh(struct gl_evictor *evictor, gl_switch_id root,
                       float sign);
 
-/* Routes 'sw', in the first base that the draft's view has begun, through the
- * neighbour whose path takes least harm to force.  Returns false if no path of
- * at most 'most_hops' can be forced. */
-bool gl_force_switch(struct gl_evictor *evictor, gl_switch_id sw,
-                     unsigned most_hops);
+/* Gives the choice of one path its share of the effort. */
+void gl_evictor_start_choosing(struct gl_evictor *evictor);
+
+/* In pairs: what forcing a turn in 'states' would evict.  GL_IMMOVABLE or more
+ * if it cannot be forced. */
+float gl_harm_of_forcing(struct gl_evictor *evictor, const struct gl_link *in,
+                         const struct gl_link *out, gl_states states);
+
+/* Returns false if only turns that must stay are in the way.  The caller
+ * concludes, and evictions are not taken back. */
+bool gl_force_turn(struct gl_evictor *evictor, const struct gl_link *in,
+                   const struct gl_link *out, gl_states states);
 
 /* Forces the spanning forest's turns, which always can be. */
 void gl_force_span(struct gl_evictor *evictor);

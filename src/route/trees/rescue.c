@@ -9,6 +9,13 @@
  */
 #define SMALL_HARM 0.25F
 
+/* Where turns are forced: a pair that is evicted, a switch that moves, and each
+ * earlier try at a turn.  Long detours would use up the room that the evicted
+ * need.  random:80x4 sls=16 dead. */
+#define HARM_OF_A_PAIR 0.125F
+#define HARM_AMID_EVICTIONS 2.0F
+#define HARM_OF_A_REPEAT 1.0F
+
 enum { ATTEMPTS = 6, STEPS_PER_TURN = 16, MOST_STEPS = 16384 };
 
 struct gl_step {
@@ -17,6 +24,7 @@ struct gl_step {
     float cost;
     gl_states states;
     uint16_t n_before;
+    bool is_forced; /* Its cost includes the harm. */
 };
 
 struct gl_visit {
@@ -80,13 +88,42 @@ static void note_visit(const struct search *search, const struct gl_step *step)
                           adds ? visit->states | step->states : step->states};
 }
 
-static float harm_of_moving(const struct gl_view *view, gl_switch_id sw)
+static float harm_of_moving(const struct search *search, gl_switch_id sw)
 {
+    const struct gl_view *view = search->view;
     unsigned count = gl_is_routed(view->tree, sw);
 
+    if (search->rescue->tolls)
+        return GL_JOB_MOVE_PRICE;
     GL_FOR_EACH_LINK (back, view->graph, sw)
         count += view->tree->ports[back->to] == back->return_port;
-    return SMALL_HARM * (float)count;
+    return (search->rescue->evictor ? HARM_AMID_EVICTIONS : SMALL_HARM) *
+           (float)count;
+}
+
+static float harm_of_opening(const struct search *search,
+                             const struct gl_link *in,
+                             const struct gl_link *out)
+{
+    const struct gl_evictor *evictor = search->rescue->evictor;
+
+    if (search->rescue->tolls)
+        return 0;
+    return SMALL_HARM +
+           (evictor ? HARM_OF_A_REPEAT *
+                          (float)evictor->n_forced[gl_turn_number(in, out)]
+                    : 0);
+}
+
+/* Among equals the latest step comes first, which dives to the root. */
+static void queue_step(struct search *search, const struct gl_step *step)
+{
+    const struct gl_view *view = search->view;
+    const uint8_t *hops = gl_hops_to(view->graph->hops, view->tree->root);
+
+    gl_heap_push(&search->heap,
+                 gl_heap_key(step->cost + (float)hops[step->link->to],
+                             ~(uint32_t)(step - search->rescuer->steps)));
 }
 
 static void add_step(struct search *search, struct gl_step step)
@@ -101,23 +138,20 @@ static void add_step(struct search *search, struct gl_step step)
             gl_turn(turns, step.before->link, step.link);
 
         step.n_before = step.before->n_before + 1;
-        if ((turn->refused & step.before->states && !turns->is_sealed) ||
+        if ((turn->refused & step.before->states && !turns->is_sealed &&
+             !search->rescue->evictor) ||
             step.n_before + hops[step.link->to] >=
                 (int)rescuer->grower.most_hops)
             return;
         step.cost += step.before->cost;
         if (step.before->states & ~turn->allowed)
-            step.cost += search->rescue->tolls ? 0 : SMALL_HARM;
+            step.cost += harm_of_opening(search, step.before->link, step.link);
         step.states |= gl_states_after(turns, turn, step.before->states);
     }
     if (rescuer->n_steps == search->most_steps || is_dominated(search, &step))
         return;
-
-    /* Among equals the latest step comes first, which dives to the root. */
-    gl_heap_push(
-        &search->heap,
-        gl_heap_key(step.cost + (float)hops[step.link->to], ~rescuer->n_steps));
-    rescuer->steps[rescuer->n_steps++] = step;
+    rescuer->steps[rescuer->n_steps] = step;
+    queue_step(search, &rescuer->steps[rescuer->n_steps++]);
 }
 
 /* What the square of the link's excess grows by, for each unit of the flow. */
@@ -138,7 +172,7 @@ static void step_from(struct search *search, const struct gl_step *before,
     const struct gl_view *view = search->view;
     const struct gl_tolls *tolls = search->rescue->tolls;
     const uint8_t *hops = gl_hops_to(view->graph->hops, view->tree->root);
-    float harm = tolls ? GL_JOB_MOVE_PRICE : harm_of_moving(view, sw);
+    float harm = harm_of_moving(search, sw);
 
     GL_FOR_EACH_LINK (link, view->graph, sw) {
         bool moves = view->tree->ports[sw] != link->port;
@@ -156,7 +190,7 @@ static void step_from(struct search *search, const struct gl_step *before,
                      (struct gl_step){link, before,
                                       1 + (moves ? harm : 0) +
                                           (tolls ? toll_of(tolls, link) : 0),
-                                      gl_own_needs(view, sw), 0});
+                                      gl_own_needs(view, sw), 0, false});
     }
 }
 
@@ -168,16 +202,29 @@ static bool admit_step(const struct search *search, const struct gl_step *step)
            gl_admit(gate, step->before->link, step->link, step->before->states);
 }
 
-/* A turn is tried only once the search gets to it, and then taken back. */
-static bool can_take(const struct search *search, const struct gl_step *step)
+/* A turn is tried only once the search gets to it, and then taken back.  One
+ * that takes force queues again, at its price. */
+static bool can_take(struct search *search, struct gl_step *step)
 {
+    struct gl_evictor *evictor = search->rescue->evictor;
+
     if (is_dominated(search, step) || passes(step->before, step->link->to))
         return false;
 
-    bool fits = admit_step(search, step);
+    bool fits = step->is_forced || admit_step(search, step);
 
     gl_turns_conclude(search->view->turns, false);
-    return fits;
+    if (fits || !evictor)
+        return fits;
+
+    float harm = gl_harm_of_forcing(evictor, step->before->link, step->link,
+                                    step->before->states);
+
+    step->is_forced = true;
+    step->cost += HARM_OF_A_PAIR * harm;
+    if (harm < GL_IMMOVABLE)
+        queue_step(search, step);
+    return false;
 }
 
 /* Returns the path's last step, or NULL. */
@@ -188,9 +235,11 @@ static const struct gl_step *find_path(struct search *search, gl_switch_id sw)
 
     rescuer->search++;
     search->heap.size = rescuer->n_steps = 0;
+    if (search->rescue->evictor)
+        gl_evictor_start_choosing(search->rescue->evictor);
     step_from(search, NULL, sw);
     while (search->heap.size && !last) {
-        const struct gl_step *step =
+        struct gl_step *step =
             &rescuer->steps[~(uint32_t)gl_heap_pop(&search->heap)];
 
         if (!can_take(search, step))
@@ -205,11 +254,29 @@ static const struct gl_step *find_path(struct search *search, gl_switch_id sw)
     return last;
 }
 
+/* None of its turns may evict another. */
+static bool force_path(struct gl_evictor *evictor, const struct gl_step *last)
+{
+    const struct gl_link **kept = evictor->cutter.kept;
+    const struct gl_step *step;
+    bool fits = true;
+
+    for (step = last; step->before; step = step->before)
+        kept[step->before->link->arc->id] = step->link->arc;
+    for (step = last; fits && step->before; step = step->before)
+        fits = gl_force_turn(evictor, step->before->link, step->link,
+                             step->before->states);
+    for (step = last; step; step = step->before)
+        kept[step->link->arc->id] = NULL;
+    return fits;
+}
+
 static bool take_path(const struct search *search, const struct gl_step *last)
 {
     struct gl_rescuer *rescuer = search->rescuer;
     uint32_t length = 0;
-    bool fits = true;
+    bool fits =
+        !search->rescue->evictor || force_path(search->rescue->evictor, last);
 
     for (const struct gl_step *step = last; fits && step; step = step->before)
         fits = admit_step(search, step);

@@ -3,6 +3,7 @@
 #ifndef GL_ROUTE_RESCUE_H
 #define GL_ROUTE_RESCUE_H
 
+#include "evict.h"
 #include "grow.h"
 
 struct gl_rescuer {
@@ -32,6 +33,9 @@ struct gl_rescue {
     bool is_deep;                 /* A long search finds a long path. */
     const struct gl_tolls *tolls; /* May be NULL. */
     const bool *is_barred;        /* By link, or NULL. */
+
+    /* NULL, or it forces turns that do not fit.  Trim the tree afterwards. */
+    struct gl_evictor *evictor;
 };
 
 /* Check 'memory' for failure. */

@@ -10,7 +10,7 @@
 #include "shards.h"
 #include "span.h"
 
-enum { FAILED_RESCUES = 40, EVICTION_ROUNDS = 100, FORCED_AT_ONCE = 4 };
+enum { FAILED_RESCUES = 40, EVICTION_ROUNDS = 100, FORCED_AT_ONCE = 2 };
 
 /* Whichever trees come first decide which turns the layers gain. */
 enum stage { SHORTEST_PATHS, BUSY_BASES, IDLE_BASES, OTHER_TREES };
@@ -190,16 +190,18 @@ static bool complete_bases(struct settler *settler, int64_t effort)
 }
 
 /* The nearest stuck switch that can be helped. */
-static bool force_one(struct gl_evictor *evictor,
-                      const struct gl_grower *grower)
+static bool force_one(struct gl_evictor *evictor, struct gl_rescuer *rescuer)
 {
+    const struct gl_grower *grower = &rescuer->grower;
     const struct gl_hops *all_hops = grower->view->graph->hops;
     const uint8_t *hops = gl_hops_to(all_hops, grower->view->tree->root);
+    const struct gl_rescue rescue = {GL_PATIENT, true, .evictor = evictor};
 
+    memset(rescuer->is_pinned, 0, all_hops->n_switches);
     for (unsigned distance = 1; distance <= all_hops->diameter; distance++)
         for (uint32_t i = 0; i < grower->n_waiting; i++)
             if (hops[grower->waiting[i]] == distance &&
-                gl_force_switch(evictor, grower->waiting[i], grower->most_hops))
+                gl_rescue(rescuer, &rescue, grower->waiting[i]))
                 return true;
     return false;
 }
@@ -214,11 +216,9 @@ static void redo_base(struct settler *settler, struct gl_evictor *evictor,
     for (unsigned n_forced = 0;; n_forced++) {
         gl_trim(&draft->view, tree);
         gl_grower_open(&rescuer->grower, &draft->view, tree);
-        evictor->is_harmed[tree->root] =
-            n_forced ? !grow(settler, &rescuer->grower)
-                     : !complete_base(settler, rescuer, true);
+        evictor->is_harmed[tree->root] = !complete_base(settler, rescuer, true);
         if (!evictor->is_harmed[tree->root] || n_forced == FORCED_AT_ONCE ||
-            !force_one(evictor, &rescuer->grower))
+            !force_one(evictor, rescuer))
             break;
     }
     gl_evictor_weigh(evictor, tree->root, 1);

@@ -1,7 +1,7 @@
 /* Completes the trees of a forest in the layers that pairs have.  In rising
  * order of harm: grow outwards through turns that fit; move a few switches;
- * evict the light turns that are in the way; escape along the spanning forest,
- * which always works where every layer holds it. */
+ * force a path, evicting the light turns in its way; escape along the spanning
+ * forest, which always works where every layer holds it. */
 #ifndef GL_ROUTE_SETTLE_H
 #define GL_ROUTE_SETTLE_H
 
