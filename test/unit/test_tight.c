@@ -22,14 +22,13 @@ START_TEST(tight_layers_survive_a_cut)
 }
 END_TEST
 
-/* Shortest paths take all layers but one, or need more than there are. */
 static const struct {
     const char *spec;
     unsigned vls;
     double stretch;
 } spanned[] = {
     {"random:512x8,shuffle=1,seed=1", 8, 1},
-    {"random:400x8,shuffle=1,seed=2", 4, 1.01},
+    {"random:400x8,shuffle=1,seed=2", 5, 1.001},
 };
 
 START_TEST(spanned_layers_are_patched)
@@ -52,36 +51,62 @@ START_TEST(spanned_layers_are_patched)
 }
 END_TEST
 
-/* The spanning tree in most layers would double the peak here. */
-START_TEST(a_sparse_fabric_keeps_its_layers_for_paths)
-{
-    struct gl_quality quality =
-        route_once((struct gl_route_options){.max_sls = GL_N_SLS, .vls = 8}, 0,
-                   "random:260x5", 2, NULL);
+/* Laid out for shortest paths alone, these lose their layers with a switch. */
+static const struct {
+    const char *spec;
+    unsigned vls;
+    enum gl_fold fold;
+    double stretch;
+} crowded[] = {
+    {"random:160x5", 8, GL_FOLD_NONE, 1.002},
+    {"random:260x6", 8, GL_FOLD_NONE, 1.001},
+    {"random:420x8", 6, GL_FOLD_NONE, 1.001},
+    {"random:100x4", 15, GL_FOLD_NONE, 1.01},
+    {"random:260x5", 8, GL_FOLD_BY_TURN, 1.1},
+    {"random:150x4", 8, GL_FOLD_BY_TURN, 1.11},
+};
 
-    ck_assert_double_lt(quality.stretch, 1.001);
-    ck_assert_double_lt(quality.load_over_bound, 1.25);
+static void lose_switch(struct subnet *subnet, gl_switch_id sw)
+{
+    bool lost[512] = {0};
+
+    lost[sw] = true;
+    subnet_sweep_without(subnet, subnet->fabric,
+                         &(struct gl_outage){.switches = lost});
+}
+
+START_TEST(a_crowded_layout_outlasts_a_lost_switch)
+{
+    struct subnet subnet = {
+        .options = {.max_sls = GL_N_SLS, .vls = crowded[_i].vls}};
+
+    subnet_sweep(&subnet, test_generate(0, "%s,shuffle=1", crowded[_i].spec));
+    ck_assert_double_lt(subnet.report.stretch, crowded[_i].stretch);
+    ck_assert_double_lt(subnet_quality(&subnet).load_over_bound, 1.35);
+    lose_switch(&subnet, 9);
+    ck_assert(subnet.report.patched);
+    ck_assert_int_eq(subnet.routing->fold, crowded[_i].fold);
+    ck_assert_uint_eq(subnet.n_sls_changed, 0);
+    ck_assert_uint_lt(subnet.n_entries_changed, subnet.n_entries / 16);
+    subnet_free(&subnet);
 }
 END_TEST
 
-/* Shortest paths just fit, and only without the spanning tree in most layers.
- */
-START_TEST(jammed_layers_do_as_well_as_one_layer)
+/* In one of these in 30, no neighbour's path can be forced for some switch. */
+START_TEST(a_forced_path_may_move_other_switches)
 {
-    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 6}};
+    for (int seed = 1; seed <= 100; seed++) {
+        struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
 
-    subnet_sweep(&subnet, test_generate(0, "random:420x8,shuffle=1,seed=1"));
+        subnet_sweep(&subnet, test_generate(0, "random:40x4,seed=%d", seed));
 
-    struct subnet on_one_layer = {.options = {.vls = 6}};
-    uint64_t random = 1;
+        double peak = subnet.routing->peak_load;
 
-    subnet_lose_random_cable(&subnet, &random);
-    subnet_sweep_without(&on_one_layer, subnet.fabric, NULL);
-    ck_assert_uint_eq(subnet.n_sls_changed, 0);
-    ck_assert_double_le(subnet.routing->peak_load,
-                        1.15 * on_one_layer.routing->peak_load);
-    subnet_free(&on_one_layer);
-    subnet_free(&subnet);
+        lose_switch(&subnet, 9);
+        ck_assert_double_lt(subnet.routing->peak_load, 1.7 * peak);
+        ck_assert_double_lt(subnet.report.stretch, 1.06);
+        subnet_free(&subnet);
+    }
 }
 END_TEST
 
@@ -151,17 +176,12 @@ END_TEST
 START_TEST(further_layers_shorten_the_paths_of_the_first)
 {
     struct gl_route_options options = {.max_sls = GL_N_SLS, .vls = 1};
-    struct gl_route_report report;
-    double on_one =
-        route_once(options, 0, "random:300x4,hosts=1", 1, NULL).stretch;
+    double on_one = route_once(options, 0, "random:100x6", 1, NULL).stretch;
 
-    options.vls = 8;
-
-    double on_eight =
-        route_once(options, 0, "random:300x4,hosts=1", 1, &report).stretch;
-
-    ck_assert_str_eq(report.plan, "escape");
-    ck_assert_double_lt(on_eight - 1, (on_one - 1) / 2);
+    options.vls = 2;
+    ck_assert_double_lt(
+        route_once(options, 0, "random:100x6", 1, NULL).stretch - 1,
+        (on_one - 1) / 2);
 }
 END_TEST
 
@@ -185,8 +205,9 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, tight_layers_survive_a_cut, 1, 3);
     tcase_add_loop_test(tests, spanned_layers_are_patched, 0,
                         GL_COUNT(spanned));
-    tcase_add_test(tests, a_sparse_fabric_keeps_its_layers_for_paths);
-    tcase_add_test(tests, jammed_layers_do_as_well_as_one_layer);
+    tcase_add_loop_test(tests, a_crowded_layout_outlasts_a_lost_switch, 0,
+                        GL_COUNT(crowded));
+    tcase_add_test(tests, a_forced_path_may_move_other_switches);
     tcase_add_test(tests, spare_vls_leave_a_sparse_fabric_room_for_repairs);
     tcase_add_test(tests,
                    a_large_fabric_that_overflows_its_layers_folds_by_turn);

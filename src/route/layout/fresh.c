@@ -23,6 +23,10 @@
 /* A peak over the mean that a mesh's middle does not account for. */
 #define HOT 1.55
 
+/* Neighbours of a switch.  Above this, room for repairs is not worth the second
+ * search: random:256x8 sls=16 dead. */
+#define SPARSE 6.5
+
 /* The last layers go without the spanning forest, for the hardest pairs. */
 enum { OPEN_LAYERS = 2 };
 
@@ -178,55 +182,94 @@ static struct gl_candidate lay_out_grid(const struct gl_task *task,
     return best;
 }
 
-/* A layout that fills every layer, or all but one, leaves a repair no room
- * unless they hold the spanning forest.  So it is made again, round that. */
+/* Sparse layers that are packed tight need evictions, which are hard to order,
+ * several times as often.  random:40x4 sls=16 dead. */
 static struct gl_candidate search_with_room(const struct gl_task *task,
                                             unsigned patience,
                                             unsigned *n_needed)
 {
+    const struct gl_graph *graph = task->graph;
     unsigned n_layers = gl_layers_for(task, GL_FOLD_NONE), unused;
-    bool needs_span = n_layers > OPEN_LAYERS && gl_relies_on_span(task->graph);
-    struct gl_search search = {
-        patience, .may_detour = patience == GL_PATIENT && !needs_span,
-        .n_spanned = 1};
+    struct gl_search search = {patience, .may_detour = patience == GL_PATIENT,
+                               .n_spanned = 1};
     struct gl_candidate plain = gl_plan_search(task, search, n_needed);
 
-    /* Sparse layers that are packed tight need evictions after one cut in 15,
-     * which no update can order.  random:40x4 sls=16. */
-    if (!needs_span && plain.stretch == 1 &&
-        task->graph->n_switches <= GL_SMALL_FABRIC && *n_needed > OPEN_LAYERS &&
-        *n_needed < n_layers) {
-        search = (struct gl_search){GL_PATIENT, .may_detour = true,
-                                    .n_spanned = n_layers, .leaves_room = true};
-        return prefer_first(gl_plan_search(task, search, &unused), plain);
-    }
-    if (!needs_span || !plain.draft || *n_needed + 1 < n_layers ||
-        *n_needed > (patience == GL_PATIENT ? 2 : 1) * n_layers)
+    if (plain.stretch != 1 || graph->n_switches > GL_SMALL_FABRIC ||
+        (graph->shape->kind == GL_SHAPE_IRREGULAR &&
+         graph->n_arcs > SPARSE * graph->n_switches) ||
+        *n_needed <= OPEN_LAYERS || *n_needed >= n_layers)
         return plain;
-    search = (struct gl_search){
-        GL_PATIENT, .may_detour = true,
-        .n_spanned = n_layers - (*n_needed > n_layers ? 1 : OPEN_LAYERS)};
-    return shorter(gl_plan_search(task, search, &unused), plain);
+    search = (struct gl_search){GL_PATIENT, .may_detour = true,
+                                .n_spanned = n_layers, .leaves_room = true};
+    return prefer_first(gl_plan_search(task, search, &unused), plain);
+}
+
+static struct gl_candidate search_round_span(const struct gl_task *task,
+                                             unsigned n_open,
+                                             unsigned *n_needed)
+{
+    unsigned n_layers = gl_layers_for(task, GL_FOLD_NONE);
+    const struct gl_search search = {
+        GL_PATIENT, .may_detour = true, .persists = n_open > 0,
+        .n_spanned = GL_MAX(n_layers, n_open + 1) - n_open};
+
+    return gl_plan_search(task, search, n_needed);
+}
+
+/* Shortest paths are not worth a layout that the first fault overturns.  The
+ * spanning forest in every layer leaves hot spots on a sparse fabric, and then
+ * lanes by turn do better. */
+static struct gl_candidate lay_out_overcrowded(const struct gl_task *task,
+                                               unsigned *n_needed)
+{
+    if (task->graph->n_switches >= GL_LARGE_FABRIC)
+        return plan_by_turn(task);
+
+    struct gl_candidate best = search_round_span(task, 0, n_needed);
+
+    return best.stretch == INFINITY ? shorter(best, plan_by_turn(task))
+                                    : cooler(best, plan_by_turn(task));
 }
 
 /* With VLs to spare a search is hasty: it takes a layer or two more, and much
  * less time. */
+static struct gl_candidate search_uncrowded(const struct gl_task *task,
+                                            unsigned *n_needed)
+{
+    enum { SPARE_LAYERS = 7 };
+    struct gl_candidate best = {.stretch = INFINITY};
+
+    if (gl_layers_for(task, GL_FOLD_NONE) >= SPARE_LAYERS)
+        best = search_with_room(task, GL_HASTY, n_needed);
+    if (best.stretch != INFINITY)
+        return best;
+    gl_draft_free(best.draft);
+    return search_with_room(task, GL_PATIENT, n_needed);
+}
+
 static struct gl_candidate lay_out_by_search(const struct gl_task *task,
                                              unsigned *n_needed)
 {
-    enum { SPARE_LAYERS = 7 };
     unsigned n_layers = gl_layers_for(task, GL_FOLD_NONE);
-    struct gl_candidate best = {.stretch = INFINITY};
+    double crowding = n_layers > 1 ? gl_crowding(task->graph, n_layers) : 0;
+    struct gl_candidate best;
 
-    if (n_layers >= SPARE_LAYERS)
-        best = search_with_room(task, GL_HASTY, n_needed);
-    if (best.stretch == INFINITY) {
-        gl_draft_free(best.draft);
-        best = search_with_room(task, GL_PATIENT, n_needed);
+    if (crowding > GL_OVERCROWDED) {
+        best = lay_out_overcrowded(task, n_needed);
+    } else {
+        if (crowding > GL_CROWDED)
+            best = search_round_span(task, OPEN_LAYERS, n_needed);
+        else
+            best = search_uncrowded(task, n_needed);
+        if (best.stretch > NEARLY_SHORTEST)
+            best = shorter(best, plan_last_resort(task));
     }
-    return best.stretch > NEARLY_SHORTEST
-               ? shorter(best, plan_last_resort(task))
-               : best;
+
+    /* With fewer layers, the spanning forest would be in the way again. */
+    while (best.stretch > 1 && *n_needed &&
+           gl_crowding(task->graph, *n_needed) > GL_CROWDED)
+        *n_needed = *n_needed < GL_MAX_VLS ? *n_needed + 1 : 0;
+    return best;
 }
 
 /* A tree takes further lanes only for traffic that needs its valleys. */

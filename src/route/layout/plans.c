@@ -42,10 +42,24 @@ static struct gl_scheme scheme_of(const struct gl_task *task, enum gl_fold fold)
                               .n_layers = gl_layers_for(task, fold)};
 }
 
-bool gl_relies_on_span(const struct gl_graph *graph)
+/* Further layers share the same entries, and give a repair no more room.
+ * random:150x4 sls=16 vls=15 dead. */
+enum { MOST_ROOMY_LAYERS = 8 };
+
+double gl_crowding(const struct gl_graph *graph, unsigned n_layers)
 {
-    return graph->shape->kind == GL_SHAPE_IRREGULAR &&
-           graph->n_arcs > 6.5 * graph->n_switches;
+    uint64_t n_taken = 0;
+
+    if (graph->shape->kind != GL_SHAPE_IRREGULAR)
+        return 0;
+    for (gl_switch_id a = 0; a < graph->n_switches; a++) {
+        const uint8_t *hops = gl_hops_to(graph->hops, a);
+
+        for (gl_switch_id b = 0; b < graph->n_switches; b++)
+            n_taken += hops[b] && hops[b] != GL_NO_HOPS ? hops[b] - 1U : 0;
+    }
+    return (double)n_taken / GL_MAX(graph->n_turns - graph->n_arcs, 1) /
+           GL_MIN(n_layers, MOST_ROOMY_LAYERS);
 }
 
 static bool start_from_grid(struct gl_draft *draft, unsigned n_layers,
@@ -134,9 +148,9 @@ struct gl_candidate gl_plan_search(const struct gl_task *task,
         unroute_detours(draft);
 
     enum gl_placed placed = gl_place_pairs(
-        draft,
-        &(struct gl_pairing){search.patience, scheme.n_layers, true, is_folded,
-                             search.leaves_room ? search.n_spanned : 0});
+        draft, &(struct gl_pairing){search.patience, scheme.n_layers, true,
+                                    is_folded || search.persists,
+                                    search.leaves_room ? search.n_spanned : 0});
     unsigned n_used = gl_count_layers(draft);
 
     if (placed == GL_OUT_OF_MEMORY)
@@ -267,7 +281,7 @@ struct gl_candidate gl_plan_escape(const struct gl_task *task,
         return conclude(draft, false);
     if (scheme.n_layers == 1)
         return conclude(draft, true);
-    if (gl_relies_on_span(graph))
+    if (gl_crowding(graph, scheme.n_layers) > GL_CROWDED)
         gl_span_insist(draft, gl_first_states(scheme.n_layers));
     return conclude(draft, gl_shorten(draft, graph->n_switches > GL_SMALL_FABRIC
                                                  ? GL_BRISK

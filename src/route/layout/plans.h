@@ -16,6 +16,7 @@ struct gl_search {
     unsigned patience;
     enum gl_fold fold;
     bool may_detour;
+    bool persists; /* Even if no number of layers holds shortest paths. */
 
     /* Starts from dimension order, or else with the spanning forest in the
      * first 'n_spanned' layers. */
@@ -53,9 +54,13 @@ struct gl_candidate gl_plan_escape(const struct gl_task *task,
  * the first lane. */
 struct gl_candidate gl_plan_few_valleys(const struct gl_task *task);
 
-/* Whether repairs need the spanning forest in most layers: the fabric has no
- * grid or tree to go by.  Where switches have few neighbours, it would take too
- * much of each layer. */
-bool gl_relies_on_span(const struct gl_graph *graph);
+/* How many shortest paths between switches there are for each turn of each
+ * layer; 0 if the fabric has a grid or tree to go by.  Whatever its degree, the
+ * repairs of a crowded fabric jam unless most layers hold the spanning forest,
+ * and those of an overcrowded one unless all do.  random:260x6 and random:260x5
+ * sls=16 dead. */
+double gl_crowding(const struct gl_graph *graph, unsigned n_layers);
+#define GL_CROWDED 1.5
+#define GL_OVERCROWDED 3.5
 
 #endif

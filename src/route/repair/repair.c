@@ -143,12 +143,12 @@ static bool repair_rows(struct gl_draft *draft, const struct gl_recall *recall,
 
     /* Groups that had room keep it, and so do later repairs. */
     if (draft->pairs.stride)
-        draft->span_layers |=
-            gl_layers_of_groups(draft, gl_count_layers(draft),
-                                recall->routing->multicast_sls &
-                                    (gl_relies_on_span(draft->graph)
-                                         ? 0xffff
-                                         : draft->task->options.multicast_sls));
+        draft->span_layers |= gl_layers_of_groups(
+            draft, gl_count_layers(draft),
+            recall->routing->multicast_sls &
+                (draft->graph->shape->kind == GL_SHAPE_IRREGULAR
+                     ? 0xffff
+                     : draft->task->options.multicast_sls));
     if (recall->n_gained)
         unroute_needless_detours(draft, &known, recall);
     if (!mend(draft, &known, is_thrifty))

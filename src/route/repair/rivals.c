@@ -17,7 +17,7 @@
 #define WORTH_IN_BANDWIDTH 1.015
 
 /* Giving up per-pair layers changes every lane, and drops packets for a moment.
- * Jammed, random:40x4 sls=16 stays below this, and random:420x8 vls=6 not. */
+ * A jam that ends on the spanning forest mostly stays below this. */
 #define WORTH_A_HALT 4
 
 /* The stretch that may stay when cables return. */
@@ -95,6 +95,9 @@ static void challenge_freely(struct contest *contest, struct gl_draft *fresh)
 
     if (fresh && !agrees && fresh->scheme.n_layers > 1)
         gl_draft_free(fresh);
+    else if (fresh && fresh->scheme.fold == GL_FOLD_BY_TURN &&
+             contest->past->scheme.n_layers > 1)
+        challenge(contest, fresh, WORTH_A_HALT);
     else
         challenge(contest, fresh, agrees ? WORTH : WORTH_OTHER_LANES);
 }
