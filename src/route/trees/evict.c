@@ -1,5 +1,7 @@
 #include "evict.h"
 
+#include <math.h>
+
 #include "base/util.h"
 #include "fit.h"
 #include "span.h"
@@ -85,7 +87,6 @@ float gl_harm_of_forcing(struct gl_evictor *evictor, const struct gl_link *in,
             evictor->last_cut = cut;
         harm += cut;
     }
-    gl_turns_conclude(evictor->draft->turns, false);
     return (float)harm;
 }
 
@@ -121,9 +122,62 @@ static bool force_turn(void *evictor, const struct gl_link *in,
     return gl_force_turn(evictor, in, out, states);
 }
 
-void gl_force_span(struct gl_evictor *evictor)
+struct estimate {
+    struct gl_evictor *evictor;
+    float harm, limit;
+};
+
+static bool add_harm(void *context, const struct gl_link *in,
+                     const struct gl_link *out, gl_states states)
+{
+    struct estimate *estimate = context;
+
+    estimate->harm += gl_harm_of_forcing(estimate->evictor, in, out, states);
+    return estimate->harm < estimate->limit;
+}
+
+/* Of the links that could join two pieces of the spanning forest. */
+static const struct gl_link *find_mildest_join(struct gl_evictor *evictor,
+                                               gl_switch_id *piece)
+{
+    struct gl_draft *draft = evictor->draft;
+    struct estimate estimate = {evictor, .limit = INFINITY};
+    const struct gl_link *best = NULL;
+
+    gl_evictor_start_choosing(evictor);
+    GL_FOR_ALL_LINKS (link, draft->graph) {
+        if (!gl_span_could_join(draft, piece, link) ||
+            evictor->cutter.effort <= evictor->last_effort)
+            continue;
+        estimate.harm = 0;
+        gl_span_add(draft, link);
+        if (gl_for_each_turn_near(draft, link, add_harm, &estimate)) {
+            estimate.limit = estimate.harm;
+            best = link;
+        }
+        gl_span_set(draft, link, false);
+        gl_turns_conclude(draft->turns, false);
+    }
+    return best;
+}
+
+static void force_span_turns(struct gl_evictor *evictor)
 {
     gl_for_each_span_turn(evictor->draft, evictor->draft->span_layers,
                           force_turn, evictor);
     gl_turns_conclude(evictor->draft->turns, true);
+}
+
+void gl_force_span(struct gl_evictor *evictor)
+{
+    struct gl_draft *draft = evictor->draft;
+    gl_switch_id *piece = draft->view.scratch;
+
+    while (!gl_span_extend(draft, piece)) {
+        gl_span_add(draft, find_mildest_join(evictor, piece));
+        force_span_turns(evictor);
+        gl_turns_reopen(draft->turns);
+    }
+    gl_span_complete(draft);
+    force_span_turns(evictor);
 }

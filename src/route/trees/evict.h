@@ -35,7 +35,7 @@ void gl_evictor_weigh(struct gl_evictor *evictor, gl_switch_id root,
 void gl_evictor_start_choosing(struct gl_evictor *evictor);
 
 /* In pairs: what forcing a turn in 'states' would evict.  GL_IMMOVABLE or more
- * if it cannot be forced. */
+ * if it cannot be forced.  The caller concludes. */
 float gl_harm_of_forcing(struct gl_evictor *evictor, const struct gl_link *in,
                          const struct gl_link *out, gl_states states);
 
@@ -44,7 +44,8 @@ float gl_harm_of_forcing(struct gl_evictor *evictor, const struct gl_link *in,
 bool gl_force_turn(struct gl_evictor *evictor, const struct gl_link *in,
                    const struct gl_link *out, gl_states states);
 
-/* Forces the spanning forest's turns, which always can be. */
+/* Completes the spanning forest by the links that do least harm, and forces its
+ * turns, which always can be. */
 void gl_force_span(struct gl_evictor *evictor);
 
 #endif

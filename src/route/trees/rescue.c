@@ -220,6 +220,7 @@ static bool can_take(struct search *search, struct gl_step *step)
     float harm = gl_harm_of_forcing(evictor, step->before->link, step->link,
                                     step->before->states);
 
+    gl_turns_conclude(search->view->turns, false);
     step->is_forced = true;
     step->cost += HARM_OF_A_PAIR * harm;
     if (harm < GL_IMMOVABLE)

@@ -133,20 +133,27 @@ void gl_span_insist(struct gl_draft *draft, gl_states layers)
             draft->span_layers |= gl_state(layer);
 }
 
-/* Admits the turns at the switch that 'link' leads to, and those that follow
- * them, whose lanes may be new. */
-static bool admit_junction(struct gl_draft *draft, const struct gl_link *link)
+/* The turns at the switch that 'link' leads to, and those that follow them,
+ * whose lanes may be new. */
+static bool act_on_junction(const struct gl_draft *draft,
+                            const struct gl_link *link, gl_turn_action *act,
+                            void *context)
 {
-    struct gl_gate gate = gl_gate_of(draft, GL_PATIENT);
-
     GL_FOR_EACH_ARC (arc, draft->graph, link->to)
         if (draft->spans[arc->id] &&
-            !(act_on_turns_from(draft, arc->reverse, draft->span_layers,
-                                admit_through, &gate) &&
-              act_on_turns_from(draft, arc, draft->span_layers, admit_through,
-                                &gate)))
+            !(act_on_turns_from(draft, arc->reverse, draft->span_layers, act,
+                                context) &&
+              act_on_turns_from(draft, arc, draft->span_layers, act, context)))
             return false;
     return true;
+}
+
+bool gl_for_each_turn_near(const struct gl_draft *draft,
+                           const struct gl_link *link, gl_turn_action *act,
+                           void *context)
+{
+    return act_on_junction(draft, link, act, context) &&
+           act_on_junction(draft, link->reverse, act, context);
 }
 
 /* In the order of preference. */
@@ -162,6 +169,7 @@ static bool is_drained(const struct gl_graph *graph, const struct gl_link *link)
 static bool join_pieces(struct gl_draft *draft, gl_switch_id *piece,
                         enum joining how)
 {
+    struct gl_gate gate = gl_gate_of(draft, GL_PATIENT);
     bool joined = false;
 
     GL_FOR_ALL_LINKS (link, draft->graph) {
@@ -178,9 +186,8 @@ static bool join_pieces(struct gl_draft *draft, gl_switch_id *piece,
         gl_span_add(draft, link);
         if (joins && (how == IF_IT_FITS || how == DRAINED_IF_IT_FITS))
             joins = gl_turns_conclude(draft->turns,
-                                      admit_junction(draft, link) &&
-                                          admit_junction(draft, link->reverse));
-        draft->spans[link->id] = draft->spans[link->reverse->id] = joins;
+                                      gl_for_each_turn_near(draft, link, admit_through, &gate));
+        gl_span_set(draft, link, joins);
         if (joins)
             piece[a] = b;
         joined |= joins;
@@ -194,12 +201,30 @@ void gl_span_prune(struct gl_draft *draft)
     join_pieces(draft, draft->view.scratch, AS_WISHED);
 }
 
+bool gl_span_could_join(const struct gl_draft *draft, gl_switch_id *piece,
+                        const struct gl_link *link)
+{
+    return link == link->arc && link->from < link->to &&
+           !is_drained(draft->graph, link) &&
+           gl_piece_of(piece, link->from) != gl_piece_of(piece, link->to);
+}
+
+bool gl_span_extend(struct gl_draft *draft, gl_switch_id *piece)
+{
+    gl_pieces_init(piece, draft->graph->n_switches);
+    join_pieces(draft, piece, AS_WISHED);
+    join_pieces(draft, piece, IF_IT_FITS);
+    GL_FOR_ALL_LINKS (link, draft->graph)
+        if (gl_span_could_join(draft, piece, link))
+            return false;
+    return true;
+}
+
 bool gl_span_complete(struct gl_draft *draft)
 {
     gl_switch_id *piece = draft->view.scratch;
 
-    gl_span_prune(draft);
-    join_pieces(draft, piece, IF_IT_FITS);
+    gl_span_extend(draft, piece);
 
     bool fits = !join_pieces(draft, piece, BY_FORCE);
 

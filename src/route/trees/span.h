@@ -6,10 +6,16 @@
 
 #include "draft.h"
 
+static inline void gl_span_set(struct gl_draft *draft,
+                               const struct gl_link *link, bool spans)
+{
+    draft->spans[link->arc->id] = draft->spans[link->arc->reverse->id] = spans;
+}
+
 static inline void gl_span_add(struct gl_draft *draft,
                                const struct gl_link *link)
 {
-    draft->spans[link->arc->id] = draft->spans[link->arc->reverse->id] = true;
+    gl_span_set(draft, link, true);
 }
 
 /* Wishes for a breadth-first forest from the centre of each island. */
@@ -23,12 +29,25 @@ void gl_span_prune(struct gl_draft *draft);
  * were admitted. */
 bool gl_span_complete(struct gl_draft *draft);
 
+/* Adds just those whose turns fit, and returns whether that spans all that is
+ * not drained.  'piece' is then by switch, for gl_piece_of(). */
+bool gl_span_extend(struct gl_draft *draft, gl_switch_id *piece);
+
+/* Whether a link could join two of those pieces.  True of one per arc pair. */
+bool gl_span_could_join(const struct gl_draft *draft, gl_switch_id *piece,
+                        const struct gl_link *link);
+
 typedef bool gl_turn_action(void *context, const struct gl_link *in,
                             const struct gl_link *out, gl_states states);
 
 /* Calls 'act' with its turns in 'layers', until that returns false. */
 bool gl_for_each_span_turn(const struct gl_draft *draft, gl_states layers,
                            gl_turn_action *act, void *context);
+
+/* The same for those that one of its links brings, and some that it had. */
+bool gl_for_each_turn_near(const struct gl_draft *draft,
+                           const struct gl_link *link, gl_turn_action *act,
+                           void *context);
 
 /* The states in which it takes a turn, if any. */
 gl_states gl_span_states(const struct gl_draft *draft, const struct gl_link *in,
