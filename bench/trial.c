@@ -2,11 +2,12 @@
  * Routes a spec or a file, and again after each event, as the plugin would.
  * Prints one line of figures for each routing, with a digest of its tables.
  *
- * Settings: vls, sls, classes, lmc, fold, detours, threads, seed, and rate=0 to
- * skip the figures.  Events: cut and dead lose a random cable or switch, back
- * returns the last such loss, restart forgets all but the history, and afresh
- * forgets that too.  rings and alls fill the fabric with jobs of 16 hosts, end
- * ends the last one, and start starts it again. */
+ * Settings: vls, sls, classes, lmc, fold, detours, threads, seed, rate=0 to
+ * skip the figures, and stage=1 to rehearse each update.  Events: cut and dead
+ * lose a random cable or switch, back returns the last such loss, restart
+ * forgets all but the history, and afresh forgets that too.  rings and alls
+ * fill the fabric with jobs of 16 hosts, end ends the last one, and start
+ * starts it again. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,13 +22,13 @@
 #include "io/topology.h"
 #include "jobs.h"
 #include "model/generate.h"
-#include "route/route.h"
+#include "stages.h"
 
 enum { MOST_LOSSES = 256, JOB_SIZE = 16 };
 
 struct trial {
     struct gl_route_options options;
-    unsigned lmc, seed, rate, fold, detours;
+    unsigned lmc, seed, rate, stage, fold, detours;
     uint64_t random;
     struct gl_fabric *whole, *fabric;
     struct gl_routing *routing;
@@ -111,6 +112,26 @@ static bool print_figures(const struct trial *trial,
     return true;
 }
 
+static bool print_stages(const struct trial *trial,
+                         const struct gl_fabric *fabric,
+                         const struct gl_routing *routing, struct gl_error *err)
+{
+    const struct gl_previous before = {.fabric = trial->fabric,
+                                       .routing = trial->routing};
+    struct gl_rehearsal rehearsal;
+    double start = seconds_on(CLOCK_MONOTONIC);
+
+    if (!trial->stage || !trial->routing)
+        return true;
+    if (!rehearse_update(&before, fabric, routing, trial->options.threads,
+                         &rehearsal, err))
+        return false;
+    printf(" staging=%.4f stages=%u halted=%" PRIu64 " left=%" PRIu64,
+           seconds_on(CLOCK_MONOTONIC) - start, rehearsal.n_stages,
+           rehearsal.n_halted, rehearsal.n_left);
+    return true;
+}
+
 static void forget_routing(struct trial *trial)
 {
     gl_routing_free(trial->routing);
@@ -160,7 +181,9 @@ static bool sweep(struct trial *trial, struct gl_error *err)
     struct gl_routing *routing =
         fabric ? timed_route(trial, fabric, err) : NULL;
     struct gl_history *history =
-        routing && (!trial->rate || print_figures(trial, fabric, routing, err))
+        routing &&
+                (!trial->rate || print_figures(trial, fabric, routing, err)) &&
+                print_stages(trial, fabric, routing, err)
             ? gl_history_record(trial->history, fabric, routing, err)
             : NULL;
 
@@ -225,7 +248,7 @@ static bool apply_setting(struct trial *trial, const char *word)
         {"classes=", &options->classes}, {"threads=", &options->threads},
         {"lmc=", &trial->lmc},           {"fold=", &trial->fold},
         {"detours=", &trial->detours},   {"seed=", &trial->seed},
-        {"rate=", &trial->rate}};
+        {"rate=", &trial->rate},         {"stage=", &trial->stage}};
 
     for (size_t i = 0; i < GL_COUNT(settings); i++) {
         size_t length = strlen(settings[i].name);

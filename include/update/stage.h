@@ -42,12 +42,38 @@ void gl_update_free(struct gl_update *update);
 bool gl_update_next(struct gl_update *update, struct gl_progress *progress,
                     struct gl_error *err);
 
-/* For when no entry can change: a stage that moves entries that are in the way
- * to third ports, or is empty.  With 'may_halt' it takes their ports away
- * instead, after which the goal can always be reached.  Nothing may be frozen
- * or unsure, and the goal must be safe beside the snapshot's multicast. */
-bool gl_update_clear_way(struct gl_update *update, bool may_halt,
-                         struct gl_stage *stage, struct gl_error *err);
+/* With whole routes, all arrive and are safe beside the goal's multicast. */
+enum gl_need { GL_NEEDS_WHOLE_ROUTES, GL_NEEDS_THE_GOAL };
+
+#define GL_NO_WAY UINT64_MAX
+
+struct gl_way_rules {
+    enum gl_need need;
+    bool may_halt; /* As few routes as it can, and only for what is needed. */
+    const bool *tree; /* By channel: the goal's multicast.  May be NULL. */
+};
+
+/* For when no entry can change: searches for a way on by other ports, as near
+ * to the goal as it gets.  'n_left' receives the entries that differ from the
+ * goal at its end, or GL_NO_WAY if it has found none that gives what is
+ * needed.  Nothing may be frozen or unsure, and the goal must be safe beside
+ * the snapshot's multicast.  Like those below, fails only if memory runs out.
+ */
+bool gl_update_find_way(struct gl_update *update,
+                        const struct gl_way_rules *rules, uint64_t *n_left,
+                        struct gl_error *err);
+
+/* The way's next stage, once the last has arrived whole; empty at its end. */
+bool gl_update_follow_way(struct gl_update *update, struct gl_stage *stage,
+                          struct gl_error *err);
+
+/* The last resort, on the same terms: a stage that takes the port from every
+ * entry that may be in the way, after which the goal can always be reached. */
+bool gl_update_clear_way(struct gl_update *update, struct gl_stage *stage,
+                         struct gl_error *err);
+
+/* The entries that a stage which may halt routes leaves without a port. */
+uint64_t gl_count_halts(const struct gl_stage *stage);
 
 /* Records a stage as arrived. */
 void gl_apply_stage(struct gl_snapshot *now, const struct gl_stage *stage);

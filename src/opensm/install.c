@@ -185,29 +185,63 @@ static bool change_live_turns(struct gl_transit *transit, bool *done,
     return true;
 }
 
-/* The repair's tree is then the one to fall back on. */
+/* For tables that it is known to fit: it is then the one to fall back on. */
+static void rely_on_tree(struct gl_transit *transit,
+                         const struct gl_routing *routing)
+{
+    for (gl_switch_id sw = 0; sw < routing->n_switches; sw++) {
+        transit->old_tree[sw] = GL_NONE;
+        if (routing->multicast_parent[sw] != GL_NONE)
+            set_old_parent(transit, routing->multicast_parent[sw]);
+    }
+}
+
+/* Only an update that has no broken routes left can always stop short.  The
+ * repair needs a history with the VLs that the switches have. */
 static bool mend_first(struct gl_transit *transit, struct gl_error *err)
 {
-    struct gl_plan *plan = transit->engine->plan;
-    struct gl_routing *mending = plan->mending;
-    bool is_in_reach = false;
+    struct gl_engine *engine = transit->engine;
+    struct gl_plan *plan = engine->plan;
+    bool keeps_vls = transit->has_planned_vls || gl_live_turns_match(engine);
+    bool is_in_reach = false, is_mended = false;
+    struct gl_routing *mending = NULL;
 
-    if ((plan->one_layer || transit->has_planned_vls) &&
+    plan->report.exceeds_mending = false;
+    if ((plan->one_layer || keeps_vls) &&
         !gl_plan_is_in_reach(transit, &is_in_reach, err))
         return false;
-    if (is_in_reach)
+    if (is_in_reach || (plan->is_recorded && !keeps_vls))
         return true;
-    plan->mending = NULL;
 
-    bool ok = gl_stage_to(transit, mending, err);
-    bool is_mended = ok && gl_transit_is_at(transit, mending);
+    bool ok = gl_plan_mend(plan, engine->history, transit->now.ports,
+                           transit->old_tree, &mending, err) &&
+              (!mending || gl_stage_towards(transit, mending, &is_mended, err));
 
-    for (gl_switch_id sw = 0; is_mended && sw < mending->n_switches; sw++) {
-        transit->old_tree[sw] = GL_NONE;
-        if (mending->multicast_parent[sw] != GL_NONE)
-            set_old_parent(transit, mending->multicast_parent[sw]);
-    }
+    if (ok && is_mended)
+        rely_on_tree(transit, mending);
     gl_routing_free(mending);
+    return ok;
+}
+
+/* Half of one routing and half of another can have hot spots that neither has.
+ */
+static bool even_out_mix(struct gl_transit *transit, struct gl_error *err)
+{
+    struct gl_engine *engine = transit->engine;
+    struct gl_plan *plan = engine->plan;
+    struct gl_routing *even = NULL;
+
+    rely_on_tree(transit, plan->routing);
+
+    bool ok = gl_record_sls(engine, err) &&
+              gl_plan_mend(plan, engine->history, transit->now.ports,
+                           transit->old_tree, &even, err);
+
+    if (even)
+        ok = gl_plan_settle_for(plan, even->ports, transit->old_tree, err)
+                 ? gl_stage_to(transit, plan->routing, err)
+                 : err->status != GL_NO_MEMORY;
+    gl_routing_free(even);
     return ok;
 }
 
@@ -215,9 +249,9 @@ static bool change_routes(struct gl_transit *transit, struct gl_error *err)
 {
     struct gl_engine *engine = transit->engine;
     const struct gl_plan *plan = engine->plan;
-    bool safe = false;
+    bool was_mixed = plan->is_mixed, safe = false;
 
-    if (plan->mending && !mend_first(transit, err))
+    if (plan->report.exceeds_mending && !mend_first(transit, err))
         return false;
     if (!plan->one_layer && !transit->has_planned_vls &&
         !change_live_turns(transit, &transit->has_planned_vls, err))
@@ -226,7 +260,8 @@ static bool change_routes(struct gl_transit *transit, struct gl_error *err)
     /* Routes that need no VLs still mend what is broken. */
     if (!plan->one_layer && !transit->has_planned_vls)
         return engine->n_open_blocks || pass_to_one_layer(transit, &safe, err);
-    if (!gl_stage_to(transit, plan->routing, err))
+    if (!gl_stage_to(transit, plan->routing, err) ||
+        (plan->is_mixed && !was_mixed && !even_out_mix(transit, err)))
         return false;
     safe = !plan->one_layer || gl_transit_is_at(transit, plan->routing);
     return gl_write_lanes(engine, safe ? GL_ALL_TURNS : GL_IDLE_TURNS, err);

@@ -117,24 +117,6 @@ static bool repair_or_route(struct gl_plan *plan,
         plan, &(struct gl_previous){.history = previous->history}, err);
 }
 
-static bool find_mending(struct gl_plan *plan,
-                         const struct gl_previous *previous,
-                         struct gl_error *err)
-{
-    struct gl_plan repair = *plan;
-
-    repair.routing = NULL;
-    repair.options.only_mends = true;
-
-    bool ok = route_and_verify(&repair, previous, err);
-
-    if (ok)
-        plan->mending = repair.routing;
-    else
-        gl_routing_free(repair.routing);
-    return ok || err->status != GL_NO_MEMORY;
-}
-
 static bool all_on_sl0(const struct gl_routing *routing)
 {
     size_t n_pairs = (size_t)routing->n_switches * routing->n_switches;
@@ -198,8 +180,7 @@ static bool fill(struct gl_plan *plan, const struct gl_previous *previous,
     if (!plan->hops)
         return false;
     plan->shape = gl_shape_find(plan->fabric, plan->hops, err);
-    if (!plan->shape || !repair_or_route(plan, previous, err) ||
-        (plan->report.outdid_repair && !find_mending(plan, previous, err)))
+    if (!plan->shape || !repair_or_route(plan, previous, err))
         return false;
     classify(plan);
     return true;
@@ -239,7 +220,6 @@ void gl_plan_free(struct gl_plan *plan)
     if (!plan)
         return;
     gl_routing_free(plan->routing);
-    gl_routing_free(plan->mending);
     gl_shape_free(plan->shape);
     gl_hops_free(plan->hops);
     gl_fabric_free(plan->fabric);
@@ -277,6 +257,33 @@ bool gl_plan_settle_for(struct gl_plan *plan, uint8_t *ports,
     plan->is_mixed = true;
     plan->is_recorded = false;
     return true;
+}
+
+bool gl_plan_mend(const struct gl_plan *plan, const struct gl_history *history,
+                  uint8_t *ports, gl_channel_id *tree,
+                  struct gl_routing **mended, struct gl_error *err)
+{
+    size_t n = plan->fabric->n_switches;
+    struct gl_routing held = *plan->routing;
+    struct gl_plan repair = *plan;
+
+    held.ports = ports;
+    held.multicast_parent = tree;
+    repair.routing = NULL;
+    repair.options.only_mends = true;
+
+    bool ok = route_and_verify(
+        &repair,
+        &(struct gl_previous){history, plan->fabric, &held, plan->options.site},
+        err);
+
+    *mended = ok && repair.report.patched &&
+                      memcmp(repair.routing->sls, held.sls, n * n) == 0
+                  ? repair.routing
+                  : NULL;
+    if (!*mended)
+        gl_routing_free(repair.routing);
+    return ok || err->status != GL_NO_MEMORY;
 }
 
 struct gl_routing *gl_plan_one_layer(const struct gl_plan *plan,

@@ -25,11 +25,6 @@ struct gl_plan {
     struct gl_hops *hops;
     struct gl_shape *shape;
     struct gl_routing *routing;
-
-    /* NULL, or a repair that the routing outdid.  It is the first step, since
-     * only an update that has no broken routes left can always stop short. */
-    struct gl_routing *mending;
-
     struct gl_route_options options;
     struct gl_route_report report;
     struct gl_verdict verdict;
@@ -81,6 +76,13 @@ bool gl_plan_keeps_turns(const struct gl_plan *plan, const struct gl_plan *old);
  * them, with room for groups on no more SLs than it needs to. */
 bool gl_plan_settle_for(struct gl_plan *plan, uint8_t *ports,
                         gl_channel_id *tree, struct gl_error *err);
+
+/* Repairs these tables and this multicast tree on the SLs and VLs in 'history',
+ * and evens them out.  Sets 'mended', for gl_routing_free(), to NULL if that
+ * is rejected or not on the plan's SLs.  Fails only if memory runs out. */
+bool gl_plan_mend(const struct gl_plan *plan, const struct gl_history *history,
+                  uint8_t *ports, gl_channel_id *tree,
+                  struct gl_routing **mended, struct gl_error *err);
 
 /* Verified routes on one VL for the plan's fabric, for gl_routing_free(). */
 struct gl_routing *gl_plan_one_layer(const struct gl_plan *plan,

@@ -3,10 +3,7 @@
 #include "check/stages.h"
 #include "multicast_tables.h"
 #include "program.h"
-#include "update/stage.h"
-
-/* On the fabrics tried, later ones never freed an update. */
-enum { MOST_SIDE_STEPS = 3 };
+#include "update/rehearsal.h"
 
 /* Each covers less than the one before. */
 enum traffic { ON_ONE_VL, ON_ANY_SL, ON_THE_SAS_SLS, IGNORED };
@@ -17,9 +14,10 @@ struct walk {
     struct gl_stage_rules rules;
     struct gl_update *update;
     struct gl_stage_check *check;
-    gl_sl2vl *sl2vl; /* NULL until needed. */
-    unsigned n_side_steps;
-    bool has_pruned, has_loop, is_over;
+    gl_sl2vl *sl2vl;     /* NULL until needed. */
+    bool may_stop_short; /* Once routes are whole, of a goal that is no plan. */
+    bool is_whole;
+    bool has_searched, has_pruned, has_loop, is_over;
     struct gl_arena memory;
 };
 
@@ -93,8 +91,7 @@ static bool prune(struct walk *walk, struct gl_error *err)
 static bool take(struct walk *walk, const struct gl_stage *stage,
                  struct gl_error *err)
 {
-    if (stage->may_halt)
-        walk->transit->engine->attempt.n_halted += stage->n_entries;
+    walk->transit->engine->attempt.n_halted += gl_count_halts(stage);
     return gl_verify_stage(walk->check, stage, err) &&
            gl_transit_send(walk->transit, stage, err);
 }
@@ -112,43 +109,32 @@ static bool try_to_settle(struct walk *walk, gl_channel_id *tree,
     return walk->is_over || err->status != GL_NO_MEMORY;
 }
 
-static bool rehearse(struct gl_snapshot *now,
-                     const struct gl_stage_rules *rules, bool *arrives,
-                     struct gl_error *err)
+/* By channel; NULL if memory runs out. */
+static bool *list_tree(struct walk *walk, struct gl_error *err)
 {
-    struct gl_update *update = gl_update_create(now, rules, err);
-    struct gl_progress progress = {.n_left = 1};
-    unsigned n_side_steps = 0;
-    bool ok = update;
+    const struct gl_fabric *fabric = walk->transit->now.fabric;
+    bool *tree = GL_NEW(&walk->memory, fabric->n_channels, bool);
 
-    while (ok && progress.n_left) {
-        ok = gl_update_next(update, &progress, err);
-        if (ok && !progress.stage.n_entries && n_side_steps++ < MOST_SIDE_STEPS)
-            ok = gl_update_clear_way(update, false, &progress.stage, err);
-        if (!ok || !progress.stage.n_entries)
-            break;
-        gl_apply_stage(now, &progress.stage);
-    }
-    *arrives = !progress.n_left;
-    gl_update_free(update);
-    return ok;
+    if (!tree)
+        gl_fail_memory(err, "the update");
+    for (gl_channel_id ch = 0; tree && ch < fabric->n_channels; ch++)
+        tree[ch] = gl_is_in_tree(fabric, walk->goal, ch);
+    return tree;
 }
 
-/* Whether the goal can be reached, with all routes whole, after a pruning. */
-static bool pruning_helps(struct walk *walk, bool *helps, struct gl_error *err)
+/* Whether the goal can be reached with no route halted. */
+static bool rehearse(struct walk *walk, bool searches, bool *arrives,
+                     struct gl_error *err)
 {
-    struct gl_snapshot now = walk->transit->now;
-    const struct gl_fabric *fabric = now.fabric;
-    bool *pruned = GL_COPY(&walk->memory, fabric->n_channels, now.multicast);
+    const struct gl_way_rules way = {GL_NEEDS_WHOLE_ROUTES,
+                                     .tree = list_tree(walk, err)};
+    struct gl_rehearsal rehearsal;
 
-    now.ports = GL_COPY(&walk->memory, (size_t)now.n_rows * fabric->n_switches,
-                        now.ports);
-    if (!pruned || !now.ports)
-        return gl_fail_memory(err, "the update");
-    for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++)
-        pruned[ch] &= gl_is_in_tree(fabric, walk->goal, ch);
-    now.multicast = pruned;
-    return rehearse(&now, &walk->rules, helps, err);
+    if (!way.tree || !gl_rehearse(&walk->transit->now, &walk->rules, &way,
+                                  searches, &rehearsal, err))
+        return false;
+    *arrives = !rehearsal.n_left;
+    return true;
 }
 
 /* Past a pruning there may be no tree that fits the tables on the way, and
@@ -164,35 +150,76 @@ static bool settle_for_old_tree(struct walk *walk, struct gl_error *err)
                walk->goal->n_switches * sizeof(*transit->old_tree)) == 0;
 
     return goes_on ||
-           (pruning_helps(walk, &goes_on, err) &&
+           (rehearse(walk, true, &goes_on, err) &&
             (goes_on || try_to_settle(walk, transit->old_tree, err)));
+}
+
+static bool is_held_up(const struct walk *walk)
+{
+    const struct gl_engine *engine = walk->transit->engine;
+
+    return engine->n_open_blocks || engine->multicast.has_stray_links;
+}
+
+/* Sets 'n_left' as gl_update_find_way() does. */
+static bool take_way(struct walk *walk, enum gl_need need, uint64_t *n_left,
+                     struct gl_error *err)
+{
+    const struct gl_way_rules rules = {need, true, list_tree(walk, err)};
+    struct gl_stage stage;
+
+    if (!rules.tree || !gl_update_find_way(walk->update, &rules, n_left, err))
+        return false;
+    do {
+        if (!gl_update_follow_way(walk->update, &stage, err) ||
+            (stage.n_entries && !take(walk, &stage, err)))
+            return false;
+    } while (stage.n_entries && !is_held_up(walk));
+    return true;
+}
+
+static bool search(struct walk *walk, enum gl_need need, struct gl_error *err)
+{
+    uint64_t n_left;
+
+    if (!take_way(walk, need, &n_left, err))
+        return false;
+    if (n_left == GL_NO_WAY || is_held_up(walk))
+        return true;
+    walk->is_whole = true;
+    walk->is_over = !n_left || walk->may_stop_short;
+    return try_to_settle(walk, walk->goal->multicast_parent, err);
+}
+
+static bool halt_all_in_the_way(struct walk *walk, struct gl_error *err)
+{
+    struct gl_stage stage;
+
+    if (!gl_update_clear_way(walk->update, &stage, err))
+        return false;
+    if (stage.n_entries)
+        return take(walk, &stage, err);
+    walk->is_over = walk->may_stop_short;
+    return walk->is_over ||
+           gl_fail(err, GL_UNSAFE,
+                   "no order of the update was found; report this as a bug in "
+                   "geolash, with the output of ibnetdiscover");
 }
 
 static bool get_unstuck(struct walk *walk, struct gl_error *err)
 {
-    const struct gl_engine *engine = walk->transit->engine;
-    struct gl_stage stage = {0};
+    bool may_settle = walk->may_stop_short ||
+                      walk->goal == walk->transit->engine->plan->routing;
 
-    walk->is_over = engine->n_open_blocks || engine->multicast.has_stray_links;
+    walk->is_over = is_held_up(walk);
     if (walk->is_over)
         return true;
-    if (walk->n_side_steps++ < MOST_SIDE_STEPS &&
-        !gl_update_clear_way(walk->update, false, &stage, err))
-        return false;
-    if (stage.n_entries)
-        return take(walk, &stage, err);
-    if (!try_to_settle(walk, walk->goal->multicast_parent, err))
-        return false;
-    if (walk->is_over)
-        return true;
-    if (!gl_update_clear_way(walk->update, true, &stage, err))
-        return false;
-    return stage.n_entries
-               ? take(walk, &stage, err)
-               : gl_fail(err, GL_UNSAFE,
-                         "no order of the update was found; report "
-                         "this as a bug in geolash, with the output "
-                         "of ibnetdiscover");
+    if (walk->has_searched)
+        return try_to_settle(walk, walk->goal->multicast_parent, err) &&
+               (walk->is_over || halt_all_in_the_way(walk, err));
+    walk->has_searched = true;
+    return search(walk, may_settle ? GL_NEEDS_WHOLE_ROUTES : GL_NEEDS_THE_GOAL,
+                  err);
 }
 
 /* The old multicast tree stays for as long as it is not in the way. */
@@ -292,13 +319,31 @@ static bool run(struct walk *walk, struct gl_error *err)
     return ok && gl_transit_send(walk->transit, &(struct gl_stage){0}, err);
 }
 
+static bool walk_and_prune(struct walk *walk, struct gl_error *err)
+{
+    walk->is_over = gl_transit_is_at(walk->transit, walk->goal);
+    return run(walk, err) && (walk->has_pruned || prune(walk, err));
+}
+
 bool gl_stage_to(struct gl_transit *transit, const struct gl_routing *goal,
                  struct gl_error *err)
 {
     struct walk walk = begin(transit, goal);
 
-    walk.is_over = gl_transit_is_at(transit, goal);
-    return run(&walk, err) && (walk.has_pruned || prune(&walk, err));
+    return walk_and_prune(&walk, err);
+}
+
+bool gl_stage_towards(struct gl_transit *transit, const struct gl_routing *goal,
+                      bool *is_whole, struct gl_error *err)
+{
+    struct walk walk = begin(transit, goal);
+
+    walk.may_stop_short = true;
+
+    bool ok = walk_and_prune(&walk, err);
+
+    *is_whole = walk.is_whole || gl_transit_is_at(transit, goal);
+    return ok;
 }
 
 /* Returns whether an entry is then empty that the plan has a port for. */
@@ -375,7 +420,7 @@ bool gl_plan_is_in_reach(struct gl_transit *transit, bool *arrives,
     const struct gl_plan *plan = transit->engine->plan;
     struct walk walk = begin(transit, plan->routing);
     bool ok = assume(&walk, traffic_of(plan), arrives, err) &&
-              (!*arrives || pruning_helps(&walk, arrives, err));
+              (!*arrives || rehearse(&walk, false, arrives, err));
 
     gl_arena_release(&walk.memory);
     return ok;
@@ -387,12 +432,9 @@ static bool tree_fits(struct gl_transit *transit, bool *safe,
 {
     const struct gl_plan *plan = transit->engine->plan;
     struct walk walk = begin(transit, plan->routing);
-    bool *tree = GL_NEW(&walk.memory, plan->fabric->n_channels, bool);
-    bool ok = tree ? assume(&walk, traffic_of(plan), safe, err)
-                   : gl_fail_memory(err, "the update");
+    const bool *tree = list_tree(&walk, err);
+    bool ok = tree && assume(&walk, traffic_of(plan), safe, err);
 
-    for (gl_channel_id ch = 0; tree && ch < plan->fabric->n_channels; ch++)
-        tree[ch] = gl_is_in_tree(plan->fabric, plan->routing, ch);
     transit->now.multicast = tree;
     ok = ok &&
          (!*safe || has_no_loop(&transit->now, walk.rules.threads, safe, err));

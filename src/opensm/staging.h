@@ -16,6 +16,11 @@
 bool gl_stage_to(struct gl_transit *transit, const struct gl_routing *goal,
                  struct gl_error *err);
 
+/* The same, but content with routes that are whole and fit the multicast tree
+ * of 'goal'.  Sets 'is_whole' if they are. */
+bool gl_stage_towards(struct gl_transit *transit, const struct gl_routing *goal,
+                      bool *is_whole, struct gl_error *err);
+
 /* Before links are activated: gives the plan's ports to the entries that lead
  * into them and to new switches, as far as that is safe, and none to the rest.
  */
@@ -29,7 +34,7 @@ bool gl_is_safe_on_one_vl(struct gl_transit *transit, bool *safe,
 bool gl_open_tree(struct gl_transit *transit, struct gl_error *err);
 
 /* Rehearses the stages to the plan's routing on the VLs of the moment, and sets
- * 'arrives' if they get there with all routes whole. */
+ * 'arrives' if they get there without a search. */
 bool gl_plan_is_in_reach(struct gl_transit *transit, bool *arrives,
                          struct gl_error *err);
 

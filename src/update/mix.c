@@ -142,24 +142,14 @@ static bool leave(const struct flow *flow, size_t way, unsigned vls)
     return cross(flow, out, vls, next) && cross(flow, out, vls, next + 1);
 }
 
-static bool has_senders(const struct flow *flow, size_t sw)
-{
-    const struct gl_mix *mix = flow->mix;
-    const struct gl_snapshot *now = mix->now;
-
-    if (!now->pair_sls || !mix->to)
-        return true;
-
-    size_t pair = (size_t)mix->to->sw * now->fabric->n_switches + sw;
-
-    return ((1U << now->n_classes) - 1) << now->pair_sls[pair] & flow->map->sls;
-}
-
 static unsigned first_vls(const struct flow *flow, size_t way)
 {
     gl_channel_id out = flow->mix->ways[way];
 
-    return out != GL_NONE && has_senders(flow, way / 2)
+    return out != GL_NONE &&
+                   gl_sls_sent(flow->mix->now, (gl_switch_id)(way / 2),
+                               flow->mix->to) &
+                       flow->map->sls
                ? flow->map->first_vls[out]
                : 0;
 }

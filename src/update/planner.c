@@ -128,7 +128,8 @@ bool gl_planner_start(struct gl_planner *planner)
         gl_arena_copy(&planner->stage_memory, size, 1, planner->settled);
     if (!graph->waits)
         return false;
-    gl_wait_graph_add_multicast(graph, planner->now);
+    gl_add_multicast_waits(graph, planner->now->multicast,
+                           planner->now->multicast_sls, graph->waits);
     gl_parallel_for(threads, planner->now->n_rows, survey_open_row, planner);
     planner->has_loop =
         !planner->rules->ignore_loops && !gl_wait_graph_rank(graph);

@@ -13,7 +13,7 @@ struct gl_row_plan {
     bool is_open;    /* It differs from the goal, or is unsure. */
     bool is_settled; /* At the goal, and its waits are in 'settled'. */
     bool circles;    /* Before the stage. */
-    bool has_more;   /* Working routes, which wait for the broken ones. */
+    bool has_more;   /* Entries that wait while a stage is being filled. */
 };
 
 struct gl_planner {

@@ -1,10 +1,13 @@
-#include "planner.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/invariant.h"
+#include "way.h"
+
 struct gl_update {
     struct gl_planner planner;
+    struct gl_way way;
 };
 
 static bool lack_memory(struct gl_error *err)
@@ -16,7 +19,7 @@ struct gl_update *gl_update_create(const struct gl_snapshot *now,
                                    const struct gl_stage_rules *rules,
                                    struct gl_error *err)
 {
-    struct gl_update *update = malloc(sizeof(*update));
+    struct gl_update *update = calloc(1, sizeof(*update));
 
     if (update && gl_planner_init(&update->planner, now, rules))
         return update;
@@ -70,10 +73,8 @@ static void take_any_way(struct gl_mix *mix, gl_switch_id sw, bool checks_waits)
     } while (best && !gl_mix_try(mix, sw, best->from_port, checks_waits));
 }
 
-/* Gives the entries that cannot get their port another that fits: those of the
- * routes that are 'working', or of the others. */
-static void find_third_ports(struct gl_planner *planner, uint32_t row,
-                             bool working)
+/* Gives the entries of broken routes that cannot get their port another. */
+static void find_third_ports(struct gl_planner *planner, uint32_t row)
 {
     const struct gl_row_plan *plan = &planner->rows[row];
     struct gl_mix *mix = planner->mixes;
@@ -84,7 +85,7 @@ static void find_third_ports(struct gl_planner *planner, uint32_t row,
     if (count && checks_waits)
         gl_mix_prepare_waits(mix);
     for (uint32_t i = 0; i < count; i++)
-        if (gl_mix_arrives(mix, planner->order[i]) == working)
+        if (!gl_mix_arrives(mix, planner->order[i]))
             take_any_way(mix, planner->order[i], checks_waits);
 }
 
@@ -106,7 +107,7 @@ static bool plan_stage(struct gl_planner *planner, struct gl_progress *progress)
         planner->rules->only_empty)
         return true;
     for (uint32_t row = 0; row < n_rows; row++)
-        find_third_ports(planner, row, false);
+        find_third_ports(planner, row);
     return gl_planner_finish(planner, progress);
 }
 
@@ -116,89 +117,91 @@ bool gl_update_next(struct gl_update *update, struct gl_progress *progress,
     return plan_stage(&update->planner, progress) || lack_memory(err);
 }
 
-/* Plans one stage backwards, from the goal to the present.  The ports that it
- * takes are safe beside all of the goal's, and the others are in the way. */
-static bool find_waypoint(const struct gl_snapshot *now,
-                          const struct gl_stage_rules *rules, bool may_halt,
-                          uint8_t *waypoint)
+bool gl_update_find_way(struct gl_update *update,
+                        const struct gl_way_rules *rules, uint64_t *n_left,
+                        struct gl_error *err)
 {
-    size_t n = now->fabric->n_switches;
-    struct gl_snapshot goal = *now;
-    struct gl_stage_rules back = {.goal = now->ports,
-                                  .threads = rules->threads};
-    struct gl_planner planner;
-
-    goal.ports = waypoint;
-    goal.n_rows = now->fabric->n_rows;
-    memcpy(waypoint, rules->goal, n * goal.n_rows);
-
-    bool ok =
-        gl_planner_init(&planner, &goal, &back) && gl_planner_start(&planner);
-
-    if (ok && !planner.has_loop)
-        gl_planner_fill(&planner);
-    for (uint32_t row = 0; ok && row < goal.n_rows; row++) {
-        const struct gl_row_plan *plan = &planner.rows[row];
-
-        if (!may_halt && !planner.has_loop)
-            find_third_ports(&planner, row, true);
-        for (size_t sw = 0; plan->is_open && sw < n; sw++)
-            waypoint[row * n + sw] =
-                may_halt && plan->sent[sw] != plan->goal[sw] ? GL_NO_PORT
-                                                             : plan->sent[sw];
-    }
-    gl_planner_release(&planner);
-    return ok;
+    return gl_way_find(&update->way, &update->planner, rules, n_left) ||
+           lack_memory(err);
 }
 
-static bool list_halts(const struct gl_snapshot *now, const uint8_t *waypoint,
-                       struct gl_arena *memory, struct gl_stage *stage)
+bool gl_update_follow_way(struct gl_update *update, struct gl_stage *stage,
+                          struct gl_error *err)
 {
-    uint32_t n = now->fabric->n_switches;
-    size_t n_entries = (size_t)n * now->fabric->n_rows, count = 0;
-
-    for (size_t at = 0; at < n_entries; at++)
-        count += waypoint[at] != now->ports[at];
-    *stage = (struct gl_stage){GL_NEW(memory, count, struct gl_entry),
-                               .may_halt = true};
-    for (size_t at = 0; stage->entries && at < n_entries; at++)
-        if (waypoint[at] != now->ports[at])
-            stage->entries[stage->n_entries++] = (struct gl_entry){
-                (uint32_t)(at / n), (gl_switch_id)(at % n), GL_NO_PORT, false};
-    return stage->entries;
-}
-
-static bool step_aside(const struct gl_planner *stuck, const uint8_t *waypoint,
-                       struct gl_arena *memory, struct gl_stage *stage)
-{
-    struct gl_stage_rules aside = {waypoint, .threads = stuck->rules->threads};
-    struct gl_planner planner;
     struct gl_progress progress;
-    bool ok = gl_planner_init(&planner, stuck->now, &aside) &&
-              plan_stage(&planner, &progress);
 
-    if (ok) {
-        *stage = progress.stage;
-        stage->entries = GL_COPY(memory, stage->n_entries, stage->entries);
-    }
-    gl_planner_release(&planner);
-    return ok && stage->entries;
+    *stage = (struct gl_stage){0};
+    if (!update->way.n_moves)
+        return true;
+    if (!gl_planner_start(&update->planner))
+        return lack_memory(err);
+
+    bool halts = gl_way_fill(&update->way, &update->planner);
+
+    if (!gl_planner_finish(&update->planner, &progress))
+        return lack_memory(err);
+    *stage = progress.stage;
+    stage->may_halt = halts;
+    GL_INVARIANT(stage->n_entries);
+    return true;
 }
 
-bool gl_update_clear_way(struct gl_update *update, bool may_halt,
-                         struct gl_stage *stage, struct gl_error *err)
+/* The entries that a stage back from the goal could not give their ports. */
+static size_t list_halts(const struct gl_planner *back, struct gl_entry *list)
+{
+    size_t count = 0;
+
+    for (uint32_t row = 0; row < back->now->n_rows; row++) {
+        const struct gl_row_plan *plan = &back->rows[row];
+
+        for (gl_switch_id sw = 0;
+             plan->is_open && sw < back->now->fabric->n_switches; sw++) {
+            if (plan->sent[sw] == plan->goal[sw] ||
+                plan->goal[sw] == GL_NO_PORT)
+                continue;
+            if (list)
+                list[count] = (struct gl_entry){row, sw, GL_NO_PORT, false};
+            count++;
+        }
+    }
+    return count;
+}
+
+/* The present ports that fit beside all of the goal's are not in the way. */
+bool gl_update_clear_way(struct gl_update *update, struct gl_stage *stage,
+                         struct gl_error *err)
 {
     const struct gl_snapshot *now = update->planner.now;
+    const struct gl_stage_rules *rules = update->planner.rules;
     struct gl_arena *memory = &update->planner.stage_memory;
-    uint8_t *waypoint =
-        gl_arena_reserve(memory, now->fabric->n_rows, now->fabric->n_switches);
+    struct gl_stage_rules back = {now->ports, .threads = rules->threads};
+    struct gl_snapshot goal = *now;
+    struct gl_planner planner = {0};
 
-    return (waypoint &&
-            find_waypoint(now, update->planner.rules, may_halt, waypoint) &&
-            (may_halt
-                 ? list_halts(now, waypoint, memory, stage)
-                 : step_aside(&update->planner, waypoint, memory, stage))) ||
-           lack_memory(err);
+    goal.n_rows = now->fabric->n_rows;
+    goal.ports = GL_COPY(memory, (size_t)goal.n_rows * now->fabric->n_switches,
+                         rules->goal);
+    *stage = (struct gl_stage){.may_halt = true};
+    if (goal.ports && gl_planner_init(&planner, &goal, &back) &&
+        gl_planner_start(&planner)) {
+        if (!planner.has_loop)
+            gl_planner_fill(&planner);
+        stage->entries =
+            GL_NEW(memory, list_halts(&planner, NULL), struct gl_entry);
+    }
+    if (stage->entries)
+        stage->n_entries = list_halts(&planner, stage->entries);
+    gl_planner_release(&planner);
+    return stage->entries || lack_memory(err);
+}
+
+uint64_t gl_count_halts(const struct gl_stage *stage)
+{
+    uint64_t count = 0;
+
+    for (size_t i = 0; stage->may_halt && i < stage->n_entries; i++)
+        count += stage->entries[i].port == GL_NO_PORT;
+    return count;
 }
 
 void gl_apply_stage(struct gl_snapshot *now, const struct gl_stage *stage)

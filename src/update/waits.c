@@ -138,8 +138,9 @@ static void drop_copies(struct gl_wait_graph *graph)
 }
 
 /* Any packet on a link of the tree may go on by any other. */
-static void add_multicast(struct gl_wait_graph *graph, const bool *in_tree,
-                          const struct gl_lane_map *map, gl_channel_id ch)
+static void add_multicast(const struct gl_wait_graph *graph,
+                          const bool *in_tree, const struct gl_lane_map *map,
+                          gl_channel_id ch, uint16_t *waits)
 {
     const struct gl_fabric *fabric = graph->fabric;
     const struct gl_channel *link = &fabric->channels[ch];
@@ -155,7 +156,7 @@ static void add_multicast(struct gl_wait_graph *graph, const bool *in_tree,
 
         if (out != link->reverse && in_tree[out])
             GL_FOR_EACH_BIT (vl, vls)
-                graph->waits[gl_wait_at(graph, vl, turn)] |=
+                waits[gl_wait_at(graph, vl, turn)] |=
                     (uint16_t)vl_set(map->vl_of_turn[turn]);
     }
 }
@@ -174,7 +175,7 @@ bool gl_wait_graph_init(struct gl_wait_graph *graph,
     graph->first_turn = GL_NEW(memory, fabric->n_channels, size_t);
     graph->rank = GL_NEW(memory, count_lanes(graph), uint64_t);
     graph->mark = GL_NEW(memory, count_lanes(graph), uint32_t);
-    graph->found = GL_NEW(memory, count_lanes(graph), uint32_t);
+    graph->found = GL_NEW(memory, count_lanes(graph) + 1, uint32_t);
     graph->steps = GL_NEW(memory, count_lanes(graph), struct gl_search_step);
     if (memory->failed)
         return false;
@@ -184,13 +185,13 @@ bool gl_wait_graph_init(struct gl_wait_graph *graph,
     return true;
 }
 
-void gl_wait_graph_add_multicast(struct gl_wait_graph *graph,
-                                 const struct gl_snapshot *now)
+void gl_add_multicast_waits(const struct gl_wait_graph *graph,
+                            const bool *in_tree, uint16_t sls, uint16_t *waits)
 {
-    for (unsigned i = 0; now->multicast && i < graph->n_maps; i++)
-        for (gl_channel_id ch = 0; ch < now->fabric->n_channels; ch++)
-            if (now->multicast[ch] && graph->maps[i].sls & now->multicast_sls)
-                add_multicast(graph, now->multicast, &graph->maps[i], ch);
+    for (unsigned i = 0; in_tree && i < graph->n_maps; i++)
+        for (gl_channel_id ch = 0; ch < graph->fabric->n_channels; ch++)
+            if (in_tree[ch] && graph->maps[i].sls & sls)
+                add_multicast(graph, in_tree, &graph->maps[i], ch, waits);
 }
 
 /* The next lane that the step's lane waits for, or GL_NONE. */
@@ -236,6 +237,15 @@ static uint32_t start_search(struct gl_wait_graph *graph)
     return graph->search += 2;
 }
 
+static void note_cycle(struct gl_wait_graph *graph, uint32_t depth,
+                       uint32_t last)
+{
+    for (uint32_t i = 0; i < depth; i++)
+        graph->found[i] = graph->steps[i].lane;
+    graph->found[depth] = last;
+    graph->cycle_length = depth + 1;
+}
+
 /* Lists the lanes that 'start' waits for, each after those that it waits for
  * itself.  Returns false on meeting one that is marked as entered. */
 static bool explore(struct gl_wait_graph *graph, struct search *search,
@@ -253,12 +263,14 @@ static bool explore(struct gl_wait_graph *graph, struct search *search,
             graph->mark[lane] = inside + 1;
             graph->found[search->n_found++] = lane;
         } else if (graph->mark[lane] == inside) {
+            note_cycle(graph, depth, lane);
             return false;
         } else if (graph->rank[lane] > search->most) {
             search->beyond = GL_MIN(search->beyond, graph->rank[lane]);
         } else if (graph->mark[lane] < inside) {
             graph->steps[depth++] = (struct gl_search_step){lane, GL_NONE, 0};
             graph->mark[lane] = inside;
+            graph->n_steps++;
         }
     }
     return true;

@@ -27,7 +27,11 @@ struct gl_wait_graph {
     /* [vl * n_channels + channel]: rises along every wait. */
     uint64_t *rank;
     uint32_t *mark, search;
-    uint32_t *found;
+    uint64_t n_steps; /* Lanes that searches have entered. */
+
+    /* After a refusal, its cycle: the lanes from the awaited one back to the
+     * waiting one. */
+    uint32_t *found, cycle_length;
     struct gl_search_step *steps;
 };
 
@@ -35,8 +39,20 @@ struct gl_wait_graph {
 bool gl_wait_graph_init(struct gl_wait_graph *graph,
                         const struct gl_snapshot *now, struct gl_arena *memory);
 
-void gl_wait_graph_add_multicast(struct gl_wait_graph *graph,
-                                 const struct gl_snapshot *now);
+/* Adds to 'waits', which is laid out like the graph's, those of groups on these
+ * SLs and channels.  'in_tree' may be NULL. */
+void gl_add_multicast_waits(const struct gl_wait_graph *graph,
+                            const bool *in_tree, uint16_t sls, uint16_t *waits);
+
+/* 'to' is NULL for a LID that nobody owns. */
+static inline unsigned gl_sls_sent(const struct gl_snapshot *now,
+                                   gl_switch_id from, const struct gl_end *to)
+{
+    if (!now->pair_sls || !to)
+        return UINT16_MAX;
+    return ((1U << now->n_classes) - 1)
+           << now->pair_sls[(size_t)to->sw * now->fabric->n_switches + from];
+}
 
 /* Returns false if there is a cycle. */
 bool gl_wait_graph_rank(struct gl_wait_graph *graph);

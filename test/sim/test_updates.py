@@ -56,6 +56,21 @@ class Events(TapTest):
                 self.assert_hitless(logs[-1])
         self.assertIn("plan: escape", "".join(logs[::2]))
 
+    def test_switches_of_tight_layers_leave_and_return_with_no_route_halted(self):
+        net = self.generate("random:30x3,hosts=1,shuffle=1,seed=1")
+        self.start(net, options(FLAPPING_STAYS, "sls=16"))
+        self.replay.play(self.wire.take())
+        self.sls = Readback(self.sim).sls
+        logs = ""
+        for switch in re.findall(r'^Switch\s+\d+ ("[^"]+")', net, re.MULTILINE)[5:9]:
+            for command in ("Unlink", "ReLink"):
+                log = self.change(f"{command} {switch}")
+                self.assert_hitless(log)
+                self.assertEqual(status_of(self.opensm)["verdict"], "deadlock-free")
+                logs += log
+        self.assertIn("no safe order led all the way", logs)
+        self.assert_safe(self.sls)
+
     def test_control_the_same_packets_sent_as_one_stage_do_harm(self):
         self.start("torus-5x5", options(FLAPPING_STAYS) | {"max_op_vls": 1})
         at_once, flaws = Replay(), set()

@@ -4,14 +4,15 @@
 #include "support/fabrics.h"
 #include "support/suite.h"
 
-/* An escape plan gives these peaks of 3.6 and 2.1. */
+/* One unfolded layer has peaks of 3.6 and 2.1.  The plane is too crowded for
+ * its repairs, and takes lanes by turn. */
 static const struct {
     const char *spec;
     unsigned vls;
     double stretch, load;
 } layouts[] = {
     {"torus:10x10x10,cut=10", 8, 1.001, 1.2},
-    {"torus:16x16,cut=10", 4, 1.02, 1.5},
+    {"torus:16x16,cut=10", 4, 1.06, 1.5},
 };
 
 START_TEST(a_torus_with_faults_is_laid_out_evenly)

@@ -10,15 +10,16 @@
 #include "support/fabrics.h"
 #include "support/suite.h"
 #include "update/drained.h"
-#include "update/stage.h"
+#include "update/rehearsal.h"
 
 /* A fabric's tables on their way to 'goal'. */
 struct trip {
     struct gl_snapshot now;
     struct gl_stage_rules rules;
     const struct gl_routing *goal;
-    uint64_t random, n_halted;
+    uint64_t random, n_halted, n_left;
     unsigned n_stages;
+    bool never_searches, only_mends, has_way;
     struct gl_arena memory;
 };
 
@@ -84,23 +85,50 @@ static void audit_a_state(struct trip *trip, const struct gl_stage *stage)
     ck_assert_uint_eq(n_cut_off, 0);
 }
 
-/* Returns false at the goal. */
+/* Returns false at the goal, or at the end of a way towards it. */
 static bool find_stage(struct trip *trip, struct gl_update *update,
                        struct gl_stage *stage)
 {
+    const struct gl_way_rules rules = {trip->only_mends ? GL_NEEDS_WHOLE_ROUTES
+                                                        : GL_NEEDS_THE_GOAL,
+                                       .may_halt = true};
     struct gl_progress progress;
     struct gl_error err;
+    uint64_t n_left = GL_NO_WAY;
 
+    ck_assert(gl_update_follow_way(update, stage, &err));
+    if (stage->n_entries || trip->has_way)
+        return stage->n_entries;
     ck_assert(gl_update_next(update, &progress, &err) && !progress.has_loop);
     *stage = progress.stage;
     if (stage->n_entries || !progress.n_left)
         return stage->n_entries;
-    ck_assert(gl_update_clear_way(update, trip->n_stages > 12, stage, &err));
-    if (!stage->n_entries)
-        ck_assert(gl_update_clear_way(update, true, stage, &err));
-    ck_assert_uint_gt(stage->n_entries, 0);
-    trip->n_halted += stage->may_halt ? stage->n_entries : 0;
-    return true;
+    ck_assert(trip->never_searches ||
+              gl_update_find_way(update, &rules, &n_left, &err));
+    ck_assert(n_left == GL_NO_WAY ? gl_update_clear_way(update, stage, &err)
+                                  : gl_update_follow_way(update, stage, &err));
+    trip->has_way = n_left != GL_NO_WAY;
+    trip->n_left = trip->has_way ? n_left : 0;
+    ck_assert(stage->n_entries || trip->has_way);
+    return stage->n_entries;
+}
+
+static void assert_arrival(const struct trip *trip)
+{
+    const struct gl_fabric *fabric = trip->now.fabric;
+    struct gl_routing reached = *trip->goal;
+    uint64_t n_left = 0, n_broken = 0;
+
+    reached.ports = trip->now.ports;
+    for (size_t at = 0; at < count_entries(fabric); at++)
+        n_left += reached.ports[at] != trip->goal->ports[at];
+    for (gl_end_id id = 0; id < fabric->n_ends; id++)
+        for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
+            n_broken += arrives(fabric, trip->goal, sw, fabric->ends[id].lid) &&
+                        !arrives(fabric, &reached, sw, fabric->ends[id].lid);
+    ck_assert_uint_eq(n_left, trip->n_left);
+    ck_assert_uint_eq(n_broken, 0);
+    ck_assert(trip->only_mends || !n_left);
 }
 
 static void travel(struct trip *trip)
@@ -115,10 +143,10 @@ static void travel(struct trip *trip)
         ck_assert_msg(gl_verify_stage(check, &stage, &err), "%s", err.message);
         audit_a_state(trip, &stage);
         gl_apply_stage(&trip->now, &stage);
-        ck_assert_uint_lt(++trip->n_stages, 100);
+        trip->n_halted += gl_count_halts(&stage);
+        ck_assert_uint_lt(++trip->n_stages, 400);
     }
-    ck_assert(!memcmp(trip->now.ports, trip->goal->ports,
-                      count_entries(trip->now.fabric)));
+    assert_arrival(trip);
     gl_stage_check_free(check);
     gl_update_free(update);
     gl_arena_release(&trip->memory);
@@ -225,6 +253,59 @@ START_TEST(any_safe_routing_leads_to_any_other)
     travel_and_compare(&trip);
     gl_routing_free(forest);
     subnet_free(&subnet);
+}
+END_TEST
+
+/* Its layers are tight, and the new routes need room that the old ones have. */
+static void set_out_after_a_lost_switch(struct trip *trip,
+                                        struct subnet *subnet, int seed)
+{
+    struct gl_fabric *whole =
+        test_generate(0, "random:30x3,hosts=1,shuffle=1,seed=%d", seed);
+    struct gl_error err;
+    const bool lost[30] = {[9] = true};
+
+    subnet_sweep_without(subnet, whole, NULL);
+
+    struct gl_routing *old = gl_routing_create(whole, &err);
+
+    memcpy(old->ports, subnet->routing->ports, count_entries(whole));
+    subnet_sweep_without(subnet, whole, &(struct gl_outage){.switches = lost});
+
+    const struct gl_fabric *fabric = subnet->fabric;
+
+    set_out(trip, fabric, subnet->routing->ports, subnet->routing);
+    for (const struct gl_end *end = fabric->ends;
+         end < fabric->ends + fabric->n_ends; end++) {
+        const struct gl_end *was = &whole->ends[gl_end_of_lid(whole, end->lid)];
+
+        for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
+            gl_snapshot_row(&trip->now, end->first_row)[sw] =
+                gl_ports_to(old, was->first_row)[sw + (sw >= 9)];
+    }
+    gl_routing_free(old);
+    gl_fabric_free(whole);
+}
+
+START_TEST(a_search_spares_most_routes_that_are_in_the_way)
+{
+    uint64_t n_halted[2] = {0};
+    unsigned n_halting[2] = {0};
+
+    for (int i = 0; i < 300; i++) {
+        struct subnet subnet = {.options = {.vls = 8, .max_sls = 16}};
+        struct trip trip;
+
+        set_out_after_a_lost_switch(&trip, &subnet, i / 2);
+        trip.never_searches = i % 2;
+        trip.only_mends = true;
+        travel(&trip);
+        n_halted[i % 2] += trip.n_halted;
+        n_halting[i % 2] += trip.n_halted > 0;
+        subnet_free(&subnet);
+    }
+    ck_assert_uint_lt(2 * n_halted[0], n_halted[1]);
+    ck_assert_uint_le(2 * n_halting[0], n_halting[1]);
 }
 END_TEST
 
@@ -464,13 +545,20 @@ static bool plan_and_verify(void *context, struct gl_error *err)
     struct trip *trip = context;
     struct gl_progress progress;
     struct gl_stage aside;
+    struct gl_rehearsal rehearsal;
+    const struct gl_way_rules way = {GL_NEEDS_THE_GOAL, true,
+                                     trip->now.multicast};
+    uint64_t n_left;
     struct gl_update *update = gl_update_create(&trip->now, &trip->rules, err);
     struct gl_stage_check *check =
         update ? gl_stage_check_create(&trip->now, NULL, 1, err) : NULL;
-    bool ok = check && gl_update_next(update, &progress, err) &&
-              gl_verify_stage(check, &progress.stage, err) &&
-              gl_update_clear_way(update, false, &aside, err) &&
-              gl_update_clear_way(update, true, &aside, err);
+    bool ok =
+        check && gl_update_next(update, &progress, err) &&
+        gl_verify_stage(check, &progress.stage, err) &&
+        gl_update_find_way(update, &way, &n_left, err) &&
+        gl_update_follow_way(update, &aside, err) &&
+        gl_update_clear_way(update, &aside, err) &&
+        gl_rehearse(&trip->now, &trip->rules, &way, true, &rehearsal, err);
 
     gl_stage_check_free(check);
     gl_update_free(update);
@@ -488,6 +576,7 @@ START_TEST(any_allocation_may_fail)
 
     set_out(&trip, subnet.fabric, forest->ports, subnet.routing);
     trip.rules.threads = 1;
+    trip.now.multicast = GL_NEW(&trip.memory, subnet.fabric->n_channels, bool);
     ck_assert_uint_eq(test_fail_each_allocation(plan_and_verify, &trip), 0);
     gl_arena_release(&trip.memory);
     gl_routing_free(forest);
@@ -536,6 +625,7 @@ void test_suite(TCase *tests)
 {
     tcase_add_loop_test(tests, cables_fail_and_return_in_safe_stages, 0, 30);
     tcase_add_loop_test(tests, any_safe_routing_leads_to_any_other, 0, 15);
+    tcase_add_test(tests, a_search_spares_most_routes_that_are_in_the_way);
     tcase_add_test(tests, the_verifier_finds_each_kind_of_flaw);
     tcase_add_loop_test(tests, an_sl_is_left_out_only_if_it_copies_another, 0,
                         3);

@@ -58,12 +58,12 @@ static const struct {
     enum gl_fold fold;
     double stretch;
 } crowded[] = {
-    {"random:160x5", 8, GL_FOLD_NONE, 1.002},
+    {"random:128x5", 8, GL_FOLD_NONE, 1.001},
     {"random:260x6", 8, GL_FOLD_NONE, 1.001},
     {"random:420x8", 6, GL_FOLD_NONE, 1.001},
-    {"random:100x4", 15, GL_FOLD_NONE, 1.01},
+    {"random:220x6", 15, GL_FOLD_NONE, 1.001},
     {"random:260x5", 8, GL_FOLD_BY_TURN, 1.1},
-    {"random:150x4", 8, GL_FOLD_BY_TURN, 1.11},
+    {"random:100x4", 8, GL_FOLD_BY_TURN, 1.09},
 };
 
 static void lose_switch(struct subnet *subnet, gl_switch_id sw)

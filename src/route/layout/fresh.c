@@ -133,6 +133,14 @@ static struct gl_candidate plan_last_resort(const struct gl_task *task)
                : plan_unfolded(task, gl_layers_for(task, GL_FOLD_NONE));
 }
 
+/* From here on repairs jam even so, the sooner the fewer ways round there are.
+ * random:100x4 and random:400x8 vls=4, with sls=16 dead. */
+static bool is_overcrowded(const struct gl_graph *graph, double crowding)
+{
+    return crowding >
+           GL_MAX(1 + 0.3 * graph->n_arcs / graph->n_switches, GL_CROWDED);
+}
+
 /* The better of the plans that start from dimension order. */
 static struct gl_candidate lay_out_by_axes(const struct gl_task *task,
                                            unsigned *n_needed)
@@ -163,7 +171,7 @@ static struct gl_candidate lay_out_by_axes(const struct gl_task *task,
 static struct gl_candidate lay_out_grid(const struct gl_task *task,
                                         unsigned *n_needed)
 {
-    unsigned by_search = 0;
+    unsigned n_layers = gl_layers_for(task, GL_FOLD_NONE), by_search = 0;
     bool is_small = task->graph->n_switches <= GL_SMALL_FABRIC;
     struct gl_candidate best = lay_out_by_axes(task, n_needed);
 
@@ -179,7 +187,15 @@ static struct gl_candidate lay_out_grid(const struct gl_task *task,
         best = shorter(best, plan_last_resort(task));
     if (by_search && (!*n_needed || by_search < *n_needed))
         *n_needed = by_search;
-    return best;
+    if (n_layers == 1 ||
+        !is_overcrowded(task->graph, gl_crowding(task->graph, n_layers)))
+        return best;
+
+    /* No spanning forest saves these.  torus:12x12,cut=6 sls=16 dead cut. */
+    *n_needed = 0;
+    return !best.draft || best.draft->scheme.fold == GL_FOLD_BY_TURN
+               ? best
+               : cooler(plan_by_turn(task), best);
 }
 
 /* Sparse layers that are packed tight need evictions, which are hard to order,
@@ -254,7 +270,7 @@ static struct gl_candidate lay_out_by_search(const struct gl_task *task,
     double crowding = n_layers > 1 ? gl_crowding(task->graph, n_layers) : 0;
     struct gl_candidate best;
 
-    if (crowding > GL_OVERCROWDED) {
+    if (is_overcrowded(task->graph, crowding)) {
         best = lay_out_overcrowded(task, n_needed);
     } else {
         if (crowding > GL_CROWDED)

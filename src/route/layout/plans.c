@@ -50,7 +50,9 @@ double gl_crowding(const struct gl_graph *graph, unsigned n_layers)
 {
     uint64_t n_taken = 0;
 
-    if (graph->shape->kind != GL_SHAPE_IRREGULAR)
+    if (gl_is_tree(graph) ||
+        (gl_is_grid(graph) &&
+         (graph->shape->n_axes != 2 || gl_grid_is_whole(graph->shape))))
         return 0;
     for (gl_switch_id a = 0; a < graph->n_switches; a++) {
         const uint8_t *hops = gl_hops_to(graph->hops, a);

@@ -55,12 +55,10 @@ struct gl_candidate gl_plan_escape(const struct gl_task *task,
 struct gl_candidate gl_plan_few_valleys(const struct gl_task *task);
 
 /* How many shortest paths between switches there are for each turn of each
- * layer; 0 if the fabric has a grid or tree to go by.  Whatever its degree, the
- * repairs of a crowded fabric jam unless most layers hold the spanning forest,
- * and those of an overcrowded one unless all do.  random:260x6 and random:260x5
- * sls=16 dead. */
+ * layer.  Above GL_CROWDED, repairs jam unless most layers hold the spanning
+ * forest: random:380x8 sls=16 dead.  0 for trees and grids, whose orderly paths
+ * leave room, unless faults bend them within a plane. */
 double gl_crowding(const struct gl_graph *graph, unsigned n_layers);
 #define GL_CROWDED 1.5
-#define GL_OVERCROWDED 3.5
 
 #endif

@@ -130,6 +130,8 @@ bool gl_recall_init(struct gl_recall *recall, const struct gl_task *task,
             gl_find_switch(previous->fabric, today->switches[sw].guid);
         if (recall->old_switch[sw] != GL_NONE)
             match_rows(recall, today, sw);
+        else
+            recall->has_new_switches = true;
     }
     compare_cables(recall, task->graph, previous->site, was_unused, n_unused);
     recall->has_new_roles =

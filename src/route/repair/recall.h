@@ -16,7 +16,8 @@ struct gl_recall {
     /* Today's channels that are new, faster or no longer drained. */
     gl_channel_id *gained;
     uint32_t n_gained;
-    bool has_lost;      /* Cables or speed. */
+    bool has_lost; /* Cables or speed. */
+    bool has_new_switches;
     bool has_grown;     /* By many hosts. */
     bool has_new_roles; /* Or a new order of hosts, or new roots. */
 };

@@ -180,20 +180,20 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
     bool has_grown = past->n_known < task->graph->n_switches ||
                      (recall && (recall->has_grown || recall->has_new_roles));
 
+    bool breaks_routes =
+        recall && (recall->has_lost || recall->has_new_switches);
+
     if (starts_over && (!fresh || gl_agrees_with_past(fresh, past))) {
         *report = advice;
+        report->exceeds_mending = breaks_routes;
         return fresh;
     }
 
     double at_best = fresh && !recall ? gl_estimate_bandwidth(fresh) : 0;
 
     repair(&contest, recall);
-
-    bool mends_loss = recall && recall->has_lost && !recall->n_gained &&
-                      !fresh && contest.best &&
-                      peak_of(contest.best) < INFINITY;
-
-    if (mends_loss && task->options.only_mends) {
+    if (task->options.only_mends && !fresh && contest.best &&
+        peak_of(contest.best) < INFINITY) {
         report->patched = true;
         return contest.best;
     }
@@ -221,6 +221,7 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
         return gl_draft_if(contest.best, bandwidth >= 0 && at_best >= 0);
     }
     report->patched = contest.is_repair;
-    report->outdid_repair = mends_loss && !contest.is_repair;
+    report->exceeds_mending =
+        breaks_routes && (!contest.is_repair || recall->n_gained);
     return contest.best;
 }
