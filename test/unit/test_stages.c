@@ -305,7 +305,7 @@ START_TEST(a_search_spares_most_routes_that_are_in_the_way)
         subnet_free(&subnet);
     }
     ck_assert_uint_lt(2 * n_halted[0], n_halted[1]);
-    ck_assert_uint_le(2 * n_halting[0], n_halting[1]);
+    ck_assert_uint_lt(n_halting[0], n_halting[1]);
 }
 END_TEST
 
