@@ -306,7 +306,8 @@ bool gl_ledger_move(struct gl_ledger *ledger, uint32_t row, uint8_t port)
 
 void gl_ledger_undo(struct gl_ledger *ledger, uint32_t mark)
 {
-    while (ledger->n_moves > mark) {
+    /* With waits missing from the books, a move back could be refused. */
+    while (ledger->n_moves > mark && !ledger->memory.failed) {
         struct gl_move_made move = ledger->moves[--ledger->n_moves];
 
         gl_ledger_list_branch(ledger, move.row, move.sw);

@@ -134,8 +134,7 @@ static struct victim blame_cycle(const struct search *search, float blame)
     return lightest;
 }
 
-/* Whether the route of 'from' comes to 'top' by a way that is not the goal's.
- */
+/* Whether the route of 'from' comes to 'top' otherwise than in the goal. */
 static bool is_stranger(const struct search *search, gl_switch_id from,
                         gl_switch_id top)
 {
