@@ -262,14 +262,14 @@ bool gl_fit_forest(struct gl_draft *draft, const struct gl_forest *forest)
     const gl_states *used = gl_list_used_turns(draft, forest, &scratch);
     gl_states *wished =
         used ? spare_drained_switches(draft->graph, used, &scratch) : NULL;
-    bool ok = wished != NULL;
+    bool ok = wished != NULL, all_fit = false;
 
     if (ok) {
         gl_for_each_span_turn(draft, draft->span_layers, wish_for, wished);
-        ok = adopt(draft, wished, &scratch) ||
-             fit_by_traffic(draft, forest, wished);
+        all_fit = adopt(draft, wished, &scratch);
+        ok = all_fit || fit_by_traffic(draft, forest, wished);
     }
-    if (ok)
+    if (ok && (!all_fit || draft->graph->has_drained_switches))
         gl_trim_losers(draft, forest, used);
     ok &= !scratch.failed;
     gl_arena_release(&scratch);
