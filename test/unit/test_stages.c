@@ -2,6 +2,7 @@
  * audit of states on the way. */
 #include <string.h>
 
+#include "../../bench/stages.h"
 #include "base/util.h"
 #include "check/audit.h"
 #include "check/stages.h"
@@ -306,6 +307,37 @@ START_TEST(a_search_spares_most_routes_that_are_in_the_way)
     }
     ck_assert_uint_lt(2 * n_halted[0], n_halted[1]);
     ck_assert_uint_lt(n_halting[0], n_halting[1]);
+}
+END_TEST
+
+/* Some lie on the backbone of the multicast tree, and most links that could
+ * join that again would evict a turn of dimension order. */
+START_TEST(no_lost_switch_of_a_torus_halts_a_route)
+{
+    struct gl_fabric *whole =
+        test_generate(0, "torus:6x6,shuffle=1,seed=%d", _i);
+    struct subnet before = {.options = {.vls = 8, .max_sls = 16}};
+    struct gl_error err;
+
+    subnet_sweep_without(&before, whole, NULL);
+    for (gl_switch_id sw = 0; sw < whole->n_switches; sw++) {
+        struct subnet after = {.options = before.options};
+        struct gl_rehearsal rehearsal;
+        bool lost[36] = {0};
+
+        lost[sw] = true;
+        subnet_sweep_without(&after, whole, NULL);
+        subnet_sweep_without(&after, whole,
+                             &(struct gl_outage){.switches = lost});
+        ck_assert(rehearse_update(
+            &(struct gl_previous){.fabric = whole, .routing = before.routing},
+            after.fabric, after.routing, 1, &rehearsal, &err));
+        ck_assert_uint_eq(rehearsal.n_halted, 0);
+        ck_assert_uint_eq(rehearsal.n_left, 0);
+        subnet_free(&after);
+    }
+    subnet_free(&before);
+    gl_fabric_free(whole);
 }
 END_TEST
 
@@ -626,6 +658,7 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, cables_fail_and_return_in_safe_stages, 0, 30);
     tcase_add_loop_test(tests, any_safe_routing_leads_to_any_other, 0, 15);
     tcase_add_test(tests, a_search_spares_most_routes_that_are_in_the_way);
+    tcase_add_loop_test(tests, no_lost_switch_of_a_torus_halts_a_route, 0, 4);
     tcase_add_test(tests, the_verifier_finds_each_kind_of_flaw);
     tcase_add_loop_test(tests, an_sl_is_left_out_only_if_it_copies_another, 0,
                         3);

@@ -380,5 +380,7 @@ bool gl_fit_with_span(struct gl_draft *draft, const struct gl_forest *forest)
 {
     gl_span_prune(draft);
     return gl_fit_forest(draft, forest) &&
-           ((gl_span_extend(draft, draft->view.scratch) && gl_span_complete(draft)) || force_span(draft, forest, 0));
+           ((gl_span_extend(draft, draft->view.scratch) &&
+             gl_span_complete(draft)) ||
+            force_span(draft, forest, 0));
 }

@@ -185,8 +185,9 @@ static bool join_pieces(struct gl_draft *draft, gl_switch_id *piece,
 
         gl_span_add(draft, link);
         if (joins && (how == IF_IT_FITS || how == DRAINED_IF_IT_FITS))
-            joins = gl_turns_conclude(draft->turns,
-                                      gl_for_each_turn_near(draft, link, admit_through, &gate));
+            joins = gl_turns_conclude(
+                draft->turns,
+                gl_for_each_turn_near(draft, link, admit_through, &gate));
         gl_span_set(draft, link, joins);
         if (joins)
             piece[a] = b;
