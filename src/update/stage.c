@@ -176,21 +176,21 @@ bool gl_update_clear_way(struct gl_update *update, struct gl_stage *stage,
     struct gl_arena *memory = &update->planner.stage_memory;
     struct gl_stage_rules back = {now->ports, .threads = rules->threads};
     struct gl_snapshot goal = *now;
-    struct gl_planner planner = {0};
+    struct gl_planner planner;
 
     goal.n_rows = now->fabric->n_rows;
     goal.ports = GL_COPY(memory, (size_t)goal.n_rows * now->fabric->n_switches,
                          rules->goal);
     *stage = (struct gl_stage){.may_halt = true};
-    if (goal.ports && gl_planner_init(&planner, &goal, &back) &&
-        gl_planner_start(&planner)) {
+    if (!goal.ports)
+        return lack_memory(err);
+    if (gl_planner_init(&planner, &goal, &back) && gl_planner_start(&planner)) {
         if (!planner.has_loop)
             gl_planner_fill(&planner);
         stage->entries =
             GL_NEW(memory, list_halts(&planner, NULL), struct gl_entry);
-    }
-    if (stage->entries)
         stage->n_entries = list_halts(&planner, stage->entries);
+    }
     gl_planner_release(&planner);
     return stage->entries || lack_memory(err);
 }

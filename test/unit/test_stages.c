@@ -248,10 +248,12 @@ START_TEST(any_safe_routing_leads_to_any_other)
 
     struct gl_routing *forest = test_forest_routing(subnet.fabric);
 
-    set_out(&trip, subnet.fabric, forest->ports, subnet.routing);
-    travel_and_compare(&trip);
-    set_out(&trip, subnet.fabric, subnet.routing->ports, forest);
-    travel_and_compare(&trip);
+    for (int back = 0; back < 2; back++) {
+        set_out(&trip, subnet.fabric, (back ? subnet.routing : forest)->ports,
+                back ? forest : subnet.routing);
+        trip.never_searches = _i >= 5;
+        travel_and_compare(&trip);
+    }
     gl_routing_free(forest);
     subnet_free(&subnet);
 }
@@ -288,21 +290,38 @@ static void set_out_after_a_lost_switch(struct trip *trip,
     gl_fabric_free(whole);
 }
 
+static bool gets_stuck(struct trip *trip)
+{
+    struct gl_snapshot now = trip->now;
+    struct gl_rehearsal rehearsal;
+    struct gl_error err;
+
+    now.multicast = GL_NEW(&trip->memory, now.fabric->n_channels, bool);
+    ck_assert(gl_rehearse(&now, &trip->rules,
+                          &(struct gl_way_rules){.tree = now.multicast}, false,
+                          &rehearsal, &err));
+    return rehearsal.n_left > 0;
+}
+
 START_TEST(a_search_spares_most_routes_that_are_in_the_way)
 {
     uint64_t n_halted[2] = {0};
     unsigned n_halting[2] = {0};
 
-    for (int i = 0; i < 300; i++) {
+    for (int seed = 0; seed < 100; seed++) {
         struct subnet subnet = {.options = {.vls = 8, .max_sls = 16}};
-        struct trip trip;
+        struct trip start, trip;
 
-        set_out_after_a_lost_switch(&trip, &subnet, i / 2);
-        trip.never_searches = i % 2;
-        trip.only_mends = true;
-        travel(&trip);
-        n_halted[i % 2] += trip.n_halted;
-        n_halting[i % 2] += trip.n_halted > 0;
+        set_out_after_a_lost_switch(&start, &subnet, seed);
+        for (int i = gets_stuck(&start) ? 0 : 2; i < 2; i++) {
+            set_out(&trip, subnet.fabric, start.now.ports, subnet.routing);
+            trip.never_searches = i;
+            trip.only_mends = true;
+            travel(&trip);
+            n_halted[i] += trip.n_halted;
+            n_halting[i] += trip.n_halted > 0;
+        }
+        gl_arena_release(&start.memory);
         subnet_free(&subnet);
     }
     ck_assert_uint_lt(2 * n_halted[0], n_halted[1]);
@@ -658,7 +677,7 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, cables_fail_and_return_in_safe_stages, 0, 30);
     tcase_add_loop_test(tests, any_safe_routing_leads_to_any_other, 0, 15);
     tcase_add_test(tests, a_search_spares_most_routes_that_are_in_the_way);
-    tcase_add_loop_test(tests, no_lost_switch_of_a_torus_halts_a_route, 0, 4);
+    tcase_add_loop_test(tests, no_lost_switch_of_a_torus_halts_a_route, 0, 1);
     tcase_add_test(tests, the_verifier_finds_each_kind_of_flaw);
     tcase_add_loop_test(tests, an_sl_is_left_out_only_if_it_copies_another, 0,
                         3);

@@ -334,7 +334,7 @@ static struct gl_candidate lay_out_in_layers(const struct gl_task *task,
 
 static struct gl_candidate lay_out_for_any_sl(const struct gl_task *task)
 {
-    unsigned unused;
+    unsigned unused = 0;
 
     if (gl_is_tree(task->graph))
         return lay_out_tree(task, &unused);
