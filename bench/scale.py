@@ -58,12 +58,15 @@ def growth_row(spec: str, limit: float) -> list[str]:
 def repair_row(spec: str, limit: float) -> list[str]:
     # The first layout pays for new memory, which a repair does not.
     events = ["afresh", *["cut", "back"] * CABLES]
-    lines = output_of(BUILD / "bench/trial", spec, "rate=0", *events, limit=limit).splitlines()
+    lines = output_of(BUILD / "bench/trial", spec, "rate=0", "stage=1", *events,
+                      limit=limit).splitlines()
     timed = [dict(word.split("=") for word in line.split()) for line in lines[:2] + lines[2::2]]
     sweeps, routers = ([float(sweep[key]) for sweep in timed] for key in ("seconds", "router"))
     full, median = min(sweeps[:2]), statistics.median(sweeps[2:])
     return [figure(full), figure(median), figure(max(sweeps[2:])), f"{median / full:.2f}",
-            f"{statistics.median(routers[2:]) / min(routers[:2]):.2f}"]
+            f"{statistics.median(routers[2:]) / min(routers[:2]):.2f}",
+            figure(statistics.median(float(sweep["staging"]) for sweep in timed[2:])),
+            str(statistics.median_low(int(sweep["stages"]) for sweep in timed[2:]))]
 
 
 def tabulate(specs: list[str], headings: list[str], row: Callable[[str, float], list[str]],
@@ -97,7 +100,7 @@ def main() -> int:
                       growth_row, options.limit)
     repaired = tabulate(chosen("repair", REPAIRS),
                         ["Full s", "Median repair s", "Slowest repair s", "Median / full",
-                         "Router alone"],
+                         "Router alone", "Planning s", "Stages"],
                         repair_row, options.limit)
     return 0 if routed and repaired else 1
 

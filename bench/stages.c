@@ -7,26 +7,31 @@ static void add_to_tree(const struct gl_fabric *fabric, bool *tree,
         tree[up] = tree[fabric->channels[up].reverse] = true;
 }
 
-/* What a switch held before, as far as it and the LIDs are still there. */
-static void carry_over(const struct gl_previous *before,
-                       const struct gl_snapshot *now, bool *multicast,
-                       gl_switch_id sw)
+/* What the switches held before, as far as they and the LIDs are still there.
+ */
+static void carry_row(const struct gl_previous *before,
+                      const struct gl_snapshot *now, const gl_switch_id *was,
+                      const struct gl_end *end)
 {
-    const struct gl_fabric *fabric = now->fabric, *old = before->fabric;
-    gl_switch_id was = gl_find_switch(old, fabric->switches[sw].guid);
+    gl_end_id id = gl_end_of_lid(before->fabric, end->lid);
 
-    if (was == GL_NONE)
-        return;
-    for (const struct gl_end *end = fabric->ends;
-         end < fabric->ends + fabric->n_ends; end++) {
-        gl_end_id id = gl_end_of_lid(old, end->lid);
+    for (unsigned i = 0; id != GL_NONE && i < end->n_lids; i++) {
+        const uint8_t *old = gl_ports_to(
+            before->routing, before->fabric->ends[id].first_row + i);
+        uint8_t *ports = gl_snapshot_row(now, end->first_row + i);
 
-        for (unsigned i = 0; id != GL_NONE && i < end->n_lids; i++)
-            gl_snapshot_row(now, end->first_row + i)[sw] =
-                gl_ports_to(before->routing, old->ends[id].first_row + i)[was];
+        for (gl_switch_id sw = 0, n = now->fabric->n_switches; sw < n; sw++)
+            ports[sw] = was[sw] == GL_NONE ? GL_NO_PORT : old[was[sw]];
     }
+}
 
-    gl_channel_id up = before->routing->multicast_parent[was];
+static void carry_parent(const struct gl_previous *before,
+                         const struct gl_fabric *fabric, bool *multicast,
+                         gl_switch_id sw, gl_switch_id was)
+{
+    const struct gl_fabric *old = before->fabric;
+    gl_channel_id up =
+        was == GL_NONE ? GL_NONE : before->routing->multicast_parent[was];
 
     if (up != GL_NONE)
         add_to_tree(fabric, multicast,
@@ -42,6 +47,7 @@ bool rehearse_update(const struct gl_previous *before,
     bool *multicast = GL_NEW(&memory, fabric->n_channels, bool);
     bool *tree = GL_NEW(&memory, fabric->n_channels, bool);
     gl_sl2vl *sl2vl = GL_NEW(&memory, fabric->n_port_pairs, gl_sl2vl);
+    gl_switch_id *was = GL_NEW(&memory, fabric->n_switches, gl_switch_id);
     const struct gl_snapshot now = {
         fabric,
         GL_NEW_UNSET(&memory, (size_t)fabric->n_rows * fabric->n_switches,
@@ -58,9 +64,12 @@ bool rehearse_update(const struct gl_previous *before,
         sl2vl[i] =
             routing->folded_sl2vl ? routing->folded_sl2vl[i] : routing->sl2vl;
     for (gl_switch_id sw = 0; ok && sw < fabric->n_switches; sw++) {
-        carry_over(before, &now, multicast, sw);
+        was[sw] = gl_find_switch(before->fabric, fabric->switches[sw].guid);
+        carry_parent(before, fabric, multicast, sw, was[sw]);
         add_to_tree(fabric, tree, routing->multicast_parent[sw]);
     }
+    for (gl_end_id id = 0; ok && id < fabric->n_ends; id++)
+        carry_row(before, &now, was, &fabric->ends[id]);
     ok = ok &&
          gl_rehearse(
              &now, &(struct gl_stage_rules){routing->ports, .threads = threads},

@@ -10,8 +10,8 @@ struct gl_stage_check;
 /* Returns a check for gl_stage_check_free(), or NULL if memory runs out.  It
  * keeps 'now', of which the tables and multicast may change between stages.
  * 'goal' is the 'ports' of the routing that the stages lead to, or NULL.  It
- * only saves time: a row that has reached it is not walked again, and may not
- * change any more. */
+ * only saves time: a route that has reached it is not followed again, unless
+ * it changes. */
 struct gl_stage_check *gl_stage_check_create(const struct gl_snapshot *now,
                                              const uint8_t *goal,
                                              unsigned threads,

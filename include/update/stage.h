@@ -28,16 +28,15 @@ struct gl_progress {
 struct gl_update;
 
 /* Returns an update for gl_update_free(), or NULL if memory runs out.  It keeps
- * 'now' and 'rules'.  Between stages the caller may change the ports of rows
- * that differ from the goal, what is unsure or frozen, and multicast's links.
- */
+ * 'now' and 'rules'.  Between stages the caller may change the entries of
+ * its stages, what is unsure or frozen, and multicast's links. */
 struct gl_update *gl_update_create(const struct gl_snapshot *now,
                                    const struct gl_stage_rules *rules,
                                    struct gl_error *err);
 void gl_update_free(struct gl_update *update);
 
 /* Finds the next stage, which is empty if no entry can change, and valid until
- * the next call.  The first call passes over all rows, later ones over those
+ * the next call.  The first call follows all routes, later ones those
  * that have changed or must.  Fails only if memory runs out. */
 bool gl_update_next(struct gl_update *update, struct gl_progress *progress,
                     struct gl_error *err);

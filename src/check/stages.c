@@ -4,15 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "stages_loop.h"
+#include "stages_routes.h"
 
 /* What may become of a packet; several at once where an entry has two ports. */
 enum { DELIVERED = 1, LOST = 2, CIRCLING = 4, ON_PATH = 8 };
 
 struct gl_stage_check {
     const struct gl_snapshot *now;
-    const uint8_t *goal;
     struct gl_row_in_transit *rows;
+    struct gl_route_sorter sorter;
     struct gl_loop_search *search;
     uint8_t *before, *during; /* Outcomes, by switch. */
     struct gl_arena memory;
@@ -77,9 +77,6 @@ static bool take_entries(struct gl_stage_check *check,
 
     if (!second)
         return gl_fail_memory(check->err, "verifying the update");
-    if (check->rows[entries->row].state == GL_ROW_RECORDED)
-        return refuse(check, "finished routes would change at", entries->sw);
-    check->rows[entries->row].state = GL_ROW_MOVING;
     for (const struct gl_entry *at = entries; at < entries + count; at++) {
         if (second[at->sw] != gl_snapshot_row(now, at->row)[at->sw])
             return refuse(check, "an entry would have a third port at", at->sw);
@@ -130,27 +127,20 @@ static bool for_each_row(struct gl_stage_check *check,
 
 static void reset_rows(struct gl_stage_check *check)
 {
-    const struct gl_snapshot *now = check->now;
-    size_t n = now->fabric->n_switches;
-
-    for (uint32_t number = 0; number < now->n_rows; number++) {
-        struct gl_row_in_transit *row = &check->rows[number];
-        const uint8_t *held = gl_snapshot_row(now, number);
-
-        row->ports[0] = row->ports[1] = held;
-        if (!check->goal || !row->to ||
-            memcmp(held, check->goal + number * n, n) != 0)
-            row->state = GL_ROW_MOVING;
-        else if (row->state == GL_ROW_MOVING)
-            row->state = GL_ROW_ARRIVED;
-    }
+    for (uint32_t row = 0; row < check->now->n_rows; row++)
+        check->rows[row].ports[0] = check->rows[row].ports[1] =
+            gl_snapshot_row(check->now, row);
 }
 
-static bool check_credits(const struct gl_stage_check *check)
+static bool check_credits(struct gl_stage_check *check)
 {
-    gl_channel_id looping = check->stage->may_loop
-                                ? GL_NONE
-                                : gl_find_loop_in_transit(check->search);
+    if (check->stage->may_loop)
+        return true;
+    gl_sort_routes(&check->sorter, check->search);
+    if (check->memory.failed)
+        return gl_fail_memory(check->err, "verifying the update");
+
+    gl_channel_id looping = gl_find_loop_in_transit(check->search);
 
     return looping == GL_NONE ||
            refuse(check, "a credit loop could stop",
@@ -175,7 +165,8 @@ bool gl_verify_stage(struct gl_stage_check *check, const struct gl_stage *stage,
     return safe;
 }
 
-static bool set_up(struct gl_stage_check *check, unsigned threads)
+static bool set_up(struct gl_stage_check *check, const uint8_t *goal,
+                   unsigned threads)
 {
     const struct gl_snapshot *now = check->now;
     const struct gl_fabric *fabric = now->fabric;
@@ -183,6 +174,8 @@ static bool set_up(struct gl_stage_check *check, unsigned threads)
     check->rows = GL_NEW(&check->memory, now->n_rows, struct gl_row_in_transit);
     check->before = GL_NEW(&check->memory, fabric->n_switches, uint8_t);
     check->during = GL_NEW(&check->memory, fabric->n_switches, uint8_t);
+    gl_route_sorter_init(&check->sorter, now, goal, check->rows,
+                         &check->memory);
     check->search =
         gl_loop_search_create(now, check->rows, threads, &check->memory);
     if (check->memory.failed)
@@ -205,8 +198,8 @@ struct gl_stage_check *gl_stage_check_create(const struct gl_snapshot *now,
     struct gl_stage_check *check = malloc(sizeof(*check));
 
     if (check)
-        *check = (struct gl_stage_check){.now = now, .goal = goal};
-    if (check && set_up(check, threads))
+        *check = (struct gl_stage_check){.now = now};
+    if (check && set_up(check, goal, threads))
         return check;
     gl_stage_check_free(check);
     gl_fail_memory(err, "verifying the update");

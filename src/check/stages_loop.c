@@ -5,156 +5,59 @@
 
 #include "base/parallel.h"
 #include "base/util.h"
-
-/* The SL2VL tables as one SL sees them, and the others that it stands for. */
-struct view {
-    unsigned sls;
-    uint8_t *vl;        /* By gl_port_pair(). */
-    uint16_t *injected; /* By channel: the VLs that end ports put on it. */
-};
+#include "stages_views.h"
 
 struct hop {
     gl_channel_id channel;
     unsigned vl;
 };
 
+/* The hop from a switch that has one port, and the turn at its end. */
+struct leg {
+    struct leg *next; /* NULL if there is no turn. */
+    size_t turn;
+    gl_channel_id channel;
+    uint16_t injected;
+    bool is_followed;
+};
+
 /* One thread's walk. */
 struct walker {
     struct gl_loop_search *search;
-    const struct view *view;
+    const struct gl_sl_view *view;
+    _Atomic uint16_t *needs;
     uint16_t *carried; /* [2 * switch + port's index]: VLs followed so far. */
     struct hop *pending;
     size_t n_pending;
+    struct leg *legs; /* By switch. */
 };
 
 struct gl_loop_search {
     const struct gl_snapshot *now;
     struct gl_row_in_transit *rows;
-    enum gl_row_state walking; /* The rows whose turn it is. */
-    struct view views[GL_N_SLS];
-    unsigned n_views, n_vls, threads;
+    struct gl_sl_views views;
+    unsigned threads;
     struct walker *walkers;
 
     /* [VL in * n_port_pairs + turn]: the VLs out that it waits for. */
-    _Atomic uint16_t *needs, *recorded, *of_stage;
+    _Atomic uint16_t *recorded, *of_stage;
 
     struct walker whole; /* With room for every channel. */
     int *waiters;        /* [channel * n_vls + VL] */
     struct gl_arena *memory;
 };
 
-static bool mapped_alike(const struct gl_snapshot *now, unsigned a, unsigned b)
-{
-    const struct gl_fabric *fabric = now->fabric;
-
-    for (gl_switch_id sw = 0; now->sl2vl && sw < fabric->n_switches; sw++)
-        for (unsigned in = 0; in <= fabric->switches[sw].n_ports; in++) {
-            const gl_sl2vl *by_out =
-                &now->sl2vl[gl_port_pair(fabric, sw, in, 0)];
-
-            GL_FOR_EACH_OUT_CHANNEL (ch, fabric, sw) {
-                gl_sl2vl table = by_out[fabric->channels[ch].from_port];
-
-                if (gl_vl_of(table, a) != gl_vl_of(table, b))
-                    return false;
-            }
-        }
-    return true;
-}
-
-static void inject(const struct gl_fabric *fabric, const struct view *view,
-                   const struct gl_end *from)
-{
-    GL_FOR_EACH_OUT_CHANNEL (ch, fabric, from->sw) {
-        unsigned vl = view->vl[gl_port_pair(fabric, from->sw, from->port,
-                                            fabric->channels[ch].from_port)];
-
-        if (vl != GL_DROP_VL)
-            view->injected[ch] |= (uint16_t)(1U << vl);
-    }
-}
-
-static bool add_sl(struct gl_loop_search *search, unsigned sl)
-{
-    const struct gl_snapshot *now = search->now;
-    const struct gl_fabric *fabric = now->fabric;
-    struct view *view = search->views;
-
-    while (view->sls &&
-           !mapped_alike(now, sl, (unsigned)__builtin_ctz(view->sls)))
-        view++;
-    view->sls |= 1U << sl;
-    if (view->vl)
-        return true;
-    search->n_views++;
-    view->vl = GL_NEW(search->memory, fabric->n_port_pairs, uint8_t);
-    view->injected = GL_NEW(search->memory, fabric->n_channels, uint16_t);
-    if (search->memory->failed)
-        return false;
-    for (size_t i = 0; now->sl2vl && i < fabric->n_port_pairs; i++) {
-        view->vl[i] = (uint8_t)gl_vl_of(now->sl2vl[i], sl);
-        if (view->vl[i] != GL_DROP_VL)
-            search->n_vls = GL_MAX(search->n_vls, view->vl[i] + 1U);
-    }
-    for (gl_end_id id = 0; id < fabric->n_ends; id++)
-        inject(fabric, view, &fabric->ends[id]);
-    return true;
-}
-
-/* Whether no other view ever uses a VL of this one, and each of its VLs always
- * goes with the same VL of the first.  Its waits are then an image of the
- * first's. */
-static bool mirrors_first(const struct gl_loop_search *search,
-                          const struct view *view)
-{
-    const struct gl_fabric *fabric = search->now->fabric;
-    uint8_t partner[GL_N_SLS] = {0}; /* The first's VL, plus 1. */
-    unsigned own = 0, foreign = 0;
-
-    for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++) {
-        const struct gl_channel *link = &fabric->channels[ch];
-        unsigned width = fabric->switches[link->from].n_ports + 1U;
-        size_t turn = gl_port_pair(fabric, link->from, 0, link->from_port);
-
-        for (unsigned left = width; left; left--, turn += width) {
-            unsigned vl = view->vl[turn], first = search->views->vl[turn] + 1U;
-
-            if (vl != GL_DROP_VL &&
-                (first > GL_DROP_VL || (partner[vl] && partner[vl] != first)))
-                return false;
-            partner[vl] = (uint8_t)first;
-            for (unsigned i = 0; i < search->n_views; i++)
-                *(&search->views[i] == view ? &own : &foreign) |=
-                    1U << search->views[i].vl[turn];
-        }
-    }
-    return !(own & foreign & ~(1U << GL_DROP_VL));
-}
-
-/* The first view has SL 0, and must carry all that the others do. */
-static void skip_mirrors(struct gl_loop_search *search)
-{
-    const struct gl_snapshot *now = search->now;
-
-    if (now->pair_sls || (now->multicast_sls && !(now->multicast_sls & 1)))
-        return;
-    for (unsigned i = search->n_views - 1; i > 0; i--)
-        if (mirrors_first(search, &search->views[i]))
-            search->views[i] = search->views[--search->n_views];
-}
-
 /* Notes the wait of 'hop' for out port 'port' of the switch that it enters.
  * Returns the VL there, or GL_DROP_VL if the packet goes no further. */
-static inline unsigned pass(const struct gl_loop_search *search,
-                            const struct view *view, struct hop hop,
+static inline unsigned pass(const struct walker *walker, struct hop hop,
                             unsigned port)
 {
-    const struct gl_fabric *fabric = search->now->fabric;
+    const struct gl_fabric *fabric = walker->search->now->fabric;
     const struct gl_channel *in = &fabric->channels[hop.channel];
     size_t turn = gl_port_pair(fabric, in->to, in->to_port, port);
-    unsigned vl = port == in->to_port ? GL_DROP_VL : view->vl[turn];
+    unsigned vl = port == in->to_port ? GL_DROP_VL : walker->view->vl[turn];
     _Atomic uint16_t *needs =
-        &search->needs[hop.vl * fabric->n_port_pairs + turn];
+        &walker->needs[hop.vl * fabric->n_port_pairs + turn];
 
     if (vl != GL_DROP_VL &&
         !(atomic_load_explicit(needs, memory_order_relaxed) >> vl & 1))
@@ -186,8 +89,7 @@ static inline void forward(struct walker *walker,
         size_t slot = 2 * (size_t)sw + i;
 
         if (out != GL_NONE && in)
-            carry(walker, slot,
-                  (struct hop){out, pass(search, walker->view, *in, port)});
+            carry(walker, slot, (struct hop){out, pass(walker, *in, port)});
         else if (out != GL_NONE)
             GL_FOR_EACH_BIT (vl, walker->view->injected[out])
                 carry(walker, slot, (struct hop){out, vl});
@@ -206,39 +108,128 @@ static unsigned sls_sent(const struct gl_snapshot *now, gl_switch_id from,
     return (1U << (sl + now->n_classes)) - (1U << sl);
 }
 
+static void walk_moving_routes(struct walker walker,
+                               const struct gl_row_in_transit *row)
+{
+    const struct gl_loop_search *search = walker.search;
+    const struct gl_fabric *fabric = search->now->fabric;
+    uint32_t n = fabric->n_switches;
+
+    walker.needs = row->has_arrived ? search->recorded : search->of_stage;
+    memset(walker.carried, 0, sizeof(uint16_t) * 2 * n);
+    for (gl_switch_id sw = 0; (sw = gl_next_moving(row, sw, n)) < n; sw++)
+        if (sls_sent(search->now, sw, row->to) & walker.view->sls)
+            forward(&walker, row, sw, NULL);
+    for (size_t i = 0; i < walker.n_pending; i++)
+        forward(&walker, row, fabric->channels[walker.pending[i].channel].to,
+                &walker.pending[i]);
+}
+
+/* Records a turn for packets that come on 'vls'.  Returns their VL after it. */
+static inline unsigned record_turn(const struct walker *walker, size_t turn,
+                                   unsigned vls)
+{
+    const struct gl_loop_search *search = walker->search;
+    _Atomic uint16_t *noted = &walker->view->noted[turn];
+    unsigned after = walker->view->vl[turn];
+
+    if (after != GL_DROP_VL &&
+        vls & ~atomic_load_explicit(noted, memory_order_relaxed)) {
+        *noted |= (uint16_t)vls;
+        GL_FOR_EACH_BIT (vl, vls)
+            search->recorded[vl * search->now->fabric->n_port_pairs + turn] |=
+                (uint16_t)(1U << after);
+    }
+    return after;
+}
+
+/* Packets that take one turn go on alike, so a packet is followed only until it
+ * has taken a turn from which another is followed. */
+static void follow(const struct walker *walker, gl_switch_id sender)
+{
+    struct leg *leg = &walker->legs[sender];
+
+    for (unsigned vls = leg->injected; leg->next; leg = leg->next) {
+        unsigned vl = record_turn(walker, leg->turn, vls);
+
+        if (vl == GL_DROP_VL ||
+            (leg->is_followed && leg != &walker->legs[sender]))
+            return;
+        leg->is_followed = true;
+        vls = 1U << vl;
+    }
+}
+
+static void lay_legs(const struct walker *walker, const uint8_t *ports)
+{
+    const struct gl_fabric *fabric = walker->search->now->fabric;
+    struct leg *legs = walker->legs;
+    uint32_t n = fabric->n_switches;
+
+    for (gl_switch_id sw = 0; sw < n; sw++)
+        legs[sw] =
+            (struct leg){.channel = gl_channel_at(fabric, sw, ports[sw])};
+    for (struct leg *leg = legs; leg < legs + n; leg++) {
+        const struct gl_channel *link =
+            leg->channel == GL_NONE ? NULL : &fabric->channels[leg->channel];
+
+        if (link && legs[link->to].channel != GL_NONE) {
+            leg->next = &legs[link->to];
+            leg->turn =
+                gl_port_pair(fabric, link->to, link->to_port, ports[link->to]);
+        }
+    }
+}
+
+static void walk_still_routes(struct walker walker,
+                              const struct gl_row_in_transit *row)
+{
+    const struct gl_snapshot *now = walker.search->now;
+    uint32_t n = now->fabric->n_switches;
+
+    for (gl_switch_id sw = 0; sw < n; sw++) {
+        struct leg *leg = &walker.legs[sw];
+        bool sends = leg->next && !(row->is_moving && row->is_moving[sw]) &&
+                     sls_sent(now, sw, row->to) & walker.view->sls;
+
+        leg->injected = sends ? walker.view->injected[leg->channel] : 0;
+        leg->is_followed = leg->injected;
+    }
+    for (gl_switch_id sw = 0; sw < n; sw++)
+        if (walker.legs[sw].injected)
+            follow(&walker, sw);
+}
+
 static void walk_row(void *context, unsigned worker, size_t item)
 {
     const struct gl_loop_search *search = context;
-    const struct gl_fabric *fabric = search->now->fabric;
     struct gl_row_in_transit *row = &search->rows[item];
     struct walker walker = search->walkers[worker];
 
-    if (row->state != search->walking)
-        return;
-    if (row->state == GL_ROW_ARRIVED)
-        row->state = GL_ROW_RECORDED;
-    for (walker.view = search->views;
-         walker.view < search->views + search->n_views; walker.view++) {
-        memset(walker.carried, 0, sizeof(uint16_t) * 2 * fabric->n_switches);
-        walker.n_pending = 0;
-        for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
-            if (sls_sent(search->now, sw, row->to) & walker.view->sls)
-                forward(&walker, row, sw, NULL);
-        for (size_t i = 0; i < walker.n_pending; i++)
-            forward(&walker, row,
-                    fabric->channels[walker.pending[i].channel].to,
-                    &walker.pending[i]);
+    if (!row->is_recorded)
+        lay_legs(&walker, row->ports[0]);
+    for (walker.view = search->views.all;
+         walker.view < search->views.all + search->views.count; walker.view++) {
+        if (!row->is_recorded)
+            walk_still_routes(walker, row);
+        if (row->is_moving)
+            walk_moving_routes(walker, row);
     }
+    row->is_recorded = true;
+    if (row->has_arrived)
+        row->is_moving = NULL;
 }
 
 /* Floods the tree from every end port. */
 static void walk_multicast(struct gl_loop_search *search,
-                           const struct view *view)
+                           const struct gl_sl_view *view)
 {
     const struct gl_fabric *fabric = search->now->fabric;
     const bool *in_tree = search->now->multicast;
     struct walker walker = search->whole;
 
+    walker.view = view;
+    walker.needs = search->of_stage;
     memset(walker.carried, 0, fabric->n_channels * sizeof(*walker.carried));
     for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++)
         GL_FOR_EACH_BIT (vl, in_tree[ch] ? view->injected[ch] : 0U)
@@ -249,17 +240,9 @@ static void walk_multicast(struct gl_loop_search *search,
         GL_FOR_EACH_OUT_CHANNEL (out, fabric, fabric->channels[in.channel].to)
             if (in_tree[out])
                 carry(&walker, out,
-                      (struct hop){out, pass(search, view, in,
+                      (struct hop){out, pass(&walker, in,
                                              fabric->channels[out].from_port)});
     }
-}
-
-static void walk_rows(struct gl_loop_search *search, enum gl_row_state state,
-                      _Atomic uint16_t *needs)
-{
-    search->walking = state;
-    search->needs = needs;
-    gl_parallel_for(search->threads, search->now->n_rows, walk_row, search);
 }
 
 /* Adds 'step' to the waiters of all that 'hop' waits for, and lists in 'freed'
@@ -269,20 +252,22 @@ static void count_waiters(const struct gl_loop_search *search, struct hop hop,
 {
     const struct gl_fabric *fabric = search->now->fabric;
     const struct gl_channel *in = &fabric->channels[hop.channel];
-    _Atomic uint16_t *needs =
-        &search->needs[hop.vl * fabric->n_port_pairs +
-                       gl_port_pair(fabric, in->to, in->to_port, 0)];
+    size_t first = hop.vl * fabric->n_port_pairs +
+                   gl_port_pair(fabric, in->to, in->to_port, 0);
 
-    GL_FOR_EACH_OUT_CHANNEL (out, fabric, in->to)
-        GL_FOR_EACH_BIT (vl, needs[fabric->channels[out].from_port])
-            if ((waiters[out * search->n_vls + vl] += step) == 0)
+    GL_FOR_EACH_OUT_CHANNEL (out, fabric, in->to) {
+        size_t at = first + fabric->channels[out].from_port;
+
+        GL_FOR_EACH_BIT (vl, search->recorded[at] | search->of_stage[at])
+            if ((waiters[out * search->views.n_vls + vl] += step) == 0)
                 freed->pending[freed->n_pending++] = (struct hop){out, vl};
+    }
 }
 
 /* Peels off the buffers that nobody waits for.  A loop is what remains. */
 static gl_channel_id peel(struct gl_loop_search *search)
 {
-    unsigned n_vls = search->n_vls;
+    unsigned n_vls = search->views.n_vls;
     uint32_t count = search->now->fabric->n_channels * n_vls;
     int *waiters = memset(search->waiters, 0, count * sizeof(*waiters));
     struct walker freed = search->whole;
@@ -304,29 +289,41 @@ static gl_channel_id peel(struct gl_loop_search *search)
 
 static size_t size_of_needs(const struct gl_loop_search *search)
 {
-    return search->now->fabric->n_port_pairs * search->n_vls *
-           sizeof(*search->needs);
+    return search->now->fabric->n_port_pairs * search->views.n_vls *
+           sizeof(*search->recorded);
 }
 
 gl_channel_id gl_find_loop_in_transit(struct gl_loop_search *search)
 {
     const struct gl_snapshot *now = search->now;
 
-    walk_rows(search, GL_ROW_ARRIVED, search->recorded);
-    memcpy(search->of_stage, search->recorded, size_of_needs(search));
-    walk_rows(search, GL_ROW_MOVING, search->of_stage);
-    for (unsigned i = 0; now->multicast && i < search->n_views; i++)
-        if (search->views[i].sls & now->multicast_sls)
-            walk_multicast(search, &search->views[i]);
+    memset(search->of_stage, 0, size_of_needs(search));
+    gl_parallel_for(search->threads, now->n_rows, walk_row, search);
+    for (unsigned i = 0; now->multicast && i < search->views.count; i++)
+        if (search->views.all[i].sls & now->multicast_sls)
+            walk_multicast(search, &search->views.all[i]);
     return peel(search);
+}
+
+void gl_erase_record(struct gl_loop_search *search)
+{
+    memset(search->recorded, 0, size_of_needs(search));
+    for (unsigned i = 0; i < search->views.count; i++)
+        memset(search->views.all[i].noted, 0,
+               size_of_needs(search) / search->views.n_vls);
+    for (uint32_t row = 0; row < search->now->n_rows; row++)
+        search->rows[row].is_recorded = false;
 }
 
 static struct walker new_walker(struct gl_loop_search *search, size_t n_slots)
 {
     return (struct walker){
         .search = search,
+        .legs =
+            GL_NEW(search->memory, search->now->fabric->n_switches, struct leg),
         .carried = GL_NEW(search->memory, n_slots, uint16_t),
-        .pending = GL_NEW(search->memory, n_slots * search->n_vls, struct hop)};
+        .pending =
+            GL_NEW(search->memory, n_slots * search->views.n_vls, struct hop)};
 }
 
 struct gl_loop_search *gl_loop_search_create(const struct gl_snapshot *now,
@@ -339,15 +336,13 @@ struct gl_loop_search *gl_loop_search_create(const struct gl_snapshot *now,
 
     if (!search)
         return NULL;
-    *search = (struct gl_loop_search){now, rows, .n_vls = 1, .threads = threads,
+    *search = (struct gl_loop_search){now, rows, .threads = threads,
                                       .memory = memory};
-    for (unsigned sl = 0; sl < GL_N_SLS; sl++)
-        if (!add_sl(search, sl))
-            return NULL;
-    skip_mirrors(search);
+    if (!gl_find_sl_views(&search->views, now, memory))
+        return NULL;
     search->recorded = gl_arena_alloc(memory, size_of_needs(search), 1);
     search->of_stage = gl_arena_reserve(memory, size_of_needs(search), 1);
-    search->waiters = GL_NEW(memory, n_channels * search->n_vls, int);
+    search->waiters = GL_NEW(memory, n_channels * search->views.n_vls, int);
     search->whole = new_walker(search, n_channels);
     search->walkers = GL_NEW(memory, threads, struct walker);
     for (unsigned i = 0; search->walkers && i < threads; i++)

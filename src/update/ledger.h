@@ -59,9 +59,9 @@ struct gl_ledger {
     struct gl_arena memory; /* A failure shows here, and ends the effort. */
 };
 
-/* Takes over the waits of a started planner with no loop, whose open rows hold
- * no circle and nothing unsure.  Only those rows may move.  Release 'memory'
- * whatever the result. */
+/* Takes over the waits of a started planner that moves everyone, has no loop,
+ * and whose open rows hold no circle and nothing unsure.  Only those rows may
+ * move.  Release 'memory' whatever the result. */
 bool gl_ledger_init(struct gl_ledger *ledger, struct gl_planner *planner,
                     int64_t effort);
 

@@ -25,7 +25,6 @@ void gl_mix_init(struct gl_mix *mix, const struct gl_snapshot *now,
     *mix = (struct gl_mix){
         .now = now,
         .graph = graph,
-        .ways = GL_NEW(memory, 2 * n, gl_channel_id),
         .vls = GL_NEW(memory, n_flows, uint16_t),
         .fate = GL_NEW(memory, n, uint8_t),
         .height = GL_NEW(memory, n, int32_t),
@@ -37,22 +36,24 @@ void gl_mix_init(struct gl_mix *mix, const struct gl_snapshot *now,
 }
 
 void gl_mix_load(struct gl_mix *mix, uint32_t row, const struct gl_end *to,
-                 uint8_t *sent)
+                 uint8_t *sent, struct gl_movers movers)
 {
-    const struct gl_fabric *fabric = mix->now->fabric;
-    const uint8_t *held = gl_snapshot_row(mix->now, row);
-
     mix->to = to;
-    mix->held = held;
+    mix->held = gl_snapshot_row(mix->now, row);
     mix->sent = sent;
-    memset(mix->fate, UNSEEN, fabric->n_switches);
-    for (size_t sw = 0; sw < fabric->n_switches; sw++) {
-        mix->ways[2 * sw] = gl_channel_at(fabric, (gl_switch_id)sw, held[sw]);
-        mix->ways[2 * sw + 1] =
-            sent[sw] == held[sw]
-                ? GL_NONE
-                : gl_channel_at(fabric, (gl_switch_id)sw, sent[sw]);
-    }
+    mix->movers = movers;
+    memset(mix->fate, UNSEEN, mix->now->fabric->n_switches);
+}
+
+/* GL_NONE if it leads to no switch, or only repeats the first way. */
+static inline gl_channel_id channel_of(const struct gl_mix *mix, size_t way)
+{
+    gl_switch_id sw = (gl_switch_id)(way / 2);
+
+    if (way % 2 && mix->sent[sw] == mix->held[sw])
+        return GL_NONE;
+    return gl_channel_at(mix->now->fabric, sw,
+                         way % 2 ? mix->sent[sw] : mix->held[sw]);
 }
 
 static void set_bits(struct gl_mix *mix, uint16_t *word, unsigned bits)
@@ -109,7 +110,7 @@ static inline bool cross(const struct flow *flow, gl_channel_id in,
                          unsigned vls, size_t way)
 {
     const struct gl_channel *channels = flow->mix->now->fabric->channels;
-    gl_channel_id out = flow->mix->ways[way];
+    gl_channel_id out = channel_of(flow->mix, way);
 
     if (out == GL_NONE || out == channels[in].reverse)
         return true;
@@ -125,10 +126,16 @@ static inline bool cross(const struct flow *flow, gl_channel_id in,
     return flow->vls[way] >> onward & 1 || leave(flow, way, 1U << onward);
 }
 
+static inline bool go_on(const struct flow *flow, size_t way, unsigned vls)
+{
+    gl_channel_id out = channel_of(flow->mix, way);
+    size_t next = 2 * (size_t)flow->mix->now->fabric->channels[out].to;
+
+    return cross(flow, out, vls, next) && cross(flow, out, vls, next + 1);
+}
+
 static bool leave(const struct flow *flow, size_t way, unsigned vls)
 {
-    gl_channel_id out = flow->mix->ways[way];
-
     vls &= ~(unsigned)flow->vls[way];
     if (!vls)
         return true;
@@ -136,15 +143,12 @@ static bool leave(const struct flow *flow, size_t way, unsigned vls)
         set_bits(flow->mix, &flow->vls[way], vls);
     else
         flow->vls[way] |= (uint16_t)vls;
-
-    size_t next = 2 * (size_t)flow->mix->now->fabric->channels[out].to;
-
-    return cross(flow, out, vls, next) && cross(flow, out, vls, next + 1);
+    return go_on(flow, way, vls);
 }
 
-static unsigned first_vls(const struct flow *flow, size_t way)
+static inline unsigned first_vls(const struct flow *flow, size_t way)
 {
-    gl_channel_id out = flow->mix->ways[way];
+    gl_channel_id out = channel_of(flow->mix, way);
 
     return out != GL_NONE &&
                    gl_sls_sent(flow->mix->now, (gl_switch_id)(way / 2),
@@ -157,32 +161,18 @@ static unsigned first_vls(const struct flow *flow, size_t way)
 /* All start first, so that few packets have to be followed past one turn. */
 void gl_mix_add_waits(struct gl_mix *mix)
 {
-    const struct gl_channel *channels = mix->now->fabric->channels;
-    size_t n_ways = count_ways(mix), step = mix->sent == mix->held ? 2 : 1;
-
     for (unsigned map = 0; map < mix->graph->n_maps; map++) {
         struct flow flow = flow_of(mix, map, false);
 
-        for (size_t way = 0; way < n_ways; way += step)
-            flow.vls[way] = (uint16_t)first_vls(&flow, way);
-        for (size_t way = 0; way < n_ways; way += step) {
-            gl_channel_id out = mix->ways[way];
-
-            for (size_t i = 0; flow.vls[way] && i < 2; i += step)
-                cross(&flow, out, flow.vls[way],
-                      2 * (size_t)channels[out].to + i);
-        }
+        memset(flow.vls, 0, count_ways(mix) * sizeof(*flow.vls));
+        GL_FOR_EACH_MOVER (sw, mix->movers)
+            for (size_t way = 2 * (size_t)sw; way / 2 == sw; way++)
+                flow.vls[way] = (uint16_t)first_vls(&flow, way);
+        GL_FOR_EACH_MOVER (sw, mix->movers)
+            for (size_t way = 2 * (size_t)sw; way / 2 == sw; way++)
+                if (flow.vls[way])
+                    go_on(&flow, way, flow.vls[way]);
     }
-}
-
-/* With senders everywhere, a way's VLs follow from the turns into it. */
-void gl_mix_prepare_waits(struct gl_mix *mix)
-{
-    if (mix->now->pair_sls)
-        gl_mix_add_waits(mix);
-    else
-        memset(mix->vls, 0,
-               mix->graph->n_maps * count_ways(mix) * sizeof(*mix->vls));
 }
 
 /* The way by which the switch beyond 'back' comes here, or GL_NONE. */
@@ -191,32 +181,13 @@ static uint32_t way_against(const struct gl_mix *mix, gl_channel_id back)
     const struct gl_channel *link = &mix->now->fabric->channels[back];
     uint32_t way = 2 * link->to;
 
-    way += mix->ways[way] != link->reverse;
-    return mix->ways[way] == link->reverse ? way : GL_NONE;
-}
-
-static unsigned vls_on(const struct flow *flow, uint32_t way)
-{
-    const struct gl_mix *mix = flow->mix;
-    const struct gl_fabric *fabric = mix->now->fabric;
-    gl_channel_id out = mix->ways[way];
-    unsigned vls = flow->map->first_vls[out];
-
-    if (mix->now->pair_sls)
-        return flow->vls[way];
-    GL_FOR_EACH_OUT_CHANNEL (back, fabric, way / 2)
-        if (back != out && way_against(mix, back) != GL_NONE)
-            vls |=
-                1U
-                << flow->map->vl_of_turn
-                       [mix->graph->first_turn[fabric->channels[back].reverse] +
-                        fabric->channels[out].from_port];
-    return vls & ~(1U << GL_DROP_VL);
+    way += mix->held[link->to] != link->to_port;
+    return way % 2 == 0 || mix->sent[link->to] == link->to_port ? way : GL_NONE;
 }
 
 static gl_switch_id beyond(const struct gl_mix *mix, size_t way)
 {
-    gl_channel_id out = mix->ways[way];
+    gl_channel_id out = channel_of(mix, way);
 
     return out == GL_NONE ? GL_NONE : mix->now->fabric->channels[out].to;
 }
@@ -254,7 +225,7 @@ static bool judge_from(struct gl_mix *mix, gl_switch_id sw)
 
 bool gl_mix_can_circle(struct gl_mix *mix)
 {
-    for (gl_switch_id sw = 0; sw < mix->now->fabric->n_switches; sw++)
+    GL_FOR_EACH_MOVER (sw, mix->movers)
         if (!judge_from(mix, sw))
             return true;
     return false;
@@ -290,7 +261,7 @@ static bool divert(const struct flow *flow, gl_switch_id sw)
 
     GL_FOR_EACH_OUT_CHANNEL (back, fabric, sw) {
         uint32_t before = way_against(flow->mix, back);
-        unsigned vls = before == GL_NONE ? 0 : vls_on(flow, before);
+        unsigned vls = before == GL_NONE ? 0 : flow->vls[before];
 
         if (vls && !cross(flow, fabric->channels[back].reverse, vls, way))
             return false;
@@ -320,7 +291,6 @@ bool gl_mix_try(struct gl_mix *mix, gl_switch_id sw, uint8_t port,
     const struct gl_fabric *fabric = mix->now->fabric;
     gl_channel_id out = gl_channel_at(fabric, sw, port);
     gl_switch_id next = out == GL_NONE ? GL_NONE : fabric->channels[out].to;
-    size_t way = 2 * (size_t)sw + 1;
     bool arrives =
         next == GL_NONE ? delivers(mix, sw, port) : gl_mix_arrives(mix, next);
 
@@ -329,11 +299,10 @@ bool gl_mix_try(struct gl_mix *mix, gl_switch_id sw, uint8_t port,
         return false;
     if (!lower(mix, next, mix->height[sw], sw))
         return false;
-    mix->ways[way] = out;
+    mix->sent[sw] = port;
     if (checks_waits && !fits_waits(mix, sw)) {
-        mix->ways[way] = GL_NONE;
+        mix->sent[sw] = mix->held[sw];
         return false;
     }
-    mix->sent[sw] = port;
     return true;
 }

@@ -3,6 +3,7 @@
 #ifndef GL_UPDATE_MIX_H
 #define GL_UPDATE_MIX_H
 
+#include "movers.h"
 #include "waits.h"
 
 struct gl_mix {
@@ -10,11 +11,10 @@ struct gl_mix {
     struct gl_wait_graph *graph;
     const struct gl_end *to; /* NULL if nobody owns the LID. */
     const uint8_t *held;
-    uint8_t *sent; /* Equal to 'held' where nothing is on its way. */
+    uint8_t *sent;           /* Equal to 'held' where nothing is on its way. */
+    struct gl_movers movers; /* No other switch may have a second port. */
 
-    /* [2 * switch + which]: where 'held' and 'sent' lead; GL_NONE for no
-     * switch, and for a 'sent' that equals 'held'. */
-    gl_channel_id *ways;
+    /* A way is 2 * switch for the port in 'held', and one more for 'sent'. */
     uint16_t *vls; /* [map * 2 * n_switches + way]: that packets leave on. */
 
     /* By switch, once it is judged. */
@@ -34,13 +34,11 @@ void gl_mix_init(struct gl_mix *mix, const struct gl_snapshot *now,
                  struct gl_arena *memory);
 
 void gl_mix_load(struct gl_mix *mix, uint32_t row, const struct gl_end *to,
-                 uint8_t *sent);
+                 uint8_t *sent, struct gl_movers movers);
 
-/* Adds the waits of all senders, unchecked.  Threads may share the graph. */
+/* Adds the waits of the movers' routes, unchecked.  Threads may share the
+ * graph.  It must also come before gl_mix_try() checks waits. */
 void gl_mix_add_waits(struct gl_mix *mix);
-
-/* Before gl_mix_try() checks waits, for a row whose own are in the graph. */
-void gl_mix_prepare_waits(struct gl_mix *mix);
 
 bool gl_mix_can_circle(struct gl_mix *mix);
 

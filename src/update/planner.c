@@ -29,12 +29,14 @@ bool gl_planner_init(struct gl_planner *planner, const struct gl_snapshot *now,
     *planner = (struct gl_planner){.now = now, .rules = rules};
     planner->rows = GL_NEW(memory, now->n_rows, struct gl_row_plan);
     planner->mixes = GL_NEW(memory, rules->threads, struct gl_mix);
+    planner->passes = GL_NEW(memory, rules->threads, struct gl_steady_pass);
     planner->order = GL_NEW(memory, n, gl_switch_id);
     planner->climb = GL_NEW(memory, n, gl_switch_id);
     planner->listed = GL_NEW(memory, n, bool);
 
     const uint8_t *no_ports = GL_NEW_UNSET(memory, n, uint8_t);
 
+    gl_mover_search_init(&planner->search, now->fabric, memory);
     graph->fabric = now->fabric;
     if (memory->failed ||
         (!rules->ignore_loops && !gl_wait_graph_init(graph, now, memory)))
@@ -42,8 +44,14 @@ bool gl_planner_init(struct gl_planner *planner, const struct gl_snapshot *now,
     list_rows(planner, no_ports);
     planner->settled =
         GL_NEW(memory, gl_wait_at(graph, graph->n_vls, 0), uint16_t);
-    for (unsigned i = 0; i < rules->threads; i++)
+
+    uint16_t *known =
+        GL_NEW(memory, graph->n_maps * now->fabric->n_port_pairs, uint16_t);
+
+    for (unsigned i = 0; i < rules->threads; i++) {
         gl_mix_init(&planner->mixes[i], now, graph, i == 0, memory);
+        gl_steady_pass_init(&planner->passes[i], now, graph, known, memory);
+    }
     return !memory->failed;
 }
 
@@ -53,11 +61,36 @@ void gl_planner_release(struct gl_planner *planner)
     gl_arena_release(&planner->memory);
 }
 
+static size_t size_of_waits(const struct gl_wait_graph *graph)
+{
+    return gl_wait_at(graph, graph->n_vls, 0) * sizeof(*graph->waits);
+}
+
+void gl_planner_move_everyone(struct gl_planner *planner)
+{
+    if (planner->moves_everyone)
+        return;
+    planner->moves_everyone = true;
+    memset(planner->settled, 0, size_of_waits(&planner->graph));
+    memset(planner->passes->known, 0,
+           planner->graph.n_maps * planner->now->fabric->n_port_pairs *
+               sizeof(uint16_t));
+    for (uint32_t row = 0; row < planner->now->n_rows; row++) {
+        planner->rows[row].movers.count = 0;
+        planner->rows[row].is_surveyed = false;
+    }
+}
+
 static void open_row(struct gl_planner *planner, struct gl_row_plan *plan)
 {
-    if (!plan->is_open)
-        plan->sent = GL_COPY(&planner->stage_memory,
-                             planner->now->fabric->n_switches, plan->sent);
+    if (plan->is_open)
+        return;
+    if (planner->moves_everyone)
+        plan->movers = planner->search.everyone;
+    else if (!plan->is_surveyed)
+        plan->movers = gl_find_movers(&planner->search, plan->sent, plan->goal);
+    plan->sent = GL_COPY(&planner->stage_memory,
+                         planner->now->fabric->n_switches, plan->sent);
     plan->is_open = true;
 }
 
@@ -65,12 +98,14 @@ static bool open_rows(struct gl_planner *planner)
 {
     const struct gl_snapshot *now = planner->now;
 
+    if (now->n_unsure)
+        gl_planner_move_everyone(planner);
     for (uint32_t row = 0; row < now->n_rows; row++) {
         struct gl_row_plan *plan = &planner->rows[row];
 
         plan->sent = gl_snapshot_row(now, row);
         plan->is_open = plan->circles = false;
-        if (!plan->is_settled &&
+        if ((!plan->is_surveyed || plan->movers.count) &&
             memcmp(plan->sent, plan->goal, now->fabric->n_switches) != 0)
             open_row(planner, plan);
     }
@@ -81,42 +116,44 @@ static bool open_rows(struct gl_planner *planner)
         if (plan->sent)
             plan->sent[now->unsure[i].sw] = now->unsure[i].port;
     }
-    return !planner->stage_memory.failed;
-}
-
-static void survey_row(struct gl_planner *planner, unsigned worker, size_t row)
-{
-    struct gl_row_plan *plan = &planner->rows[row];
-    struct gl_mix *mix = &planner->mixes[worker];
-
-    gl_mix_load(mix, (uint32_t)row, plan->to, plan->sent);
-    plan->circles = plan->is_open && gl_mix_can_circle(mix);
-    plan->is_settled = !plan->is_open;
-    gl_mix_add_waits(mix);
+    return !planner->stage_memory.failed && !planner->memory.failed;
 }
 
 static void settle_row(void *context, unsigned worker, size_t row)
 {
     struct gl_planner *planner = context;
+    struct gl_row_plan *plan = &planner->rows[row];
+    struct gl_mix *mix = &planner->mixes[worker];
 
-    if (!planner->rows[row].is_open && !planner->rows[row].is_settled &&
-        !planner->rules->ignore_loops)
-        survey_row(planner, worker, row);
+    if (!plan->is_surveyed && !planner->rules->ignore_loops &&
+        plan->movers.count < planner->now->fabric->n_switches)
+        gl_add_steady_waits(&planner->passes[worker], (uint32_t)row, plan->to,
+                            plan->movers);
+    if (!plan->is_open && plan->movers.count) {
+        gl_planner_load(planner, mix, (uint32_t)row);
+        gl_mix_add_waits(mix);
+        plan->movers.count = 0;
+    }
+    plan->is_surveyed = true;
 }
 
 static void survey_open_row(void *context, unsigned worker, size_t row)
 {
     struct gl_planner *planner = context;
+    struct gl_mix *mix = &planner->mixes[worker];
 
-    if (planner->rows[row].is_open)
-        survey_row(planner, worker, row);
+    if (!planner->rows[row].is_open)
+        return;
+    gl_planner_load(planner, mix, (uint32_t)row);
+    planner->rows[row].circles = gl_mix_can_circle(mix);
+    gl_mix_add_waits(mix);
 }
 
 bool gl_planner_start(struct gl_planner *planner)
 {
     struct gl_wait_graph *graph = &planner->graph;
     unsigned threads = planner->rules->threads;
-    size_t size = gl_wait_at(graph, graph->n_vls, 0) * sizeof(*graph->waits);
+    size_t size = size_of_waits(graph);
 
     gl_arena_release(&planner->stage_memory);
     graph->barred = gl_arena_alloc(&planner->stage_memory, size, 1);
@@ -157,9 +194,9 @@ uint32_t gl_planner_open(struct gl_planner *planner, uint32_t row)
     const struct gl_row_plan *plan = &planner->rows[row];
     uint32_t count = 0;
 
-    gl_mix_load(planner->mixes, row, plan->to, plan->sent);
+    gl_planner_load(planner, planner->mixes, row);
     memset(planner->listed, 0, fabric->n_switches);
-    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
+    GL_FOR_EACH_MOVER (sw, plan->movers) {
         gl_switch_id at = is_due(planner, plan->goal, sw) ? sw : GL_NONE;
         uint32_t depth = 0;
 
@@ -193,7 +230,7 @@ static bool fill_row(struct gl_planner *planner, uint32_t row, bool working)
             continue;
         }
         if (checks_waits && !has_flows)
-            gl_mix_prepare_waits(mix);
+            gl_mix_add_waits(mix);
         has_flows = true;
         gl_mix_try(mix, sw, planner->rows[row].goal[sw], checks_waits);
     }
@@ -228,8 +265,8 @@ static void list_row(struct gl_planner *planner, uint32_t row,
     struct gl_mix *mix = planner->mixes;
     struct gl_stage *stage = &progress->stage;
 
-    gl_mix_load(mix, row, plan->to, plan->sent);
-    for (gl_switch_id sw = 0; sw < planner->now->fabric->n_switches; sw++) {
+    gl_planner_load(planner, mix, row);
+    GL_FOR_EACH_MOVER (sw, plan->movers) {
         if (plan->sent[sw] == plan->goal[sw] && plan->sent[sw] == mix->held[sw])
             continue;
 
@@ -251,8 +288,7 @@ bool gl_planner_finish(struct gl_planner *planner, struct gl_progress *progress)
     size_t count = 0;
 
     for (uint32_t row = 0; row < now->n_rows; row++)
-        for (gl_switch_id sw = 0;
-             planner->rows[row].is_open && sw < now->fabric->n_switches; sw++)
+        GL_FOR_EACH_MOVER (sw, planner->rows[row].movers)
             count += is_sent(planner, row, sw);
     *progress = (struct gl_progress){
         .stage = {.entries =

@@ -4,16 +4,18 @@
 #define GL_UPDATE_PLANNER_H
 
 #include "mix.h"
+#include "steady.h"
 #include "update/stage.h"
 
 struct gl_row_plan {
     const struct gl_end *to; /* NULL if nobody owns the LID. */
     const uint8_t *goal;
-    uint8_t *sent;   /* The snapshot's own row unless 'is_open'. */
-    bool is_open;    /* It differs from the goal, or is unsure. */
-    bool is_settled; /* At the goal, and its waits are in 'settled'. */
-    bool circles;    /* Before the stage. */
-    bool has_more;   /* Entries that wait while a stage is being filled. */
+    uint8_t *sent;           /* The snapshot's own row unless 'is_open'. */
+    struct gl_movers movers; /* None, once all its waits are in 'settled'. */
+    bool is_surveyed;        /* The waits of all other switches are in there. */
+    bool is_open;            /* It differs from the goal, or is unsure. */
+    bool circles;            /* Before the stage. */
+    bool has_more; /* Entries that wait while a stage is being filled. */
 };
 
 struct gl_planner {
@@ -23,6 +25,9 @@ struct gl_planner {
     uint16_t *settled; /* Laid out like the graph's waits. */
     struct gl_row_plan *rows;
     struct gl_mix *mixes; /* One for each thread; the first tries entries. */
+    struct gl_steady_pass *passes; /* One for each thread too. */
+    struct gl_mover_search search;
+    bool moves_everyone; /* In rows that are open. */
     bool has_loop;
 
     /* By switch, for gl_planner_open(). */
@@ -37,8 +42,19 @@ bool gl_planner_init(struct gl_planner *planner, const struct gl_snapshot *now,
                      const struct gl_stage_rules *rules);
 void gl_planner_release(struct gl_planner *planner);
 
+/* From the next start on, any entry of an open row may change. */
+void gl_planner_move_everyone(struct gl_planner *planner);
+
 /* Starts an empty stage on what the snapshot holds now. */
 bool gl_planner_start(struct gl_planner *planner);
+
+static inline void gl_planner_load(const struct gl_planner *planner,
+                                   struct gl_mix *mix, uint32_t row)
+{
+    const struct gl_row_plan *plan = &planner->rows[row];
+
+    gl_mix_load(mix, row, plan->to, plan->sent, plan->movers);
+}
 
 /* Readies mixes[0] for trying entries of an open row.  Lists in 'order' the
  * switches that may get their goal and have not, each after those on its new

@@ -83,7 +83,7 @@ static void find_third_ports(struct gl_planner *planner, uint32_t row)
     bool checks_waits = !planner->rules->ignore_loops;
 
     if (count && checks_waits)
-        gl_mix_prepare_waits(mix);
+        gl_mix_add_waits(mix);
     for (uint32_t i = 0; i < count; i++)
         if (!gl_mix_arrives(mix, planner->order[i]))
             take_any_way(mix, planner->order[i], checks_waits);
@@ -154,8 +154,7 @@ static size_t list_halts(const struct gl_planner *back, struct gl_entry *list)
     for (uint32_t row = 0; row < back->now->n_rows; row++) {
         const struct gl_row_plan *plan = &back->rows[row];
 
-        for (gl_switch_id sw = 0;
-             plan->is_open && sw < back->now->fabric->n_switches; sw++) {
+        GL_FOR_EACH_MOVER (sw, plan->movers) {
             if (plan->sent[sw] == plan->goal[sw] ||
                 plan->goal[sw] == GL_NO_PORT)
                 continue;

@@ -45,11 +45,6 @@ static gl_sl2vl differences(const struct gl_snapshot *now, unsigned sl)
     return found;
 }
 
-static unsigned vl_set(unsigned vl)
-{
-    return vl == GL_DROP_VL ? 0 : 1U << vl;
-}
-
 static void fill_map(struct gl_wait_graph *graph, const struct gl_snapshot *now,
                      struct gl_lane_map *map)
 {
@@ -58,7 +53,7 @@ static void fill_map(struct gl_wait_graph *graph, const struct gl_snapshot *now,
 
     for (size_t turn = 0; now->sl2vl && turn < fabric->n_port_pairs; turn++) {
         map->vl_of_turn[turn] = (uint8_t)gl_vl_of(now->sl2vl[turn], sl);
-        vls |= vl_set(map->vl_of_turn[turn]);
+        vls |= gl_vl_set(map->vl_of_turn[turn]);
     }
     while (vls >> graph->n_vls)
         graph->n_vls++;
@@ -66,8 +61,10 @@ static void fill_map(struct gl_wait_graph *graph, const struct gl_snapshot *now,
         const struct gl_channel *out = &fabric->channels[ch];
 
         GL_FOR_EACH_END (end, fabric, out->from)
-            map->first_vls[ch] |= (uint16_t)vl_set(map->vl_of_turn[gl_port_pair(
-                fabric, out->from, fabric->ends[end].port, out->from_port)]);
+            map->first_vls[ch] |=
+                (uint16_t)gl_vl_set(map->vl_of_turn[gl_port_pair(
+                    fabric, out->from, fabric->ends[end].port,
+                    out->from_port)]);
     }
 }
 
@@ -148,7 +145,7 @@ static void add_multicast(const struct gl_wait_graph *graph,
 
     GL_FOR_EACH_OUT_CHANNEL (back, fabric, link->from)
         if (back != ch && in_tree[back])
-            vls |= vl_set(map->vl_of_turn[gl_port_pair(
+            vls |= gl_vl_set(map->vl_of_turn[gl_port_pair(
                 fabric, link->from, fabric->channels[back].from_port,
                 link->from_port)]);
     GL_FOR_EACH_OUT_CHANNEL (out, fabric, link->to) {
@@ -157,7 +154,7 @@ static void add_multicast(const struct gl_wait_graph *graph,
         if (out != link->reverse && in_tree[out])
             GL_FOR_EACH_BIT (vl, vls)
                 waits[gl_wait_at(graph, vl, turn)] |=
-                    (uint16_t)vl_set(map->vl_of_turn[turn]);
+                    (uint16_t)gl_vl_set(map->vl_of_turn[turn]);
     }
 }
 

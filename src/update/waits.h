@@ -62,6 +62,11 @@ bool gl_wait_graph_rank(struct gl_wait_graph *graph);
 bool gl_wait_graph_admits(struct gl_wait_graph *graph, gl_channel_id from,
                           unsigned from_vl, gl_channel_id to, unsigned to_vl);
 
+static inline unsigned gl_vl_set(unsigned vl)
+{
+    return vl == GL_DROP_VL ? 0 : 1U << vl;
+}
+
 static inline size_t gl_wait_at(const struct gl_wait_graph *graph, unsigned vl,
                                 size_t turn)
 {

@@ -29,6 +29,7 @@ bool gl_way_find(struct gl_way *way, struct gl_planner *planner,
     bool ok = true;
 
     *way = (struct gl_way){0};
+    gl_planner_move_everyone(planner);
     for (unsigned attempt = 0;
          ok && attempt < (rules->may_halt ? ATTEMPTS : 1) && effort > 0 &&
          (best.harm || best.n_left == GL_NO_WAY);
@@ -66,8 +67,8 @@ static bool join_stage(struct gl_planner *planner, struct gl_move_made move)
         plan->sent[move.sw] = move.port;
         return true;
     }
-    gl_mix_load(mix, move.row, plan->to, plan->sent);
-    gl_mix_prepare_waits(mix);
+    gl_planner_load(planner, mix, move.row);
+    gl_mix_add_waits(mix);
     return gl_mix_try(mix, move.sw, move.port, true);
 }
 

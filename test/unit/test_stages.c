@@ -259,6 +259,105 @@ START_TEST(any_safe_routing_leads_to_any_other)
 }
 END_TEST
 
+static struct gl_entry any_port_for(struct trip *trip, uint32_t row,
+                                    gl_switch_id sw)
+{
+    const struct gl_fabric *fabric = trip->now.fabric;
+    const gl_channel_id *first = &fabric->first_out[sw];
+    gl_channel_id ch =
+        first[0] + gl_random_below(&trip->random, first[1] - first[0]);
+
+    return (struct gl_entry){row, sw, fabric->channels[ch].from_port, false};
+}
+
+static struct gl_entry any_entry(struct trip *trip)
+{
+    uint32_t row = gl_random_below(&trip->random, trip->now.n_rows);
+
+    return any_port_for(
+        trip, row,
+        gl_random_below(&trip->random, trip->now.fabric->n_switches));
+}
+
+/* Of the tables with that entry, looped or not. */
+static void assert_planner_sees_loops(struct trip *trip, struct gl_entry entry)
+{
+    uint8_t *port = &gl_snapshot_row(&trip->now, entry.row)[entry.sw],
+            held = *port;
+    struct gl_progress progress;
+    struct gl_error err;
+
+    *port = entry.port;
+
+    struct gl_update *update = gl_update_create(&trip->now, &trip->rules, &err);
+
+    ck_assert(gl_update_next(update, &progress, &err));
+    ck_assert_int_eq(progress.stage.may_loop,
+                     *objection(&trip->now, (struct gl_stage){0}) != '\0');
+    gl_update_free(update);
+    *port = held;
+}
+
+/* A few entries stray from the goal and wander about.  Later, any entry does.
+ */
+START_TEST(following_final_routes_only_once_changes_no_verdict)
+{
+    enum { N_STRAYS = 16, N_STEPS = 100 };
+    static const char *const tight[] = {"torus:7x6", "random:40x3"};
+    struct subnet subnet = {
+        .options = {.vls = 2U << _i % 3, .max_sls = _i & 2 ? 16 : 0}};
+    struct gl_entry strays[N_STRAYS];
+    unsigned n_loops = 0, n_passed = 0;
+    struct gl_error err;
+    struct trip trip;
+
+    subnet_sweep(&subnet, test_generate(0, "%s,hosts=1,shuffle=1,seed=%d",
+                                        tight[_i % 2], _i));
+    set_out(&trip, subnet.fabric, subnet.routing->ports, subnet.routing);
+    trip.random = (uint64_t)_i;
+    for (size_t i = 0; i < N_STRAYS;) {
+        struct gl_stage stage = {&strays[i], 1, false, false};
+
+        strays[i] = any_entry(&trip);
+        if (strays[i].port !=
+                gl_ports_to(trip.goal, strays[i].row)[strays[i].sw] &&
+            !*objection(&trip.now, stage)) {
+            gl_apply_stage(&trip.now, &stage);
+            i++;
+        }
+    }
+
+    struct gl_stage_check *check =
+        gl_stage_check_create(&trip.now, trip.rules.goal, 2, &err);
+
+    for (unsigned step = 0; step < 2 * N_STEPS; step++) {
+        struct gl_entry entry = strays[step % N_STRAYS];
+        struct gl_stage stage = {&entry, 1, false, false};
+
+        entry = step < N_STEPS ? any_port_for(&trip, entry.row, entry.sw)
+                               : any_entry(&trip);
+
+        const char *expected = objection(&trip.now, stage);
+        bool passes = gl_verify_stage(check, &stage, &err);
+
+        ck_assert_str_eq(passes ? "" : err.message, expected);
+        n_loops += strstr(expected, "credit loop") != NULL;
+        n_passed += passes;
+        if (!strstr(expected, "circle"))
+            assert_planner_sees_loops(&trip, entry);
+        if (passes &&
+            (step >= N_STEPS ||
+             entry.port != gl_ports_to(trip.goal, entry.row)[entry.sw] ||
+             step + N_STRAYS >= N_STEPS))
+            gl_apply_stage(&trip.now, &stage);
+    }
+    ck_assert(n_loops && n_passed);
+    gl_stage_check_free(check);
+    gl_arena_release(&trip.memory);
+    subnet_free(&subnet);
+}
+END_TEST
+
 /* Its layers are tight, and the new routes need room that the old ones have. */
 static void set_out_after_a_lost_switch(struct trip *trip,
                                         struct subnet *subnet, int seed)
@@ -333,8 +432,7 @@ END_TEST
  * join that again would evict a turn of dimension order. */
 START_TEST(no_lost_switch_of_a_torus_halts_a_route)
 {
-    struct gl_fabric *whole =
-        test_generate(0, "torus:6x6,shuffle=1,seed=%d", _i);
+    struct gl_fabric *whole = test_generate(0, "torus:6x6,shuffle=1,seed=0");
     struct subnet before = {.options = {.vls = 8, .max_sls = 16}};
     struct gl_error err;
 
@@ -454,6 +552,64 @@ START_TEST(the_verifier_finds_each_kind_of_flaw)
     ring.now.multicast = tree;
     ring.now.multicast_sls = 1;
     assert_objects(&ring, step(&ring, 2, 3, 2), "credit loop");
+    free_ring(&ring);
+}
+END_TEST
+
+/* Three of the ring's four turns, of which the tables lack the last. */
+static struct ring make_ring_with_a_gap(void)
+{
+    static const char *const paths[] = {"012", "123", "30", "01", "21"};
+    struct ring ring = make_ring();
+
+    for (size_t i = 0; i < GL_COUNT(paths); i++) {
+        lay(&ring, ring.held, paths[i]);
+        lay(&ring, ring.goal, paths[i]);
+    }
+    lay(&ring, ring.goal, "230");
+    return ring;
+}
+
+START_TEST(the_verifier_remembers_routes_that_have_arrived)
+{
+    struct ring ring = make_ring_with_a_gap();
+    struct gl_entry third = step(&ring, 0, 2, 3), fourth = step(&ring, 1, 3, 0);
+    struct gl_stage stage = {&third, 1, false, false};
+    struct gl_error err;
+
+    lay(&ring, ring.goal, "321");
+
+    struct gl_stage_check *check =
+        gl_stage_check_create(&ring.now, ring.goal->ports, 1, &err);
+
+    ck_assert(gl_verify_stage(check, &stage, &err));
+    gl_apply_stage(&ring.now, &stage);
+    ck_assert(gl_verify_stage(check, &(struct gl_stage){0}, &err));
+    stage.entries = &fourth;
+    ck_assert(!gl_verify_stage(check, &stage, &err));
+    ck_assert(strstr(err.message, "credit loop"));
+    gl_stage_check_free(check);
+    free_ring(&ring);
+}
+END_TEST
+
+START_TEST(an_entry_that_was_final_can_become_unsure)
+{
+    struct ring ring = make_ring_with_a_gap();
+    const struct gl_entry fourth = step(&ring, 1, 3, 0);
+    const bool frozen[4] = {[3] = true};
+    const struct gl_stage_rules rules = {ring.goal->ports, frozen,
+                                         .threads = 1};
+    struct gl_progress progress;
+    struct gl_error err;
+    struct gl_update *update = gl_update_create(&ring.now, &rules, &err);
+
+    ck_assert(gl_update_next(update, &progress, &err) && !progress.n_left);
+    ring.now.unsure = &fourth;
+    ring.now.n_unsure = 1;
+    ck_assert(gl_update_next(update, &progress, &err) && progress.n_left);
+    ck_assert_str_eq(objection(&ring.now, progress.stage), "");
+    gl_update_free(update);
     free_ring(&ring);
 }
 END_TEST
@@ -602,7 +758,8 @@ static bool plan_and_verify(void *context, struct gl_error *err)
     uint64_t n_left;
     struct gl_update *update = gl_update_create(&trip->now, &trip->rules, err);
     struct gl_stage_check *check =
-        update ? gl_stage_check_create(&trip->now, NULL, 1, err) : NULL;
+        update ? gl_stage_check_create(&trip->now, trip->rules.goal, 1, err)
+               : NULL;
     bool ok =
         check && gl_update_next(update, &progress, err) &&
         gl_verify_stage(check, &progress.stage, err) &&
@@ -676,9 +833,13 @@ void test_suite(TCase *tests)
 {
     tcase_add_loop_test(tests, cables_fail_and_return_in_safe_stages, 0, 30);
     tcase_add_loop_test(tests, any_safe_routing_leads_to_any_other, 0, 15);
+    tcase_add_loop_test(
+        tests, following_final_routes_only_once_changes_no_verdict, 0, 12);
     tcase_add_test(tests, a_search_spares_most_routes_that_are_in_the_way);
-    tcase_add_loop_test(tests, no_lost_switch_of_a_torus_halts_a_route, 0, 1);
+    tcase_add_test(tests, no_lost_switch_of_a_torus_halts_a_route);
     tcase_add_test(tests, the_verifier_finds_each_kind_of_flaw);
+    tcase_add_test(tests, the_verifier_remembers_routes_that_have_arrived);
+    tcase_add_test(tests, an_entry_that_was_final_can_become_unsure);
     tcase_add_loop_test(tests, an_sl_is_left_out_only_if_it_copies_another, 0,
                         3);
     tcase_add_test(tests, broken_routes_are_mended_first);
