@@ -4,7 +4,7 @@
 
 #include "base/util.h"
 
-/* The constants are set by bench/trial random:30x3 sls=16 stage=1 dead, and the
+/* The constants are set by bench/trial random:48x4 sls=16 stage=1 dead, and the
  * same with torus:6x6 and dead back. */
 
 /* What is left of a price after a round. */

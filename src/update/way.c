@@ -8,7 +8,7 @@
 /* Steps for all attempts together, and more for each entry of the tables. */
 enum { EFFORT = 50000000, EFFORT_FOR_AN_ENTRY = 4 };
 
-/* Only halting, or no way at all, is worth another.  bench/trial random:30x3
+/* Only halting, or no way at all, is worth another.  bench/trial random:48x4
  * sls=16 stage=1 dead. */
 enum { ATTEMPTS = 4 };
 

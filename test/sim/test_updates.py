@@ -57,7 +57,7 @@ class Events(TapTest):
         self.assertIn("plan: escape", "".join(logs[::2]))
 
     def test_switches_of_tight_layers_leave_and_return_with_no_route_halted(self):
-        net = self.generate("random:30x3,hosts=1,shuffle=1,seed=1")
+        net = self.generate("random:48x4,hosts=1,shuffle=1,seed=2")
         self.start(net, options(FLAPPING_STAYS, "sls=16"))
         self.replay.play(self.wire.take())
         self.sls = Readback(self.sim).sls

@@ -363,9 +363,9 @@ static void set_out_after_a_lost_switch(struct trip *trip,
                                         struct subnet *subnet, int seed)
 {
     struct gl_fabric *whole =
-        test_generate(0, "random:30x3,hosts=1,shuffle=1,seed=%d", seed);
+        test_generate(0, "random:48x4,hosts=1,shuffle=1,seed=%d", seed);
     struct gl_error err;
-    const bool lost[30] = {[9] = true};
+    const bool lost[48] = {[9] = true};
 
     subnet_sweep_without(subnet, whole, NULL);
 

@@ -92,6 +92,18 @@ START_TEST(a_crowded_layout_outlasts_a_lost_switch)
 }
 END_TEST
 
+/* On per-pair layers, one repair in ten of these halts routes. */
+START_TEST(a_fabric_with_few_ways_round_takes_lanes_by_turn)
+{
+    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
+
+    subnet_sweep(&subnet, test_generate(0, "random:32x3,seed=%d", _i));
+    ck_assert_int_eq(subnet.routing->fold, GL_FOLD_BY_TURN);
+    ck_assert_double_lt(subnet.report.stretch, 1.07);
+    subnet_free(&subnet);
+}
+END_TEST
+
 /* In one of these in 30, no neighbour's path can be forced for some switch. */
 START_TEST(a_forced_path_may_move_other_switches)
 {
@@ -207,6 +219,8 @@ void test_suite(TCase *tests)
                         GL_COUNT(spanned));
     tcase_add_loop_test(tests, a_crowded_layout_outlasts_a_lost_switch, 0,
                         GL_COUNT(crowded));
+    tcase_add_loop_test(tests, a_fabric_with_few_ways_round_takes_lanes_by_turn,
+                        1, 6);
     tcase_add_test(tests, a_forced_path_may_move_other_switches);
     tcase_add_test(tests, spare_vls_leave_a_sparse_fabric_room_for_repairs);
     tcase_add_test(tests,

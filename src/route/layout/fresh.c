@@ -141,6 +141,17 @@ static bool is_overcrowded(const struct gl_graph *graph, double crowding)
            GL_MAX(1 + 0.3 * graph->n_arcs / graph->n_switches, GL_CROWDED);
 }
 
+/* Below four neighbours a switch, and without a grid's short cycles, a fault
+ * leaves hardly a way round.  Repairs in tight layers then halt routes, with
+ * the spanning forest or without: random:32x3 sls=16 stage=1 dead. */
+static bool lacks_ways_round(const struct gl_graph *graph, double crowding)
+{
+    double neighbours = (double)graph->n_arcs / graph->n_switches;
+
+    return graph->shape->kind == GL_SHAPE_IRREGULAR && neighbours < 4 &&
+           crowding > GL_MAX(1.3 * neighbours - 3, 0.9);
+}
+
 /* The better of the plans that start from dimension order. */
 static struct gl_candidate lay_out_by_axes(const struct gl_task *task,
                                            unsigned *n_needed)
@@ -270,6 +281,8 @@ static struct gl_candidate lay_out_by_search(const struct gl_task *task,
     double crowding = n_layers > 1 ? gl_crowding(task->graph, n_layers) : 0;
     struct gl_candidate best;
 
+    if (lacks_ways_round(task->graph, crowding))
+        return plan_by_turn(task);
     if (is_overcrowded(task->graph, crowding)) {
         best = lay_out_overcrowded(task, n_needed);
     } else {
