@@ -151,6 +151,25 @@ START_TEST(each_added_vl_shortens_paths_until_the_advised_number)
 }
 END_TEST
 
+/* The larger ones take lanes by turn on any number of VLs. */
+START_TEST(the_advice_holds_where_faults_leave_few_ways_round)
+{
+    struct gl_route_options options = {.max_sls = GL_N_SLS, .vls = 1};
+    struct gl_route_report report;
+    const struct {
+        const char *spec;
+        bool is_advised;
+    } thin[] = {
+        {"random:16x3", true}, {"random:20x3", true}, {"random:30x3", false}};
+
+    route_once(options, 0, thin[_i].spec, 1, &report);
+    ck_assert((report.vls_for_shortest > 0) == thin[_i].is_advised);
+    options.vls = thin[_i].is_advised ? report.vls_for_shortest : GL_MAX_VLS;
+    ck_assert((route_once(options, 0, thin[_i].spec, 1, NULL).stretch == 1) ==
+              thin[_i].is_advised);
+}
+END_TEST
+
 START_TEST(the_advice_counts_every_class_that_was_asked_for)
 {
     struct gl_route_report report;
@@ -275,6 +294,8 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests,
                         each_added_vl_shortens_paths_until_the_advised_number,
                         0, GL_COUNT(needy));
+    tcase_add_loop_test(
+        tests, the_advice_holds_where_faults_leave_few_ways_round, 0, 3);
     tcase_add_test(tests, the_advice_counts_every_class_that_was_asked_for);
     tcase_add_loop_test(tests, one_sl_is_preferred_where_it_costs_nothing, 0,
                         4);

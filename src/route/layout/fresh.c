@@ -274,6 +274,15 @@ static struct gl_candidate search_uncrowded(const struct gl_task *task,
     return search_with_room(task, GL_PATIENT, n_needed);
 }
 
+/* Without it, the spanning forest or lanes by turn make some paths longer. */
+static bool has_room_for_shortest(const struct gl_graph *graph,
+                                  unsigned n_layers)
+{
+    double crowding = gl_crowding(graph, n_layers);
+
+    return crowding <= GL_CROWDED && !lacks_ways_round(graph, crowding);
+}
+
 static struct gl_candidate lay_out_by_search(const struct gl_task *task,
                                              unsigned *n_needed)
 {
@@ -294,9 +303,8 @@ static struct gl_candidate lay_out_by_search(const struct gl_task *task,
             best = shorter(best, plan_last_resort(task));
     }
 
-    /* With fewer layers, the spanning forest would be in the way again. */
     while (best.stretch > 1 && *n_needed &&
-           gl_crowding(task->graph, *n_needed) > GL_CROWDED)
+           !has_room_for_shortest(task->graph, *n_needed))
         *n_needed = *n_needed < GL_MAX_VLS ? *n_needed + 1 : 0;
     return best;
 }
