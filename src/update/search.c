@@ -4,8 +4,8 @@
 
 #include "base/util.h"
 
-/* The constants are set by bench/trial random:48x4 sls=16 stage=1 dead, and the
- * same with torus:6x6 and dead back. */
+/* To weigh a change of these constants: bench/trial random:48x4 sls=16 stage=1
+ * dead, and the same with torus:6x6 and dead back. */
 
 /* What is left of a price after a round. */
 #define FADING 0.9F

@@ -9,7 +9,7 @@
 enum { EFFORT = 50000000, EFFORT_FOR_AN_ENTRY = 4 };
 
 /* Only halting, or no way at all, is worth another.  bench/trial random:48x4
- * sls=16 stage=1 dead. */
+ * sls=16 stage=1 dead back. */
 enum { ATTEMPTS = 4 };
 
 static bool is_better(struct gl_search_result a, struct gl_search_result b)
