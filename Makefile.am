@@ -34,7 +34,8 @@ include src/model/generate.am
 include src/shape/local.am
 include src/route/local.am
 include src/update/local.am
-include src/check/local.am
+include src/verify/local.am
+include src/measure/local.am
 include src/io/local.am
 include src/state/local.am
 include src/opensm/local.am

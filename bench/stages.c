@@ -73,8 +73,8 @@ bool rehearse_update(const struct gl_previous *before,
     ok = ok &&
          gl_rehearse(
              &now, &(struct gl_stage_rules){routing->ports, .threads = threads},
-             &(struct gl_way_rules){GL_NEEDS_WHOLE_ROUTES, true, tree}, true,
-             rehearsal, err);
+             &(struct gl_schedule_rules){GL_NEEDS_WHOLE_ROUTES, true, tree},
+             true, rehearsal, err);
     gl_arena_release(&memory);
     return ok;
 }

@@ -16,13 +16,13 @@
 
 #include "base/parallel.h"
 #include "base/util.h"
-#include "check/quality.h"
-#include "check/verify.h"
 #include "clock.h"
 #include "io/topology.h"
 #include "jobs.h"
+#include "measure/quality.h"
 #include "model/generate.h"
 #include "stages.h"
+#include "verify/verify.h"
 
 enum { MOST_LOSSES = 256, JOB_SIZE = 16 };
 

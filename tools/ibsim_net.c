@@ -20,7 +20,7 @@ static void print_description(const char *description)
     putchar('"');
 }
 
-static void print_port_number(const struct gl_node *node, unsigned number)
+static void print_port_number(const struct gl_ib_node *node, unsigned number)
 {
     printf("[%u]", number);
     if (node->kind != GL_NODE_SWITCH)
@@ -28,7 +28,7 @@ static void print_port_number(const struct gl_node *node, unsigned number)
 }
 
 /* ibsim 0.10 knows no speed above HDR. */
-static void print_port(const struct gl_node *node, unsigned number)
+static void print_port(const struct gl_ib_node *node, unsigned number)
 {
     const struct gl_port *port = &node->ports[number];
 
@@ -40,7 +40,7 @@ static void print_port(const struct gl_node *node, unsigned number)
            gl_speed_name(GL_MIN(port->mode.speed, GL_HDR)));
 }
 
-static void print_node(const struct gl_node *node)
+static void print_node(const struct gl_ib_node *node)
 {
     static const char *const keys[] = {"switchguid", "caguid", "rtguid"};
     static const char *const kinds[] = {"Switch", "Ca", "Rt"};

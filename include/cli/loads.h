@@ -1,9 +1,9 @@
-/* The figures of a plan's tables, and the load on each cable. */
+/* The figures of a subject's tables, and the load on each cable. */
 #ifndef CLI_LOADS_H
 #define CLI_LOADS_H
 
-#include "check/quality.h"
-#include "cli/plan.h"
+#include "cli/subject.h"
+#include "measure/quality.h"
 
 struct loads {
     const struct gl_fabric *fabric;
@@ -13,7 +13,7 @@ struct loads {
 };
 
 /* 'figures' include GL_FIGURES_LOAD.  The flows come from 'memory'. */
-bool measure_loads(struct loads *loads, const struct plan *plan,
+bool measure_loads(struct loads *loads, const struct subject *subject,
                    unsigned figures, struct gl_arena *memory,
                    struct gl_error *err);
 

@@ -2,10 +2,10 @@
 #ifndef CLI_PICTURE_H
 #define CLI_PICTURE_H
 
-#include "cli/plan.h"
+#include "cli/subject.h"
 
-/* Writes an SVG file of a plan that has its shape and its tables. */
-bool draw_picture(const struct plan *plan, const char *title, const char *path,
-                  struct gl_error *err);
+/* Writes an SVG file of a subject that has its shape and its tables. */
+bool draw_picture(const struct subject *subject, const char *title,
+                  const char *path, struct gl_error *err);
 
 #endif

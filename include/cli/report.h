@@ -4,9 +4,9 @@
 
 #include <jansson.h>
 
-#include "check/quality.h"
-#include "check/trace.h"
 #include "io/dump.h"
+#include "measure/quality.h"
+#include "verify/trace.h"
 
 #define PRINTF_LIKE(N) __attribute__((format(printf, N, (N) + 1)))
 
@@ -29,11 +29,11 @@ json_t *text(const char *format, ...) PRINTF_LIKE(1);
 #define WARN(REPORT, ...) append(list_at(REPORT, "warnings"), text(__VA_ARGS__))
 
 /* {"guid", "name"}, and the same with "port". */
-json_t *node_json(const struct gl_node *node);
-json_t *port_json(const struct gl_node *node, unsigned port);
+json_t *node_json(const struct gl_ib_node *node);
+json_t *port_json(const struct gl_ib_node *node, unsigned port);
 
 /* {"from", "to", "link", "gbps"} for the cable on that port. */
-json_t *cable_json(const struct gl_node *node, unsigned port);
+json_t *cable_json(const struct gl_ib_node *node, unsigned port);
 
 /* The same for a channel, and with "vl" for a hop. */
 json_t *channel_json(const struct gl_tables *tables, gl_channel_id ch);

@@ -3,7 +3,7 @@
 #ifndef CLI_SKETCH_H
 #define CLI_SKETCH_H
 
-#include "cli/plan.h"
+#include "cli/subject.h"
 
 struct point {
     double x, y;
@@ -28,7 +28,7 @@ struct line {
 };
 
 struct sketch {
-    const struct plan *plan;
+    const struct subject *subject;
     struct box *boxes;
     uint32_t n_boxes;
     uint32_t *box_of_switch;

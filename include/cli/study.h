@@ -6,9 +6,9 @@
 #ifndef CLI_STUDY_H
 #define CLI_STUDY_H
 
-#include "check/quality.h"
 #include "cli/parts.h"
-#include "cli/plan.h"
+#include "cli/subject.h"
+#include "measure/quality.h"
 
 struct fault {
     struct part part;
@@ -23,7 +23,7 @@ struct fault {
 
 /* Zero-initialise; study_release() is due even after a failure. */
 struct study {
-    struct plan plan;
+    struct subject subject;
     struct gl_history *history;
     struct gl_quality quality;
     struct fault *faults;

@@ -19,7 +19,7 @@ enum gl_port_trouble {
 /* Each 'line' is where the source says so, for messages; 0 if it has none. */
 struct gl_port {
     uint64_t guid, peer_guid; /* The second is 0 if not known. */
-    struct gl_node *peer;     /* NULL without a cable. */
+    struct gl_ib_node *peer;  /* NULL without a cable. */
     uint8_t peer_port, lmc;
     uint16_t lid, peer_lid; /* 0 if not known. */
     struct gl_link_mode mode;
@@ -28,7 +28,7 @@ struct gl_port {
     unsigned line;
 };
 
-struct gl_node {
+struct gl_ib_node {
     const char *id;          /* What the source calls it. */
     const char *description; /* Printable text; NULL until it is described. */
     const char *name;        /* To show: the description, unless mapped. */
@@ -46,7 +46,7 @@ struct gl_topology {
 
     /* Once finished: switches by GUID, so that a gl_switch_id is an index,
      * then the other nodes by GUID. */
-    struct gl_node **nodes;
+    struct gl_ib_node **nodes;
     uint32_t n_nodes, n_switches;
     uint32_t n_end_ports;     /* Cabled ports of adapters and routers. */
     uint32_t n_links;         /* Between switch ports, loopback included. */
@@ -71,23 +71,25 @@ struct gl_topology *gl_topology_create(const char *source,
                                        struct gl_error *err);
 
 /* Returns the node called 'id', which is added if it is new. */
-struct gl_node *gl_topology_node(struct gl_topology *topology, const char *id,
-                                 unsigned line, struct gl_error *err);
+struct gl_ib_node *gl_topology_node(struct gl_topology *topology,
+                                    const char *id, unsigned line,
+                                    struct gl_error *err);
 
 /* The same, with the id that ibnetdiscover would use. */
-struct gl_node *gl_topology_node_by_guid(struct gl_topology *topology,
-                                         enum gl_node_kind kind, uint64_t guid,
-                                         unsigned line, struct gl_error *err);
+struct gl_ib_node *gl_topology_node_by_guid(struct gl_topology *topology,
+                                            enum gl_node_kind kind,
+                                            uint64_t guid, unsigned line,
+                                            struct gl_error *err);
 
 /* Gives 'node' at least 'n_ports' ports and, the first time, a description. */
-bool gl_topology_describe(struct gl_topology *topology, struct gl_node *node,
+bool gl_topology_describe(struct gl_topology *topology, struct gl_ib_node *node,
                           const char *description, uint64_t n_ports,
                           unsigned line, struct gl_error *err);
 
 /* Records one end of a cable. */
-bool gl_topology_plug(const struct gl_topology *topology, struct gl_node *node,
-                      uint64_t number, const struct gl_port *port,
-                      struct gl_error *err);
+bool gl_topology_plug(const struct gl_topology *topology,
+                      struct gl_ib_node *node, uint64_t number,
+                      const struct gl_port *port, struct gl_error *err);
 
 /* Fails if a node or a cable's end is missing or two facts disagree. */
 bool gl_topology_finish(struct gl_topology *topology, struct gl_error *err);
@@ -109,20 +111,21 @@ bool gl_topology_map_names(struct gl_topology *topology, const char *path,
                            struct gl_error *err);
 
 /* NULL if no node has that node GUID. */
-struct gl_node *gl_topology_find(const struct gl_topology *topology,
-                                 uint64_t guid);
+struct gl_ib_node *gl_topology_find(const struct gl_topology *topology,
+                                    uint64_t guid);
 
-static inline bool gl_port_has_lids(const struct gl_node *node, unsigned number)
+static inline bool gl_port_has_lids(const struct gl_ib_node *node,
+                                    unsigned number)
 {
     return node->kind == GL_NODE_SWITCH ? number == 0
                                         : node->ports[number].peer != NULL;
 }
 
 /* The node that owns an end of the topology's fabric. */
-static inline struct gl_node *gl_node_of_end(const struct gl_topology *topology,
-                                             const struct gl_end *end)
+static inline struct gl_ib_node *
+gl_node_of_end(const struct gl_topology *topology, const struct gl_end *end)
 {
-    struct gl_node *sw = topology->nodes[end->sw];
+    struct gl_ib_node *sw = topology->nodes[end->sw];
 
     return end->port ? sw->ports[end->port].peer : sw;
 }

@@ -10,12 +10,12 @@ struct gl_rehearsal {
     uint64_t n_halted;
 };
 
-/* Once no entry can change, multicast is cut down to the tree in 'way'. Neither
- * may be NULL.  The next time it searches for a way on, if 'searches'.  Changes
- * nothing in 'from', and fails only if memory runs out. */
+/* Once no entry can change, multicast is cut down to the tree in 'schedule'.
+ * Neither may be NULL.  The next time it searches for a schedule, if
+ * 'searches'.  Changes nothing in 'from', and fails only if memory runs out. */
 bool gl_rehearse(const struct gl_snapshot *from,
                  const struct gl_stage_rules *rules,
-                 const struct gl_way_rules *way, bool searches,
+                 const struct gl_schedule_rules *schedule, bool searches,
                  struct gl_rehearsal *rehearsal, struct gl_error *err);
 
 #endif

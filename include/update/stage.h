@@ -1,10 +1,24 @@
 /* Orders a change of forwarding tables into stages that are safe under traffic.
  *
- * While a stage is on its way, each of its entries holds the old port or the
- * new.  An entry joins the stage if, with both ports present, the promises of a
- * gl_stage hold.  Entries of broken routes go first, and take another port for
- * the time being if theirs does not fit.  The caller sends a stage,
- * waits for every answer, and asks again with what the switches then hold. */
+ * Two routings that are each free of credit loops can have one while switches
+ * hold some entries of either.  So the change is sent in stages.  While a stage
+ * is on its way, each of its entries holds the old port or the new.  An entry
+ * joins the stage if, with both ports present, no packet circles, no route
+ * stops, and the channel dependency graph (CDG) of Dally and Seitz stays
+ * acyclic.  Entries of broken routes go first, and take another port for the
+ * time being if theirs does not fit.  The caller sends a stage, waits for every
+ * answer, and asks again with what the switches then hold.
+ *
+ * planner.c fills a stage greedily.  ranked_cdg.c checks each new dependency
+ * for a cycle incrementally (Marchetti-Spaccamela, Nanni and Rohnert,
+ * "Maintaining a Topological Order under Edge Insertions", 1996).
+ *
+ * Rarely, no entry can take its new port.  Then search.c looks for a schedule:
+ * single moves by way of other ports, at prices that rise where moves are
+ * refused, much as in McMurchie and Ebeling's PathFinder (FPGA 1995).  It has a
+ * search budget.  The last resort is to halt the routes that are in the way.
+ *
+ * Nothing here is trusted: verify/stages.h checks a stage on its own. */
 #ifndef GL_UPDATE_STAGE_H
 #define GL_UPDATE_STAGE_H
 
@@ -44,27 +58,28 @@ bool gl_update_next(struct gl_update *update, struct gl_progress *progress,
 /* With whole routes, all arrive and are safe beside the goal's multicast. */
 enum gl_need { GL_NEEDS_WHOLE_ROUTES, GL_NEEDS_THE_GOAL };
 
-#define GL_NO_WAY UINT64_MAX
+#define GL_NO_SCHEDULE UINT64_MAX
 
-struct gl_way_rules {
+struct gl_schedule_rules {
     enum gl_need need;
     bool may_halt; /* As few routes as it can, and only for what is needed. */
     const bool *tree; /* By channel: the goal's multicast.  May be NULL. */
 };
 
-/* For when no entry can change: searches for a way on by other ports, as near
+/* For when no entry can change: searches for a schedule by other ports, as near
  * to the goal as it gets.  'n_left' receives the entries that differ from the
- * goal at its end, or GL_NO_WAY if it has found none that gives what is
+ * goal at its end, or GL_NO_SCHEDULE if it has found none that gives what is
  * needed.  Nothing may be frozen or unsure, and the goal must be safe beside
  * the snapshot's multicast.  Like those below, fails only if memory runs out.
  */
-bool gl_update_find_way(struct gl_update *update,
-                        const struct gl_way_rules *rules, uint64_t *n_left,
-                        struct gl_error *err);
+bool gl_update_find_schedule(struct gl_update *update,
+                             const struct gl_schedule_rules *rules,
+                             uint64_t *n_left, struct gl_error *err);
 
-/* The way's next stage, once the last has arrived whole; empty at its end. */
-bool gl_update_follow_way(struct gl_update *update, struct gl_stage *stage,
-                          struct gl_error *err);
+/* The schedule's next stage, once the last has arrived whole; empty at its end.
+ */
+bool gl_update_follow_schedule(struct gl_update *update, struct gl_stage *stage,
+                               struct gl_error *err);
 
 /* The last resort, on the same terms: a stage that takes the port from every
  * entry that may be in the way, after which the goal can always be reached. */

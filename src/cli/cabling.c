@@ -15,7 +15,8 @@ struct keys {
 };
 
 /* NULL if that side has no such switch. */
-static const struct gl_node *switch_on(const struct side *side, uint64_t guid)
+static const struct gl_ib_node *switch_on(const struct side *side,
+                                          uint64_t guid)
 {
     gl_switch_id sw = gl_find_switch(side->tables->fabric, guid);
 
@@ -23,7 +24,7 @@ static const struct gl_node *switch_on(const struct side *side, uint64_t guid)
 }
 
 static void compare_rates(json_t *report, const struct gl_port *was,
-                          const struct gl_node *sw, unsigned number)
+                          const struct gl_ib_node *sw, unsigned number)
 {
     if (gl_link_rate(sw->ports[number].mode) >= gl_link_rate(was->mode))
         return;
@@ -37,7 +38,7 @@ static void compare_rates(json_t *report, const struct gl_port *was,
 }
 
 /* Each cable between switches is looked at from its lower end. */
-static bool starts_link(const struct gl_node *sw, unsigned number)
+static bool starts_link(const struct gl_ib_node *sw, unsigned number)
 {
     const struct gl_port *port = &sw->ports[number];
 
@@ -46,17 +47,17 @@ static bool starts_link(const struct gl_node *sw, unsigned number)
                              : sw->guid < port->peer->guid);
 }
 
-static void compare_switch(json_t *report, const struct gl_node *sw,
+static void compare_switch(json_t *report, const struct gl_ib_node *sw,
                            const struct side *other, const struct keys *keys,
                            bool is_after)
 {
-    const struct gl_node *twin = switch_on(other, sw->guid);
+    const struct gl_ib_node *twin = switch_on(other, sw->guid);
 
     if (!twin)
         append(list_at(report, keys->switches), node_json(sw));
     for (unsigned number = 1; twin && number <= sw->n_ports; number++) {
         const struct gl_port *port = &sw->ports[number];
-        const struct gl_node *far =
+        const struct gl_ib_node *far =
             starts_link(sw, number) ? switch_on(other, port->peer->guid) : NULL;
 
         if (!far)
@@ -81,7 +82,7 @@ static const struct gl_end *twin_of(const struct gl_end *host,
                                     const struct side *other)
 {
     const struct gl_topology *topology = own->tables->topology;
-    const struct gl_node *node = gl_topology_find(
+    const struct gl_ib_node *node = gl_topology_find(
         other->tables->topology, gl_node_of_end(topology, host)->guid);
     unsigned number = gl_port_of_end(topology, host);
     bool is_cabled =
@@ -97,8 +98,8 @@ static void compare_host(json_t *report, const struct gl_end *host,
                          const struct keys *keys, bool is_after)
 {
     const struct gl_end *twin = twin_of(host, own, other);
-    const struct gl_node *sw = own->tables->topology->nodes[host->sw];
-    const struct gl_node *was =
+    const struct gl_ib_node *sw = own->tables->topology->nodes[host->sw];
+    const struct gl_ib_node *was =
         twin ? other->tables->topology->nodes[twin->sw] : NULL;
 
     if (twin && !is_after)

@@ -32,7 +32,7 @@ static struct gl_part part_in(const char *line)
 static bool is_same(const struct gl_topology *topology, struct part part,
                     struct gl_part listed)
 {
-    const struct gl_node *sw = topology->nodes[part.sw];
+    const struct gl_ib_node *sw = topology->nodes[part.sw];
     const struct gl_port *port = &sw->ports[part.port];
 
     return (listed.guid == sw->guid && listed.port == part.port) ||

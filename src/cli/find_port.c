@@ -42,7 +42,7 @@ static enum fit fit_of_text(const char *wanted, const char *name)
 
 static enum fit fit_of(const struct port_query *query, const struct gl_end *end)
 {
-    const struct gl_node *node = gl_node_of_end(query->topology, end);
+    const struct gl_ib_node *node = gl_node_of_end(query->topology, end);
     enum fit name = fit_of_text(query->name, node->name);
     enum fit description = fit_of_text(query->name, node->description);
     uint64_t number;

@@ -9,7 +9,7 @@ struct rate_poll {
     uint32_t rate, most_votes; /* The winner so far; ties go to the faster. */
 };
 
-static void poll_rates(struct rate_poll *poll, const struct gl_node *sw,
+static void poll_rates(struct rate_poll *poll, const struct gl_ib_node *sw,
                        bool between_switches)
 {
     for (unsigned number = 1; number <= sw->n_ports; number++) {
@@ -39,10 +39,10 @@ uint32_t usual_link_rate(const struct gl_topology *topology)
     return poll.rate;
 }
 
-bool is_odd_cable(const struct plan *plan, gl_channel_id ch)
+bool is_odd_cable(const struct subject *subject, gl_channel_id ch)
 {
-    const struct gl_shape *shape = plan->shape;
-    const struct gl_channel *channel = &plan->tables.fabric->channels[ch];
+    const struct gl_shape *shape = subject->shape;
+    const struct gl_channel *channel = &subject->tables.fabric->channels[ch];
 
     if (shape->kind == GL_SHAPE_GRID)
         return shape->axis_of_channel[ch] == GL_NO_AXIS;
@@ -70,17 +70,18 @@ static bool is_counterpart(const struct gl_shape *shape,
 
 /* A missing cable belongs in the free port that most counterparts use, or in
  * the only free one.  0 if neither tells. */
-static unsigned likely_port(const struct plan *plan, gl_switch_id sw,
+static unsigned likely_port(const struct subject *subject, gl_switch_id sw,
                             gl_switch_id peer)
 {
-    const struct gl_node *node = plan->tables.topology->nodes[sw];
+    const struct gl_ib_node *node = subject->tables.topology->nodes[sw];
     uint32_t votes[GL_MAX_PORTS + 1] = {0}, n_votes = 0;
     unsigned n_free = 0, last_free = 0;
 
-    for (gl_channel_id ch = 0; ch < plan->tables.fabric->n_channels; ch++) {
-        const struct gl_channel *channel = &plan->tables.fabric->channels[ch];
+    for (gl_channel_id ch = 0; ch < subject->tables.fabric->n_channels; ch++) {
+        const struct gl_channel *channel =
+            &subject->tables.fabric->channels[ch];
 
-        if (is_counterpart(plan->shape, channel, sw, peer)) {
+        if (is_counterpart(subject->shape, channel, sw, peer)) {
             votes[channel->from_port]++;
             n_votes++;
         }
@@ -96,11 +97,11 @@ static unsigned likely_port(const struct plan *plan, gl_switch_id sw,
     return n_free == 1 ? last_free : 0;
 }
 
-static json_t *loose_end_json(const struct plan *plan, gl_switch_id sw,
+static json_t *loose_end_json(const struct subject *subject, gl_switch_id sw,
                               gl_switch_id peer)
 {
-    const struct gl_node *node = plan->tables.topology->nodes[sw];
-    unsigned port = likely_port(plan, sw, peer);
+    const struct gl_ib_node *node = subject->tables.topology->nodes[sw];
+    unsigned port = likely_port(subject, sw, peer);
     json_t *end = node_json(node);
 
     put(end, "port", port ? json_integer(port) : json_null());
@@ -113,23 +114,24 @@ static json_t *loose_end_json(const struct plan *plan, gl_switch_id sw,
     return end;
 }
 
-static json_t *gap_json(const struct plan *plan, const gl_switch_id between[2])
+static json_t *gap_json(const struct subject *subject,
+                        const gl_switch_id between[2])
 {
     return json_pack("{soso}", "from",
-                     loose_end_json(plan, between[0], between[1]), "to",
-                     loose_end_json(plan, between[1], between[0]));
+                     loose_end_json(subject, between[0], between[1]), "to",
+                     loose_end_json(subject, between[1], between[0]));
 }
 
-static void put_gaps(json_t *report, const struct plan *plan)
+static void put_gaps(json_t *report, const struct subject *subject)
 {
-    const struct gl_shape *shape = plan->shape;
+    const struct gl_shape *shape = subject->shape;
     json_t *missing = list_at(report, "missing_links");
     json_t *thin = list_at(report, "thin_trunks");
 
     for (uint32_t i = 0; i < shape->n_missing_links; i++)
-        append(missing, gap_json(plan, shape->missing_links[i].between));
+        append(missing, gap_json(subject, shape->missing_links[i].between));
     for (uint32_t i = 0; i < shape->n_thin_trunks; i++) {
-        json_t *trunk = gap_json(plan, shape->thin_trunks[i].between);
+        json_t *trunk = gap_json(subject, shape->thin_trunks[i].between);
 
         put_count(trunk, "cables", shape->thin_trunks[i].n_cables);
         put_count(trunk, "usual_cables", shape->thin_trunks[i].n_usual);
@@ -138,25 +140,26 @@ static void put_gaps(json_t *report, const struct plan *plan)
 }
 
 /* A host's cable is slow beside those of the other hosts on its switch. */
-static void put_cables_of(json_t *report, const struct plan *plan,
+static void put_cables_of(json_t *report, const struct subject *subject,
                           gl_switch_id sw, uint32_t link_rate)
 {
-    const struct gl_node *node = plan->tables.topology->nodes[sw];
+    const struct gl_ib_node *node = subject->tables.topology->nodes[sw];
     struct rate_poll hosts = {0};
 
     poll_rates(&hosts, node, false);
     for (unsigned number = 1; number <= node->n_ports; number++) {
         const struct gl_port *port = &node->ports[number];
-        gl_channel_id ch = gl_channel_at(plan->tables.fabric, sw, number);
+        gl_channel_id ch = gl_channel_at(subject->tables.fabric, sw, number);
         bool is_loopback = port->peer == node;
 
         if (!port->peer || (is_loopback && port->peer_port < number) ||
-            (ch != GL_NONE && plan->tables.fabric->channels[ch].reverse < ch))
+            (ch != GL_NONE &&
+             subject->tables.fabric->channels[ch].reverse < ch))
             continue;
 
         uint32_t usual = ch == GL_NONE ? hosts.rate : link_rate;
 
-        if (is_loopback || (ch != GL_NONE && is_odd_cable(plan, ch)))
+        if (is_loopback || (ch != GL_NONE && is_odd_cable(subject, ch)))
             append(list_at(report, "odd_links"), cable_json(node, number));
         if (!is_loopback && gl_link_rate(port->mode) < usual) {
             json_t *cable = cable_json(node, number);
@@ -167,13 +170,13 @@ static void put_cables_of(json_t *report, const struct plan *plan,
     }
 }
 
-void put_flaws(json_t *report, const struct plan *plan)
+void put_flaws(json_t *report, const struct subject *subject)
 {
-    uint32_t link_rate = usual_link_rate(plan->tables.topology);
+    uint32_t link_rate = usual_link_rate(subject->tables.topology);
 
-    put_gaps(report, plan);
+    put_gaps(report, subject);
     (void)list_at(report, "odd_links");
     (void)list_at(report, "slow_links");
-    for (gl_switch_id sw = 0; sw < plan->tables.fabric->n_switches; sw++)
-        put_cables_of(report, plan, sw, link_rate);
+    for (gl_switch_id sw = 0; sw < subject->tables.fabric->n_switches; sw++)
+        put_cables_of(report, subject, sw, link_rate);
 }

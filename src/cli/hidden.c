@@ -1,10 +1,10 @@
 #include "cli/hidden.h"
 
-#include "check/trace.h"
-#include "check/verify.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/troubles.h"
+#include "verify/trace.h"
+#include "verify/verify.h"
 
 enum { FULL_MEMBER = 0x8000 };
 

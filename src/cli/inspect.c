@@ -1,8 +1,8 @@
 #include "cli/inspect.h"
 
-#include "cli/crews.h"
 #include "cli/loads.h"
 #include "cli/progress.h"
+#include "cli/ratings.h"
 #include "cli/report.h"
 #include "cli/troubles.h"
 
@@ -19,7 +19,7 @@ static json_t *loop_json(const struct gl_tables *tables,
 static void put_losses(json_t *report, const struct gl_tables *tables,
                        const struct gl_audit *audit)
 {
-    struct gl_node **nodes = tables->topology->nodes;
+    struct gl_ib_node **nodes = tables->topology->nodes;
     json_t *lost = list_at(report, "unreachable_examples");
     json_t *drops = list_at(report, "drop_examples");
 
@@ -66,7 +66,7 @@ static void put_assumptions(json_t *report, const struct gl_tables *tables,
              audit->n_unreachable == 1 ? "is" : "are");
 }
 
-static void put_audit(json_t *report, const struct plan *plan,
+static void put_audit(json_t *report, const struct subject *subject,
                       const struct gl_audit *audit)
 {
     static const char *const traffic[] = {
@@ -74,14 +74,14 @@ static void put_audit(json_t *report, const struct plan *plan,
         [GL_TRAFFIC_REPLIES] = "paths between hosts and their replies",
         [GL_TRAFFIC_SWITCHES] = "paths to and from switches",
         [GL_TRAFFIC_MULTICAST] = "multicast with unicast"};
-    const struct gl_tables *tables = &plan->tables;
+    const struct gl_tables *tables = &subject->tables;
     unsigned fixed_sls =
         audit->safe_fixed_sls & (audit->loop_on_sl0.n_hops ? ~1U : ~0U);
 
     put_count(report, "sls", (unsigned)__builtin_popcount(audit->sls));
     put_count(report, "vls", (unsigned)__builtin_popcount(audit->vls));
     put_count(report, "vls_available", tables->routing->n_vls);
-    put_count(report, "multicast_groups", plan->n_groups);
+    put_count(report, "multicast_groups", subject->n_groups);
     put_count(report, "islands", count_islands(tables, audit->n_islands));
     put_losses(report, tables, audit);
     put_flag(report, "deadlock_free",
@@ -133,22 +133,22 @@ static void put_verdict(json_t *report, json_t *fault, bool safe_on_sl0,
                      safe_on_sl0 ? "" : " for clients that ask the SA", more));
 }
 
-static bool audit_tables(json_t *report, const struct plan *plan,
+static bool audit_tables(json_t *report, const struct subject *subject,
                          bool clients_ask, struct gl_error *err)
 {
-    const struct gl_audit_input input = {.fabric = plan->tables.fabric,
-                                         .routing = plan->tables.routing,
-                                         .path_sls = plan->tables.path_sls,
-                                         .groups = plan->groups,
-                                         .n_groups = plan->n_groups};
+    const struct gl_audit_input input = {.fabric = subject->tables.fabric,
+                                         .routing = subject->tables.routing,
+                                         .path_sls = subject->tables.path_sls,
+                                         .groups = subject->groups,
+                                         .n_groups = subject->n_groups};
 
     progress_phase("Auditing", 0);
 
-    struct gl_audit *audit = gl_audit(&input, plan->options.threads, err);
+    struct gl_audit *audit = gl_audit(&input, subject->options.threads, err);
 
     if (!audit)
         return false;
-    put_audit(report, plan, audit);
+    put_audit(report, subject, audit);
     put_verdict(report, objection(report, audit, clients_ask),
                 !audit->loop_on_sl0.n_hops,
                 audit->n_unreachable ? ", and every host is reached"
@@ -157,64 +157,65 @@ static bool audit_tables(json_t *report, const struct plan *plan,
     return true;
 }
 
-static void put_routing(json_t *report, const struct plan *plan)
+static void put_routing(json_t *report, const struct subject *subject)
 {
     static const char *const folds[] = {
         [GL_FOLD_BY_AXIS] = "axis", [GL_FOLD_BY_TURN] = "turn"};
-    const struct gl_routing *routing = plan->tables.routing;
-    uint32_t islands = count_islands(&plan->tables, plan->hops->n_islands);
+    const struct gl_routing *routing = subject->tables.routing;
+    uint32_t islands =
+        count_islands(&subject->tables, subject->hops->n_islands);
     struct gl_error too_long;
     json_t *fault = NULL;
 
-    put(report, "plan", json_string(plan->report.plan));
-    put_count(report, "sls", plan->report.n_sls);
-    put_count(report, "vls", plan->report.n_vls);
-    put_count(report, "vls_available", plan->options.vls);
+    put(report, "plan", json_string(subject->report.plan));
+    put_count(report, "sls", subject->report.n_sls);
+    put_count(report, "vls", subject->report.n_vls);
+    put_count(report, "vls_available", subject->options.vls);
     put_count(report, "classes", routing->n_classes);
     put(report, "fold", json_pack("s?", folds[routing->fold]));
     put_count(report, "islands", islands);
     put_flag(report, "deadlock_free", true);
-    put_flag(report, "safe_on_sl0", plan->verdict.safe_on_sl0);
+    put_flag(report, "safe_on_sl0", subject->verdict.safe_on_sl0);
     put_flag(report, "safe_on_any_sl", routing->safe_on_any_sl);
     if (islands > 1)
         fault = text("UNROUTABLE: no cable joins the %u islands", islands);
-    else if (!plan_fits_the_sa(plan, &too_long))
+    else if (!subject_fits_the_sa(subject, &too_long))
         fault = text("UNROUTABLE: %s", too_long.message);
     else if (!is_true(report, "complete"))
         fault = text(INCOMPLETE);
-    put_verdict(report, fault, plan->verdict.safe_on_sl0, "");
+    put_verdict(report, fault, subject->verdict.safe_on_sl0, "");
 }
 
-static bool put_figures(json_t *report, const struct plan *plan, bool in_full,
-                        struct gl_error *err)
+static bool put_figures(json_t *report, const struct subject *subject,
+                        bool in_full, struct gl_error *err)
 {
     struct gl_arena memory = {0};
     struct loads loads;
 
     progress_phase("Measuring the routes", 0);
 
-    bool ok = measure_loads(&loads, plan, GL_FIGURES_ALL & ~GL_FIGURES_LANES,
+    bool ok = measure_loads(&loads, subject, GL_FIGURES_ALL & ~GL_FIGURES_LANES,
                             &memory, err);
 
     if (ok) {
         put_quality(report, &loads.quality);
-        put_hottest(report, &plan->tables, &loads);
+        put_hottest(report, &subject->tables, &loads);
     }
     if (ok && in_full)
-        put_inventory(report, &plan->tables, &loads);
+        put_inventory(report, &subject->tables, &loads);
     gl_arena_release(&memory);
     return ok;
 }
 
-bool put_inspection(json_t *report, const struct plan *plan,
+bool put_inspection(json_t *report, const struct subject *subject,
                     const struct arguments *arguments, struct gl_error *err)
 {
-    if (!put_figures(report, plan, arguments->given[OPT_JSON], err) ||
-        !put_ratings(report, plan, err))
+    if (!put_figures(report, subject, arguments->given[OPT_JSON], err) ||
+        !put_ratings(report, subject, err))
         return false;
-    if (plan->was_read)
-        return audit_tables(report, plan, arguments->given[OPT_CLIENTS_ASK],
+    if (subject->was_read)
+        return audit_tables(report, subject, arguments->given[OPT_CLIENTS_ASK],
                             err);
-    put_routing(report, plan);
+    put_routing(report, subject);
     return true;
 }

@@ -37,8 +37,9 @@ static void count_vls(struct live *live, ibnd_port_t *port)
         live->n_vls = live->n_vls ? GL_MIN(live->n_vls, n_vls) : n_vls;
 }
 
-static struct gl_node *node_of(struct gl_topology *topology,
-                               const ibnd_node_t *found, struct gl_error *err)
+static struct gl_ib_node *node_of(struct gl_topology *topology,
+                                  const ibnd_node_t *found,
+                                  struct gl_error *err)
 {
     enum gl_node_kind kind = found->type == IB_NODE_SWITCH   ? GL_NODE_SWITCH
                              : found->type == IB_NODE_ROUTER ? GL_NODE_ROUTER
@@ -78,7 +79,7 @@ static enum gl_port_trouble trouble_of(ibnd_node_t *node, unsigned number)
 static bool add_node(struct live *live, struct gl_topology *topology,
                      ibnd_node_t *found, struct gl_error *err)
 {
-    struct gl_node *node = node_of(topology, found, err);
+    struct gl_ib_node *node = node_of(topology, found, err);
     char description[IB_SMP_DATA_SIZE + 1] = "";
 
     memcpy(description, found->nodedesc, IB_SMP_DATA_SIZE);
@@ -161,7 +162,7 @@ struct gl_topology *live_discover(struct live *live,
 }
 
 static bool fail_without_lid(const struct gl_topology *topology,
-                             const struct gl_node *node, unsigned number,
+                             const struct gl_ib_node *node, unsigned number,
                              struct gl_error *err)
 {
     if (node->ports[number].trouble != GL_PORT_UNREAD)
@@ -181,7 +182,7 @@ static bool check_addressed(const struct gl_topology *topology,
                             struct gl_error *err)
 {
     for (uint32_t i = 0; i < topology->n_nodes; i++) {
-        const struct gl_node *node = topology->nodes[i];
+        const struct gl_ib_node *node = topology->nodes[i];
 
         for (unsigned number = 0; number <= node->n_ports; number++)
             if (gl_port_has_lids(node, number) && !node->ports[number].lid)

@@ -18,7 +18,7 @@ struct visit {
     const struct live *live;
     struct gl_tables *tables;
     gl_switch_id sw;
-    const struct gl_node *node;
+    const struct gl_ib_node *node;
     ibnd_node_t *found;
     uint8_t data[IB_SMP_DATA_SIZE];
 };
@@ -26,7 +26,7 @@ struct visit {
 static struct visit visit_switch(const struct live *live,
                                  struct gl_tables *tables, gl_switch_id sw)
 {
-    const struct gl_node *node = tables->topology->nodes[sw];
+    const struct gl_ib_node *node = tables->topology->nodes[sw];
 
     return (struct visit){
         .live = live,
@@ -108,7 +108,7 @@ static bool read_sl2vl(struct visit *visit, unsigned in, unsigned out,
 
 static bool read_all_sl2vl(struct visit *visit, struct gl_error *err)
 {
-    const struct gl_node *node = visit->node;
+    const struct gl_ib_node *node = visit->node;
 
     for (unsigned in = 0; in <= node->n_ports; in++)
         for (unsigned out = 0; out <= node->n_ports; out++)

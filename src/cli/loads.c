@@ -4,11 +4,11 @@
 #include "cli/find_port.h"
 #include "cli/report.h"
 
-bool measure_loads(struct loads *loads, const struct plan *plan,
+bool measure_loads(struct loads *loads, const struct subject *subject,
                    unsigned figures, struct gl_arena *memory,
                    struct gl_error *err)
 {
-    const struct gl_fabric *fabric = plan->tables.fabric;
+    const struct gl_fabric *fabric = subject->tables.fabric;
 
     *loads = (struct loads){
         .fabric = fabric, .flows = GL_NEW(memory, fabric->n_channels, double)};
@@ -17,8 +17,8 @@ bool measure_loads(struct loads *loads, const struct plan *plan,
     for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++)
         loads->fastest_rate =
             GL_MAX(loads->fastest_rate, fabric->channels[ch].rate);
-    return gl_measure(fabric, plan->tables.routing, figures,
-                      plan->options.threads, &loads->quality, loads->flows,
+    return gl_measure(fabric, subject->tables.routing, figures,
+                      subject->options.threads, &loads->quality, loads->flows,
                       err);
 }
 

@@ -34,7 +34,7 @@ static const char *unquote(char *name)
     return last + 2;
 }
 
-static bool fail_at_host(const struct gl_node *host, struct gl_error *err)
+static bool fail_at_host(const struct gl_ib_node *host, struct gl_error *err)
 {
     return gl_fail(err, GL_BAD_INPUT,
                    "that is the cable of \"%s\", which has no other way and is "
@@ -60,7 +60,7 @@ bool find_part(const struct gl_tables *tables, const char *name,
         return false;
     *part = (struct part){tables->fabric->ends[end].sw, 0};
 
-    const struct gl_node *sw = tables->topology->nodes[part->sw];
+    const struct gl_ib_node *sw = tables->topology->nodes[part->sw];
 
     if (!is_cable)
         return true;
@@ -69,14 +69,14 @@ bool find_part(const struct gl_tables *tables, const char *name,
                        sw->name, sw->n_ports, name);
     part->port = (unsigned)port;
 
-    const struct gl_node *peer = sw->ports[port].peer;
+    const struct gl_ib_node *peer = sw->ports[port].peer;
 
     return !peer || peer->kind == GL_NODE_SWITCH || fail_at_host(peer, err);
 }
 
 json_t *part_json(const struct gl_tables *tables, struct part part)
 {
-    const struct gl_node *sw = tables->topology->nodes[part.sw];
+    const struct gl_ib_node *sw = tables->topology->nodes[part.sw];
     json_t *item = !part.port                  ? node_json(sw)
                    : sw->ports[part.port].peer ? cable_json(sw, part.port)
                                                : port_json(sw, part.port);

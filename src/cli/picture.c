@@ -110,14 +110,14 @@ static bool joins_planes(const struct gl_shape *shape, gl_channel_id ch)
 static void draw_name(const struct canvas *canvas, gl_switch_id sw)
 {
     gl_write_xml_text(canvas->file,
-                      canvas->sketch.plan->tables.topology->nodes[sw]->name);
+                      canvas->sketch.subject->tables.topology->nodes[sw]->name);
 }
 
 static void describe_busiest(const struct canvas *canvas,
                              const struct line *line)
 {
     const struct gl_channel *link =
-        &canvas->sketch.plan->tables.fabric->channels[line->busiest];
+        &canvas->sketch.subject->tables.fabric->channels[line->busiest];
 
     DRAW(canvas, "load %.0f: ", line->load);
     draw_name(canvas, link->from);
@@ -131,7 +131,7 @@ static void draw_line(const struct canvas *canvas, const struct line *line)
     start_line(canvas, line);
     if (line->kind != PLAIN)
         DRAW(canvas, " class=\"%s\"", kind_names[line->kind]);
-    else if (joins_planes(canvas->sketch.plan->shape, line->busiest))
+    else if (joins_planes(canvas->sketch.subject->shape, line->busiest))
         DRAW(canvas, " class=\"far\"");
     if (line->kind == PLAIN)
         draw_stroke(canvas, line->load, line->n_cables);
@@ -167,7 +167,7 @@ static void start_box(const struct canvas *canvas, struct point centre,
 
 static void draw_box(const struct canvas *canvas, uint32_t number)
 {
-    const struct gl_fabric *fabric = canvas->sketch.plan->tables.fabric;
+    const struct gl_fabric *fabric = canvas->sketch.subject->tables.fabric;
     const struct box *box = &canvas->sketch.boxes[number];
 
     start_box(canvas, box->centre, box->n_hosts ? "hosts" : "switch");
@@ -185,7 +185,7 @@ static void draw_box(const struct canvas *canvas, uint32_t number)
 static void draw_fabric(const struct canvas *canvas)
 {
     const struct sketch *sketch = &canvas->sketch;
-    const struct gl_shape *shape = sketch->plan->shape;
+    const struct gl_shape *shape = sketch->subject->shape;
 
     for (uint32_t i = 0; i < sketch->n_lines; i++)
         draw_line(canvas, &sketch->lines[i]);
@@ -253,7 +253,7 @@ static void draw_legend(struct canvas *canvas)
          "to "
          "every other. Dark boxes have hosts.%s</text>\n",
          MARGIN, canvas->pen.y,
-         sketch->n_boxes < sketch->plan->tables.fabric->n_switches
+         sketch->n_boxes < sketch->subject->tables.fabric->n_switches
              ? " +N: so many more like it."
              : "");
     next_row(canvas);
@@ -277,7 +277,7 @@ static void draw_legend(struct canvas *canvas)
 
 static double width_of_key(const struct sketch *sketch, const struct line *line)
 {
-    const struct gl_tables *tables = &sketch->plan->tables;
+    const struct gl_tables *tables = &sketch->subject->tables;
     const struct gl_channel *link = &tables->fabric->channels[line->busiest];
 
     return 2 * MARGIN + SAMPLE +
@@ -331,11 +331,11 @@ static void draw(struct canvas *canvas, const char *title)
     DRAW(canvas, "</g>\n</svg>\n");
 }
 
-bool draw_picture(const struct plan *plan, const char *title, const char *path,
-                  struct gl_error *err)
+bool draw_picture(const struct subject *subject, const char *title,
+                  const char *path, struct gl_error *err)
 {
     struct gl_arena memory = {0};
-    struct canvas canvas = {.sketch.plan = plan};
+    struct canvas canvas = {.sketch.subject = subject};
 
     group_switches(&canvas.sketch, &memory);
     label_boxes(&canvas.sketch, &memory);

@@ -58,7 +58,7 @@ json_t *text(const char *format, ...)
     return string;
 }
 
-json_t *node_json(const struct gl_node *node)
+json_t *node_json(const struct gl_ib_node *node)
 {
     json_t *object =
         json_pack("{soss}", "guid", text("0x%016" PRIx64, node->guid), "name",
@@ -69,7 +69,7 @@ json_t *node_json(const struct gl_node *node)
     return object;
 }
 
-json_t *port_json(const struct gl_node *node, unsigned port)
+json_t *port_json(const struct gl_ib_node *node, unsigned port)
 {
     json_t *object = node_json(node);
 
@@ -77,7 +77,7 @@ json_t *port_json(const struct gl_node *node, unsigned port)
     return object;
 }
 
-json_t *cable_json(const struct gl_node *node, unsigned port)
+json_t *cable_json(const struct gl_ib_node *node, unsigned port)
 {
     const struct gl_port *at = &node->ports[port];
 

@@ -53,7 +53,7 @@ static void count_shared(const struct grouping *job, gl_switch_id first)
 
 static void put_in_box(struct sketch *sketch, gl_switch_id sw)
 {
-    const struct gl_fabric *fabric = sketch->plan->tables.fabric;
+    const struct gl_fabric *fabric = sketch->subject->tables.fabric;
     struct box *box = &sketch->boxes[sketch->n_boxes - 1];
 
     sketch->box_of_switch[sw] = sketch->n_boxes - 1;
@@ -76,7 +76,7 @@ static void add_alike(const struct grouping *job, gl_switch_id first)
 
 static int by_name(const void *left, const void *right, void *nodes)
 {
-    struct gl_node *const *node = nodes;
+    struct gl_ib_node *const *node = nodes;
     gl_switch_id a = *(const gl_switch_id *)left,
                  b = *(const gl_switch_id *)right;
     int order = strverscmp(node[a]->name, node[b]->name);
@@ -86,8 +86,8 @@ static int by_name(const void *left, const void *right, void *nodes)
 
 void group_switches(struct sketch *sketch, struct gl_arena *memory)
 {
-    const struct gl_fabric *fabric = sketch->plan->tables.fabric;
-    const struct gl_shape *shape = sketch->plan->shape;
+    const struct gl_fabric *fabric = sketch->subject->tables.fabric;
+    const struct gl_shape *shape = sketch->subject->shape;
     uint32_t n = fabric->n_switches;
     bool groups = shape->kind == GL_SHAPE_TREE && shape->n_levels > 2 &&
                   n > MOST_UNGROUPED;
@@ -103,7 +103,7 @@ void group_switches(struct sketch *sketch, struct gl_arena *memory)
     for (gl_switch_id sw = 0; sw < n; sw++)
         order[sw] = sw;
     qsort_r(order, n, sizeof(*order), by_name,
-            sketch->plan->tables.topology->nodes);
+            sketch->subject->tables.topology->nodes);
     for (gl_channel_id ch = 0; groups && ch < fabric->n_channels; ch++)
         job.n_relevant[fabric->channels[ch].from] +=
             is_relevant(&job, fabric->channels[ch].from,

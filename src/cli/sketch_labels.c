@@ -25,11 +25,11 @@ static struct span own_name(const char *name)
 /* The whole words that all names start with and that leave each some text. */
 static size_t common_start(const struct sketch *sketch)
 {
-    struct gl_node *const *nodes = sketch->plan->tables.topology->nodes;
+    struct gl_ib_node *const *nodes = sketch->subject->tables.topology->nodes;
     struct span first = own_name(nodes[0]->name);
     size_t common = first.length;
 
-    for (gl_switch_id sw = 0; sw < sketch->plan->tables.fabric->n_switches;
+    for (gl_switch_id sw = 0; sw < sketch->subject->tables.fabric->n_switches;
          sw++) {
         struct span name = own_name(nodes[sw]->name);
         size_t same = 0;
@@ -70,8 +70,8 @@ static int shorten(char *label, struct span name)
 static void write_label(const struct sketch *sketch, const struct box *box,
                         size_t skipped, int guid_digits, char *label)
 {
-    const struct gl_node *node =
-        sketch->plan->tables.topology->nodes[box->first];
+    const struct gl_ib_node *node =
+        sketch->subject->tables.topology->nodes[box->first];
     struct span name = own_name(node->name);
     char guid[sizeof("0123456789abcdef")];
     int length = shorten(

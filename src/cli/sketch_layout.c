@@ -55,7 +55,7 @@ static struct point in_planes(const struct gl_shape *shape, struct point step,
 
 static void lay_out_grid(struct sketch *sketch)
 {
-    const struct gl_shape *shape = sketch->plan->shape;
+    const struct gl_shape *shape = sketch->subject->shape;
     const struct point step = {sketch->box_size.x + GAP, BOX_HEIGHT + GAP};
     struct gl_dimension dimensions[GL_MAX_AXES];
     unsigned n = gl_shape_dimensions(shape, dimensions);
@@ -92,7 +92,7 @@ static int by_wish(const void *left, const void *right)
 
 static unsigned level_of(const struct sketch *sketch, uint32_t box)
 {
-    return sketch->plan->shape->level[sketch->boxes[box].first];
+    return sketch->subject->shape->level[sketch->boxes[box].first];
 }
 
 /* Each box wishes for the mean x of its neighbours on the level 'guide'.  Those
@@ -140,7 +140,7 @@ static void lay_out_tree(struct sketch *sketch, struct seat *seats)
     uint32_t widest = 0;
 
     for (unsigned sweep = 0; sweep < TREE_SWEEPS; sweep++)
-        for (unsigned level = 0; level < sketch->plan->shape->n_levels;
+        for (unsigned level = 0; level < sketch->subject->shape->n_levels;
              level++) {
             uint32_t count =
                 seat_level(sketch, seats, level, level ? level - 1 : 1);
@@ -221,8 +221,9 @@ static struct point *point_at(const struct sketch *sketch, uint32_t index)
 
 static void move_to_origin(struct sketch *sketch)
 {
-    uint32_t n = sketch->n_boxes +
-                 (sketch->of_position ? sketch->plan->shape->n_positions : 0);
+    uint32_t n =
+        sketch->n_boxes +
+        (sketch->of_position ? sketch->subject->shape->n_positions : 0);
     struct point low = sketch->boxes[0].centre;
 
     for (uint32_t i = 0; i < n; i++)
@@ -243,7 +244,7 @@ static void move_to_origin(struct sketch *sketch)
 bool lay_out(struct sketch *sketch, struct gl_arena *memory,
              struct gl_error *err)
 {
-    const struct gl_shape *shape = sketch->plan->shape;
+    const struct gl_shape *shape = sketch->subject->shape;
     struct seat *seats = GL_NEW(memory, sketch->n_boxes, struct seat);
     Agnode_t **nodes = GL_NEW(memory, sketch->n_boxes, Agnode_t *);
     int longest = 0;

@@ -19,15 +19,15 @@ static void add_line(struct sketch *sketch, gl_switch_id a, gl_switch_id b,
 
 static void add_cables(struct sketch *sketch, const struct loads *loads)
 {
-    const struct gl_fabric *fabric = sketch->plan->tables.fabric;
-    uint32_t usual_rate = usual_link_rate(sketch->plan->tables.topology);
+    const struct gl_fabric *fabric = sketch->subject->tables.fabric;
+    uint32_t usual_rate = usual_link_rate(sketch->subject->tables.topology);
 
     sketch->least_load = fabric->n_channels ? INFINITY : 0;
     for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++) {
         const struct gl_channel *link = &fabric->channels[ch];
         double there = load_of(loads, ch), back = load_of(loads, link->reverse);
         const struct line line = {.kind = link->rate < usual_rate ? SLOW
-                                          : is_odd_cable(sketch->plan, ch)
+                                          : is_odd_cable(sketch->subject, ch)
                                               ? ODD
                                               : PLAIN,
                                   .n_cables = 1,
@@ -44,7 +44,7 @@ static void add_cables(struct sketch *sketch, const struct loads *loads)
 
 static void add_gaps(struct sketch *sketch)
 {
-    const struct gl_shape *shape = sketch->plan->shape;
+    const struct gl_shape *shape = sketch->subject->shape;
 
     for (uint32_t i = 0; i < shape->n_missing_links; i++) {
         const struct gl_missing_link *gap = &shape->missing_links[i];
@@ -132,17 +132,17 @@ static void mark_hottest(struct sketch *sketch)
 bool join_boxes(struct sketch *sketch, struct gl_arena *memory,
                 struct gl_error *err)
 {
-    const struct plan *plan = sketch->plan;
+    const struct subject *subject = sketch->subject;
     struct loads loads;
 
     sketch->lines = GL_NEW(memory,
-                           plan->tables.fabric->n_channels / 2 +
-                               plan->shape->n_missing_links +
-                               plan->shape->n_thin_trunks + MOST_HOTTEST,
+                           subject->tables.fabric->n_channels / 2 +
+                               subject->shape->n_missing_links +
+                               subject->shape->n_thin_trunks + MOST_HOTTEST,
                            struct line);
     if (memory->failed)
         return gl_fail_memory(err, "the picture");
-    if (!measure_loads(&loads, plan, GL_FIGURES_LOAD, memory, err))
+    if (!measure_loads(&loads, subject, GL_FIGURES_LOAD, memory, err))
         return false;
     add_cables(sketch, &loads);
     add_gaps(sketch);

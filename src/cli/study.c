@@ -14,17 +14,17 @@ enum {
 };
 
 /* A cable outside a spanning tree, such as multicast's, cuts nobody off. */
-static bool may_split(const struct plan *plan, gl_channel_id ch)
+static bool may_split(const struct subject *subject, gl_channel_id ch)
 {
-    const struct gl_channel *link = &plan->tables.fabric->channels[ch];
-    const gl_channel_id *parent = plan->tables.routing->multicast_parent;
+    const struct gl_channel *link = &subject->tables.fabric->channels[ch];
+    const gl_channel_id *parent = subject->tables.routing->multicast_parent;
 
     return parent[link->from] == ch || parent[link->to] == link->reverse;
 }
 
 static gl_channel_id channel_of(const struct study *study, struct part part)
 {
-    return gl_channel_at(study->plan.tables.fabric, part.sw, part.port);
+    return gl_channel_at(study->subject.tables.fabric, part.sw, part.port);
 }
 
 static void count_cut_off(void *context, unsigned worker, size_t item)
@@ -34,15 +34,15 @@ static void count_cut_off(void *context, unsigned worker, size_t item)
 
     progress_step();
     if (!fault->part.port ||
-        may_split(&study->plan, channel_of(study, fault->part)))
+        may_split(&study->subject, channel_of(study, fault->part)))
         fault->hosts_cut_off =
             take_parts(&study->remains[worker], &fault->part, 1);
 }
 
 static bool route_without(const struct study *study, struct fault *fault,
-                          struct plan *after, struct gl_error *err)
+                          struct subject *after, struct gl_error *err)
 {
-    const struct plan *before = &study->plan;
+    const struct subject *before = &study->subject;
     const struct gl_previous previous = {study->history, before->tables.fabric,
                                          before->tables.routing,
                                          before->options.site};
@@ -60,8 +60,9 @@ static bool route_without(const struct study *study, struct fault *fault,
         gl_fail_memory(err, "a fault");
     }
     gl_arena_release(&scratch);
-    return after->tables.fabric && plan_survey(after, err) &&
-           plan_route(after, &previous, err) && plan_fits_the_sa(after, err) &&
+    return after->tables.fabric && subject_survey(after, err) &&
+           subject_route(after, &previous, err) &&
+           subject_fits_the_sa(after, err) &&
            gl_measure(after->tables.fabric, after->tables.routing, FIGURES,
                       after->options.threads, &fault->quality, NULL, err);
 }
@@ -70,7 +71,7 @@ static void repair(void *context, unsigned worker, size_t item)
 {
     const struct study *study = context;
     struct fault *fault = &study->faults[item];
-    struct plan after = {.options = study->plan.options};
+    struct subject after = {.options = study->subject.options};
 
     (void)worker;
     if (!fault->is_repaired)
@@ -80,7 +81,7 @@ static void repair(void *context, unsigned worker, size_t item)
         fault->failure = NULL;
     fault->safe_on_sl0 = after.verdict.safe_on_sl0;
     fault->pairs_reassigned = after.report.pairs_reassigned;
-    plan_release(&after);
+    subject_release(&after);
     progress_step();
 }
 
@@ -118,12 +119,12 @@ static void add_fault(struct study *study, struct part part,
 {
     study->faults[study->n_faults++] = (struct fault){
         .part = part,
-        .flows = flows_on(study->plan.tables.fabric, flows, part)};
+        .flows = flows_on(study->subject.tables.fabric, flows, part)};
 }
 
 static void list_faults(struct study *study, const double *flows)
 {
-    const struct gl_fabric *fabric = study->plan.tables.fabric;
+    const struct gl_fabric *fabric = study->subject.tables.fabric;
 
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
         add_fault(study, (struct part){sw, 0}, flows);
@@ -138,10 +139,10 @@ static void list_faults(struct study *study, const double *flows)
 static bool survey_faults(struct study *study, const struct part *only,
                           struct gl_error *err)
 {
-    const struct plan *plan = &study->plan;
-    const struct gl_fabric *fabric = plan->tables.fabric;
+    const struct subject *subject = &study->subject;
+    const struct gl_fabric *fabric = subject->tables.fabric;
     struct gl_arena *memory = &study->memory;
-    unsigned threads = plan->options.threads;
+    unsigned threads = subject->options.threads;
     size_t n = fabric->n_switches;
     double *flows = GL_NEW(memory, fabric->n_channels, double);
 
@@ -151,8 +152,9 @@ static bool survey_faults(struct study *study, const struct part *only,
         remains_init(&study->remains[i], fabric, memory);
     if (memory->failed)
         return gl_fail_memory(err, "the faults");
-    study->history = gl_history_record(NULL, fabric, plan->tables.routing, err);
-    if (!study->history || !gl_measure(fabric, plan->tables.routing, FIGURES,
+    study->history =
+        gl_history_record(NULL, fabric, subject->tables.routing, err);
+    if (!study->history || !gl_measure(fabric, subject->tables.routing, FIGURES,
                                        threads, &study->quality, flows, err))
         return false;
     if (only)
@@ -196,9 +198,9 @@ static bool repair_faults(struct study *study,
                           const struct arguments *arguments,
                           struct gl_error *err)
 {
-    const struct gl_fabric *fabric = study->plan.tables.fabric;
+    const struct gl_fabric *fabric = study->subject.tables.fabric;
     size_t entries = (size_t)fabric->n_switches * fabric->n_rows + 1;
-    unsigned threads = study->plan.options.threads;
+    unsigned threads = study->subject.options.threads;
     size_t n_repairs = arguments->given[OPT_REPAIRS]
                            ? arguments->number[OPT_REPAIRS]
                            : GL_MAX(ENTRY_BUDGET / entries, LEAST_REPAIRS);
@@ -221,7 +223,7 @@ static bool repair_faults(struct study *study,
 static bool find_fault(const struct study *study, const char *name,
                        struct part *part, json_t *report, struct gl_error *err)
 {
-    return find_part(&study->plan.tables, name, part, report, err) &&
+    return find_part(&study->subject.tables, name, part, report, err) &&
            (!part->port || channel_of(study, *part) != GL_NONE ||
             gl_fail(err, GL_BAD_INPUT, "%s has no cable to another switch",
                     name));
@@ -230,20 +232,21 @@ static bool find_fault(const struct study *study, const char *name,
 bool study_faults(struct study *study, const struct arguments *arguments,
                   json_t *report, struct gl_error *err)
 {
-    struct plan *plan = &study->plan;
+    struct subject *subject = &study->subject;
     const char *name = arguments->given[OPT_PART];
     struct part part;
 
-    if (!plan_load(plan, arguments, arguments->input, report, err) ||
+    if (!subject_load(subject, arguments, arguments->input, report, err) ||
         (name && !find_fault(study, name, &part, report, err)) ||
-        !plan_survey(plan, err))
+        !subject_survey(subject, err))
         return false;
-    if (count_islands(&plan->tables, plan->hops->n_islands) > 1)
+    if (count_islands(&subject->tables, subject->hops->n_islands) > 1)
         return gl_fail(err, GL_UNROUTABLE,
                        "the fabric is split into islands before any fault; "
                        "join them first");
     progress_phase("Routing", 0);
-    return plan_route(plan, NULL, err) && plan_fits_the_sa(plan, err) &&
+    return subject_route(subject, NULL, err) &&
+           subject_fits_the_sa(subject, err) &&
            survey_faults(study, name ? &part : NULL, err) &&
            repair_faults(study, arguments, err);
 }
@@ -252,5 +255,5 @@ void study_release(struct study *study)
 {
     gl_history_free(study->history);
     gl_arena_release(&study->memory);
-    plan_release(&study->plan);
+    subject_release(&study->subject);
 }

@@ -3,7 +3,7 @@
 #include "cli/report.h"
 
 struct sighting {
-    const struct gl_node *node; /* The first. */
+    const struct gl_ib_node *node; /* The first. */
     unsigned port;
     uint32_t n_ports, n_nodes;
 };
@@ -14,7 +14,7 @@ static struct sighting look_for(const struct gl_topology *topology,
     struct sighting found = {0};
 
     for (uint32_t i = 0; i < topology->n_nodes; i++) {
-        const struct gl_node *node = topology->nodes[i];
+        const struct gl_ib_node *node = topology->nodes[i];
         uint32_t before = found.n_ports;
 
         for (unsigned number = 0; number <= node->n_ports; number++)

@@ -1,17 +1,18 @@
 /* geolash check: are the tables of any engine safe? */
-#include "cli/crews.h"
 #include "cli/inspect.h"
+#include "cli/ratings.h"
 #include "cli/report.h"
 #include "commands.h"
 
 static bool run(const struct arguments *arguments, json_t *report,
                 struct gl_error *err)
 {
-    struct plan plan = {0};
-    bool ok = plan_read(&plan, arguments, arguments->input, report, err) &&
-              put_inspection(report, &plan, arguments, err);
+    struct subject subject = {0};
+    bool ok =
+        subject_read(&subject, arguments, arguments->input, report, err) &&
+        put_inspection(report, &subject, arguments, err);
 
-    plan_release(&plan);
+    subject_release(&subject);
     return ok;
 }
 

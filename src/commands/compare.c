@@ -8,20 +8,21 @@
 
 static const char *const side_keys[] = {"before", "after"};
 
-static bool load_side(struct plan *plan, const struct arguments *arguments,
-                      const char *source, bool with_tables, json_t *side,
-                      struct gl_error *err)
+static bool load_side(struct subject *subject,
+                      const struct arguments *arguments, const char *source,
+                      bool with_tables, json_t *side, struct gl_error *err)
 {
     put(side, "source", text("%s", source ? source : "--live"));
     if (!with_tables)
-        return plan_load(plan, arguments, source, side, err);
-    if (!plan_read_or_route(plan, arguments, source, side, err))
+        return subject_load(subject, arguments, source, side, err);
+    if (!subject_read_or_route(subject, arguments, source, side, err))
         return false;
-    put(side, "tables", json_string(plan->was_read ? "in force" : "geolash"));
-    return put_inspection(side, plan, arguments, err);
+    put(side, "tables",
+        json_string(subject->was_read ? "in force" : "geolash"));
+    return put_inspection(side, subject, arguments, err);
 }
 
-static bool compare(struct plan *plans, const struct arguments *arguments,
+static bool compare(struct subject *subjects, const struct arguments *arguments,
                     json_t *report, struct gl_error *err)
 {
     const char *sources[] = {arguments->input, *arguments->operands};
@@ -38,14 +39,14 @@ static bool compare(struct plan *plans, const struct arguments *arguments,
     (void)list_at(report, "warnings");
     for (int i = 0; i < 2; i++) {
         put(report, side_keys[i], side = json_object());
-        if (!load_side(&plans[i], arguments, sources[i], with_tables, side,
+        if (!load_side(&subjects[i], arguments, sources[i], with_tables, side,
                        err))
             return false;
         FOR_EACH_ITEM (warning, json_object_get(side, "warnings"))
             WARN(report, "%s: %s", text_at(side, "source"),
                  json_string_value(warning));
     }
-    if (!put_differences(report, &plans[0].tables, &plans[1].tables, err))
+    if (!put_differences(report, &subjects[0].tables, &subjects[1].tables, err))
         return false;
     put_flag(report, "ok",
              !count_at(report, "differences") && is_true(side, "complete") &&
@@ -56,11 +57,11 @@ static bool compare(struct plan *plans, const struct arguments *arguments,
 static bool run(const struct arguments *arguments, json_t *report,
                 struct gl_error *err)
 {
-    struct plan plans[2] = {0};
-    bool ok = compare(plans, arguments, report, err);
+    struct subject subjects[2] = {0};
+    bool ok = compare(subjects, arguments, report, err);
 
-    plan_release(&plans[0]);
-    plan_release(&plans[1]);
+    subject_release(&subjects[0]);
+    subject_release(&subjects[1]);
     return ok;
 }
 

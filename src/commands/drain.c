@@ -13,7 +13,7 @@
 struct change {
     bool drains;
     const char *path;
-    struct plan plan, after; /* The second borrows all but its routing. */
+    struct subject subject, after; /* The second borrows all but its routing. */
     struct gl_history *history;
     struct named_parts parts;
     struct edit edit;
@@ -35,10 +35,11 @@ static bool load(struct change *change, struct arguments arguments,
         find_opensm_conf(opensm, change->conf, err) &&
         access(change->conf, F_OK) == 0)
         arguments.given[OPT_CONFIG] = change->conf;
-    if (!plan_load(&change->plan, &arguments, arguments.input, report, err))
+    if (!subject_load(&change->subject, &arguments, arguments.input, report,
+                      err))
         return false;
     if (!change->path)
-        change->path = change->plan.site.paths[GL_DRAIN_FILE];
+        change->path = change->subject.site.paths[GL_DRAIN_FILE];
     return change->path ||
            gl_fail(err, GL_BAD_INPUT,
                    "no drain file is set; add geolash.drain=FILE to "
@@ -54,9 +55,9 @@ static bool find_parts(struct change *change, char **names, json_t *report,
 
     while (names[parts->count])
         parts->count++;
-    parts->tables = &change->plan.tables;
+    parts->tables = &change->subject.tables;
     parts->items =
-        GL_NEW(&change->plan.memory, parts->count, struct named_part);
+        GL_NEW(&change->subject.memory, parts->count, struct named_part);
     if (!parts->items)
         return gl_fail_memory(err, "the parts");
     for (size_t i = 0; i < parts->count; i++) {
@@ -74,7 +75,7 @@ static bool find_parts(struct change *change, char **names, json_t *report,
 
 static bool draft_edit(struct change *change, struct gl_error *err)
 {
-    const char *old = change->plan.site.files.texts[GL_DRAIN_FILE].text;
+    const char *old = change->subject.site.files.texts[GL_DRAIN_FILE].text;
     struct named_parts *parts = &change->parts;
 
     change->edit = (struct edit){lists_named_part, parts, ""};
@@ -105,36 +106,36 @@ static void ignore(void *context, const char *message)
 
 static bool route_both(struct change *change, struct gl_error *err)
 {
-    struct plan *plan = &change->plan, *after = &change->after;
-    struct gl_site_files files = plan->site.files;
+    struct subject *subject = &change->subject, *after = &change->after;
+    struct gl_site_files files = subject->site.files;
 
     progress_phase("Routing", 0);
-    if (!plan_survey(plan, err) || !plan_route(plan, NULL, err))
+    if (!subject_survey(subject, err) || !subject_route(subject, NULL, err))
         return false;
     files.texts[GL_DRAIN_FILE] =
         (struct gl_site_text){.path = change->path, .text = change->new_text};
-    *after = *plan;
+    *after = *subject;
     after->tables.routing = NULL;
     after->options.site =
-        gl_site_parse(&files, ignore, NULL, &plan->memory, err);
-    change->history =
-        gl_history_record(NULL, plan->tables.fabric, plan->tables.routing, err);
+        gl_site_parse(&files, ignore, NULL, &subject->memory, err);
+    change->history = gl_history_record(NULL, subject->tables.fabric,
+                                        subject->tables.routing, err);
     return after->options.site && change->history &&
-           plan_route(
-               after,
-               &(struct gl_previous){change->history, plan->tables.fabric,
-                                     plan->tables.routing, plan->options.site},
-               err) &&
-           plan_fits_the_sa(after, err);
+           subject_route(after,
+                         &(struct gl_previous){
+                             change->history, subject->tables.fabric,
+                             subject->tables.routing, subject->options.site},
+                         err) &&
+           subject_fits_the_sa(after, err);
 }
 
 static bool put_figures(json_t *report, const char *key, struct change *change,
-                        const struct plan *plan, struct gl_error *err)
+                        const struct subject *subject, struct gl_error *err)
 {
     struct loads loads;
 
-    if (!measure_loads(&loads, plan, GL_FIGURES_LOAD | GL_FIGURES_BANDWIDTH,
-                       &change->plan.memory, err))
+    if (!measure_loads(&loads, subject, GL_FIGURES_LOAD | GL_FIGURES_BANDWIDTH,
+                       &change->subject.memory, err))
         return false;
     put(report, key,
         json_pack("{sfsfsf}", "peak_load", loads.quality.peak_load, "bisection",
@@ -144,7 +145,8 @@ static bool put_figures(json_t *report, const char *key, struct change *change,
 
         if (item->is_there)
             put_real(part,
-                     plan == &change->plan ? "flows_before" : "flows_after",
+                     subject == &change->subject ? "flows_before"
+                                                 : "flows_after",
                      flows_on(loads.fabric, loads.flows, item->part));
     }
     return true;
@@ -154,15 +156,15 @@ static bool put_figures(json_t *report, const char *key, struct change *change,
 static bool put_dependants(json_t *report, struct change *change,
                            struct gl_error *err)
 {
-    const struct gl_tables *tables = &change->plan.tables;
+    const struct gl_tables *tables = &change->subject.tables;
     struct gl_parts drained = change->after.options.site->drained;
     struct part *parts =
-        GL_NEW(&change->plan.memory, drained.count, struct part);
+        GL_NEW(&change->subject.memory, drained.count, struct part);
     struct remains remains;
     size_t count = 0;
 
-    remains_init(&remains, tables->fabric, &change->plan.memory);
-    if (!parts || change->plan.memory.failed)
+    remains_init(&remains, tables->fabric, &change->subject.memory);
+    if (!parts || change->subject.memory.failed)
         return gl_fail_memory(err, "the parts");
     for (uint32_t i = 0; i < drained.count; i++) {
         parts[count] =
@@ -183,12 +185,12 @@ static bool put_effect(json_t *report, struct change *change,
 
         append(list_at(report, "parts"),
                item->is_there
-                   ? part_json(&change->plan.tables, item->part)
+                   ? part_json(&change->subject.tables, item->part)
                    : json_pack("{sosb}", "name", text("%s", item->name),
                                "absent", true));
     }
     return route_both(change, err) &&
-           put_figures(report, "before", change, &change->plan, err) &&
+           put_figures(report, "before", change, &change->subject, err) &&
            put_figures(report, "after", change, &change->after, err) &&
            put_dependants(report, change, err);
 }
@@ -273,7 +275,7 @@ static bool run(bool drains, const struct arguments *arguments, json_t *report,
     free(change.new_text);
     gl_history_free(change.history);
     gl_routing_free(change.after.tables.routing);
-    plan_release(&change.plan);
+    subject_release(&change.subject);
     return ok;
 }
 

@@ -12,8 +12,8 @@ enum { MOST_SHOWN = 5 };
 static json_t *fault_json(const struct study *study, const struct fault *fault,
                           double hosts)
 {
-    const struct plan *plan = &study->plan;
-    json_t *item = part_json(&plan->tables, fault->part);
+    const struct subject *subject = &study->subject;
+    json_t *item = part_json(&subject->tables, fault->part);
 
     put_count(item, "hosts_cut_off", fault->hosts_cut_off);
     put_real(item, "traffic", fault->flows / fmax(hosts * (hosts - 1), 1));
@@ -33,7 +33,7 @@ static json_t *fault_json(const struct study *study, const struct fault *fault,
 
 static void put_study(json_t *report, const struct study *study)
 {
-    bool safe_on_sl0 = study->plan.verdict.safe_on_sl0;
+    bool safe_on_sl0 = study->subject.verdict.safe_on_sl0;
 
     for (size_t i = 0; i < study->n_faults; i++)
         safe_on_sl0 &=
@@ -46,7 +46,7 @@ static void put_study(json_t *report, const struct study *study)
              is_true(report, "complete") &&
                  (!study->n_faults || !study->faults[0].failure));
 
-    const struct gl_fabric *fabric = study->plan.tables.fabric;
+    const struct gl_fabric *fabric = study->subject.tables.fabric;
     json_t *faults = list_at(report, "faults");
     double hosts = 0;
 
@@ -66,7 +66,7 @@ static bool run(const struct arguments *arguments, json_t *report,
         put_study(report, &study);
     if (ok && arguments->given[OPT_PART])
         put(report, "hosts",
-            cut_off_json(study.remains, study.plan.tables.topology));
+            cut_off_json(study.remains, study.subject.tables.topology));
     study_release(&study);
     return ok;
 }

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "cli/edit.h"
-#include "cli/plan.h"
 #include "cli/rails.h"
 #include "cli/report.h"
+#include "cli/subject.h"
 #include "commands.h"
 #include "io/squeue.h"
 
@@ -57,8 +57,9 @@ static bool check_hosts(json_t *report, struct gl_error *err)
     return true;
 }
 
-static bool list_jobs(struct plan *plan, const struct arguments *arguments,
-                      json_t *report, struct gl_error *err)
+static bool list_jobs(struct subject *subject,
+                      const struct arguments *arguments, json_t *report,
+                      struct gl_error *err)
 {
     struct listing listing = {.jobs = list_at(report, "jobs")};
     const char *id = arguments->given[OPT_JOB];
@@ -68,10 +69,10 @@ static bool list_jobs(struct plan *plan, const struct arguments *arguments,
         (id || (arguments->input && !strcmp(arguments->input, "-"))))
         return gl_fail(err, GL_BAD_INPUT,
                        "give the job's hosts after the fabric");
-    if (!plan_load(plan, arguments, arguments->input, report, err))
+    if (!subject_load(subject, arguments, arguments->input, report, err))
         return false;
-    host_index_init(&listing.index, &plan->tables, &plan->memory);
-    if (plan->memory.failed)
+    host_index_init(&listing.index, &subject->tables, &subject->memory);
+    if (subject->memory.failed)
         return gl_fail_memory(err, "the hosts");
     if (reads_input &&
         !gl_read_jobs(stdin, "standard input", add_job, &listing, err))
@@ -151,17 +152,17 @@ static bool run(const struct arguments *arguments, json_t *report,
 {
     const char *const *given = arguments->given;
     const char *kind = given[OPT_PATTERN] ? given[OPT_PATTERN] : "ring";
-    struct plan plan = {0};
+    struct subject subject = {0};
     bool ok =
         check_usage(arguments, kind, err) &&
-        (given[OPT_END] || (list_jobs(&plan, arguments, report, err) &&
+        (given[OPT_END] || (list_jobs(&subject, arguments, report, err) &&
                             put_lines(report, kind, err))) &&
         (!given[OPT_OUTPUT] ||
          write_file(report, given[OPT_OUTPUT],
                     given[OPT_END] ? given[OPT_END] : given[OPT_JOB], err));
 
     put_flag(report, "ok", ok);
-    plan_release(&plan);
+    subject_release(&subject);
     return ok;
 }
 

@@ -1,12 +1,12 @@
 /* geolash paths: every LMC path between two ports. */
 #include "base/util.h"
-#include "check/trace.h"
 #include "cli/find_port.h"
-#include "cli/plan.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/sa.h"
+#include "cli/subject.h"
 #include "commands.h"
+#include "verify/trace.h"
 
 enum { MOST_LIDS = 1 << GL_MAX_LMC };
 
@@ -53,7 +53,7 @@ static void trace(const struct pair *pair, unsigned offset, unsigned sl,
                             pair->to->lid + offset, sl, route->hops);
 }
 
-static void add_hop(json_t *hops, const struct gl_node *node, unsigned port,
+static void add_hop(json_t *hops, const struct gl_ib_node *node, unsigned port,
                     unsigned vl)
 {
     json_t *hop = cable_json(node, port);
@@ -207,15 +207,15 @@ static bool put_paths(struct pair *pair, json_t *report, struct gl_error *err)
     return true;
 }
 
-static void look_up_sls(const struct plan *plan, struct pair *pair)
+static void look_up_sls(const struct subject *subject, struct pair *pair)
 {
     bool is_cut_off =
-        plan->hops &&
-        gl_hops_to(plan->hops, pair->to->sw)[pair->from->sw] == GL_NO_HOPS;
+        subject->hops &&
+        gl_hops_to(subject->hops, pair->to->sw)[pair->from->sw] == GL_NO_HOPS;
 
     for (unsigned i = 0; i < pair->from->n_lids * pair->to->n_lids; i++) {
-        unsigned sl =
-            plan_sl(plan, pair->from_id, pair->to->lid + i % pair->to->n_lids);
+        unsigned sl = subject_sl(subject, pair->from_id,
+                                 pair->to->lid + i % pair->to->n_lids);
 
         /* A file of SLs may leave out those that stay on one switch. */
         pair->sls[i] =
@@ -236,52 +236,54 @@ static bool ask_sa(const struct live *live, struct pair *pair, json_t *report,
     return ok;
 }
 
-static bool ask_fabric(struct plan *plan, struct pair *pair, json_t *report,
-                       struct gl_error *err)
+static bool ask_fabric(struct subject *subject, struct pair *pair,
+                       json_t *report, struct gl_error *err)
 {
     progress_phase("Asking for the paths", 0);
     for (unsigned offset = 0; offset < pair->to->n_lids; offset++)
-        if (!live_read_route(&plan->live, &plan->tables, pair->from_id,
+        if (!live_read_route(&subject->live, &subject->tables, pair->from_id,
                              pair->to->lid + offset, err))
             return false;
-    return ask_sa(&plan->live, pair, report, err);
+    return ask_sa(&subject->live, pair, report, err);
 }
 
-static bool find_paths(struct plan *plan, const struct arguments *arguments,
-                       json_t *report, struct gl_error *err)
+static bool find_paths(struct subject *subject,
+                       const struct arguments *arguments, json_t *report,
+                       struct gl_error *err)
 {
     const char *source = arguments->input;
 
     if (source && !is_folder(source)
-            ? !plan_load(plan, arguments, source, report, err)
+            ? !subject_load(subject, arguments, source, report, err)
             : !refuse_router_options(arguments, err) ||
-                  !plan_start_reading(plan, arguments, source, report, err))
+                  !subject_start_reading(subject, arguments, source, report,
+                                         err))
         return false;
 
-    struct pair pair = {.topology = plan->tables.topology,
-                        .fabric = plan->tables.fabric};
+    struct pair pair = {.topology = subject->tables.topology,
+                        .fabric = subject->tables.fabric};
 
     progress_phase("Routing", 0);
     if (!find_ends(&pair, arguments->operands, report, err) ||
-        !(plan->was_read ||
-          (plan_survey(plan, err) && plan_route(plan, NULL, err))))
+        !(subject->was_read ||
+          (subject_survey(subject, err) && subject_route(subject, NULL, err))))
         return false;
-    pair.routing = plan->tables.routing;
+    pair.routing = subject->tables.routing;
     if (source)
-        look_up_sls(plan, &pair);
-    if (!plan->was_read && !plan->verdict.safe_on_sl0)
+        look_up_sls(subject, &pair);
+    if (!subject->was_read && !subject->verdict.safe_on_sl0)
         WARN(report, "these routes are safe only for clients that ask the SA");
-    return (source || ask_fabric(plan, &pair, report, err)) &&
+    return (source || ask_fabric(subject, &pair, report, err)) &&
            put_paths(&pair, report, err);
 }
 
 static bool run(const struct arguments *arguments, json_t *report,
                 struct gl_error *err)
 {
-    struct plan plan = {0};
-    bool ok = find_paths(&plan, arguments, report, err);
+    struct subject subject = {0};
+    bool ok = find_paths(&subject, arguments, report, err);
 
-    plan_release(&plan);
+    subject_release(&subject);
     return ok;
 }
 

@@ -1,10 +1,10 @@
 /* geolash route: what would the engine do on this fabric? */
 #include <time.h>
 
-#include "cli/crews.h"
 #include "cli/inspect.h"
 #include "cli/opensm_conf.h"
 #include "cli/progress.h"
+#include "cli/ratings.h"
 #include "cli/report.h"
 #include "commands.h"
 #include "io/dump.h"
@@ -17,69 +17,69 @@ static double seconds_now(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static void advise(json_t *report, const struct plan *plan)
+static void advise(json_t *report, const struct subject *subject)
 {
-    const struct gl_route_report *how = &plan->report;
+    const struct gl_route_report *how = &subject->report;
 
-    if (plan->options.max_sls > 1 && how->stretch > 1 &&
-        how->vls_for_shortest > plan->options.vls)
+    if (subject->options.max_sls > 1 && how->stretch > 1 &&
+        how->vls_for_shortest > subject->options.vls)
         WARN(report,
              "some paths are not shortest; with %u SLs and VLs all would be, "
              "but " MAX_OP_VLS_COST,
              how->vls_for_shortest);
-    if (plan->options.max_sls > 1 && how->stretch > 1 &&
-        how->folded_vls_for_shortest && !plan->options.may_fold)
+    if (subject->options.max_sls > 1 && how->stretch > 1 &&
+        how->folded_vls_for_shortest && !subject->options.may_fold)
         WARN(report, "with --qos (qos TRUE), %u VLs would give shortest paths",
              how->folded_vls_for_shortest);
-    if (plan->tables.routing->n_classes < plan->options.classes)
+    if (subject->tables.routing->n_classes < subject->options.classes)
         WARN(report,
              "only %u of the %u classes fit; each needs a VL of its own",
-             plan->tables.routing->n_classes, plan->options.classes);
+             subject->tables.routing->n_classes, subject->options.classes);
 }
 
-static bool write_tables(const struct plan *plan, const char *directory,
+static bool write_tables(const struct subject *subject, const char *directory,
                          json_t *report, struct gl_error *err)
 {
     const struct gl_dump_source source = {
-        plan->tables.topology, plan->tables.fabric, plan->tables.routing,
-        plan->hops->matrix};
+        subject->tables.topology, subject->tables.fabric,
+        subject->tables.routing, subject->hops->matrix};
 
     progress_phase("Writing the tables", 0);
     put(report, "output", text("%s", directory));
     return gl_dump_write(directory, &source, err);
 }
 
-static bool route(struct plan *plan, const struct arguments *arguments,
+static bool route(struct subject *subject, const struct arguments *arguments,
                   json_t *report, struct gl_error *err)
 {
     const char *directory = arguments->given[OPT_OUTPUT];
     char shape[256];
 
-    if (!plan_load(plan, arguments, arguments->input, report, err))
+    if (!subject_load(subject, arguments, arguments->input, report, err))
         return false;
     put_flag(report, "deadlock_free", false);
     progress_phase("Routing", 0);
 
     double start = seconds_now();
 
-    if (!plan_survey(plan, err) || !plan_route(plan, NULL, err))
+    if (!subject_survey(subject, err) || !subject_route(subject, NULL, err))
         return false;
     put_real(report, "seconds", seconds_now() - start);
-    gl_shape_describe(plan->shape, shape, sizeof(shape));
+    gl_shape_describe(subject->shape, shape, sizeof(shape));
     put(report, "shape", json_string(shape));
-    advise(report, plan);
-    if (!put_inspection(report, plan, arguments, err))
+    advise(report, subject);
+    if (!put_inspection(report, subject, arguments, err))
         return false;
-    return !directory || write_tables(plan, directory, report, err);
+    return !directory || write_tables(subject, directory, report, err);
 }
 
 static bool run(const struct arguments *arguments, json_t *report,
                 struct gl_error *err)
 {
-    struct plan plan = {0};
-    bool ok = route(&plan, arguments, report, err);
+    struct subject subject = {0};
+    bool ok = route(&subject, arguments, report, err);
 
-    plan_release(&plan);
+    subject_release(&subject);
     return ok;
 }
 

@@ -13,9 +13,9 @@
 enum { PAGE_WIDTH = 80, FEW_SWITCHES = 64 };
 
 /* In the order of their coordinates, the first changing fastest. */
-static void put_positions(json_t *report, const struct plan *plan)
+static void put_positions(json_t *report, const struct subject *subject)
 {
-    const struct gl_shape *shape = plan->shape;
+    const struct gl_shape *shape = subject->shape;
     struct gl_dimension dimensions[GL_MAX_AXES];
     unsigned n = gl_shape_dimensions(shape, dimensions);
     json_t *places = json_array();
@@ -26,7 +26,7 @@ static void put_positions(json_t *report, const struct plan *plan)
         gl_switch_id sw = shape->switch_at[position];
         json_t *place = sw == GL_NONE
                             ? json_object()
-                            : node_json(plan->tables.topology->nodes[sw]);
+                            : node_json(subject->tables.topology->nodes[sw]);
         json_t *coordinates = list_at(place, "coordinates");
         size_t index = 0, stride = 1;
 
@@ -49,9 +49,9 @@ static void put_positions(json_t *report, const struct plan *plan)
 }
 
 /* A HyperX has coordinates, but its dimensions are neither lines nor rings. */
-static void put_grid(json_t *report, const struct plan *plan)
+static void put_grid(json_t *report, const struct subject *subject)
 {
-    const struct gl_shape *shape = plan->shape;
+    const struct gl_shape *shape = subject->shape;
     struct gl_dimension dimensions[GL_MAX_AXES];
     unsigned n = gl_shape_dimensions(shape, dimensions);
     bool is_hyperx = false;
@@ -67,20 +67,21 @@ static void put_grid(json_t *report, const struct plan *plan)
             append(list_at(report, "dimensions"),
                    json_pack("{sisb}", "size", dimensions[i].size, "wraps",
                              dimensions[i].kind == GL_AXIS_RING));
-    put_positions(report, plan);
+    put_positions(report, subject);
 }
 
-static void put_tree(json_t *report, const struct plan *plan)
+static void put_tree(json_t *report, const struct subject *subject)
 {
     put(report, "kind", json_string("tree"));
-    for (unsigned level = 0; level < plan->shape->n_levels; level++) {
+    for (unsigned level = 0; level < subject->shape->n_levels; level++) {
         uint32_t count = 0;
 
-        for (gl_switch_id sw = 0; sw < plan->tables.fabric->n_switches; sw++) {
-            if (plan->shape->level[sw] != level)
+        for (gl_switch_id sw = 0; sw < subject->tables.fabric->n_switches;
+             sw++) {
+            if (subject->shape->level[sw] != level)
                 continue;
 
-            json_t *place = node_json(plan->tables.topology->nodes[sw]);
+            json_t *place = node_json(subject->tables.topology->nodes[sw]);
 
             put_count(place, "level", level);
             append(list_at(report, "positions"), place);
@@ -90,26 +91,27 @@ static void put_tree(json_t *report, const struct plan *plan)
     }
 }
 
-static void put_shape(json_t *report, const struct plan *plan)
+static void put_shape(json_t *report, const struct subject *subject)
 {
     static const char *const lists[] = {"dimensions", "levels", "positions",
                                         "missing_switches"};
-    uint32_t islands = count_islands(&plan->tables, plan->hops->n_islands);
+    uint32_t islands =
+        count_islands(&subject->tables, subject->hops->n_islands);
     char description[256] = "no switches";
 
-    if (plan->tables.fabric->n_switches)
-        gl_shape_describe(plan->shape, description, sizeof(description));
+    if (subject->tables.fabric->n_switches)
+        gl_shape_describe(subject->shape, description, sizeof(description));
     put(report, "kind", json_string("irregular"));
     put(report, "shape", json_string(description));
-    put_count(report, "diameter", plan->hops->diameter);
+    put_count(report, "diameter", subject->hops->diameter);
     put_count(report, "islands", islands);
     for (size_t i = 0; i < GL_COUNT(lists); i++)
         (void)list_at(report, lists[i]);
-    if (plan->shape->kind == GL_SHAPE_GRID)
-        put_grid(report, plan);
-    else if (plan->shape->kind == GL_SHAPE_TREE)
-        put_tree(report, plan);
-    put_flaws(report, plan);
+    if (subject->shape->kind == GL_SHAPE_GRID)
+        put_grid(report, subject);
+    else if (subject->shape->kind == GL_SHAPE_TREE)
+        put_tree(report, subject);
+    put_flaws(report, subject);
     put_flag(report, "ok", islands <= 1 && is_true(report, "complete"));
 }
 
@@ -134,64 +136,66 @@ static void put_matrix(json_t *report, const struct gl_topology *topology,
     }
 }
 
-static bool put_geometry(json_t *report, const struct plan *plan,
+static bool put_geometry(json_t *report, const struct subject *subject,
                          const char *name, struct gl_error *err)
 {
-    const struct port_query query = {plan->tables.topology, plan->tables.fabric,
-                                     name, true};
+    const struct port_query query = {subject->tables.topology,
+                                     subject->tables.fabric, name, true};
     gl_end_id end = find_port(&query, report, err);
 
     if (end == GL_NONE)
         return false;
 
-    gl_switch_id sw = plan->tables.fabric->ends[end].sw;
-    struct gl_local_geometry *local =
-        gl_local_geometry_create(plan->tables.fabric, plan->hops, sw, err);
+    gl_switch_id sw = subject->tables.fabric->ends[end].sw;
+    struct gl_local_geometry *local = gl_local_geometry_create(
+        subject->tables.fabric, subject->hops, sw, err);
 
     if (!local)
         return false;
-    put(report, "at", node_json(plan->tables.topology->nodes[sw]));
-    put_matrix(report, plan->tables.topology, local);
+    put(report, "at", node_json(subject->tables.topology->nodes[sw]));
+    put_matrix(report, subject->tables.topology, local);
     gl_local_geometry_free(local);
     return true;
 }
 
-static bool describe(struct plan *plan, const struct arguments *arguments,
+static bool describe(struct subject *subject, const struct arguments *arguments,
                      json_t *report, struct gl_error *err)
 {
     const char *at = arguments->given[OPT_AT], *svg = arguments->given[OPT_SVG];
 
     if (is_folder(arguments->input)
             ? !refuse_router_options(arguments, err) ||
-                  !plan_read(plan, arguments, arguments->input, report, err)
-            : !plan_load(plan, arguments, arguments->input, report, err))
+                  !subject_read(subject, arguments, arguments->input, report,
+                                err)
+            : !subject_load(subject, arguments, arguments->input, report, err))
         return false;
     progress_phase("Finding the shape", 0);
-    if (!plan_survey(plan, err) || (at && !put_geometry(report, plan, at, err)))
+    if (!subject_survey(subject, err) ||
+        (at && !put_geometry(report, subject, at, err)))
         return false;
-    put_shape(report, plan);
+    put_shape(report, subject);
     if (arguments->given[OPT_JSON])
-        put_inventory(report, &plan->tables, NULL);
+        put_inventory(report, &subject->tables, NULL);
     if (!arguments->given[OPT_JSON])
         put_flag(report, "list_coordinates",
                  arguments->given[OPT_COORDINATES] ||
                      (!at && !svg &&
-                      plan->tables.fabric->n_switches <= FEW_SWITCHES));
+                      subject->tables.fabric->n_switches <= FEW_SWITCHES));
     if (!svg)
         return true;
     put(report, "svg", text("%s", svg));
     progress_phase("Drawing", 0);
-    return (plan->was_read || plan_route(plan, NULL, err)) &&
-           draw_picture(plan, text_at(report, "shape"), svg, err);
+    return (subject->was_read || subject_route(subject, NULL, err)) &&
+           draw_picture(subject, text_at(report, "shape"), svg, err);
 }
 
 static bool run(const struct arguments *arguments, json_t *report,
                 struct gl_error *err)
 {
-    struct plan plan = {0};
-    bool ok = describe(&plan, arguments, report, err);
+    struct subject subject = {0};
+    bool ok = describe(&subject, arguments, report, err);
 
-    plan_release(&plan);
+    subject_release(&subject);
     return ok;
 }
 

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "check/simulate.h"
-#include "cli/crews.h"
 #include "cli/progress.h"
+#include "cli/ratings.h"
 #include "cli/report.h"
 #include "commands.h"
+#include "measure/simulate.h"
 
 enum { USUAL_SLOTS = 6000 };
 
@@ -27,24 +27,24 @@ static bool follow_pattern(struct gl_experiment *experiment,
 {
     const struct gl_fabric *fabric = experiment->fabric;
     gl_end_id *hosts = GL_NEW(memory, 2 * (size_t)fabric->n_hosts, gl_end_id);
-    struct gl_crew *crew = GL_NEW(memory, 1, struct gl_crew);
+    struct gl_placed_job *job = GL_NEW(memory, 1, struct gl_placed_job);
     uint32_t count = 0;
 
-    if (!hosts || !crew)
+    if (!hosts || !job)
         return gl_fail_memory(err, "the traffic");
     for (gl_end_id id = 0; id < fabric->n_ends; id++)
         if (gl_runs_jobs(&fabric->ends[id]))
             hosts[count++] = id;
-    *crew = (struct gl_crew){{hosts, count}, {hosts, count}, true};
-    experiment->crews = crew;
-    experiment->n_crews = 1;
+    *job = (struct gl_placed_job){{hosts, count}, {hosts, count}, true};
+    experiment->jobs = job;
+    experiment->n_jobs = 1;
     if (strcmp(pattern, "uniform") == 0) {
-        crew->is_ring = false;
+        job->is_ring = false;
     } else if (strcmp(pattern, "permutation") == 0) {
         shuffle(hosts, count, ~experiment->seed);
     } else if (strcmp(pattern, "shift") == 0) {
         memcpy(hosts + count, hosts, count * sizeof(*hosts));
-        crew->receivers.ids += GL_MAX(count / 2, 1) - 1;
+        job->receivers.ids += GL_MAX(count / 2, 1) - 1;
     } else if (strcmp(pattern, "ring") != 0) {
         return gl_fail(err, GL_BAD_INPUT,
                        "no pattern \"%s\"; there are uniform, permutation, "
@@ -55,7 +55,7 @@ static bool follow_pattern(struct gl_experiment *experiment,
 }
 
 static bool choose_traffic(struct gl_experiment *experiment,
-                           const struct plan *plan,
+                           const struct subject *subject,
                            const struct arguments *arguments, json_t *report,
                            struct gl_arena *memory, struct gl_error *err)
 {
@@ -67,9 +67,9 @@ static bool choose_traffic(struct gl_experiment *experiment,
                               err);
     }
     put(report, "pattern", json_string("jobs"));
-    experiment->crews = job_crews(plan, memory);
-    experiment->n_crews = plan->options.site->n_jobs;
-    return experiment->crews || gl_fail_memory(err, "the jobs");
+    experiment->jobs = place_jobs(subject, memory);
+    experiment->n_jobs = subject->options.site->n_jobs;
+    return experiment->jobs || gl_fail_memory(err, "the jobs");
 }
 
 /* A switch's own port 0 has no cable, and counts as 1x SDR. */
@@ -118,16 +118,16 @@ static void put_outcome(json_t *report, const struct gl_tables *tables,
                  !(was_read && json_array_size(list_at(report, "unseen"))));
 }
 
-static bool simulate(struct plan *plan, const struct arguments *arguments,
+static bool simulate(struct subject *subject, const struct arguments *arguments,
                      json_t *report, struct gl_error *err)
 {
-    struct gl_tables *tables = &plan->tables;
+    struct gl_tables *tables = &subject->tables;
     struct gl_outcome outcome;
     struct gl_experiment experiment = {
         .fabric = tables->fabric,
         .routing = tables->routing,
         .path_sls = tables->path_sls,
-        .end_rates = list_end_rates(tables, &plan->memory),
+        .end_rates = list_end_rates(tables, &subject->memory),
         .fixed_sl = number_or(arguments, OPT_SL, GL_NO_SL),
         .load = number_or(arguments, OPT_LOAD, 100) / 100.0,
         .n_slots = number_or(arguments, OPT_SLOTS, USUAL_SLOTS),
@@ -136,12 +136,12 @@ static bool simulate(struct plan *plan, const struct arguments *arguments,
 
     if (!experiment.end_rates)
         return gl_fail_memory(err, "the simulation");
-    if (!choose_traffic(&experiment, plan, arguments, report, &plan->memory,
-                        err))
+    if (!choose_traffic(&experiment, subject, arguments, report,
+                        &subject->memory, err))
         return false;
-    if (plan->was_read && tables->routing->folded_sl2vl)
+    if (subject->was_read && tables->routing->folded_sl2vl)
         assume_adapters_tables(tables->routing);
-    if (plan->was_read && !tables->path_sls && !arguments->given[OPT_SL])
+    if (subject->was_read && !tables->path_sls && !arguments->given[OPT_SL])
         WARN(report, "no file gives path SLs, so all packets use SL 0");
     put(report, "sl",
         arguments->given[OPT_SL] ? json_integer(experiment.fixed_sl)
@@ -149,9 +149,9 @@ static bool simulate(struct plan *plan, const struct arguments *arguments,
     put_real(report, "load", experiment.load);
     put_count(report, "slots", experiment.n_slots);
     progress_phase("Moving packets", experiment.n_slots);
-    if (!gl_simulate(&experiment, &outcome, &plan->memory, err))
+    if (!gl_simulate(&experiment, &outcome, &subject->memory, err))
         return false;
-    put_outcome(report, tables, plan->was_read, &outcome);
+    put_outcome(report, tables, subject->was_read, &outcome);
     return outcome.n_sent ||
            gl_fail(err, GL_BAD_INPUT,
                    "nothing was sent; it takes two hosts on switches, and with "
@@ -161,14 +161,14 @@ static bool simulate(struct plan *plan, const struct arguments *arguments,
 static bool run(const struct arguments *arguments, json_t *report,
                 struct gl_error *err)
 {
-    struct plan plan = {0};
+    struct subject subject = {0};
     const char *source = arguments->input;
     bool ok = ((source && !is_folder(source)) ||
                refuse_router_options(arguments, err)) &&
-              plan_read_or_route(&plan, arguments, source, report, err) &&
-              simulate(&plan, arguments, report, err);
+              subject_read_or_route(&subject, arguments, source, report, err) &&
+              simulate(&subject, arguments, report, err);
 
-    plan_release(&plan);
+    subject_release(&subject);
     return ok;
 }
 

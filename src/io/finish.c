@@ -11,7 +11,7 @@ static bool check_described(const struct gl_topology *topology,
                             struct gl_error *err)
 {
     for (uint32_t i = 0; i < topology->n_nodes; i++) {
-        const struct gl_node *node = topology->nodes[i];
+        const struct gl_ib_node *node = topology->nodes[i];
 
         if (!node->description)
             return gl_fail_at(err, topology->source, node->line,
@@ -24,11 +24,11 @@ static bool check_described(const struct gl_topology *topology,
 }
 
 static bool check_far_end(const struct gl_topology *topology,
-                          const struct gl_node *node, unsigned number,
+                          const struct gl_ib_node *node, unsigned number,
                           struct gl_error *err)
 {
     const struct gl_port *port = &node->ports[number];
-    const struct gl_node *peer = port->peer;
+    const struct gl_ib_node *peer = port->peer;
     const struct gl_port *far =
         port->peer_port <= peer->n_ports ? &peer->ports[port->peer_port] : NULL;
 
@@ -93,7 +93,7 @@ static bool join_cables(struct gl_topology *topology, uint8_t *top_speed,
     uint32_t link_ends = 0;
 
     for (uint32_t i = 0; i < topology->n_nodes; i++) {
-        struct gl_node *node = topology->nodes[i];
+        struct gl_ib_node *node = topology->nodes[i];
 
         topology->n_switches += node->kind == GL_NODE_SWITCH;
         for (unsigned number = 1; number <= node->n_ports; number++) {
@@ -121,7 +121,7 @@ static bool join_cables(struct gl_topology *topology, uint8_t *top_speed,
 static void guess_modes(struct gl_topology *topology, uint8_t top_speed)
 {
     for (uint32_t i = 0; i < topology->n_nodes; i++) {
-        struct gl_node *node = topology->nodes[i];
+        struct gl_ib_node *node = topology->nodes[i];
 
         for (unsigned number = 1; number <= node->n_ports; number++) {
             struct gl_port *port = &node->ports[number];
@@ -140,39 +140,40 @@ static void guess_modes(struct gl_topology *topology, uint8_t top_speed)
 
 static int switches_first(const void *left, const void *right)
 {
-    const struct gl_node *a = *(struct gl_node *const *)left;
-    const struct gl_node *b = *(struct gl_node *const *)right;
+    const struct gl_ib_node *a = *(struct gl_ib_node *const *)left;
+    const struct gl_ib_node *b = *(struct gl_ib_node *const *)right;
     int order =
         GL_COMPARE(a->kind != GL_NODE_SWITCH, b->kind != GL_NODE_SWITCH);
 
     return order ? order : GL_COMPARE(a->guid, b->guid);
 }
 
-static struct gl_node *find_among(const struct gl_topology *topology,
-                                  enum gl_node_kind kind, uint64_t guid)
+static struct gl_ib_node *find_among(const struct gl_topology *topology,
+                                     enum gl_node_kind kind, uint64_t guid)
 {
-    const struct gl_node node = {.kind = kind, .guid = guid}, *key = &node;
-    struct gl_node **found = bsearch(&key, topology->nodes, topology->n_nodes,
-                                     sizeof(struct gl_node *), switches_first);
+    const struct gl_ib_node node = {.kind = kind, .guid = guid}, *key = &node;
+    struct gl_ib_node **found =
+        bsearch(&key, topology->nodes, topology->n_nodes,
+                sizeof(struct gl_ib_node *), switches_first);
 
     return found ? *found : NULL;
 }
 
-struct gl_node *gl_topology_find(const struct gl_topology *topology,
-                                 uint64_t guid)
+struct gl_ib_node *gl_topology_find(const struct gl_topology *topology,
+                                    uint64_t guid)
 {
-    struct gl_node *sw = find_among(topology, GL_NODE_SWITCH, guid);
+    struct gl_ib_node *sw = find_among(topology, GL_NODE_SWITCH, guid);
 
     return sw ? sw : find_among(topology, GL_NODE_ADAPTER, guid);
 }
 
 static bool sort_nodes(struct gl_topology *topology, struct gl_error *err)
 {
-    qsort(topology->nodes, topology->n_nodes, sizeof(struct gl_node *),
+    qsort(topology->nodes, topology->n_nodes, sizeof(struct gl_ib_node *),
           switches_first);
     for (uint32_t i = 0; i < topology->n_nodes; i++) {
-        struct gl_node *node = topology->nodes[i];
-        const struct gl_node *first = gl_topology_find(topology, node->guid);
+        struct gl_ib_node *node = topology->nodes[i];
+        const struct gl_ib_node *first = gl_topology_find(topology, node->guid);
 
         if (first != node)
             return gl_fail_at(err, topology->source, node->line,

@@ -4,7 +4,7 @@
 #include "io/topology.h"
 
 struct owner {
-    const struct gl_node *node;
+    const struct gl_ib_node *node;
     struct gl_port *port;
 };
 
@@ -20,7 +20,7 @@ static void list_ports(struct lid_space *space)
     const struct gl_topology *topology = space->topology;
 
     for (uint32_t i = 0; i < topology->n_nodes; i++) {
-        const struct gl_node *node =
+        const struct gl_ib_node *node =
             topology->nodes[(i + topology->n_switches) % topology->n_nodes];
 
         for (unsigned number = 0; number <= node->n_ports; number++)

@@ -24,7 +24,7 @@ static bool read_name(void *context, const struct gl_line *line,
                             "expected a GUID and a name, as in: "
                             "0x0002c90300001234 \"leaf 1\"");
 
-    struct gl_node *node = gl_topology_find(topology, guid);
+    struct gl_ib_node *node = gl_topology_find(topology, guid);
 
     /* As in those tools, the first entry that has a name wins. */
     if (*gl_skip_blanks(gl_copy_span(name, at, end)) && node &&
@@ -35,14 +35,14 @@ static bool read_name(void *context, const struct gl_line *line,
 
 static int by_name(const void *left, const void *right)
 {
-    return strcmp((*(struct gl_node *const *)left)->name,
-                  (*(struct gl_node *const *)right)->name);
+    return strcmp((*(struct gl_ib_node *const *)left)->name,
+                  (*(struct gl_ib_node *const *)right)->name);
 }
 
 static bool mark_namesakes(struct gl_topology *topology, struct gl_error *err)
 {
-    size_t n = topology->n_nodes, size = sizeof(struct gl_node *);
-    struct gl_node **nodes = gl_arena_alloc(&topology->memory, n, size);
+    size_t n = topology->n_nodes, size = sizeof(struct gl_ib_node *);
+    struct gl_ib_node **nodes = gl_arena_alloc(&topology->memory, n, size);
 
     if (!nodes)
         return gl_fail_memory(err, "the node names");

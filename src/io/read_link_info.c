@@ -63,9 +63,10 @@ static bool scan_lid_and_port(const char **text, uint64_t *lid, uint64_t *port)
     return gl_scan_word(text, "]");
 }
 
-static struct gl_node *node_with_lid(struct gl_topology *topology, uint64_t lid,
-                                     const struct gl_line *line,
-                                     struct gl_error *err)
+static struct gl_ib_node *node_with_lid(struct gl_topology *topology,
+                                        uint64_t lid,
+                                        const struct gl_line *line,
+                                        struct gl_error *err)
 {
     char id[sizeof("LID 18446744073709551615")];
 
@@ -88,7 +89,7 @@ static bool fail_damaged(const struct gl_line *line, struct gl_error *err)
 }
 
 /* Sets the port's GUID and LID, and returns its node. */
-static struct gl_node *
+static struct gl_ib_node *
 read_near_end(struct gl_topology *topology, struct gl_link_info_state *state,
               const char **text, uint64_t *number, struct gl_port *port,
               const struct gl_line *line, struct gl_error *err)
@@ -111,7 +112,7 @@ read_near_end(struct gl_topology *topology, struct gl_link_info_state *state,
         return NULL;
     }
 
-    struct gl_node *node = node_with_lid(topology, lid, line, err);
+    struct gl_ib_node *node = node_with_lid(topology, lid, line, err);
 
     if (node && node->description && node->guid != port->guid) {
         GL_FAIL_LINE(err, line,
@@ -161,7 +162,7 @@ bool gl_read_link_info_line(struct gl_topology *topology,
     const char *at = line->text;
     struct gl_port port = {.line = line->number};
     uint64_t number, peer_guid, peer_lid, peer_port;
-    struct gl_node *node =
+    struct gl_ib_node *node =
         read_near_end(topology, state, &at, &number, &port, line, err);
     const char *end = strstr(at, link_end);
 

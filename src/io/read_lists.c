@@ -31,7 +31,7 @@ static bool scan_kind(const char **text, struct side *side)
     return true;
 }
 
-static bool record_switch_lid(struct gl_node *sw, const struct gl_port *port,
+static bool record_switch_lid(struct gl_ib_node *sw, const struct gl_port *port,
                               const struct gl_line *line, struct gl_error *err)
 {
     struct gl_port *own = &sw->ports[0];
@@ -45,12 +45,11 @@ static bool record_switch_lid(struct gl_node *sw, const struct gl_port *port,
 }
 
 /* Also gives 'port' its GUID, LID and line. */
-static struct gl_node *describe(struct gl_topology *topology,
-                                const struct side *side, struct gl_port *port,
-                                const struct gl_line *line,
-                                struct gl_error *err)
+static struct gl_ib_node *
+describe(struct gl_topology *topology, const struct side *side,
+         struct gl_port *port, const struct gl_line *line, struct gl_error *err)
 {
-    struct gl_node *node = gl_topology_node_by_guid(
+    struct gl_ib_node *node = gl_topology_node_by_guid(
         topology, side->kind, side->node_guid, line->number, err);
 
     port->guid = side->port_guid;
@@ -71,7 +70,7 @@ static bool record(struct gl_topology *topology, const struct side *near,
                    const struct side *far, struct gl_port port,
                    const struct gl_line *line, struct gl_error *err)
 {
-    struct gl_node *node = describe(topology, near, &port, line, err);
+    struct gl_ib_node *node = describe(topology, near, &port, line, err);
 
     if (!node)
         return false;
@@ -238,7 +237,7 @@ static struct gl_port *far_end(const struct gl_port *port)
 }
 
 /* The last line that gives a cable from that node's end, or 0. */
-static unsigned last_line_from(const struct gl_node *node)
+static unsigned last_line_from(const struct gl_ib_node *node)
 {
     unsigned last = 0;
 

@@ -170,9 +170,10 @@ static void read_default(struct gl_net_state *state, const char *text)
         state->extended_speeds = (unsigned)value;
 }
 
-static struct gl_node *scan_node(struct gl_topology *topology,
-                                 const char **text, const struct gl_line *line,
-                                 struct gl_error *err)
+static struct gl_ib_node *scan_node(struct gl_topology *topology,
+                                    const char **text,
+                                    const struct gl_line *line,
+                                    struct gl_error *err)
 {
     char id[GL_MAX_LINE + 1];
     const char *end = gl_scan_word(text, "\"") ? strchr(*text, '"') : NULL;
@@ -230,7 +231,7 @@ static const char *split_comment(const char *comment, char *description)
 }
 
 static uint64_t next_guid(struct gl_net_state *state,
-                          const struct gl_node *node)
+                          const struct gl_ib_node *node)
 {
     uint64_t guid = state->next_guid[node->kind], named;
     const char *id = node->id;
@@ -256,7 +257,7 @@ static bool read_node(struct gl_topology *topology, struct gl_net_state *state,
     (void)scan_keyword(&at, node_words, &kind);
     (void)gl_scan_decimal(&at, &n_ports);
 
-    struct gl_node *node = scan_node(topology, &at, line, err);
+    struct gl_ib_node *node = scan_node(topology, &at, line, err);
 
     if (!node)
         return false;

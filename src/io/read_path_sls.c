@@ -11,14 +11,14 @@ struct reading {
 
 /* GL_NONE if that port has no LIDs in the fabric. */
 static gl_end_id end_at(const struct gl_fabric *fabric,
-                        const struct gl_node *node, unsigned number)
+                        const struct gl_ib_node *node, unsigned number)
 {
     return gl_port_has_lids(node, number)
                ? gl_end_of_lid(fabric, node->ports[number].lid)
                : GL_NONE;
 }
 
-static void store(const struct gl_fabric *fabric, const struct gl_node *node,
+static void store(const struct gl_fabric *fabric, const struct gl_ib_node *node,
                   uint8_t *row, uint8_t sl)
 {
     for (unsigned number = 0; number <= node->n_ports; number++) {
@@ -49,7 +49,7 @@ static bool read_line(void *context, const struct gl_line *line,
                             "expected a GUID, a LID and an SL from 0 to 15; "
                             "the line is truncated or damaged");
 
-    const struct gl_node *node = gl_topology_find(tables->topology, guid);
+    const struct gl_ib_node *node = gl_topology_find(tables->topology, guid);
     gl_end_id to = gl_end_of_lid(fabric, (unsigned)lid);
 
     if (!node || to == GL_NONE)
@@ -66,7 +66,7 @@ static bool read_line(void *context, const struct gl_line *line,
 
 /* The SL of the node's first port that has one. */
 static uint8_t sl_of_node(const struct gl_fabric *fabric,
-                          const struct gl_node *node, const uint8_t *row)
+                          const struct gl_ib_node *node, const uint8_t *row)
 {
     for (unsigned number = 0; number <= node->n_ports; number++) {
         gl_end_id end = end_at(fabric, node, number);
@@ -91,7 +91,7 @@ static bool complete_row(const struct reading *reading, const char *path,
 
     for (gl_end_id id = 0; id < fabric->n_ends; id++) {
         const struct gl_end *from = &fabric->ends[id];
-        const struct gl_node *node = gl_node_of_end(tables->topology, from);
+        const struct gl_ib_node *node = gl_node_of_end(tables->topology, from);
 
         if (row[id] == GL_NO_SL)
             row[id] = sl_of_node(fabric, node, row);

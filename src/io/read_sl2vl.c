@@ -70,7 +70,7 @@ static bool read_line(void *context, const struct gl_line *line,
     if (gl_scan_word(&at, "Switch") && gl_scan_hex(&at, &guid))
         return gl_accept_switch(topology, guid, &reading->sw, line, err);
     if (gl_starts_with_hex(at) && gl_scan_hex(&at, &guid)) {
-        const struct gl_node *node = gl_topology_find(topology, guid);
+        const struct gl_ib_node *node = gl_topology_find(topology, guid);
 
         return (node && node->kind != GL_NODE_SWITCH) ||
                (gl_accept_switch(topology, guid, &reading->sw, line, err) &&
@@ -91,7 +91,7 @@ static bool check_complete(const struct reading *reading, const char *path,
     for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++) {
         gl_switch_id sw = fabric->channels[ch].from;
         unsigned out = fabric->channels[ch].from_port;
-        const struct gl_node *node = reading->tables->topology->nodes[sw];
+        const struct gl_ib_node *node = reading->tables->topology->nodes[sw];
 
         for (unsigned in = 1; in <= node->n_ports; in++)
             if (in != out && node->ports[in].peer &&

@@ -119,7 +119,7 @@ static void mark_base_lids(struct unicast *unicast, bool *is_base)
     const struct gl_topology *topology = unicast->topology;
 
     for (uint32_t i = 0; i < topology->n_nodes; i++) {
-        const struct gl_node *node = topology->nodes[i];
+        const struct gl_ib_node *node = topology->nodes[i];
 
         for (unsigned number = 0; number <= node->n_ports; number++) {
             unsigned lid = node->ports[number].lid;
@@ -183,7 +183,7 @@ static void infer_lmc(const struct unicast *unicast, const bool *is_base)
                             topology->n_end_ports ? topology->n_switches : 0);
 
     for (uint32_t i = 0; i < topology->n_nodes; i++) {
-        struct gl_node *node = topology->nodes[i];
+        struct gl_ib_node *node = topology->nodes[i];
 
         if (node->kind != GL_NODE_SWITCH)
             for (unsigned port = 1; port <= node->n_ports; port++)

@@ -8,7 +8,7 @@
 
 /* What a net file's earlier lines say of the next ones. */
 struct gl_net_state {
-    struct gl_node *node;
+    struct gl_ib_node *node;
     uint64_t base_guid[GL_NODE_ROUTER + 1], next_guid[GL_NODE_ROUTER + 1];
     bool guid_was_given;
     uint64_t port0_guid, device;

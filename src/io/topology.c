@@ -14,7 +14,8 @@ struct gl_topology *gl_topology_create(const char *source, struct gl_error *err)
 {
     struct gl_arena memory = {0};
     struct gl_topology *topology = GL_NEW(&memory, 1, struct gl_topology);
-    struct gl_node **nodes = GL_NEW(&memory, GL_MAX_LID, struct gl_node *);
+    struct gl_ib_node **nodes =
+        GL_NEW(&memory, GL_MAX_LID, struct gl_ib_node *);
     const char *name = gl_printable(&memory, source);
 
     if (!topology || memory.failed) {
@@ -42,16 +43,17 @@ void gl_topology_free(struct gl_topology *topology)
 
 static int by_id(const void *left, const void *right)
 {
-    const struct gl_node *a = left, *b = right;
+    const struct gl_ib_node *a = left, *b = right;
 
     return strcmp(a->id, b->id);
 }
 
-struct gl_node *gl_topology_node(struct gl_topology *topology, const char *id,
-                                 unsigned line, struct gl_error *err)
+struct gl_ib_node *gl_topology_node(struct gl_topology *topology,
+                                    const char *id, unsigned line,
+                                    struct gl_error *err)
 {
-    const struct gl_node key = {.id = id};
-    struct gl_node **found = tfind(&key, &topology->index, by_id);
+    const struct gl_ib_node key = {.id = id};
+    struct gl_ib_node **found = tfind(&key, &topology->index, by_id);
 
     if (found)
         return *found;
@@ -61,12 +63,12 @@ struct gl_node *gl_topology_node(struct gl_topology *topology, const char *id,
         return NULL;
     }
 
-    struct gl_node *node = GL_NEW(&topology->memory, 1, struct gl_node);
+    struct gl_ib_node *node = GL_NEW(&topology->memory, 1, struct gl_ib_node);
     size_t size = strlen(id) + 1;
     char *copy = GL_NEW(&topology->memory, size, char);
 
     if (node && copy) {
-        *node = (struct gl_node){.id = memcpy(copy, id, size), .line = line};
+        *node = (struct gl_ib_node){.id = memcpy(copy, id, size), .line = line};
         if (tsearch(node, &topology->index, by_id))
             return topology->nodes[topology->n_nodes++] = node;
     }
@@ -74,12 +76,13 @@ struct gl_node *gl_topology_node(struct gl_topology *topology, const char *id,
     return NULL;
 }
 
-struct gl_node *gl_topology_node_by_guid(struct gl_topology *topology,
-                                         enum gl_node_kind kind, uint64_t guid,
-                                         unsigned line, struct gl_error *err)
+struct gl_ib_node *gl_topology_node_by_guid(struct gl_topology *topology,
+                                            enum gl_node_kind kind,
+                                            uint64_t guid, unsigned line,
+                                            struct gl_error *err)
 {
     char id[sizeof("S-0123456789abcdef")];
-    struct gl_node *node;
+    struct gl_ib_node *node;
 
     (void)snprintf(id, sizeof(id), "%c-%016" PRIx64, "SHR"[kind], guid);
     node = gl_topology_node(topology, id, line, err);
@@ -91,7 +94,7 @@ struct gl_node *gl_topology_node_by_guid(struct gl_topology *topology,
 }
 
 /* A port list reveals a node's ports one by one, so the room doubles. */
-static void make_room(struct gl_arena *memory, struct gl_node *node,
+static void make_room(struct gl_arena *memory, struct gl_ib_node *node,
                       unsigned n_ports)
 {
     unsigned room = GL_MAX(n_ports + 1, 2 * node->port_room);
@@ -105,7 +108,7 @@ static void make_room(struct gl_arena *memory, struct gl_node *node,
     node->port_room = room;
 }
 
-bool gl_topology_describe(struct gl_topology *topology, struct gl_node *node,
+bool gl_topology_describe(struct gl_topology *topology, struct gl_ib_node *node,
                           const char *description, uint64_t n_ports,
                           unsigned line, struct gl_error *err)
 {
@@ -129,9 +132,9 @@ bool gl_topology_describe(struct gl_topology *topology, struct gl_node *node,
     return true;
 }
 
-bool gl_topology_plug(const struct gl_topology *topology, struct gl_node *node,
-                      uint64_t number, const struct gl_port *port,
-                      struct gl_error *err)
+bool gl_topology_plug(const struct gl_topology *topology,
+                      struct gl_ib_node *node, uint64_t number,
+                      const struct gl_port *port, struct gl_error *err)
 {
     if (number < 1 || number > node->n_ports)
         return gl_fail_at(err, topology->source, port->line,
@@ -146,11 +149,11 @@ bool gl_topology_plug(const struct gl_topology *topology, struct gl_node *node,
     return true;
 }
 
-static void list_ports(const struct gl_node *sw, struct gl_fabric_spec *spec)
+static void list_ports(const struct gl_ib_node *sw, struct gl_fabric_spec *spec)
 {
     for (unsigned number = 0; number <= sw->n_ports; number++) {
         const struct gl_port *port = &sw->ports[number];
-        const struct gl_node *peer = port->peer;
+        const struct gl_ib_node *peer = port->peer;
 
         if (!number || (peer && peer->kind != GL_NODE_SWITCH)) {
             const struct gl_port *end =
@@ -186,7 +189,7 @@ struct gl_fabric *gl_topology_fabric(const struct gl_topology *topology,
         gl_fail_memory(err, "the fabric");
     } else {
         for (gl_switch_id id = 0; id < n; id++) {
-            const struct gl_node *sw = topology->nodes[id];
+            const struct gl_ib_node *sw = topology->nodes[id];
 
             spec.switches[id] =
                 (struct gl_switch_spec){sw->guid, (uint8_t)sw->n_ports};

@@ -22,7 +22,7 @@ struct writing {
 static const char *const kind_names[] = {"Switch", "Channel Adapter", "Router"};
 
 static void write_subnet_port(const struct writing *out,
-                              const struct gl_node *node, unsigned number)
+                              const struct gl_ib_node *node, unsigned number)
 {
     static const char *const kinds[] = {"SW", "CA", "Rt"};
     const struct gl_port *owner =
@@ -39,7 +39,7 @@ static void write_subnet_port(const struct writing *out,
 
 static void write_subnet(const struct writing *out, uint32_t index)
 {
-    const struct gl_node *node = out->topology->nodes[index];
+    const struct gl_ib_node *node = out->topology->nodes[index];
 
     for (unsigned number = 1; number <= node->n_ports; number++) {
         const struct gl_port *port = &node->ports[number];
@@ -69,7 +69,7 @@ static unsigned port_towards(const struct writing *out, gl_switch_id sw,
 static void write_lft(const struct writing *out, gl_switch_id sw)
 {
     const struct gl_fabric *fabric = out->fabric;
-    const struct gl_node *at = out->topology->nodes[sw];
+    const struct gl_ib_node *at = out->topology->nodes[sw];
 
     PUT(out,
         "Unicast lids [0-%u] of switch Lid %u guid 0x%016" PRIx64 " ('%s'):\n",
@@ -81,7 +81,7 @@ static void write_lft(const struct writing *out, gl_switch_id sw)
             continue;
 
         const struct gl_end *end = &fabric->ends[fabric->end_of_lid[lid]];
-        const struct gl_node *node = gl_node_of_end(out->topology, end);
+        const struct gl_ib_node *node = gl_node_of_end(out->topology, end);
 
         PUT(out, "0x%04x %03u # %s portguid 0x%016" PRIx64 ": '%s'\n", lid,
             port, kind_names[node->kind], end->guid, node->name);
@@ -147,7 +147,7 @@ static void mark_multicast_tree(const struct writing *out)
 static bool carries_multicast(const struct writing *out, gl_switch_id sw,
                               unsigned port)
 {
-    const struct gl_node *peer = out->topology->nodes[sw]->ports[port].peer;
+    const struct gl_ib_node *peer = out->topology->nodes[sw]->ports[port].peer;
     const gl_channel_id *parent = out->routing->multicast_parent;
     gl_channel_id ch = gl_channel_at(out->fabric, sw, port);
 
@@ -178,7 +178,7 @@ static void write_mcfdb(const struct writing *out, gl_switch_id sw)
 static void write_sl2vl_rows(const struct writing *out, gl_switch_id sw,
                              bool packed)
 {
-    const struct gl_node *node = out->topology->nodes[sw];
+    const struct gl_ib_node *node = out->topology->nodes[sw];
 
     for (unsigned to = 1; to <= node->n_ports; to++)
         for (unsigned in = 0; node->ports[to].peer && in <= node->n_ports;
@@ -198,7 +198,7 @@ static void write_sl2vl_rows(const struct writing *out, gl_switch_id sw,
 
 static void write_sl2vl(const struct writing *out, gl_switch_id sw)
 {
-    const struct gl_node *node = out->topology->nodes[sw];
+    const struct gl_ib_node *node = out->topology->nodes[sw];
 
     PUT(out,
         "Switch 0x%016" PRIx64 ", base LID %u, \"%s\"\n"
@@ -216,7 +216,7 @@ static void write_slvl(const struct writing *out, gl_switch_id sw)
 static void write_path_sls(const struct writing *out, uint32_t index)
 {
     const struct gl_fabric *fabric = out->fabric;
-    const struct gl_node *node = out->topology->nodes[index];
+    const struct gl_ib_node *node = out->topology->nodes[index];
 
     for (unsigned number = 0; number <= node->n_ports; number++) {
         gl_end_id from = gl_end_of_lid(fabric, node->ports[number].lid);

@@ -194,7 +194,7 @@ struct gl_fabric *gl_generate(const char *spec, unsigned lmc,
         return NULL;
     job.lids_per_host = 1U << lmc;
     job.wiring.random = job.recipe.seed;
-    if (job.recipe.topology->wire(&job.recipe, &job.wiring, err) &&
+    if (job.recipe.family->wire(&job.recipe, &job.wiring, err) &&
         lay_trunks(&job, err) &&
         gl_break_wiring(&job.recipe, &job.wiring, err) &&
         reserve_lids(&job, err) && add_switches(&job, err) &&

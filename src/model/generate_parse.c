@@ -36,9 +36,9 @@ static bool take_kind(const char **text, struct gl_recipe *recipe,
 {
     size_t length = strcspn(*text, ":,");
 
-    for (const struct gl_topology *kind = gl_topologies; kind->name; kind++)
+    for (const struct gl_family *kind = gl_families; kind->name; kind++)
         if (is_word(*text, length, kind->name)) {
-            recipe->topology = kind;
+            recipe->family = kind;
             *text += length;
             return true;
         }
@@ -49,7 +49,7 @@ static bool take_kind(const char **text, struct gl_recipe *recipe,
                    quoted(length), *text);
 }
 
-static bool fail_size(const struct gl_topology *kind, struct gl_error *err)
+static bool fail_size(const struct gl_family *kind, struct gl_error *err)
 {
     return gl_fail(err, GL_BAD_INPUT,
                    "the size of the %s fabric is missing or malformed; write "
@@ -60,7 +60,7 @@ static bool fail_size(const struct gl_topology *kind, struct gl_error *err)
 static bool take_sizes(const char **text, struct gl_recipe *recipe,
                        struct gl_error *err)
 {
-    const struct gl_topology *kind = recipe->topology;
+    const struct gl_family *kind = recipe->family;
 
     for (char separator = ':'; **text == separator; separator = 'x') {
         uint64_t size;

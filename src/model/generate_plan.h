@@ -8,7 +8,7 @@ enum { GL_MAX_SIZES = 32 };
 
 /* A description such as "torus:6mx6,cut=3", parsed. */
 struct gl_recipe {
-    const struct gl_topology *topology;
+    const struct gl_family *family;
     unsigned n_sizes;
     uint32_t sizes[GL_MAX_SIZES];
     bool open[GL_MAX_SIZES];
@@ -30,7 +30,7 @@ struct gl_wiring {
     struct gl_arena memory;
 };
 
-struct gl_topology {
+struct gl_family {
     const char *name;
     const char *example; /* Of its size, with the numbers' meaning. */
     unsigned n_sizes;    /* 0 for any number. */
@@ -41,7 +41,7 @@ struct gl_topology {
 };
 
 /* The last has no name. */
-extern const struct gl_topology gl_topologies[];
+extern const struct gl_family gl_families[];
 
 bool gl_parse_recipe(const char *spec, struct gl_recipe *recipe,
                      struct gl_error *err);

@@ -244,7 +244,7 @@ static bool wire_random(const struct gl_recipe *recipe,
     return true;
 }
 
-const struct gl_topology gl_topologies[] = {
+const struct gl_family gl_families[] = {
     {"torus", "8x8x8, or 6mx6 to leave a dimension open", 0, true, wire_torus},
     {"mesh", "4x4", 0, true, wire_mesh},
     {"hypercube", "7 (dimensions)", 1, false, wire_hypercube},

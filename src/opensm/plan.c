@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "check/quality.h"
+#include "measure/quality.h"
 #include "state/site_files.h"
 
 bool gl_plan_suits(const struct gl_plan *plan,

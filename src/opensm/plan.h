@@ -3,8 +3,8 @@
 #ifndef GL_OPENSM_PLAN_H
 #define GL_OPENSM_PLAN_H
 
-#include "check/verify.h"
 #include "route/route.h"
+#include "verify/verify.h"
 
 /* A switch's place in the tree of the multicast group being built. */
 struct gl_branch {

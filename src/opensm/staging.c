@@ -1,9 +1,9 @@
 #include "staging.h"
 
-#include "check/stages.h"
 #include "multicast_tables.h"
 #include "program.h"
 #include "update/rehearsal.h"
+#include "verify/stages.h"
 
 /* Each covers less than the one before. */
 enum traffic { ON_ONE_VL, ON_ANY_SL, ON_THE_SAS_SLS, IGNORED };
@@ -126,8 +126,8 @@ static bool *list_tree(struct walk *walk, struct gl_error *err)
 static bool rehearse(struct walk *walk, bool searches, bool *arrives,
                      struct gl_error *err)
 {
-    const struct gl_way_rules way = {GL_NEEDS_WHOLE_ROUTES,
-                                     .tree = list_tree(walk, err)};
+    const struct gl_schedule_rules way = {GL_NEEDS_WHOLE_ROUTES,
+                                          .tree = list_tree(walk, err)};
     struct gl_rehearsal rehearsal;
 
     if (!way.tree || !gl_rehearse(&walk->transit->now, &walk->rules, &way,
@@ -161,17 +161,18 @@ static bool is_held_up(const struct walk *walk)
     return engine->n_open_blocks || engine->multicast.has_stray_links;
 }
 
-/* Sets 'n_left' as gl_update_find_way() does. */
+/* Sets 'n_left' as gl_update_find_schedule() does. */
 static bool take_way(struct walk *walk, enum gl_need need, uint64_t *n_left,
                      struct gl_error *err)
 {
-    const struct gl_way_rules rules = {need, true, list_tree(walk, err)};
+    const struct gl_schedule_rules rules = {need, true, list_tree(walk, err)};
     struct gl_stage stage;
 
-    if (!rules.tree || !gl_update_find_way(walk->update, &rules, n_left, err))
+    if (!rules.tree ||
+        !gl_update_find_schedule(walk->update, &rules, n_left, err))
         return false;
     do {
-        if (!gl_update_follow_way(walk->update, &stage, err) ||
+        if (!gl_update_follow_schedule(walk->update, &stage, err) ||
             (stage.n_entries && !take(walk, &stage, err)))
             return false;
     } while (stage.n_entries && !is_held_up(walk));
@@ -184,7 +185,7 @@ static bool search(struct walk *walk, enum gl_need need, struct gl_error *err)
 
     if (!take_way(walk, need, &n_left, err))
         return false;
-    if (n_left == GL_NO_WAY || is_held_up(walk))
+    if (n_left == GL_NO_SCHEDULE || is_held_up(walk))
         return true;
     walk->is_whole = true;
     walk->is_over = !n_left || walk->may_stop_short;

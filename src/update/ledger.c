@@ -26,46 +26,49 @@ static void *with_room(struct gl_ledger *ledger, void *array, uint32_t count,
 static size_t place_of(const struct gl_ledger *ledger, gl_channel_id from,
                        unsigned vl, gl_channel_id to)
 {
-    const struct gl_wait_graph *graph = &ledger->planner->graph;
+    const struct gl_ranked_cdg *graph = &ledger->planner->graph;
 
-    return gl_wait_at(graph, vl,
-                      graph->first_turn[from] +
-                          ledger->fabric->channels[to].from_port);
+    return gl_dependency_at(graph, vl,
+                            graph->first_turn[from] +
+                                ledger->fabric->channels[to].from_port);
 }
 
 /* Returns 0 if memory runs out. */
-static uint32_t number_of_wait(struct gl_ledger *ledger, gl_channel_id from,
-                               unsigned vl, gl_channel_id to, unsigned to_vl)
+static uint32_t number_of_dependency(struct gl_ledger *ledger,
+                                     gl_channel_id from, unsigned vl,
+                                     gl_channel_id to, unsigned to_vl)
 {
     size_t at = place_of(ledger, from, vl, to);
-    uint32_t id = ledger->first_wait[at];
+    uint32_t id = ledger->first_dependency[at];
 
-    while (id && ledger->waits[id].to_vl != to_vl)
-        id = ledger->waits[id].next;
+    while (id && ledger->dependencies[id].to_vl != to_vl)
+        id = ledger->dependencies[id].next;
     if (id)
         return id;
 
-    struct gl_wait *waits = with_room(ledger, ledger->waits, ledger->n_waits,
-                                      &ledger->room_for_waits, sizeof(*waits));
+    struct gl_dependency *dependencies =
+        with_room(ledger, ledger->dependencies, ledger->n_dependencies,
+                  &ledger->room_for_dependencies, sizeof(*dependencies));
     bool is_fixed = ledger->fixed[at] >> to_vl & 1;
 
-    if (!waits)
+    if (!dependencies)
         return 0;
-    ledger->waits = waits;
-    waits[ledger->n_waits] = (struct gl_wait){from,
-                                              to,
-                                              (uint8_t)vl,
-                                              (uint8_t)to_vl,
-                                              .stays = is_fixed,
-                                              .is_fixed = is_fixed,
-                                              .next = ledger->first_wait[at]};
-    return ledger->first_wait[at] = ledger->n_waits++;
+    ledger->dependencies = dependencies;
+    dependencies[ledger->n_dependencies] =
+        (struct gl_dependency){from,
+                               to,
+                               (uint8_t)vl,
+                               (uint8_t)to_vl,
+                               .stays = is_fixed,
+                               .is_fixed = is_fixed,
+                               .next = ledger->first_dependency[at]};
+    return ledger->first_dependency[at] = ledger->n_dependencies++;
 }
 
-static void list_wait(struct gl_ledger *ledger, gl_channel_id from, unsigned vl,
-                      gl_channel_id to, unsigned to_vl)
+static void list_dependency(struct gl_ledger *ledger, gl_channel_id from,
+                            unsigned vl, gl_channel_id to, unsigned to_vl)
 {
-    uint32_t id = number_of_wait(ledger, from, vl, to, to_vl);
+    uint32_t id = number_of_dependency(ledger, from, vl, to, to_vl);
 
     ledger->route[ledger->n_route] = id;
     ledger->n_route += id != 0;
@@ -87,7 +90,7 @@ static void list_flow(struct gl_ledger *ledger, const struct gl_lane_map *map,
         if (onward == GL_DROP_VL)
             return;
         GL_FOR_EACH_BIT (vl, vls)
-            list_wait(ledger, in, vl, out, onward);
+            list_dependency(ledger, in, vl, out, onward);
         vls = 1U << onward;
         in = out;
     }
@@ -97,7 +100,7 @@ void gl_ledger_list_route(struct gl_ledger *ledger, uint32_t row,
                           const uint8_t *ports, gl_switch_id from)
 {
     const struct gl_planner *planner = ledger->planner;
-    const struct gl_wait_graph *graph = &planner->graph;
+    const struct gl_ranked_cdg *graph = &planner->graph;
     gl_channel_id first = gl_channel_at(ledger->fabric, from, ports[from]);
     unsigned sls = gl_sls_sent(planner->now, from, planner->rows[row].to);
 
@@ -110,13 +113,14 @@ void gl_ledger_list_route(struct gl_ledger *ledger, uint32_t row,
 
 void gl_ledger_list_cycle(struct gl_ledger *ledger)
 {
-    const struct gl_wait_graph *graph = &ledger->planner->graph;
+    const struct gl_ranked_cdg *graph = &ledger->planner->graph;
     uint32_t n = ledger->fabric->n_channels;
 
     ledger->n_route = 0;
     for (uint32_t i = 1; i < graph->cycle_length; i++)
-        list_wait(ledger, graph->found[i - 1] % n, graph->found[i - 1] / n,
-                  graph->found[i] % n, graph->found[i] / n);
+        list_dependency(ledger, graph->found[i - 1] % n,
+                        graph->found[i - 1] / n, graph->found[i] % n,
+                        graph->found[i] / n);
 }
 
 void gl_ledger_list_branch(struct gl_ledger *ledger, uint32_t row,
@@ -162,22 +166,24 @@ uint32_t gl_weight_of_route(const struct gl_ledger *ledger, uint32_t row,
 }
 
 static uint16_t *word_of(const struct gl_ledger *ledger,
-                         const struct gl_wait *wait)
+                         const struct gl_dependency *dependency)
 {
-    return &ledger->planner->graph
-                .waits[place_of(ledger, wait->from, wait->vl, wait->to)];
+    return &ledger->planner->graph.dependencies[place_of(
+        ledger, dependency->from, dependency->vl, dependency->to)];
 }
 
-static bool admit(struct gl_ledger *ledger, const struct gl_wait *wait)
+static bool admit(struct gl_ledger *ledger,
+                  const struct gl_dependency *dependency)
 {
-    struct gl_wait_graph *graph = &ledger->planner->graph;
-    uint16_t *word = word_of(ledger, wait), bit = (uint16_t)(1U << wait->to_vl);
+    struct gl_ranked_cdg *graph = &ledger->planner->graph;
+    uint16_t *word = word_of(ledger, dependency),
+             bit = (uint16_t)(1U << dependency->to_vl);
 
     if (*word & bit)
         return true;
 
-    bool fits = gl_wait_graph_admits(graph, wait->from, wait->vl, wait->to,
-                                     wait->to_vl);
+    bool fits = gl_ranked_cdg_admits(graph, dependency->from, dependency->vl,
+                                     dependency->to, dependency->to_vl);
 
     ledger->effort -= (int64_t)graph->n_steps;
     graph->n_steps = 0;
@@ -186,25 +192,27 @@ static bool admit(struct gl_ledger *ledger, const struct gl_wait *wait)
 }
 
 static void free_if_idle(const struct gl_ledger *ledger,
-                         const struct gl_wait *wait)
+                         const struct gl_dependency *dependency)
 {
-    if (!wait->weight && !wait->is_fixed && !wait->is_left)
-        *word_of(ledger, wait) &= (uint16_t) ~(1U << wait->to_vl);
+    if (!dependency->weight && !dependency->is_fixed && !dependency->is_left)
+        *word_of(ledger, dependency) &= (uint16_t) ~(1U << dependency->to_vl);
 }
 
-bool gl_ledger_fix(struct gl_ledger *ledger, uint32_t wait)
+bool gl_ledger_fix(struct gl_ledger *ledger, uint32_t dependency)
 {
-    return ledger->waits[wait].is_fixed = admit(ledger, &ledger->waits[wait]);
+    return ledger->dependencies[dependency].is_fixed =
+               admit(ledger, &ledger->dependencies[dependency]);
 }
 
 void gl_ledger_release(struct gl_ledger *ledger)
 {
     while (ledger->first_left) {
-        struct gl_wait *wait = &ledger->waits[ledger->first_left];
+        struct gl_dependency *dependency =
+            &ledger->dependencies[ledger->first_left];
 
-        ledger->first_left = wait->next_left;
-        wait->is_left = false;
-        free_if_idle(ledger, wait);
+        ledger->first_left = dependency->next_left;
+        dependency->is_left = false;
+        free_if_idle(ledger, dependency);
     }
     ledger->has_released = true;
 }
@@ -213,7 +221,7 @@ static void add_route(struct gl_ledger *ledger, uint32_t row, gl_switch_id from)
 {
     gl_ledger_list_route(ledger, row, gl_ledger_row(ledger, row), from);
     for (uint32_t i = 0; i < ledger->n_route; i++)
-        ledger->waits[ledger->route[i]].weight +=
+        ledger->dependencies[ledger->route[i]].weight +=
             gl_weight_of_route(ledger, row, from);
 }
 
@@ -225,14 +233,15 @@ static void remove_routes(struct gl_ledger *ledger, uint32_t row,
          from < ledger->branch + count; from++) {
         gl_ledger_list_route(ledger, row, gl_ledger_row(ledger, row), *from);
         for (uint32_t i = 0; i < ledger->n_route; i++) {
-            struct gl_wait *wait = &ledger->waits[ledger->route[i]];
+            struct gl_dependency *dependency =
+                &ledger->dependencies[ledger->route[i]];
 
-            wait->weight -= gl_weight_of_route(ledger, row, *from);
+            dependency->weight -= gl_weight_of_route(ledger, row, *from);
             if (frees) {
-                free_if_idle(ledger, wait);
-            } else if (!wait->weight && !wait->is_left) {
-                wait->is_left = true;
-                wait->next_left = ledger->first_left;
+                free_if_idle(ledger, dependency);
+            } else if (!dependency->weight && !dependency->is_left) {
+                dependency->is_left = true;
+                dependency->next_left = ledger->first_left;
                 ledger->first_left = ledger->route[i];
             }
         }
@@ -240,14 +249,14 @@ static void remove_routes(struct gl_ledger *ledger, uint32_t row,
 }
 
 /* Returns how many routes of the branch it has added, the last perhaps with
- * waits that were refused. */
+ * dependencies that were refused. */
 static uint32_t admit_routes(struct gl_ledger *ledger, uint32_t row)
 {
     ledger->refused_sender = GL_NONE;
     for (uint32_t count = 0; count < ledger->n_branch; count++) {
         add_route(ledger, row, ledger->branch[count]);
         for (uint32_t i = 0; i < ledger->n_route; i++) {
-            if (!admit(ledger, &ledger->waits[ledger->route[i]])) {
+            if (!admit(ledger, &ledger->dependencies[ledger->route[i]])) {
                 ledger->refused_sender = ledger->branch[count];
                 return count + 1;
             }
@@ -306,7 +315,7 @@ bool gl_ledger_move(struct gl_ledger *ledger, uint32_t row, uint8_t port)
 
 void gl_ledger_undo(struct gl_ledger *ledger, uint32_t mark)
 {
-    /* With waits missing from the books, a move back could be refused. */
+    /* With dependencies missing, a move back could be refused. */
     while (ledger->n_moves > mark && !ledger->memory.failed) {
         struct gl_move_made move = ledger->moves[--ledger->n_moves];
 
@@ -324,7 +333,7 @@ static void enter_row(struct gl_ledger *ledger, uint32_t row)
         gl_ledger_list_route(ledger, row, ledger->planner->rows[row].goal,
                              from);
         for (uint32_t i = 0; i < ledger->n_route; i++)
-            ledger->waits[ledger->route[i]].stays = true;
+            ledger->dependencies[ledger->route[i]].stays = true;
     }
 }
 
@@ -332,47 +341,47 @@ bool gl_ledger_init(struct gl_ledger *ledger, struct gl_planner *planner,
                     int64_t effort)
 {
     const struct gl_snapshot *now = planner->now;
-    const struct gl_wait_graph *graph = &planner->graph;
+    const struct gl_ranked_cdg *graph = &planner->graph;
     struct gl_arena *memory = &ledger->memory;
     size_t n = now->fabric->n_switches;
-    size_t n_places = gl_wait_at(graph, graph->n_vls, 0);
+    size_t n_places = gl_dependency_at(graph, graph->n_vls, 0);
 
     *ledger = (struct gl_ledger){planner,
                                  now->fabric,
-                                 .n_waits = 1,
+                                 .n_dependencies = 1,
                                  .effort = effort,
-                                 .room_for_waits = FIRST_ROOM,
+                                 .room_for_dependencies = FIRST_ROOM,
                                  .room_for_moves = FIRST_ROOM};
     ledger->ports = GL_COPY(memory, n * now->n_rows, now->ports);
-    ledger->waits = GL_NEW(memory, FIRST_ROOM, struct gl_wait);
+    ledger->dependencies = GL_NEW(memory, FIRST_ROOM, struct gl_dependency);
     ledger->moves = GL_NEW(memory, FIRST_ROOM, struct gl_move_made);
     ledger->route = GL_NEW(memory,
                            graph->n_maps * (n + graph->n_vls) +
                                (size_t)graph->n_vls * now->fabric->n_channels,
                            uint32_t);
     ledger->branch = GL_NEW(memory, n, gl_switch_id);
-    ledger->first_wait = GL_NEW(memory, n_places, uint32_t);
+    ledger->first_dependency = GL_NEW(memory, n_places, uint32_t);
     ledger->fixed = GL_COPY(memory, n_places, planner->settled);
     if (memory->failed)
         return false;
-    gl_add_multicast_waits(graph, now->multicast, now->multicast_sls,
-                           ledger->fixed);
+    gl_add_multicast_dependencies(graph, now->multicast, now->multicast_sls,
+                                  ledger->fixed);
     for (uint32_t row = 0; row < now->n_rows; row++)
         if (planner->rows[row].is_open && ledger->effort > 0)
             enter_row(ledger, row);
     return !memory->failed;
 }
 
-static void reserve_from(struct gl_ledger *ledger, const uint16_t *waits,
+static void reserve_from(struct gl_ledger *ledger, const uint16_t *dependencies,
                          gl_channel_id in, unsigned vl)
 {
     const struct gl_fabric *fabric = ledger->fabric;
 
     GL_FOR_EACH_OUT_CHANNEL (out, fabric, fabric->channels[in].to) {
-        GL_FOR_EACH_BIT (to_vl, waits[place_of(ledger, in, vl, out)]) {
-            uint32_t id = number_of_wait(ledger, in, vl, out, to_vl);
+        GL_FOR_EACH_BIT (to_vl, dependencies[place_of(ledger, in, vl, out)]) {
+            uint32_t id = number_of_dependency(ledger, in, vl, out, to_vl);
 
-            ledger->waits[id].stays = true;
+            ledger->dependencies[id].stays = true;
             ledger->reserved[ledger->n_reserved++] = id;
         }
     }
@@ -380,21 +389,21 @@ static void reserve_from(struct gl_ledger *ledger, const uint16_t *waits,
 
 bool gl_ledger_reserve_tree(struct gl_ledger *ledger, const bool *in_tree)
 {
-    const struct gl_wait_graph *graph = &ledger->planner->graph;
-    size_t n_places = gl_wait_at(graph, graph->n_vls, 0), count = 0;
-    uint16_t *waits = GL_NEW(&ledger->memory, n_places, uint16_t);
+    const struct gl_ranked_cdg *graph = &ledger->planner->graph;
+    size_t n_places = gl_dependency_at(graph, graph->n_vls, 0), count = 0;
+    uint16_t *dependencies = GL_NEW(&ledger->memory, n_places, uint16_t);
 
-    if (!waits)
+    if (!dependencies)
         return false;
-    gl_add_multicast_waits(graph, in_tree, ledger->planner->now->multicast_sls,
-                           waits);
+    gl_add_multicast_dependencies(
+        graph, in_tree, ledger->planner->now->multicast_sls, dependencies);
     for (size_t at = 0; at < n_places; at++) {
-        waits[at] &= (uint16_t)~ledger->fixed[at];
-        count += (size_t)__builtin_popcount(waits[at]);
+        dependencies[at] &= (uint16_t)~ledger->fixed[at];
+        count += (size_t)__builtin_popcount(dependencies[at]);
     }
     ledger->reserved = GL_NEW(&ledger->memory, count, uint32_t);
     for (unsigned vl = 0; ledger->reserved && vl < graph->n_vls; vl++)
         for (gl_channel_id in = 0; in < ledger->fabric->n_channels; in++)
-            reserve_from(ledger, waits, in, vl);
+            reserve_from(ledger, dependencies, in, vl);
     return !ledger->memory.failed;
 }

@@ -17,7 +17,7 @@ static size_t count_ways(const struct gl_mix *mix)
 }
 
 void gl_mix_init(struct gl_mix *mix, const struct gl_snapshot *now,
-                 struct gl_wait_graph *graph, bool may_try,
+                 struct gl_ranked_cdg *graph, bool may_try,
                  struct gl_arena *memory)
 {
     size_t n = now->fabric->n_switches, n_flows = 2 * n * graph->n_maps;
@@ -29,7 +29,7 @@ void gl_mix_init(struct gl_mix *mix, const struct gl_snapshot *now,
         .fate = GL_NEW(memory, n, uint8_t),
         .height = GL_NEW(memory, n, int32_t),
 
-        /* Each VL of each way is noted once, with the two ways it waits for. */
+        /* Each VL of each way is noted once, with the two ways after it. */
         .undo = gl_arena_reserve(memory, may_try * n_flows * graph->n_vls * 3,
                                  sizeof(struct gl_undo)),
     };
@@ -76,30 +76,30 @@ static struct flow flow_of(struct gl_mix *mix, unsigned map, bool checked)
                          mix->vls + map * count_ways(mix), checked};
 }
 
-static inline bool add_wait(const struct flow *flow, gl_channel_id from,
-                            unsigned vl, gl_channel_id to, size_t turn)
+static inline bool add_dependency(const struct flow *flow, gl_channel_id from,
+                                  unsigned vl, gl_channel_id to, size_t turn)
 {
     struct gl_mix *mix = flow->mix;
-    struct gl_wait_graph *graph = mix->graph;
-    size_t at = gl_wait_at(graph, vl, turn);
+    struct gl_ranked_cdg *graph = mix->graph;
+    size_t at = gl_dependency_at(graph, vl, turn);
     unsigned to_vl = flow->map->vl_of_turn[turn];
     uint16_t bit = (uint16_t)(1U << to_vl);
 
-    if (__atomic_load_n(&graph->waits[at], __ATOMIC_RELAXED) & bit)
+    if (__atomic_load_n(&graph->dependencies[at], __ATOMIC_RELAXED) & bit)
         return true;
     if (!flow->checked) {
-        __atomic_fetch_or(&graph->waits[at], bit, __ATOMIC_RELAXED);
+        __atomic_fetch_or(&graph->dependencies[at], bit, __ATOMIC_RELAXED);
         return true;
     }
     if (graph->barred[at] & bit)
         return false;
-    if (!gl_wait_graph_admits(graph, from, vl, to, to_vl)) {
-        /* Waits that are about to be undone prove nothing for later. */
-        graph->barred[at] |= mix->adds_waits ? 0 : bit;
+    if (!gl_ranked_cdg_admits(graph, from, vl, to, to_vl)) {
+        /* Dependencies that are about to be undone prove nothing for later. */
+        graph->barred[at] |= mix->adds_dependencies ? 0 : bit;
         return false;
     }
-    mix->adds_waits = true;
-    set_bits(mix, &graph->waits[at], bit);
+    mix->adds_dependencies = true;
+    set_bits(mix, &graph->dependencies[at], bit);
     return true;
 }
 
@@ -121,7 +121,7 @@ static inline bool cross(const struct flow *flow, gl_channel_id in,
     if (onward == GL_DROP_VL)
         return true;
     GL_FOR_EACH_BIT (vl, vls)
-        if (!add_wait(flow, in, vl, out, turn))
+        if (!add_dependency(flow, in, vl, out, turn))
             return false;
     return flow->vls[way] >> onward & 1 || leave(flow, way, 1U << onward);
 }
@@ -159,7 +159,7 @@ static inline unsigned first_vls(const struct flow *flow, size_t way)
 }
 
 /* All start first, so that few packets have to be followed past one turn. */
-void gl_mix_add_waits(struct gl_mix *mix)
+void gl_mix_add_dependencies(struct gl_mix *mix)
 {
     for (unsigned map = 0; map < mix->graph->n_maps; map++) {
         struct flow flow = flow_of(mix, map, false);
@@ -269,12 +269,12 @@ static bool divert(const struct flow *flow, gl_switch_id sw)
     return leave(flow, way, first_vls(flow, way));
 }
 
-static bool fits_waits(struct gl_mix *mix, gl_switch_id sw)
+static bool fits_dependencies(struct gl_mix *mix, gl_switch_id sw)
 {
     bool fits = true;
 
     mix->n_undo = 0;
-    mix->adds_waits = false;
+    mix->adds_dependencies = false;
     for (unsigned map = 0; fits && map < mix->graph->n_maps; map++) {
         struct flow flow = flow_of(mix, map, true);
 
@@ -286,7 +286,7 @@ static bool fits_waits(struct gl_mix *mix, gl_switch_id sw)
 }
 
 bool gl_mix_try(struct gl_mix *mix, gl_switch_id sw, uint8_t port,
-                bool checks_waits)
+                bool checks_dependencies)
 {
     const struct gl_fabric *fabric = mix->now->fabric;
     gl_channel_id out = gl_channel_at(fabric, sw, port);
@@ -300,7 +300,7 @@ bool gl_mix_try(struct gl_mix *mix, gl_switch_id sw, uint8_t port,
     if (!lower(mix, next, mix->height[sw], sw))
         return false;
     mix->sent[sw] = port;
-    if (checks_waits && !fits_waits(mix, sw)) {
+    if (checks_dependencies && !fits_dependencies(mix, sw)) {
         mix->sent[sw] = mix->held[sw];
         return false;
     }

@@ -1,14 +1,15 @@
 /* The routes to one LID while each switch may hold either of two ports: whether
- * they arrive, and the waits that they cause.  Scratch space for one thread. */
+ * they arrive, and the dependencies that they cause.  Scratch space for one
+ * thread. */
 #ifndef GL_UPDATE_MIX_H
 #define GL_UPDATE_MIX_H
 
 #include "movers.h"
-#include "waits.h"
+#include "ranked_cdg.h"
 
 struct gl_mix {
     const struct gl_snapshot *now;
-    struct gl_wait_graph *graph;
+    struct gl_ranked_cdg *graph;
     const struct gl_end *to; /* NULL if nobody owns the LID. */
     const uint8_t *held;
     uint8_t *sent;           /* Equal to 'held' where nothing is on its way. */
@@ -24,21 +25,21 @@ struct gl_mix {
     /* The words that gl_mix_try() has changed so far. */
     struct gl_undo *undo;
     size_t n_undo;
-    bool adds_waits;
+    bool adds_dependencies;
 };
 
 /* 'may_try' sets aside the room that gl_mix_try() needs.  A failure shows in
  * 'memory'. */
 void gl_mix_init(struct gl_mix *mix, const struct gl_snapshot *now,
-                 struct gl_wait_graph *graph, bool may_try,
+                 struct gl_ranked_cdg *graph, bool may_try,
                  struct gl_arena *memory);
 
 void gl_mix_load(struct gl_mix *mix, uint32_t row, const struct gl_end *to,
                  uint8_t *sent, struct gl_movers movers);
 
-/* Adds the waits of the movers' routes, unchecked.  Threads may share the
- * graph.  It must also come before gl_mix_try() checks waits. */
-void gl_mix_add_waits(struct gl_mix *mix);
+/* Adds the dependencies of the movers' routes, unchecked.  Threads may share
+ * the graph.  It must also come before gl_mix_try() checks dependencies. */
+void gl_mix_add_dependencies(struct gl_mix *mix);
 
 bool gl_mix_can_circle(struct gl_mix *mix);
 
@@ -46,9 +47,9 @@ bool gl_mix_can_circle(struct gl_mix *mix);
 bool gl_mix_arrives(struct gl_mix *mix, gl_switch_id sw);
 
 /* Sets sent[sw], unless a packet could then circle or a route that may arrive
- * could fail.  With 'checks_waits', nor if it closes a credit loop: that needs
+ * could fail.  With 'checks_cdg', nor if it closes a credit loop: that needs
  * a ranked graph.  No packet may be able to circle before. */
 bool gl_mix_try(struct gl_mix *mix, gl_switch_id sw, uint8_t port,
-                bool checks_waits);
+                bool checks_dependencies);
 
 #endif

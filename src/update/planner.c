@@ -23,11 +23,11 @@ bool gl_planner_init(struct gl_planner *planner, const struct gl_snapshot *now,
                      const struct gl_stage_rules *rules)
 {
     struct gl_arena *memory = &planner->memory;
-    struct gl_wait_graph *graph = &planner->graph;
+    struct gl_ranked_cdg *graph = &planner->graph;
     uint32_t n = now->fabric->n_switches;
 
     *planner = (struct gl_planner){.now = now, .rules = rules};
-    planner->rows = GL_NEW(memory, now->n_rows, struct gl_row_plan);
+    planner->rows = GL_NEW(memory, now->n_rows, struct gl_row_state);
     planner->mixes = GL_NEW(memory, rules->threads, struct gl_mix);
     planner->passes = GL_NEW(memory, rules->threads, struct gl_steady_pass);
     planner->order = GL_NEW(memory, n, gl_switch_id);
@@ -39,11 +39,11 @@ bool gl_planner_init(struct gl_planner *planner, const struct gl_snapshot *now,
     gl_mover_search_init(&planner->search, now->fabric, memory);
     graph->fabric = now->fabric;
     if (memory->failed ||
-        (!rules->ignore_loops && !gl_wait_graph_init(graph, now, memory)))
+        (!rules->ignore_loops && !gl_ranked_cdg_init(graph, now, memory)))
         return false;
     list_rows(planner, no_ports);
     planner->settled =
-        GL_NEW(memory, gl_wait_at(graph, graph->n_vls, 0), uint16_t);
+        GL_NEW(memory, gl_dependency_at(graph, graph->n_vls, 0), uint16_t);
 
     uint16_t *known =
         GL_NEW(memory, graph->n_maps * now->fabric->n_port_pairs, uint16_t);
@@ -61,9 +61,10 @@ void gl_planner_release(struct gl_planner *planner)
     gl_arena_release(&planner->memory);
 }
 
-static size_t size_of_waits(const struct gl_wait_graph *graph)
+static size_t size_of_dependencies(const struct gl_ranked_cdg *graph)
 {
-    return gl_wait_at(graph, graph->n_vls, 0) * sizeof(*graph->waits);
+    return gl_dependency_at(graph, graph->n_vls, 0) *
+           sizeof(*graph->dependencies);
 }
 
 void gl_planner_move_everyone(struct gl_planner *planner)
@@ -71,7 +72,7 @@ void gl_planner_move_everyone(struct gl_planner *planner)
     if (planner->moves_everyone)
         return;
     planner->moves_everyone = true;
-    memset(planner->settled, 0, size_of_waits(&planner->graph));
+    memset(planner->settled, 0, size_of_dependencies(&planner->graph));
     memset(planner->passes->known, 0,
            planner->graph.n_maps * planner->now->fabric->n_port_pairs *
                sizeof(uint16_t));
@@ -81,17 +82,18 @@ void gl_planner_move_everyone(struct gl_planner *planner)
     }
 }
 
-static void open_row(struct gl_planner *planner, struct gl_row_plan *plan)
+static void open_row(struct gl_planner *planner, struct gl_row_state *state)
 {
-    if (plan->is_open)
+    if (state->is_open)
         return;
     if (planner->moves_everyone)
-        plan->movers = planner->search.everyone;
-    else if (!plan->is_surveyed)
-        plan->movers = gl_find_movers(&planner->search, plan->sent, plan->goal);
-    plan->sent = GL_COPY(&planner->stage_memory,
-                         planner->now->fabric->n_switches, plan->sent);
-    plan->is_open = true;
+        state->movers = planner->search.everyone;
+    else if (!state->is_surveyed)
+        state->movers =
+            gl_find_movers(&planner->search, state->sent, state->goal);
+    state->sent = GL_COPY(&planner->stage_memory,
+                          planner->now->fabric->n_switches, state->sent);
+    state->is_open = true;
 }
 
 static bool open_rows(struct gl_planner *planner)
@@ -101,20 +103,20 @@ static bool open_rows(struct gl_planner *planner)
     if (now->n_unsure)
         gl_planner_move_everyone(planner);
     for (uint32_t row = 0; row < now->n_rows; row++) {
-        struct gl_row_plan *plan = &planner->rows[row];
+        struct gl_row_state *state = &planner->rows[row];
 
-        plan->sent = gl_snapshot_row(now, row);
-        plan->is_open = plan->circles = false;
-        if ((!plan->is_surveyed || plan->movers.count) &&
-            memcmp(plan->sent, plan->goal, now->fabric->n_switches) != 0)
-            open_row(planner, plan);
+        state->sent = gl_snapshot_row(now, row);
+        state->is_open = state->circles = false;
+        if ((!state->is_surveyed || state->movers.count) &&
+            memcmp(state->sent, state->goal, now->fabric->n_switches) != 0)
+            open_row(planner, state);
     }
     for (size_t i = 0; i < now->n_unsure; i++) {
-        struct gl_row_plan *plan = &planner->rows[now->unsure[i].row];
+        struct gl_row_state *state = &planner->rows[now->unsure[i].row];
 
-        open_row(planner, plan);
-        if (plan->sent)
-            plan->sent[now->unsure[i].sw] = now->unsure[i].port;
+        open_row(planner, state);
+        if (state->sent)
+            state->sent[now->unsure[i].sw] = now->unsure[i].port;
     }
     return !planner->stage_memory.failed && !planner->memory.failed;
 }
@@ -122,19 +124,19 @@ static bool open_rows(struct gl_planner *planner)
 static void settle_row(void *context, unsigned worker, size_t row)
 {
     struct gl_planner *planner = context;
-    struct gl_row_plan *plan = &planner->rows[row];
+    struct gl_row_state *state = &planner->rows[row];
     struct gl_mix *mix = &planner->mixes[worker];
 
-    if (!plan->is_surveyed && !planner->rules->ignore_loops &&
-        plan->movers.count < planner->now->fabric->n_switches)
-        gl_add_steady_waits(&planner->passes[worker], (uint32_t)row, plan->to,
-                            plan->movers);
-    if (!plan->is_open && plan->movers.count) {
+    if (!state->is_surveyed && !planner->rules->ignore_loops &&
+        state->movers.count < planner->now->fabric->n_switches)
+        gl_add_steady_dependencies(&planner->passes[worker], (uint32_t)row,
+                                   state->to, state->movers);
+    if (!state->is_open && state->movers.count) {
         gl_planner_load(planner, mix, (uint32_t)row);
-        gl_mix_add_waits(mix);
-        plan->movers.count = 0;
+        gl_mix_add_dependencies(mix);
+        state->movers.count = 0;
     }
-    plan->is_surveyed = true;
+    state->is_surveyed = true;
 }
 
 static void survey_open_row(void *context, unsigned worker, size_t row)
@@ -146,30 +148,31 @@ static void survey_open_row(void *context, unsigned worker, size_t row)
         return;
     gl_planner_load(planner, mix, (uint32_t)row);
     planner->rows[row].circles = gl_mix_can_circle(mix);
-    gl_mix_add_waits(mix);
+    gl_mix_add_dependencies(mix);
 }
 
 bool gl_planner_start(struct gl_planner *planner)
 {
-    struct gl_wait_graph *graph = &planner->graph;
+    struct gl_ranked_cdg *graph = &planner->graph;
     unsigned threads = planner->rules->threads;
-    size_t size = size_of_waits(graph);
+    size_t size = size_of_dependencies(graph);
 
     gl_arena_release(&planner->stage_memory);
     graph->barred = gl_arena_alloc(&planner->stage_memory, size, 1);
     if (!open_rows(planner))
         return false;
-    graph->waits = planner->settled;
+    graph->dependencies = planner->settled;
     gl_parallel_for(threads, planner->now->n_rows, settle_row, planner);
-    graph->waits =
+    graph->dependencies =
         gl_arena_copy(&planner->stage_memory, size, 1, planner->settled);
-    if (!graph->waits)
+    if (!graph->dependencies)
         return false;
-    gl_add_multicast_waits(graph, planner->now->multicast,
-                           planner->now->multicast_sls, graph->waits);
+    gl_add_multicast_dependencies(graph, planner->now->multicast,
+                                  planner->now->multicast_sls,
+                                  graph->dependencies);
     gl_parallel_for(threads, planner->now->n_rows, survey_open_row, planner);
     planner->has_loop =
-        !planner->rules->ignore_loops && !gl_wait_graph_rank(graph);
+        !planner->rules->ignore_loops && !gl_ranked_cdg_rank(graph);
     return true;
 }
 
@@ -191,20 +194,20 @@ static bool is_due(const struct gl_planner *planner, const uint8_t *goal,
 uint32_t gl_planner_open(struct gl_planner *planner, uint32_t row)
 {
     const struct gl_fabric *fabric = planner->now->fabric;
-    const struct gl_row_plan *plan = &planner->rows[row];
+    const struct gl_row_state *state = &planner->rows[row];
     uint32_t count = 0;
 
     gl_planner_load(planner, planner->mixes, row);
     memset(planner->listed, 0, fabric->n_switches);
-    GL_FOR_EACH_MOVER (sw, plan->movers) {
-        gl_switch_id at = is_due(planner, plan->goal, sw) ? sw : GL_NONE;
+    GL_FOR_EACH_MOVER (sw, state->movers) {
+        gl_switch_id at = is_due(planner, state->goal, sw) ? sw : GL_NONE;
         uint32_t depth = 0;
 
         while (at != GL_NONE && !planner->listed[at]) {
-            gl_channel_id out = gl_channel_at(fabric, at, plan->goal[at]);
+            gl_channel_id out = gl_channel_at(fabric, at, state->goal[at]);
 
             planner->listed[at] = true;
-            if (is_due(planner, plan->goal, at))
+            if (is_due(planner, state->goal, at))
                 planner->climb[depth++] = at;
             at = out == GL_NONE ? GL_NONE : fabric->channels[out].to;
         }
@@ -219,7 +222,7 @@ static bool fill_row(struct gl_planner *planner, uint32_t row, bool working)
 {
     struct gl_mix *mix = planner->mixes;
     uint32_t count = gl_planner_open(planner, row);
-    bool checks_waits = !planner->rules->ignore_loops;
+    bool checks_dependencies = !planner->rules->ignore_loops;
     bool has_flows = false, passed_over = false;
 
     for (uint32_t i = 0; i < count; i++) {
@@ -229,10 +232,10 @@ static bool fill_row(struct gl_planner *planner, uint32_t row, bool working)
             passed_over = true;
             continue;
         }
-        if (checks_waits && !has_flows)
-            gl_mix_add_waits(mix);
+        if (checks_dependencies && !has_flows)
+            gl_mix_add_dependencies(mix);
         has_flows = true;
-        gl_mix_try(mix, sw, planner->rows[row].goal[sw], checks_waits);
+        gl_mix_try(mix, sw, planner->rows[row].goal[sw], checks_dependencies);
     }
     return passed_over;
 }
@@ -240,10 +243,10 @@ static bool fill_row(struct gl_planner *planner, uint32_t row, bool working)
 void gl_planner_fill(struct gl_planner *planner)
 {
     for (uint32_t row = 0; row < planner->now->n_rows; row++) {
-        struct gl_row_plan *plan = &planner->rows[row];
+        struct gl_row_state *state = &planner->rows[row];
 
-        plan->has_more =
-            plan->is_open && !plan->circles && fill_row(planner, row, false);
+        state->has_more =
+            state->is_open && !state->circles && fill_row(planner, row, false);
     }
     for (uint32_t row = 0; row < planner->now->n_rows; row++)
         if (planner->rows[row].has_more)
@@ -261,21 +264,22 @@ static bool is_sent(const struct gl_planner *planner, uint32_t row,
 static void list_row(struct gl_planner *planner, uint32_t row,
                      struct gl_progress *progress)
 {
-    const struct gl_row_plan *plan = &planner->rows[row];
+    const struct gl_row_state *state = &planner->rows[row];
     struct gl_mix *mix = planner->mixes;
     struct gl_stage *stage = &progress->stage;
 
     gl_planner_load(planner, mix, row);
-    GL_FOR_EACH_MOVER (sw, plan->movers) {
-        if (plan->sent[sw] == plan->goal[sw] && plan->sent[sw] == mix->held[sw])
+    GL_FOR_EACH_MOVER (sw, state->movers) {
+        if (state->sent[sw] == state->goal[sw] &&
+            state->sent[sw] == mix->held[sw])
             continue;
 
-        bool broken = !gl_mix_arrives(mix, sw) && plan->goal[sw] != GL_NO_PORT;
+        bool broken = !gl_mix_arrives(mix, sw) && state->goal[sw] != GL_NO_PORT;
 
         if (is_sent(planner, row, sw))
             stage->entries[stage->n_entries++] =
-                (struct gl_entry){row, sw, plan->sent[sw], broken};
-        if (plan->sent[sw] != plan->goal[sw]) {
+                (struct gl_entry){row, sw, state->sent[sw], broken};
+        if (state->sent[sw] != state->goal[sw]) {
             progress->n_left++;
             progress->n_broken += broken;
         }

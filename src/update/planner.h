@@ -1,5 +1,5 @@
 /* A stage in the making: a second port for some entries of a snapshot, and the
- * waits of all traffic through either. */
+ * dependencies of all traffic through either. */
 #ifndef GL_UPDATE_PLANNER_H
 #define GL_UPDATE_PLANNER_H
 
@@ -7,12 +7,12 @@
 #include "steady.h"
 #include "update/stage.h"
 
-struct gl_row_plan {
+struct gl_row_state {
     const struct gl_end *to; /* NULL if nobody owns the LID. */
     const uint8_t *goal;
     uint8_t *sent;           /* The snapshot's own row unless 'is_open'. */
-    struct gl_movers movers; /* None, once all its waits are in 'settled'. */
-    bool is_surveyed;        /* The waits of all other switches are in there. */
+    struct gl_movers movers; /* None, once the row is in 'settled'. */
+    bool is_surveyed;        /* All other switches' routes are in there. */
     bool is_open;            /* It differs from the goal, or is unsure. */
     bool circles;            /* Before the stage. */
     bool has_more; /* Entries that wait while a stage is being filled. */
@@ -21,9 +21,9 @@ struct gl_row_plan {
 struct gl_planner {
     const struct gl_snapshot *now;
     const struct gl_stage_rules *rules;
-    struct gl_wait_graph graph;
-    uint16_t *settled; /* Laid out like the graph's waits. */
-    struct gl_row_plan *rows;
+    struct gl_ranked_cdg graph;
+    uint16_t *settled; /* Laid out like the graph's dependencies. */
+    struct gl_row_state *rows;
     struct gl_mix *mixes; /* One for each thread; the first tries entries. */
     struct gl_steady_pass *passes; /* One for each thread too. */
     struct gl_mover_search search;
@@ -51,9 +51,9 @@ bool gl_planner_start(struct gl_planner *planner);
 static inline void gl_planner_load(const struct gl_planner *planner,
                                    struct gl_mix *mix, uint32_t row)
 {
-    const struct gl_row_plan *plan = &planner->rows[row];
+    const struct gl_row_state *state = &planner->rows[row];
 
-    gl_mix_load(mix, row, plan->to, plan->sent, plan->movers);
+    gl_mix_load(mix, row, state->to, state->sent, state->movers);
 }
 
 /* Readies mixes[0] for trying entries of an open row.  Lists in 'order' the

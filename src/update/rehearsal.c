@@ -29,17 +29,19 @@ static bool play_until_stuck(struct player *player)
     return true;
 }
 
-static bool play_way(struct player *player, const struct gl_way_rules *way)
+static bool play_way(struct player *player,
+                     const struct gl_schedule_rules *schedule)
 {
     struct gl_stage stage;
     uint64_t n_left;
 
-    if (!gl_update_find_way(player->update, way, &n_left, player->err))
+    if (!gl_update_find_schedule(player->update, schedule, &n_left,
+                                 player->err))
         return false;
-    if (n_left != GL_NO_WAY)
+    if (n_left != GL_NO_SCHEDULE)
         player->result->n_left = n_left;
     do {
-        if (!gl_update_follow_way(player->update, &stage, player->err))
+        if (!gl_update_follow_schedule(player->update, &stage, player->err))
             return false;
         play(player, &stage);
     } while (stage.n_entries);
@@ -48,7 +50,7 @@ static bool play_way(struct player *player, const struct gl_way_rules *way)
 
 bool gl_rehearse(const struct gl_snapshot *from,
                  const struct gl_stage_rules *rules,
-                 const struct gl_way_rules *way, bool searches,
+                 const struct gl_schedule_rules *schedule, bool searches,
                  struct gl_rehearsal *rehearsal, struct gl_error *err)
 {
     const struct gl_fabric *fabric = from->fabric;
@@ -68,10 +70,10 @@ bool gl_rehearse(const struct gl_snapshot *from,
     bool ok = player.update && play_until_stuck(&player);
 
     for (gl_channel_id ch = 0; ok && ch < fabric->n_channels; ch++)
-        multicast[ch] &= way->tree[ch];
+        multicast[ch] &= schedule->tree[ch];
     ok = ok && (!rehearsal->n_left || play_until_stuck(&player)) &&
          (!rehearsal->n_left || !searches || player.has_loop ||
-          play_way(&player, way));
+          play_way(&player, schedule));
     gl_update_free(player.update);
     gl_arena_release(&memory);
     return ok;

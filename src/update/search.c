@@ -26,13 +26,13 @@ enum {
     STEPS = 16,
 
     /* Rounds in a row that may bring nothing. */
-    PATIENCE = 20,
-    PATIENCE_AFTER_A_HALT = 4
+    SEARCH_BUDGET = 20,
+    SEARCH_BUDGET_AFTER_A_HALT = 4
 };
 
-/* All routes that cause a wait or, with none, the one from a switch. */
+/* All routes that cause a dependency or, with none, the one from a switch. */
 struct victim {
-    uint32_t wait, row;
+    uint32_t dependency, row;
     gl_switch_id from;
     uint64_t weight; /* 0 if there is no victim. */
 };
@@ -56,13 +56,13 @@ struct search {
 
 static bool turn_to(struct search *search, uint32_t row)
 {
-    const struct gl_row_plan *plan = &search->ledger->planner->rows[row];
+    const struct gl_row_state *state = &search->ledger->planner->rows[row];
 
     search->row = row;
     search->ports = gl_ledger_row(search->ledger, row);
-    search->goal = plan->goal;
-    return plan->is_open &&
-           memcmp(search->ports, plan->goal, search->n_switches) != 0;
+    search->goal = state->goal;
+    return state->is_open &&
+           memcmp(search->ports, state->goal, search->n_switches) != 0;
 }
 
 /* A row that has reached the goal stays there. */
@@ -115,7 +115,7 @@ static void consider(struct victim *lightest, struct victim victim)
         *lightest = victim;
 }
 
-/* Of the latest refusal.  Returns the lightest wait that it has blamed. */
+/* Of the latest refusal.  Returns the lightest dependency it has blamed. */
 static struct victim blame_cycle(const struct search *search, float blame)
 {
     struct gl_ledger *ledger = search->ledger;
@@ -123,13 +123,14 @@ static struct victim blame_cycle(const struct search *search, float blame)
 
     gl_ledger_list_cycle(ledger);
     for (uint32_t i = 0; i < ledger->n_route; i++) {
-        struct gl_wait *wait = &ledger->waits[ledger->route[i]];
+        struct gl_dependency *dependency =
+            &ledger->dependencies[ledger->route[i]];
 
-        if (wait->stays || !wait->weight)
+        if (dependency->stays || !dependency->weight)
             continue;
-        wait->price += blame / (float)wait->weight;
-        consider(&lightest,
-                 (struct victim){ledger->route[i], .weight = wait->weight});
+        dependency->price += blame / (float)dependency->weight;
+        consider(&lightest, (struct victim){ledger->route[i],
+                                            .weight = dependency->weight});
     }
     return lightest;
 }
@@ -143,8 +144,8 @@ static bool is_stranger(const struct search *search, gl_switch_id from,
     return from != top;
 }
 
-/* After a refusal.  The goal has no loop, so if none of the cycle's waits is to
- * blame, a stranger in the branch is. */
+/* After a refusal.  The goal has no loop, so if none of the cycle's
+ * dependencies is to blame, another route in the branch is. */
 static void blame_refusal(struct search *search)
 {
     struct gl_ledger *ledger = search->ledger;
@@ -208,7 +209,7 @@ static double price_of_route(const struct search *search, gl_switch_id from)
 
     gl_ledger_list_route(ledger, search->row, search->ports, from);
     for (uint32_t i = 0; i < ledger->n_route; i++)
-        price += ledger->waits[ledger->route[i]].price;
+        price += ledger->dependencies[ledger->route[i]].price;
     return price;
 }
 
@@ -304,9 +305,9 @@ static void negotiate(struct search *search)
 {
     struct gl_ledger *ledger = search->ledger;
 
-    for (uint32_t id = 1; id < ledger->n_waits; id++)
-        ledger->waits[id].price *= FADING;
-    ledger->effort -= ledger->n_waits;
+    for (uint32_t id = 1; id < ledger->n_dependencies; id++)
+        ledger->dependencies[id].price *= FADING;
+    ledger->effort -= ledger->n_dependencies;
     press(search);
     FOR_EACH_OPEN_ROW (search)
         if (ledger->effort > search->last_effort)
@@ -330,11 +331,11 @@ static bool is_victim(const struct search *search, gl_switch_id from)
     struct gl_ledger *ledger = search->ledger;
     const struct victim *victim = &search->victim;
 
-    if (!victim->wait)
+    if (!victim->dependency)
         return victim->row == search->row && victim->from == from;
     gl_ledger_list_route(ledger, search->row, search->ports, from);
     for (uint32_t i = 0; i < ledger->n_route; i++)
-        if (ledger->route[i] == victim->wait)
+        if (ledger->route[i] == victim->dependency)
             return true;
     return false;
 }
@@ -386,18 +387,18 @@ static bool is_whole(struct stock stock)
 }
 
 /* Until so many rounds have brought nothing.  Goes back to the best state, and
- * returns it.  A reserved wait that is made cannot be taken back. */
+ * returns it.  A reserved dependency that is made cannot be taken back. */
 static struct stock negotiate_while_it_helps(struct search *search,
-                                             unsigned patience)
+                                             unsigned budget)
 {
     struct stock best = take_stock(search);
 
-    for (unsigned n_futile = 0; n_futile < patience &&
+    for (unsigned n_futile = 0; n_futile < budget &&
                                 search->ledger->effort > 0 &&
                                 (best.n_left || best.n_reserved);) {
         search->seeks_goal = search->needs_goal || !best.n_broken;
         if (is_whole(best) && !search->needs_goal)
-            patience = PATIENCE;
+            budget = SEARCH_BUDGET;
         negotiate(search);
 
         struct stock now = take_stock(search);
@@ -420,9 +421,9 @@ static bool suffices(struct stock stock, enum gl_need need)
     return need == GL_NEEDS_WHOLE_ROUTES ? is_whole(stock) : !stock.n_left;
 }
 
-struct gl_search_result gl_search_way(struct gl_ledger *ledger,
-                                      const struct gl_way_rules *rules,
-                                      uint64_t seed)
+struct gl_search_result
+gl_search_schedule(struct gl_ledger *ledger,
+                   const struct gl_schedule_rules *rules, uint64_t seed)
 {
     uint32_t n = ledger->fabric->n_switches;
     struct search search = {ledger,
@@ -435,15 +436,15 @@ struct gl_search_result gl_search_way(struct gl_ledger *ledger,
                             .dear = GL_NEW(&ledger->memory, n, gl_switch_id)};
 
     if (ledger->effort <= 0 || !gl_ledger_reserve_tree(ledger, rules->tree))
-        return (struct gl_search_result){.n_left = GL_NO_WAY};
+        return (struct gl_search_result){.n_left = GL_NO_SCHEDULE};
     clear_broken_routes(&search);
 
-    struct stock stock = negotiate_while_it_helps(&search, PATIENCE);
+    struct stock stock = negotiate_while_it_helps(&search, SEARCH_BUDGET);
 
     while (!suffices(stock, rules->need) && rules->may_halt &&
            ledger->effort > 0 && halt_lightest(&search))
-        stock = negotiate_while_it_helps(&search, PATIENCE_AFTER_A_HALT);
+        stock = negotiate_while_it_helps(&search, SEARCH_BUDGET_AFTER_A_HALT);
     if (!suffices(stock, rules->need))
-        return (struct gl_search_result){.n_left = GL_NO_WAY};
+        return (struct gl_search_result){.n_left = GL_NO_SCHEDULE};
     return (struct gl_search_result){stock.n_moves, search.harm, stock.n_left};
 }

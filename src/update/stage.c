@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/invariant.h"
-#include "way.h"
+#include "schedule.h"
 
 struct gl_update {
     struct gl_planner planner;
-    struct gl_way way;
+    struct gl_schedule schedule;
 };
 
 static bool lack_memory(struct gl_error *err)
@@ -36,23 +36,24 @@ void gl_update_free(struct gl_update *update)
 }
 
 /* Routes that circle, or lead to a port that has left, serve nobody and may be
- * the cause of a loop.  Taking a port away adds no wait. */
+ * the cause of a loop.  Taking a port away adds no dependency. */
 static void clear_useless_routes(struct gl_planner *planner, uint32_t row)
 {
-    struct gl_row_plan *plan = &planner->rows[row];
+    struct gl_row_state *state = &planner->rows[row];
     struct gl_mix *mix = planner->mixes;
     uint32_t count = gl_planner_open(planner, row);
 
-    if (!plan->circles &&
-        (!planner->has_loop || (plan->to && gl_mix_arrives(mix, plan->to->sw))))
+    if (!state->circles && (!planner->has_loop ||
+                            (state->to && gl_mix_arrives(mix, state->to->sw))))
         return;
     for (uint32_t i = 0; i < count; i++)
         if (!gl_mix_arrives(mix, planner->order[i]))
-            plan->sent[planner->order[i]] = GL_NO_PORT;
+            state->sent[planner->order[i]] = GL_NO_PORT;
 }
 
 /* Tries the ways to neighbours whose routes arrive, the nearest first. */
-static void take_any_way(struct gl_mix *mix, gl_switch_id sw, bool checks_waits)
+static void take_any_way(struct gl_mix *mix, gl_switch_id sw,
+                         bool checks_dependencies)
 {
     const struct gl_fabric *fabric = mix->now->fabric;
     bool tried[UINT8_MAX + 1] = {0};
@@ -62,31 +63,33 @@ static void take_any_way(struct gl_mix *mix, gl_switch_id sw, bool checks_waits)
     do {
         best = NULL;
         GL_FOR_EACH_OUT_CHANNEL (ch, fabric, sw) {
-            const struct gl_channel *way = &fabric->channels[ch];
+            const struct gl_channel *schedule = &fabric->channels[ch];
 
-            if (!tried[way->from_port] && gl_mix_arrives(mix, way->to) &&
-                (!best || mix->height[way->to] < mix->height[best->to]))
-                best = way;
+            if (!tried[schedule->from_port] &&
+                gl_mix_arrives(mix, schedule->to) &&
+                (!best || mix->height[schedule->to] < mix->height[best->to]))
+                best = schedule;
         }
         if (best)
             tried[best->from_port] = true;
-    } while (best && !gl_mix_try(mix, sw, best->from_port, checks_waits));
+    } while (best &&
+             !gl_mix_try(mix, sw, best->from_port, checks_dependencies));
 }
 
 /* Gives the entries of broken routes that cannot get their port another. */
 static void find_third_ports(struct gl_planner *planner, uint32_t row)
 {
-    const struct gl_row_plan *plan = &planner->rows[row];
+    const struct gl_row_state *state = &planner->rows[row];
     struct gl_mix *mix = planner->mixes;
     uint32_t count =
-        plan->is_open && !plan->circles ? gl_planner_open(planner, row) : 0;
-    bool checks_waits = !planner->rules->ignore_loops;
+        state->is_open && !state->circles ? gl_planner_open(planner, row) : 0;
+    bool checks_dependencies = !planner->rules->ignore_loops;
 
-    if (count && checks_waits)
-        gl_mix_add_waits(mix);
+    if (count && checks_dependencies)
+        gl_mix_add_dependencies(mix);
     for (uint32_t i = 0; i < count; i++)
         if (!gl_mix_arrives(mix, planner->order[i]))
-            take_any_way(mix, planner->order[i], checks_waits);
+            take_any_way(mix, planner->order[i], checks_dependencies);
 }
 
 static bool plan_stage(struct gl_planner *planner, struct gl_progress *progress)
@@ -117,26 +120,27 @@ bool gl_update_next(struct gl_update *update, struct gl_progress *progress,
     return plan_stage(&update->planner, progress) || lack_memory(err);
 }
 
-bool gl_update_find_way(struct gl_update *update,
-                        const struct gl_way_rules *rules, uint64_t *n_left,
-                        struct gl_error *err)
+bool gl_update_find_schedule(struct gl_update *update,
+                             const struct gl_schedule_rules *rules,
+                             uint64_t *n_left, struct gl_error *err)
 {
-    return gl_way_find(&update->way, &update->planner, rules, n_left) ||
+    return gl_schedule_find(&update->schedule, &update->planner, rules,
+                            n_left) ||
            lack_memory(err);
 }
 
-bool gl_update_follow_way(struct gl_update *update, struct gl_stage *stage,
-                          struct gl_error *err)
+bool gl_update_follow_schedule(struct gl_update *update, struct gl_stage *stage,
+                               struct gl_error *err)
 {
     struct gl_progress progress;
 
     *stage = (struct gl_stage){0};
-    if (!update->way.n_moves)
+    if (!update->schedule.n_moves)
         return true;
     if (!gl_planner_start(&update->planner))
         return lack_memory(err);
 
-    bool halts = gl_way_fill(&update->way, &update->planner);
+    bool halts = gl_schedule_fill(&update->schedule, &update->planner);
 
     if (!gl_planner_finish(&update->planner, &progress))
         return lack_memory(err);
@@ -152,11 +156,11 @@ static size_t list_halts(const struct gl_planner *back, struct gl_entry *list)
     size_t count = 0;
 
     for (uint32_t row = 0; row < back->now->n_rows; row++) {
-        const struct gl_row_plan *plan = &back->rows[row];
+        const struct gl_row_state *state = &back->rows[row];
 
-        GL_FOR_EACH_MOVER (sw, plan->movers) {
-            if (plan->sent[sw] == plan->goal[sw] ||
-                plan->goal[sw] == GL_NO_PORT)
+        GL_FOR_EACH_MOVER (sw, state->movers) {
+            if (state->sent[sw] == state->goal[sw] ||
+                state->goal[sw] == GL_NO_PORT)
                 continue;
             if (list)
                 list[count] = (struct gl_entry){row, sw, GL_NO_PORT, false};

@@ -10,7 +10,7 @@ struct gl_steady_hop {
 
 void gl_steady_pass_init(struct gl_steady_pass *pass,
                          const struct gl_snapshot *now,
-                         const struct gl_wait_graph *graph, uint16_t *known,
+                         const struct gl_ranked_cdg *graph, uint16_t *known,
                          struct gl_arena *memory)
 {
     size_t count = now->fabric->n_switches;
@@ -62,9 +62,9 @@ static void pass_on(const struct gl_steady_pass *pass,
     }
 }
 
-static void add_waits(const struct gl_steady_pass *pass, unsigned map)
+static void add_dependencies(const struct gl_steady_pass *pass, unsigned map)
 {
-    const struct gl_wait_graph *graph = pass->graph;
+    const struct gl_ranked_cdg *graph = pass->graph;
     uint32_t n = graph->fabric->n_switches;
     uint16_t *known = pass->known + map * graph->fabric->n_port_pairs;
 
@@ -78,14 +78,15 @@ static void add_waits(const struct gl_steady_pass *pass, unsigned map)
         __atomic_fetch_or(&known[turn], (uint16_t)vls, __ATOMIC_RELAXED);
         GL_FOR_EACH_BIT (vl, vls)
             __atomic_fetch_or(
-                &graph->waits[gl_wait_at(graph, vl, turn)],
+                &graph->dependencies[gl_dependency_at(graph, vl, turn)],
                 (uint16_t)gl_vl_set(graph->maps[map].vl_of_turn[turn]),
                 __ATOMIC_RELAXED);
     }
 }
 
-void gl_add_steady_waits(const struct gl_steady_pass *pass, uint32_t row,
-                         const struct gl_end *to, struct gl_movers movers)
+void gl_add_steady_dependencies(const struct gl_steady_pass *pass, uint32_t row,
+                                const struct gl_end *to,
+                                struct gl_movers movers)
 {
     const struct gl_snapshot *now = pass->now;
 
@@ -101,6 +102,6 @@ void gl_add_steady_waits(const struct gl_steady_pass *pass, uint32_t row,
         GL_FOR_EACH_MOVER (sw, movers)
             pass->vls[sw] = 0;
         pass_on(pass, map);
-        add_waits(pass, i);
+        add_dependencies(pass, i);
     }
 }

@@ -7,9 +7,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "check/verify.h"
 #include "opensm/host.h"
 #include "route/route.h"
+#include "verify/verify.h"
 
 /* Zero is off.  The fields are those of ORDERS in test_survival.py. */
 static struct {

@@ -173,8 +173,9 @@ void test_oracle_multicast(struct test_oracle *oracle, const bool *in_group,
     }
 }
 
-bool test_oracle_waits(const struct test_oracle *oracle, gl_channel_id channel,
-                       unsigned vl, gl_channel_id next, unsigned next_vl)
+bool test_oracle_depends(const struct test_oracle *oracle,
+                         gl_channel_id channel, unsigned vl, gl_channel_id next,
+                         unsigned next_vl)
 {
     const struct gl_channel *channels = oracle->fabric->channels;
 

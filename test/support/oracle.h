@@ -48,8 +48,9 @@ void test_oracle_send(struct test_oracle *oracle, const struct gl_end *from,
 void test_oracle_multicast(struct test_oracle *oracle, const bool *in_group,
                            unsigned sl);
 
-bool test_oracle_waits(const struct test_oracle *oracle, gl_channel_id channel,
-                       unsigned vl, gl_channel_id next, unsigned next_vl);
+bool test_oracle_depends(const struct test_oracle *oracle,
+                         gl_channel_id channel, unsigned vl, gl_channel_id next,
+                         unsigned next_vl);
 bool test_oracle_has_loop(const struct test_oracle *oracle);
 
 /* The size of arrays like channel_of_port. */

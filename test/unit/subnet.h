@@ -3,9 +3,9 @@
 #ifndef TEST_UNIT_SUBNET_H
 #define TEST_UNIT_SUBNET_H
 
-#include "check/quality.h"
-#include "check/verify.h"
+#include "measure/quality.h"
 #include "route/route.h"
+#include "verify/verify.h"
 
 /* Set 'options' and zero the rest. */
 struct subnet {

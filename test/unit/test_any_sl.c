@@ -1,12 +1,12 @@
 /* gl_verify() hides a quick proof that gives up, so it is asked directly. */
 #include "base/util.h"
-#include "check/any_sl.h"
 #include "route/route.h"
 #include "support/allocation.h"
 #include "support/fabrics.h"
 #include "support/oracle.h"
 #include "support/scramble.h"
 #include "support/suite.h"
+#include "verify/any_sl.h"
 
 enum { ALL_SLS = 0xffff };
 

@@ -1,13 +1,13 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "check/audit.h"
-#include "check/waits.h"
 #include "support/allocation.h"
 #include "support/fabrics.h"
 #include "support/oracle.h"
 #include "support/scramble.h"
 #include "support/suite.h"
+#include "verify/audit.h"
+#include "verify/cdg.h"
 
 enum { MOST_GROUPS = 3 };
 
@@ -128,8 +128,8 @@ static bool is_loop(const struct test_oracle *oracle, struct gl_loop loop)
         struct gl_hop hop = loop.hops[i],
                       next = loop.hops[(i + 1) % loop.n_hops];
 
-        if (!test_oracle_waits(oracle, hop.channel, hop.vl, next.channel,
-                               next.vl))
+        if (!test_oracle_depends(oracle, hop.channel, hop.vl, next.channel,
+                                 next.vl))
             return false;
     }
     return loop.n_hops > 0;
@@ -247,9 +247,9 @@ START_TEST(random_dumps_get_the_oracles_findings)
 }
 END_TEST
 
-static bool same_waits(const struct gl_waits *waits,
-                       const struct test_oracle *oracle, gl_channel_id in,
-                       gl_channel_id out)
+static bool same_dependencies(const struct gl_cdg *cdg,
+                              const struct test_oracle *oracle,
+                              gl_channel_id in, gl_channel_id out)
 {
     const struct gl_channel *channels = oracle->fabric->channels;
     gl_sl2vl table =
@@ -257,11 +257,11 @@ static bool same_waits(const struct gl_waits *waits,
                     channels[in].to_port, channels[out].from_port);
 
     for (unsigned next_vl = 0; next_vl < oracle->routing->n_vls; next_vl++) {
-        unsigned vls = gl_turn_vls(waits, in, out, gl_sls_on(table, next_vl));
+        unsigned vls = gl_turn_vls(cdg, in, out, gl_sls_on(table, next_vl));
 
         for (unsigned vl = 0; vl < GL_N_SLS; vl++)
             if ((vls >> vl & 1) !=
-                test_oracle_waits(oracle, in, vl, out, next_vl))
+                test_oracle_depends(oracle, in, vl, out, next_vl))
                 return false;
     }
     return true;
@@ -274,7 +274,7 @@ START_TEST(every_dependency_is_the_oracles)
     for (unsigned seed = 0; seed < 300; seed++) {
         struct dump dump;
         struct test_oracle oracle;
-        struct gl_waits waits;
+        struct gl_cdg cdg;
 
         draw_dump(&dump, seed);
 
@@ -288,15 +288,14 @@ START_TEST(every_dependency_is_the_oracles)
         test_oracle_start(&oracle, fabric, dump.input.routing);
         add_traffic(&oracle, &dump, senders.traffic);
         add_traffic(&oracle, &dump, GL_TRAFFIC_MULTICAST);
-        ck_assert(
-            gl_waits_init(&waits, fabric, dump.input.routing, 0xff) &&
-            gl_waits_add_unicast(&waits, &senders, 1) &&
-            gl_waits_add_groups(&waits, dump.groups, dump.input.n_groups));
+        ck_assert(gl_cdg_init(&cdg, fabric, dump.input.routing, 0xff) &&
+                  gl_cdg_add_unicast(&cdg, &senders, 1) &&
+                  gl_cdg_add_groups(&cdg, dump.groups, dump.input.n_groups));
         for (gl_channel_id in = 0; in < fabric->n_channels; in++)
             GL_FOR_EACH_OUT_CHANNEL (out, fabric, fabric->channels[in].to)
-                same &= same_waits(&waits, &oracle, in, out);
+                same &= same_dependencies(&cdg, &oracle, in, out);
         ck_assert_msg(same, "seed %u", seed);
-        gl_arena_release(&waits.memory);
+        gl_arena_release(&cdg.memory);
         test_oracle_finish(&oracle);
         test_scramble_free(&dump.tables);
     }

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "check/quality.h"
+#include "measure/quality.h"
 #include "support/allocation.h"
 #include "support/fabrics.h"
 #include "support/oracle.h"

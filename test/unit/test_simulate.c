@@ -1,12 +1,12 @@
 /* The simulator against what can be worked out, and against the verifier. */
 #include "base/util.h"
-#include "check/simulate.h"
-#include "check/verify.h"
+#include "measure/simulate.h"
 #include "support/allocation.h"
 #include "support/fabrics.h"
 #include "support/oracle.h"
 #include "support/scramble.h"
 #include "support/suite.h"
+#include "verify/verify.h"
 
 enum { MOST_ENDS = 256, RATE = 8000 };
 
@@ -14,7 +14,7 @@ static struct test_scramble tables;
 static struct gl_arena memory;
 static gl_end_id ends[MOST_ENDS];
 static uint32_t end_rates[MOST_ENDS];
-static struct gl_crew crews[2];
+static struct gl_placed_job jobs[2];
 
 static void release(void)
 {
@@ -40,12 +40,12 @@ static struct gl_experiment saturate(void)
         if (tables.fabric->ends[id].port)
             ends[count++] = id;
     }
-    crews[0] = (struct gl_crew){{ends, count}, {ends, count}, false};
+    jobs[0] = (struct gl_placed_job){{ends, count}, {ends, count}, false};
     return (struct gl_experiment){.fabric = tables.fabric,
                                   .routing = tables.routing,
                                   .end_rates = end_rates,
-                                  .crews = crews,
-                                  .n_crews = 1,
+                                  .jobs = jobs,
+                                  .n_jobs = 1,
                                   .fixed_sl = GL_NO_SL,
                                   .load = 1,
                                   .n_slots = 2000};
@@ -97,9 +97,9 @@ START_TEST(a_vl_of_its_own_frees_a_flow_from_a_slow_one)
 
     struct gl_experiment experiment = saturate();
 
-    crews[0] = (struct gl_crew){{&ends[0], 1}, {&ends[2], 1}, true};
-    crews[1] = (struct gl_crew){{&ends[1], 1}, {&ends[3], 1}, true};
-    experiment.n_crews = 2;
+    jobs[0] = (struct gl_placed_job){{&ends[0], 1}, {&ends[2], 1}, true};
+    jobs[1] = (struct gl_placed_job){{&ends[1], 1}, {&ends[3], 1}, true};
+    experiment.n_jobs = 2;
     ck_assert_double_eq_tol(run(experiment).throughput, 1.0 / 8, 0.01);
     tables.routing->sls[0 * 4 + 3] = 1;
     ck_assert_double_eq_tol(run(experiment).throughput, 1.0 / 2, 0.01);
@@ -135,8 +135,8 @@ static void assert_is_credit_loop(const struct gl_outcome *outcome)
     struct test_oracle oracle;
 
     test_oracle_start(&oracle, fabric, tables.routing);
-    for (uint32_t a = 0; a < crews->senders.count; a++)
-        for (uint32_t b = 0; b < crews->senders.count; b++)
+    for (uint32_t a = 0; a < jobs->senders.count; a++)
+        for (uint32_t b = 0; b < jobs->senders.count; b++)
             test_oracle_send(
                 &oracle, &fabric->ends[ends[a]], fabric->ends[ends[b]].lid,
                 gl_pair_sl(tables.routing, fabric->ends[ends[a]].sw,
@@ -145,8 +145,8 @@ static void assert_is_credit_loop(const struct gl_outcome *outcome)
         struct gl_hop hop = outcome->ring[i];
         struct gl_hop next = outcome->ring[(i + 1) % outcome->ring_length];
 
-        ck_assert(test_oracle_waits(&oracle, hop.channel, hop.vl, next.channel,
-                                    next.vl));
+        ck_assert(test_oracle_depends(&oracle, hop.channel, hop.vl,
+                                      next.channel, next.vl));
     }
     test_oracle_finish(&oracle);
 }

@@ -4,14 +4,14 @@
 
 #include "../../bench/stages.h"
 #include "base/util.h"
-#include "check/audit.h"
-#include "check/stages.h"
 #include "subnet.h"
 #include "support/allocation.h"
 #include "support/fabrics.h"
 #include "support/suite.h"
 #include "update/drained.h"
 #include "update/rehearsal.h"
+#include "verify/audit.h"
+#include "verify/stages.h"
 
 /* A fabric's tables on their way to 'goal'. */
 struct trip {
@@ -90,14 +90,14 @@ static void audit_a_state(struct trip *trip, const struct gl_stage *stage)
 static bool find_stage(struct trip *trip, struct gl_update *update,
                        struct gl_stage *stage)
 {
-    const struct gl_way_rules rules = {trip->only_mends ? GL_NEEDS_WHOLE_ROUTES
-                                                        : GL_NEEDS_THE_GOAL,
-                                       .may_halt = true};
+    const struct gl_schedule_rules rules = {
+        trip->only_mends ? GL_NEEDS_WHOLE_ROUTES : GL_NEEDS_THE_GOAL,
+        .may_halt = true};
     struct gl_progress progress;
     struct gl_error err;
-    uint64_t n_left = GL_NO_WAY;
+    uint64_t n_left = GL_NO_SCHEDULE;
 
-    ck_assert(gl_update_follow_way(update, stage, &err));
+    ck_assert(gl_update_follow_schedule(update, stage, &err));
     if (stage->n_entries || trip->has_way)
         return stage->n_entries;
     ck_assert(gl_update_next(update, &progress, &err) && !progress.has_loop);
@@ -105,10 +105,11 @@ static bool find_stage(struct trip *trip, struct gl_update *update,
     if (stage->n_entries || !progress.n_left)
         return stage->n_entries;
     ck_assert(trip->never_searches ||
-              gl_update_find_way(update, &rules, &n_left, &err));
-    ck_assert(n_left == GL_NO_WAY ? gl_update_clear_way(update, stage, &err)
-                                  : gl_update_follow_way(update, stage, &err));
-    trip->has_way = n_left != GL_NO_WAY;
+              gl_update_find_schedule(update, &rules, &n_left, &err));
+    ck_assert(n_left == GL_NO_SCHEDULE
+                  ? gl_update_clear_way(update, stage, &err)
+                  : gl_update_follow_schedule(update, stage, &err));
+    trip->has_way = n_left != GL_NO_SCHEDULE;
     trip->n_left = trip->has_way ? n_left : 0;
     ck_assert(stage->n_entries || trip->has_way);
     return stage->n_entries;
@@ -397,8 +398,8 @@ static bool gets_stuck(struct trip *trip)
 
     now.multicast = GL_NEW(&trip->memory, now.fabric->n_channels, bool);
     ck_assert(gl_rehearse(&now, &trip->rules,
-                          &(struct gl_way_rules){.tree = now.multicast}, false,
-                          &rehearsal, &err));
+                          &(struct gl_schedule_rules){.tree = now.multicast},
+                          false, &rehearsal, &err));
     return rehearsal.n_left > 0;
 }
 
@@ -753,8 +754,8 @@ static bool plan_and_verify(void *context, struct gl_error *err)
     struct gl_progress progress;
     struct gl_stage aside;
     struct gl_rehearsal rehearsal;
-    const struct gl_way_rules way = {GL_NEEDS_THE_GOAL, true,
-                                     trip->now.multicast};
+    const struct gl_schedule_rules way = {GL_NEEDS_THE_GOAL, true,
+                                          trip->now.multicast};
     uint64_t n_left;
     struct gl_update *update = gl_update_create(&trip->now, &trip->rules, err);
     struct gl_stage_check *check =
@@ -763,8 +764,8 @@ static bool plan_and_verify(void *context, struct gl_error *err)
     bool ok =
         check && gl_update_next(update, &progress, err) &&
         gl_verify_stage(check, &progress.stage, err) &&
-        gl_update_find_way(update, &way, &n_left, err) &&
-        gl_update_follow_way(update, &aside, err) &&
+        gl_update_find_schedule(update, &way, &n_left, err) &&
+        gl_update_follow_schedule(update, &aside, err) &&
         gl_update_clear_way(update, &aside, err) &&
         gl_rehearse(&trip->now, &trip->rules, &way, true, &rehearsal, err);
 

@@ -237,7 +237,7 @@ START_TEST(an_ibsim_file_gets_ibsims_guids_and_rates)
 
     ck_assert_msg(topology, "%s", err.message);
 
-    struct gl_node **nodes = topology->nodes;
+    struct gl_ib_node **nodes = topology->nodes;
 
     ck_assert_uint_eq(topology->n_links, 4);
     ck_assert_uint_eq(topology->n_end_ports, 3);
@@ -420,7 +420,7 @@ END_TEST
 START_TEST(a_name_map_renames_by_node_guid)
 {
     struct gl_topology *topology = load(DISCOVERED, GL_KEEP_LMC);
-    struct gl_node **nodes = topology->nodes;
+    struct gl_ib_node **nodes = topology->nodes;
 
     ck_assert(gl_topology_map_names(topology, SAMPLES "/name-map.txt", &err));
     ck_assert_str_eq(nodes[0]->name, "rack 1");

@@ -1,8 +1,8 @@
-#include "check/trace.h"
 #include "support/fabrics.h"
 #include "support/oracle.h"
 #include "support/scramble.h"
 #include "support/suite.h"
+#include "verify/trace.h"
 
 enum { MOST_SWITCHES = 16 };
 

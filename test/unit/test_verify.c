@@ -1,12 +1,12 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "check/verify.h"
 #include "support/allocation.h"
 #include "support/fabrics.h"
 #include "support/oracle.h"
 #include "support/scramble.h"
 #include "support/suite.h"
+#include "verify/verify.h"
 
 #define ALL_ON_VL(VL) (UINT64_C(0x1111111111111111) * (VL))
 

@@ -1,0 +1,29 @@
+/* Groups of ports that send to each other, and how fast any tables let them.
+ * doc/figures.md defines the speed. */
+#ifndef GL_MEASURE_JOB_SPEED_H
+#define GL_MEASURE_JOB_SPEED_H
+
+#include "model/routing.h"
+
+struct gl_ends {
+    const gl_end_id *ids;
+    uint32_t count;
+};
+
+/* Traffic goes to base LIDs.  In a ring, both lists are as long, and each
+ * sender sends to the receiver in the next place.  Otherwise each sends to
+ * every receiver but itself, alike. */
+struct gl_placed_job {
+    struct gl_ends senders, receivers;
+    bool is_ring;
+};
+
+/* With all jobs sending at once, sets each one's speed: the share of what it
+ * asks for that its slowest flow gets, from 0 to 1.  Fails only for want of
+ * memory. */
+bool gl_rate_jobs(const struct gl_fabric *fabric,
+                  const struct gl_routing *routing,
+                  const struct gl_placed_job *jobs, uint32_t n_jobs,
+                  double *speeds, struct gl_error *err);
+
+#endif
