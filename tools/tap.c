@@ -1,6 +1,7 @@
-/* Preloaded into a simulated OpenSM, for tests and benchmarks.  It writes every
- * directed packet and answer to "wire.log", and plays nodes that refuse packets
- * as "tap.orders" says.  tools/wire.py is the other end of both files. */
+/* Preloaded into a simulated OpenSM or client, for tests and benchmarks.  It
+ * writes every directed packet and answer to "wire.log", and plays nodes that
+ * refuse packets, or answer unlike ibsim's, as "tap.orders" says.
+ * tools/wire.py is the other end of both files. */
 #include <dlfcn.h>
 #include <endian.h>
 #include <fcntl.h>
@@ -18,12 +19,17 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 enum { ANY = -1, MOST_NODES = 1 << 14, MOST_IN_FLIGHT = 1 << 16 };
-enum { NODE_GUID_OFFSET = 12, INVALID_VALUE = 0x1c };
+enum { NODE_GUID_OFFSET = 12, INVALID_VALUE = 0x1c, MOST_PATCHES = 64 };
 
 /* After 'skip' packets that match, so many more are refused. */
 static volatile struct {
     int64_t method, attribute, modifier, node, skip, count;
     int64_t kills; /* Instead, the process ends before the next is sent. */
+
+    /* In answers that match, the bits of 'mask' in one byte become 'value'. */
+    struct patch {
+        int64_t attribute, modifier, node, offset, mask, value;
+    } patches[MOST_PATCHES];
 } * orders;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -115,6 +121,20 @@ static void see_request(struct umad_smp *smp)
         smp->method = UMAD_METHOD_GET; /* So that it has no effect. */
 }
 
+static void patch_answer(struct umad_smp *smp)
+{
+    for (unsigned i = 0; orders && i < MOST_PATCHES; i++) {
+        struct patch patch = orders->patches[i];
+
+        if (patch.mask && fits(patch.attribute, be16toh(smp->attr_id)) &&
+            fits(patch.modifier, be32toh(smp->attr_mod) & 0xffff) &&
+            fits(patch.node, *node_at(smp, smp->hop_cnt)))
+            smp->data[patch.offset] =
+                (uint8_t)((smp->data[patch.offset] & ~patch.mask) |
+                          patch.value);
+    }
+}
+
 static void see_answer(struct umad_smp *smp, bool is_lost)
 {
     if (!is_lost && *refusal_of(smp)) {
@@ -130,6 +150,8 @@ static void see_answer(struct umad_smp *smp, bool is_lost)
         memcpy(&guid, smp->data + NODE_GUID_OFFSET, sizeof(guid));
         *node_at(smp, smp->hop_cnt) = be64toh(guid);
     }
+    if (is_good)
+        patch_answer(smp);
     record(smp, is_good ? "answer" : "failure");
 }
 

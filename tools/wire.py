@@ -13,6 +13,7 @@ NODE_INFO, PORT_INFO, SL2VL, VL_ARBITRATION, LFT, MFT = 0x11, 0x15, 0x17, 0x18, 
 METHODS = {"get": 1, "set": 2, None: -1}
 ANY = -1
 ORDERS = struct.Struct("7q")
+PATCH, MOST_PATCHES = struct.Struct("6q"), 64
 
 
 class Packet(NamedTuple):
@@ -28,15 +29,15 @@ class Packet(NamedTuple):
 
 
 class Wire:
-    """For every OpenSM that runs in `directory` with `variables`."""
+    """For every OpenSM or client that runs in `directory` with `variables`."""
 
     def __init__(self, directory: Path, build: Path) -> None:
         tap = build.resolve() / "tools/.libs/libtap.so"
         self.variables = {"LD_PRELOAD": f"{tap} {find_umad2sim()}"}
         self._log = GrowingFile(directory / "wire.log")
-        self._taken = 0
+        self._taken = self._patches = 0
         with (directory / "tap.orders").open("w+b") as file:
-            file.truncate(ORDERS.size)
+            file.truncate(ORDERS.size + MOST_PATCHES * PATCH.size)
             self._orders = mmap.mmap(file.fileno(), 0)
 
     def take(self) -> list[Packet]:
@@ -54,10 +55,17 @@ class Wire:
     def refuse(self, method: str | None, attribute: int, count: int = 1 << 60, *,
                modifier: int = ANY, node: int = ANY, skip: int = 0, kills: bool = False) -> None:
         """Has `count` matching packets refused, after `skip`, or OpenSM killed at the first."""
-        self._orders[:] = ORDERS.pack(METHODS[method], attribute, modifier, node, skip, count, kills)
+        ORDERS.pack_into(self._orders, 0, METHODS[method], attribute, modifier, node, skip, count, kills)
 
     def refuse_nothing(self) -> None:
         self.refuse(None, ANY, 0)
 
     def refusals_left(self) -> int:
-        return int(ORDERS.unpack(self._orders[:])[5])
+        return int(ORDERS.unpack_from(self._orders)[5])
+
+    def patch(self, attribute: int, offset: int, mask: int, value: int, *,
+              modifier: int = ANY, node: int = ANY) -> None:
+        """From now on, matching answers have `value` in the `mask` bits of that byte of data."""
+        PATCH.pack_into(self._orders, ORDERS.size + self._patches * PATCH.size,
+                        attribute, modifier, node, offset, mask, value)
+        self._patches += 1
