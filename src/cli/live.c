@@ -54,10 +54,13 @@ static struct gl_port addressed(uint64_t guid, uint16_t lid, uint8_t lmc)
         .guid = guid, .lid = lid <= GL_MAX_LID ? lid : 0, .lmc = lmc};
 }
 
-/* The library lists a port that it came in by, also with no PortInfo. */
-static bool is_read(ibnd_port_t *port)
+/* The library lists a port that it came in by, also with a blank PortInfo.  No
+ * single field tells: a base port 0 has neither a state nor VLs. */
+static bool is_read(const ibnd_port_t *port)
 {
-    return port && field(port, IB_PORT_STATE_F);
+    static const uint8_t blank[IB_SMP_DATA_SIZE];
+
+    return port && memcmp(port->info, blank, sizeof(blank)) != 0;
 }
 
 /* Only the ports that an adapter was reached by are asked for. */
