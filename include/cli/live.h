@@ -20,7 +20,8 @@ struct gl_topology *live_discover(struct live *live,
                                   struct gl_error *err);
 void live_close(struct live *live);
 
-/* Discovers the fabric and starts 'tables', which hold no routes yet. */
+/* Discovers the fabric and starts 'tables', which hold no routes yet.  --vls
+ * lowers the VLs of each port that has more. */
 bool live_start_tables(struct live *live, const struct arguments *arguments,
                        const char *name_map, struct gl_tables *tables,
                        struct gl_error *err);
@@ -28,6 +29,11 @@ bool live_start_tables(struct live *live, const struct arguments *arguments,
 /* Reads every switch's unicast, multicast and SL2VL tables. */
 bool live_read_tables(const struct live *live, struct gl_tables *tables,
                       struct gl_error *err);
+
+/* Reads the adapters' own SL2VL tables.  Those that do not answer go to the
+ * report as unseen. */
+bool live_read_adapters(const struct live *live, struct gl_tables *tables,
+                        json_t *report, struct gl_error *err);
 
 /* Reads only the entries that a packet from 'from' to 'dlid' meets. */
 bool live_read_route(const struct live *live, struct gl_tables *tables,

@@ -26,6 +26,11 @@ struct gl_tables {
      * that row, or GL_NO_SL. */
     uint8_t *path_sls;
 
+    /* Only a running fabric tells these, so both may be NULL.  They are as in
+     * gl_audit_input. */
+    uint8_t *port_vls;
+    gl_sl2vl *adapter_sl2vl;
+
     struct gl_multicast_entry *multicast;
     size_t n_multicast;
 

@@ -17,8 +17,10 @@ enum { GL_PACKETS_PER_BUFFER = 8 };
 struct gl_experiment {
     const struct gl_fabric *fabric;
     const struct gl_routing *routing; /* Read as in gl_audit_input. */
-    const uint8_t *path_sls;          /* Likewise. */
-    const uint32_t *end_rates;        /* By end, in Mb/s, above 0. */
+    const uint8_t *path_sls;          /* Likewise, as are the next two. */
+    const uint8_t *port_vls;
+    const gl_sl2vl *adapter_sl2vl;
+    const uint32_t *end_rates; /* By end, in Mb/s, above 0. */
 
     /* A port in several jobs sends each packet for one of them, at random. */
     const struct gl_placed_job *jobs;

@@ -22,9 +22,17 @@ struct gl_audit_input {
     const struct gl_fabric *fabric;
 
     /* Only 'ports' (any values), 'n_vls', 'sl2vl' and 'folded_sl2vl' are read,
-     * and 'sls' (not necessarily symmetric) if 'path_sls' is NULL.  Adapters'
-     * own SL2VL tables are not judged. */
+     * and 'sls' (not necessarily symmetric) if 'path_sls' is NULL. */
     const struct gl_routing *routing;
+
+    /* NULL, or [switch's first_port + port]: the data VLs, from 1 to 15, of the
+     * link there or of port 0.  It replaces 'n_vls', and needs 'folded_sl2vl'.
+     * Without it, tables that lead to port 0 are not judged. */
+    const uint8_t *port_vls;
+
+    /* NULL, or by end: the SL2VL table by which that adapter sends.  Without
+     * it, those are not judged. */
+    const gl_sl2vl *adapter_sl2vl;
 
     /* NULL, or [row * n_ends + end]: the SL on which that end port sends to the
      * LID of that row; GL_NO_SL if it never does.  Replies return on the same
@@ -55,10 +63,11 @@ struct gl_lost_route {
     enum gl_fate fate;
 };
 
-/* A switch's SL2VL table sends traffic to a VL that the links lack. */
+/* An SL2VL table sends traffic to a VL that its out port lacks. */
 struct gl_drop {
     gl_switch_id sw;
     uint8_t in, out, sl, vl;
+    bool at_adapter; /* The table is that of the adapter on port 'in'. */
 };
 
 enum { GL_AUDIT_EXAMPLES = 8 };

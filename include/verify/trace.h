@@ -2,12 +2,24 @@
 #ifndef GL_VERIFY_TRACE_H
 #define GL_VERIFY_TRACE_H
 
+#include "base/util.h"
 #include "model/routing.h"
 
 /* Neither a switch's own port nor an aggregation node. */
 static inline bool gl_runs_jobs(const struct gl_end *end)
 {
     return end->port && !end->is_aggregator;
+}
+
+/* The data VLs out of a switch's port.  'port_vls' is as in gl_audit_input. */
+static inline unsigned gl_vls_at(const struct gl_fabric *fabric,
+                                 const struct gl_routing *routing,
+                                 const uint8_t *port_vls, gl_switch_id sw,
+                                 unsigned port)
+{
+    if (port_vls)
+        return port_vls[fabric->switches[sw].first_port + port];
+    return GL_MIN(routing->n_vls, GL_MAX_VLS);
 }
 
 struct gl_hop {

@@ -16,6 +16,26 @@ static json_t *loop_json(const struct gl_tables *tables,
     return hops;
 }
 
+static json_t *drop_text(const struct gl_tables *tables,
+                         const struct gl_drop *drop)
+{
+    const struct gl_ib_node *sw = tables->topology->nodes[drop->sw];
+    unsigned n_vls = gl_vls_at(tables->fabric, tables->routing,
+                               tables->port_vls, drop->sw, drop->out);
+
+    if (drop->at_adapter)
+        return text("\"%s\" maps SL %u to VL %u on port %u, which has %ld %s",
+                    sw->ports[drop->in].peer->name, drop->sl, drop->vl,
+                    sw->ports[drop->in].peer_port, COUNTED(n_vls, "VL", "VLs"));
+    if (!tables->port_vls)
+        return text("\"%s\" maps SL %u to VL %u from port %u to port %u",
+                    sw->name, drop->sl, drop->vl, drop->in, drop->out);
+    return text("\"%s\" maps SL %u to VL %u from port %u to port %u, which has "
+                "%ld %s",
+                sw->name, drop->sl, drop->vl, drop->in, drop->out,
+                COUNTED(n_vls, "VL", "VLs"));
+}
+
 static void put_losses(json_t *report, const struct gl_tables *tables,
                        const struct gl_audit *audit)
 {
@@ -38,13 +58,8 @@ static void put_losses(json_t *report, const struct gl_tables *tables,
                     gl_node_of_end(tables->topology, end)->name,
                     gl_fate_text(route->fate), nodes[route->last]->name));
     }
-    for (size_t i = 0; i < audit->n_drops && i < GL_AUDIT_EXAMPLES; i++) {
-        const struct gl_drop *drop = &audit->drops[i];
-
-        append(drops, text("\"%s\" maps SL %u to VL %u from port %u to port %u",
-                           nodes[drop->sw]->name, drop->sl, drop->vl, drop->in,
-                           drop->out));
-    }
+    for (size_t i = 0; i < audit->n_drops && i < GL_AUDIT_EXAMPLES; i++)
+        append(drops, drop_text(tables, &audit->drops[i]));
 }
 
 static void put_assumptions(json_t *report, const struct gl_tables *tables,
@@ -139,6 +154,9 @@ static bool audit_tables(json_t *report, const struct subject *subject,
     const struct gl_audit_input input = {.fabric = subject->tables.fabric,
                                          .routing = subject->tables.routing,
                                          .path_sls = subject->tables.path_sls,
+                                         .port_vls = subject->tables.port_vls,
+                                         .adapter_sl2vl =
+                                             subject->tables.adapter_sl2vl,
                                          .groups = subject->groups,
                                          .n_groups = subject->n_groups};
 

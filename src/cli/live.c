@@ -26,10 +26,16 @@ static struct gl_link_mode mode_of(ibnd_port_t *port)
         mad_get_field(port->ext_info, 0, IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F));
 }
 
+static unsigned vls_in(ibnd_port_t *port, enum MAD_FIELDS name)
+{
+    unsigned code = field(port, name);
+
+    return code ? GL_MIN(1U << (code - 1), GL_MAX_VLS) : 1;
+}
+
 static void count_vls(struct live *live, ibnd_port_t *port)
 {
-    unsigned code = field(port, IB_PORT_OPER_VLS_F);
-    unsigned n_vls = code ? GL_MIN(1U << (code - 1), GL_MAX_VLS) : 1;
+    unsigned n_vls = vls_in(port, IB_PORT_OPER_VLS_F);
 
     if (port->node->type == IB_NODE_SWITCH &&
         port->remoteport->node->type == IB_NODE_SWITCH &&
@@ -194,6 +200,41 @@ static bool check_addressed(const struct gl_topology *topology,
     return true;
 }
 
+/* The far end discards what it has no VL for, so the lower count holds.  A port
+ * that was not read is reported as that, and sets no limit. */
+static unsigned link_vls(ibnd_port_t *port, enum MAD_FIELDS name)
+{
+    ibnd_port_t *ends[] = {port, port ? port->remoteport : NULL};
+    unsigned n_vls = GL_MAX_VLS;
+
+    for (size_t i = 0; i < GL_COUNT(ends); i++)
+        if (is_read(ends[i]))
+            n_vls = GL_MIN(n_vls, vls_in(ends[i], name));
+    return n_vls;
+}
+
+static bool list_port_vls(const struct live *live, struct gl_tables *tables,
+                          unsigned most, struct gl_error *err)
+{
+    const struct gl_fabric *fabric = tables->fabric;
+    size_t n_ports = 0;
+
+    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
+        n_ports += fabric->switches[sw].n_ports + 1U;
+    tables->port_vls = GL_NEW(&tables->routing->memory, n_ports, uint8_t);
+    if (!tables->port_vls)
+        return gl_fail_memory(err, "the ports' VLs");
+    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
+        const struct gl_switch *at = &fabric->switches[sw];
+        ibnd_node_t *node = ibnd_find_node_guid(live->discovered, at->guid);
+
+        for (unsigned port = 0; port <= at->n_ports; port++)
+            tables->port_vls[at->first_port + port] = (uint8_t)GL_MIN(
+                link_vls(node->ports[port], IB_PORT_OPER_VLS_F), most);
+    }
+    return true;
+}
+
 bool live_start_tables(struct live *live, const struct arguments *arguments,
                        const char *name_map, struct gl_tables *tables,
                        struct gl_error *err)
@@ -204,9 +245,13 @@ bool live_start_tables(struct live *live, const struct arguments *arguments,
         !check_addressed(tables->topology, err) ||
         !gl_tables_start(tables, err))
         return false;
-    if (live->n_vls)
-        tables->routing->n_vls = (uint8_t)live->n_vls;
-    return gl_tables_expect_sl2vl(tables, err);
+
+    unsigned most = number_or(arguments, OPT_VLS, GL_MAX_VLS);
+
+    tables->routing->n_vls =
+        (uint8_t)(live->n_vls ? GL_MIN(live->n_vls, most) : most);
+    return list_port_vls(live, tables, most, err) &&
+           gl_tables_expect_sl2vl(tables, err);
 }
 
 void live_close(struct live *live)

@@ -1,9 +1,11 @@
-/* The switches' tables, read by directed route so that they need not work. */
+/* The nodes' tables, read by directed route so that they need not work. */
 #include <infiniband/ibnetdisc.h>
 
 #include "base/util.h"
 #include "cli/live.h"
 #include "cli/progress.h"
+#include "cli/report.h"
+#include "cli/troubles.h"
 
 enum {
     LIDS_PER_BLOCK = 64,
@@ -86,6 +88,14 @@ static gl_sl2vl table_in(const uint8_t *data)
     return table;
 }
 
+/* A base port 0 has no VLs, and a port built with one VL has no table. */
+static bool has_sl2vl(ibnd_port_t *port)
+{
+    return port && mad_get_field(port->info, 0, IB_PORT_VL_CAP_F) > 1 &&
+           (port->portnum ||
+            mad_get_field(port->node->switchinfo, 0, IB_SW_ENHANCED_PORT0_F));
+}
+
 static bool read_sl2vl(struct visit *visit, unsigned in, unsigned out,
                        struct gl_error *err)
 {
@@ -93,10 +103,8 @@ static bool read_sl2vl(struct visit *visit, unsigned in, unsigned out,
     gl_sl2vl *table =
         &tables->routing
              ->folded_sl2vl[gl_port_pair(tables->fabric, visit->sw, in, out)];
-    ibnd_port_t *port = visit->found->ports[out];
 
-    /* Port 0 has no VLs, and a port built with one VL has no table. */
-    if (!out || !port || mad_get_field(port->info, 0, IB_PORT_VL_CAP_F) <= 1) {
+    if ((!in && !out) || !has_sl2vl(visit->found->ports[out])) {
         *table = 0;
         return true;
     }
@@ -201,19 +209,51 @@ static bool ask_end(const struct live *live, const struct gl_tables *tables,
                    gl_node_of_end(tables->topology, end)->name, attribute);
 }
 
-static bool read_source_sl2vl(const struct live *live, struct gl_tables *tables,
-                              const struct gl_end *source, struct gl_error *err)
+static bool read_source_sl2vl(const struct live *live,
+                              const struct gl_tables *tables,
+                              const struct gl_end *source, gl_sl2vl *table,
+                              struct gl_error *err)
 {
-    ibnd_port_t *port = ibnd_find_port_guid(live->discovered, source->guid);
     uint8_t data[IB_SMP_DATA_SIZE];
 
-    tables->routing->sl2vl = 0;
-    if (!source->port || !port ||
-        mad_get_field(port->info, 0, IB_PORT_VL_CAP_F) <= 1)
+    *table = 0;
+    if (!source->port ||
+        !has_sl2vl(ibnd_find_port_guid(live->discovered, source->guid)))
         return true;
     if (!ask_end(live, tables, source, IB_ATTR_SLVL_TABLE, 0, data, err))
         return false;
-    tables->routing->sl2vl = table_in(data);
+    *table = table_in(data);
+    return true;
+}
+
+bool live_read_adapters(const struct live *live, struct gl_tables *tables,
+                        json_t *report, struct gl_error *err)
+{
+    const struct gl_fabric *fabric = tables->fabric;
+    uint32_t n_silent = 0;
+    const char *example = NULL;
+
+    tables->adapter_sl2vl =
+        GL_NEW(&tables->routing->memory, fabric->n_ends, gl_sl2vl);
+    if (!tables->adapter_sl2vl)
+        return gl_fail_memory(err, "the SL2VL tables");
+    progress_phase("Reading the adapters", fabric->n_ends);
+    for (gl_end_id id = 0; id < fabric->n_ends; id++, progress_step()) {
+        const struct gl_end *end = &fabric->ends[id];
+        struct gl_error cause;
+
+        if (!read_source_sl2vl(live, tables, end, &tables->adapter_sl2vl[id],
+                               &cause) &&
+            !n_silent++)
+            example = gl_node_of_end(tables->topology, end)->name;
+    }
+    if (n_silent)
+        put_unseen(
+            report,
+            text("%ld %s no SL2VL table, such as \"%s\"; check it and "
+                 "its M_Key",
+                 COUNTED(n_silent, "adapter port gave", "adapter ports gave"),
+                 example));
     return true;
 }
 
@@ -270,5 +310,6 @@ bool live_read_route(const struct live *live, struct gl_tables *tables,
         sw = fabric->channels[ch].to;
         in = fabric->channels[ch].to_port;
     }
-    return read_source_sl2vl(live, tables, &fabric->ends[from], err);
+    return read_source_sl2vl(live, tables, &fabric->ends[from],
+                             &tables->routing->sl2vl, err);
 }

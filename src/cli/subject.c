@@ -125,8 +125,6 @@ bool subject_start_reading(struct subject *subject,
                : !live_start_tables(&subject->live, arguments,
                                     subject->site.name_map, tables, err))
         return false;
-    if (arguments->given[OPT_VLS])
-        tables->routing->n_vls = (uint8_t)subject->options.vls;
     put_size(report, tables);
     return true;
 }
@@ -190,12 +188,13 @@ static bool read_live(struct subject *subject, json_t *report,
                       struct gl_error *err)
 {
     struct sa *sa = NULL;
-    bool ok = live_read_tables(&subject->live, &subject->tables, err) &&
-              gather_groups(subject, err) &&
-              (sa = sa_open(&subject->live, err)) &&
-              sa_read_path_sls(sa, &subject->tables, err) &&
-              ask_for_groups(subject, sa, report, err) &&
-              put_hidden_pairs(report, &subject->live, &subject->tables, err);
+    bool ok =
+        live_read_tables(&subject->live, &subject->tables, err) &&
+        live_read_adapters(&subject->live, &subject->tables, report, err) &&
+        gather_groups(subject, err) && (sa = sa_open(&subject->live, err)) &&
+        sa_read_path_sls(sa, &subject->tables, err) &&
+        ask_for_groups(subject, sa, report, err) &&
+        put_hidden_pairs(report, &subject->live, &subject->tables, err);
 
     sa_close(sa);
     return ok;

@@ -74,7 +74,7 @@ static void print(const json_t *report)
     }
     if (count_at(report, "drops"))
         print_row(
-            "Dropped", "%ld SL2VL %s a VL that the links lack, such as",
+            "Dropped", "%ld SL2VL %s a VL that the port lacks, such as",
             COUNTED(count_at(report, "drops"), "entry names", "entries name"));
     print_list("", report, "drop_examples", print_text);
     print_loop(report);

@@ -19,6 +19,7 @@ struct pair {
     const struct gl_topology *topology;
     const struct gl_fabric *fabric;
     const struct gl_routing *routing;
+    const uint8_t *port_vls;
     gl_end_id from_id;
     const struct gl_end *from, *to;
     uint8_t sls[MOST_LIDS * MOST_LIDS]; /* As sa_paths_between() has them. */
@@ -53,13 +54,20 @@ static void trace(const struct pair *pair, unsigned offset, unsigned sl,
                             pair->to->lid + offset, sl, route->hops);
 }
 
+static unsigned vls_at(const struct pair *pair, gl_switch_id sw, unsigned port)
+{
+    return gl_vls_at(pair->fabric, pair->routing, pair->port_vls, sw, port);
+}
+
 static void add_hop(json_t *hops, const struct gl_ib_node *node, unsigned port,
-                    unsigned vl)
+                    unsigned vl, unsigned n_vls)
 {
     json_t *hop = cable_json(node, port);
     const struct gl_port *at = &node->ports[port];
 
     put_count(hop, "vl", vl);
+    if (vl >= n_vls)
+        put_flag(hop, "lacks_vl", true);
     if (at->trouble ||
         at->peer->ports[at->peer_port].trouble == GL_PORT_INACTIVE)
         put_flag(hop, "inactive", true);
@@ -78,17 +86,20 @@ static json_t *hops_json(const struct pair *pair, const struct route *route,
     if (pair->from->port)
         add_hop(hops, gl_node_of_end(topology, pair->from),
                 gl_port_of_end(topology, pair->from),
-                gl_vl_of(pair->routing->sl2vl, sl));
+                gl_vl_of(pair->routing->sl2vl, sl),
+                vls_at(pair, pair->from->sw, pair->from->port));
     for (uint32_t i = 0; i < route->trace.n_hops; i++) {
         const struct gl_channel *channel =
             &pair->fabric->channels[route->hops[i].channel];
 
         add_hop(hops, topology->nodes[channel->from], channel->from_port,
-                route->hops[i].vl);
+                route->hops[i].vl,
+                vls_at(pair, channel->from, channel->from_port));
     }
     if (route->trace.fate == GL_ARRIVES && pair->to->port)
         add_hop(hops, topology->nodes[pair->to->sw], pair->to->port,
-                route->trace.last_vl);
+                route->trace.last_vl,
+                vls_at(pair, pair->to->sw, pair->to->port));
     return hops;
 }
 
@@ -135,13 +146,18 @@ static json_t *problem_of(const struct pair *pair, const struct route *route,
     FOR_EACH_ITEM (hop, hops) {
         const json_t *from = json_object_get(hop, "from");
 
-        if (count_at(hop, "vl") >= pair->routing->n_vls)
-            return text("\"%s\" drops the packets, as the links lack VL %ld",
+        if (is_true(hop, "lacks_vl"))
+            return text("\"%s\" drops the packets, as the link lacks VL %ld",
                         text_at(from, "name"), count_at(hop, "vl"));
         if (is_true(hop, "inactive"))
             return text("the link at \"%s\"[%ld] is not ACTIVE",
                         text_at(from, "name"), count_at(from, "port"));
     }
+    if (pair->port_vls && !pair->to->port &&
+        route->trace.last_vl >= vls_at(pair, pair->to->sw, 0))
+        return text("\"%s\" drops the packets, as its port 0 lacks VL %u",
+                    pair->topology->nodes[pair->to->sw]->name,
+                    route->trace.last_vl);
     return NULL;
 }
 
@@ -269,6 +285,7 @@ static bool find_paths(struct subject *subject,
           (subject_survey(subject, err) && subject_route(subject, NULL, err))))
         return false;
     pair.routing = subject->tables.routing;
+    pair.port_vls = subject->tables.port_vls;
     if (source)
         look_up_sls(subject, &pair);
     if (!subject->was_read && !subject->verdict.safe_on_sl0)

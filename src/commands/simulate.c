@@ -88,7 +88,7 @@ static const uint32_t *list_end_rates(const struct gl_tables *tables,
     return rates;
 }
 
-/* Adapters' own tables are not read, so each SL gets a VL that they have. */
+/* A dump's adapter tables are not read, so each SL gets a VL of the links. */
 static void assume_adapters_tables(struct gl_routing *routing)
 {
     routing->sl2vl = 0;
@@ -127,6 +127,8 @@ static bool simulate(struct subject *subject, const struct arguments *arguments,
         .fabric = tables->fabric,
         .routing = tables->routing,
         .path_sls = tables->path_sls,
+        .port_vls = tables->port_vls,
+        .adapter_sl2vl = tables->adapter_sl2vl,
         .end_rates = list_end_rates(tables, &subject->memory),
         .fixed_sl = number_or(arguments, OPT_SL, GL_NO_SL),
         .load = number_or(arguments, OPT_LOAD, 100) / 100.0,

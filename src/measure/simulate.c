@@ -143,14 +143,18 @@ static void run_sender(struct network *net, struct sender *sender)
         return;
 
     struct packet *packet = &net->packets[sender->packet];
-    unsigned vl = gl_vl_of(routing->sl2vl, packet->sl);
+    const struct gl_end *end = &net->fabric->ends[sender->end];
+    const gl_sl2vl *tables = net->setup->adapter_sl2vl;
+    unsigned vl =
+        gl_vl_of(tables ? tables[sender->end] : routing->sl2vl, packet->sl);
     uint32_t lane = (net->fabric->n_channels + sender->end) * GL_N_SLS + vl;
 
     if (net->fill[lane] == GL_PACKETS_PER_BUFFER)
         return;
     net->outcome->n_sent++;
     packet->born = net->now;
-    if (vl < routing->n_vls) {
+    if (vl < gl_vls_at(net->fabric, routing, net->setup->port_vls, end->sw,
+                       end->port)) {
         net->fill[lane]++;
         net->moves[net->n_moves++] = (struct move){sender->packet, lane};
     } else {
@@ -223,7 +227,8 @@ static void enter_switch(struct network *net, uint32_t id, gl_switch_id sw,
         vl = out ? gl_vl_of(gl_sl2vl_at(fabric, routing, sw, in, out),
                             packet->sl)
                  : 0;
-    if (vl < routing->n_vls)
+    if (link != GL_NONE &&
+        vl < gl_vls_at(fabric, routing, net->setup->port_vls, sw, out))
         enqueue(net, id, link, vl);
     else
         drop(net, id);

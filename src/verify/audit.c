@@ -73,7 +73,7 @@ static bool follow_traffic(const struct gl_audit_input *input,
 
     for (uint32_t i = 0; i < input->n_groups; i++)
         sls |= input->groups[i].sls;
-    if (!gl_cdg_init(cdg, input->fabric, input->routing, sls))
+    if (!gl_cdg_init(cdg, input->fabric, input->routing, input->port_vls, sls))
         return false;
     for (; senders.traffic <= GL_TRAFFIC_MULTICAST; senders.traffic++) {
         if (senders.traffic == GL_TRAFFIC_MULTICAST
@@ -91,6 +91,61 @@ static bool follow_traffic(const struct gl_audit_input *input,
             return false;
     }
     return true;
+}
+
+/* The SLs of an end port's requests, replies and multicast. */
+static unsigned sls_sent_by(const struct gl_audit_input *input,
+                            const struct gl_audit *audit, gl_end_id id)
+{
+    const struct gl_end *end = &input->fabric->ends[id];
+    unsigned sls = input->path_sls ? 0 : audit->sls;
+    bool symmetric;
+
+    for (gl_end_id other = 0; other < input->fabric->n_ends; other++)
+        if (input->path_sls && other != id)
+            sls |= survey_pair(input, id, other, &symmetric);
+    for (uint32_t number = 0; number < input->n_groups; number++) {
+        const struct gl_group *group = &input->groups[number];
+
+        for (uint32_t i = 0; i < group->n_ports; i++)
+            if (group->ports[i].sw == end->sw &&
+                group->ports[i].port == end->port)
+                sls |= group->sls;
+    }
+    return sls;
+}
+
+/* Returns the SLs that any adapter drops.  Their packets stay in the CDG, as if
+ * the table were mended. */
+static unsigned judge_adapters(const struct gl_audit_input *input,
+                               struct gl_audit *audit)
+{
+    const struct gl_fabric *fabric = input->fabric;
+    unsigned anywhere = 0;
+
+    for (gl_end_id id = 0; input->adapter_sl2vl && id < fabric->n_ends; id++) {
+        const struct gl_end *end = &fabric->ends[id];
+        gl_sl2vl table = input->adapter_sl2vl[id];
+        unsigned dropped = 0;
+
+        for (unsigned vl = gl_vls_at(fabric, input->routing, input->port_vls,
+                                     end->sw, end->port);
+             end->port && vl < GL_N_SLS; vl++)
+            dropped |= gl_sls_on(table, vl);
+        anywhere |= dropped;
+        if (dropped)
+            dropped &= sls_sent_by(input, audit, id);
+        GL_FOR_EACH_BIT (sl, dropped)
+            if (audit->n_drops++ < GL_AUDIT_EXAMPLES)
+                audit->drops[audit->n_drops - 1] =
+                    (struct gl_drop){end->sw,
+                                     end->port,
+                                     end->port,
+                                     (uint8_t)sl,
+                                     (uint8_t)gl_vl_of(table, sl),
+                                     true};
+    }
+    return anywhere;
 }
 
 static bool judge_fixed_sls(const struct gl_cdg *cdg, gl_flows dropped,
@@ -125,6 +180,7 @@ static bool examine(const struct gl_audit_input *input, struct gl_cdg *cdg,
     audit->n_unreachable_between_hosts = cdg->n_lost_between_hosts;
     audit->n_drops =
         gl_cdg_drops(cdg, audit->drops, GL_AUDIT_EXAMPLES, &dropped);
+    dropped |= GL_FIXED_FLOWS(judge_adapters(input, audit));
     return gl_cdg_lost_routes(cdg, audit->lost, GL_AUDIT_EXAMPLES,
                               &audit->n_lost) &&
            judge_fixed_sls(cdg, dropped, audit);
@@ -170,7 +226,7 @@ bool gl_audit_lanes(const struct gl_fabric *fabric,
     for (unsigned offset = 0; offset < n_classes; offset++)
         *sls |= (uint16_t)(survey.sls << offset);
 
-    bool done = gl_cdg_init(&cdg, fabric, routing, *sls) &&
+    bool done = gl_cdg_init(&cdg, fabric, routing, NULL, *sls) &&
                 gl_cdg_add_unicast(&cdg, &senders, threads);
 
     if (done)

@@ -8,6 +8,7 @@ struct table_survey {
     gl_sl2vl entries; /* All ones for those SLs. */
     gl_sl2vl latest;
     bool has_latest;
+    unsigned fewest_vls, most_vls; /* Of the out ports. */
 };
 
 static void note_table(struct gl_cdg *cdg, struct table_survey *survey,
@@ -31,6 +32,8 @@ static void survey_exit(struct gl_cdg *cdg, struct table_survey *survey,
     gl_sl2vl from_ends = 0, from_links = 0; /* Differences from 'own'. */
     gl_channel_id exit = gl_channel_at(fabric, sw, out);
 
+    survey->fewest_vls = GL_MIN(survey->fewest_vls, gl_vls_out(cdg, sw, out));
+    survey->most_vls = GL_MAX(survey->most_vls, gl_vls_out(cdg, sw, out));
     note_table(cdg, survey, own);
     GL_FOR_EACH_END (end, fabric, sw) {
         unsigned in = fabric->ends[end].port;
@@ -54,25 +57,28 @@ static void survey_exit(struct gl_cdg *cdg, struct table_survey *survey,
     }
 }
 
-static void survey_tables(struct gl_cdg *cdg, unsigned sls)
+static struct table_survey survey_tables(struct gl_cdg *cdg, unsigned sls)
 {
     const struct gl_fabric *fabric = cdg->atlas.fabric;
     const struct gl_routing *routing = cdg->atlas.routing;
-    struct table_survey survey = {.sls = sls};
+    unsigned n_vls = GL_MIN(routing->n_vls, GL_MAX_VLS);
+    struct table_survey survey = {
+        .sls = sls, .fewest_vls = n_vls, .most_vls = n_vls};
 
     GL_FOR_EACH_BIT (sl, sls)
         survey.entries |= (gl_sl2vl)0xf << (4 * sl);
     if (!routing->folded_sl2vl) {
         note_table(cdg, &survey, routing->sl2vl);
-        return;
+        return survey;
     }
     for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++)
         survey_exit(cdg, &survey, fabric->channels[ch].from,
                     fabric->channels[ch].from_port);
     for (gl_end_id end = 0; end < fabric->n_ends; end++)
-        if (fabric->ends[end].port)
+        if (fabric->ends[end].port || cdg->port_vls)
             survey_exit(cdg, &survey, fabric->ends[end].sw,
                         fabric->ends[end].port);
+    return survey;
 }
 
 /* The turns into one channel lie together, since routes merge.  Returns how
@@ -98,10 +104,10 @@ static size_t number_turns(const struct gl_fabric *fabric,
 }
 
 static void split_table(const struct gl_cdg *cdg, gl_sl2vl table,
-                        uint16_t *records)
+                        unsigned n_vls, uint16_t *records)
 {
-    for (unsigned vl = 0; vl < GL_MAX_VLS; vl++)
-        if (cdg->sls_on_vl[vl] && gl_is_data_vl(cdg->atlas.routing, vl))
+    for (unsigned vl = 0; vl < n_vls; vl++)
+        if (cdg->sls_on_vl[vl])
             records[cdg->vl_follows_in_port ? vl : 0] |=
                 (uint16_t)(gl_sls_on(table, vl) & cdg->sls_on_vl[vl]);
 }
@@ -115,26 +121,28 @@ static void split_tables(struct gl_cdg *cdg)
     for (gl_channel_id out = 0; out < fabric->n_channels; out++) {
         gl_switch_id sw = fabric->channels[out].from;
         unsigned port = fabric->channels[out].from_port;
+        unsigned n_vls = gl_vls_out(cdg, sw, port);
 
-        split_table(cdg, gl_sl2vl_at(fabric, routing, sw, 0, port),
+        split_table(cdg, gl_sl2vl_at(fabric, routing, sw, 0, port), n_vls,
                     &cdg->starts[(size_t)out * cdg->n_records]);
         GL_FOR_EACH_OUT_CHANNEL (ch, fabric, sw) {
             const struct gl_channel *back = &fabric->channels[ch];
 
-            split_table(cdg,
-                        gl_sl2vl_at(fabric, routing, sw, back->from_port, port),
-                        &cdg->onwards[gl_turn_at(cdg, back->reverse, out)]);
+            split_table(
+                cdg, gl_sl2vl_at(fabric, routing, sw, back->from_port, port),
+                n_vls, &cdg->onwards[gl_turn_at(cdg, back->reverse, out)]);
         }
     }
 }
 
 bool gl_cdg_init(struct gl_cdg *cdg, const struct gl_fabric *fabric,
-                 const struct gl_routing *routing, unsigned sls)
+                 const struct gl_routing *routing, const uint8_t *port_vls,
+                 unsigned sls)
 {
     struct gl_arena *memory = &cdg->memory;
     bool can_drop = false;
 
-    *cdg = (struct gl_cdg){.n_records = 1};
+    *cdg = (struct gl_cdg){.port_vls = port_vls, .n_records = 1};
     gl_atlas_init(&cdg->atlas, fabric, routing, memory);
     cdg->keys = GL_NEW(memory, fabric->n_channels + fabric->n_switches,
                        struct gl_turn_key);
@@ -142,13 +150,14 @@ bool gl_cdg_init(struct gl_cdg *cdg, const struct gl_fabric *fabric,
     cdg->loss_of_row = GL_NEW(memory, fabric->n_rows, uint8_t);
     if (memory->failed)
         return false;
-    survey_tables(cdg, sls);
+
+    struct table_survey survey = survey_tables(cdg, sls);
+
     for (unsigned vl = 0; vl < GL_N_SLS; vl++) {
         if (!cdg->sls_on_vl[vl])
             continue;
-        if (!gl_is_data_vl(routing, vl))
-            can_drop = true;
-        else if (cdg->vl_follows_in_port)
+        can_drop |= vl >= survey.fewest_vls;
+        if (vl < survey.most_vls && cdg->vl_follows_in_port)
             cdg->n_records = vl + 1;
     }
 
@@ -177,7 +186,7 @@ gl_flows gl_cross_switch(const struct gl_cdg *cdg, gl_switch_id sw, unsigned in,
         unsigned vl = gl_vl_of(table, (unsigned)__builtin_ctz(left) % GL_N_SLS);
 
         same = left & gl_flows_on(gl_sls_on(table, vl));
-        if (!gl_is_data_vl(atlas->routing, vl)) {
+        if (vl >= gl_vls_out(cdg, sw, out)) {
             gl_record_flows(
                 &cdg->dropped[gl_port_pair(atlas->fabric, sw, in, out)], same);
             flows &= ~same;

@@ -29,6 +29,7 @@ enum gl_loss { GL_NO_LOSS, GL_LOSS_AT_SWITCHES, GL_LOSS_BETWEEN_HOSTS };
 
 struct gl_cdg {
     struct gl_atlas atlas;
+    const uint8_t *port_vls; /* As in gl_audit_input. */
 
     /* By channel; then by switch, for leaving the switches there. */
     struct gl_turn_key *keys;
@@ -68,7 +69,8 @@ struct gl_senders {
  * 'memory' afterwards, whatever the result.  Like those below, returns false
  * only for want of memory. */
 bool gl_cdg_init(struct gl_cdg *cdg, const struct gl_fabric *fabric,
-                 const struct gl_routing *routing, unsigned sls);
+                 const struct gl_routing *routing, const uint8_t *port_vls,
+                 unsigned sls);
 
 /* Routes that do not arrive add nothing. */
 bool gl_cdg_add_unicast(struct gl_cdg *cdg, const struct gl_senders *senders,
@@ -132,6 +134,19 @@ static inline gl_flows gl_flows_on(unsigned sls)
 static inline bool gl_is_data_vl(const struct gl_routing *routing, unsigned vl)
 {
     return vl < routing->n_vls && vl != GL_DROP_VL;
+}
+
+static inline unsigned gl_vls_out(const struct gl_cdg *cdg, gl_switch_id sw,
+                                  unsigned out)
+{
+    return gl_vls_at(cdg->atlas.fabric, cdg->atlas.routing, cdg->port_vls, sw,
+                     out);
+}
+
+/* Only a port 0 whose VLs are known can lack one. */
+static inline bool gl_may_drop_at(const struct gl_cdg *cdg, unsigned out)
+{
+    return cdg->dropped && (out || cdg->port_vls);
 }
 
 static inline gl_flows gl_read_flows(const _Atomic gl_flows *record)

@@ -59,8 +59,12 @@ uint64_t gl_cdg_drops(const struct gl_cdg *cdg, struct gl_drop *drops,
             *flows |= here;
             GL_FOR_EACH_BIT (sl, here & GL_GIVEN_FLOWS)
                 if (count++ < room)
-                    *drops++ = (struct gl_drop){sw, in, out, (uint8_t)sl,
-                                                (uint8_t)gl_vl_of(table, sl)};
+                    *drops++ = (struct gl_drop){sw,
+                                                in,
+                                                out,
+                                                (uint8_t)sl,
+                                                (uint8_t)gl_vl_of(table, sl),
+                                                false};
         }
     }
     return count;

@@ -62,8 +62,8 @@ static void copy_to_port(const struct gl_cdg *cdg, uint8_t *roles,
     gl_channel_id ch = gl_channel_at(fabric, exit.sw, exit.port);
     _Atomic gl_flows flows[GL_N_SLS] = {0};
 
-    if (!exit.port || exit.port > n_ports || !(near[exit.port] & COPIES_OUT) ||
-        (ch == GL_NONE && !cdg->dropped))
+    if (exit.port > n_ports || !(near[exit.port] & COPIES_OUT) ||
+        (ch == GL_NONE && !gl_may_drop_at(cdg, exit.port)))
         return;
     for (unsigned in = 0; in <= n_ports; in++)
         if (in != exit.port && near[in] & TAKES_IN)

@@ -156,11 +156,11 @@ static void carry_by_vl(const struct job *job, struct worker *worker,
         for (size_t vl = 0; vl < width; vl++)
             carried[next * width + vl] |=
                 flows & gl_flows_on(cdg.onwards[turn + vl]);
-        if (cdg.dropped && ports[next])
+        if (gl_may_drop_at(&cdg, ports[next]))
             gl_cross_switch(job->cdg, next, fabric->channels[ch].to_port,
                             ports[next], flows, NULL);
     }
-    if (cdg.dropped && to->port)
+    if (gl_may_drop_at(&cdg, to->port))
         inject_each(job, to->sw, to->port, to, row, NULL);
 }
 

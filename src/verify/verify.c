@@ -139,7 +139,7 @@ static bool follow_unicast(struct proof *proof, unsigned threads)
         sls = senders->everyone = (uint16_t)open_sls(proof);
         proof->multicast.sls &= senders->everyone;
     }
-    return (gl_cdg_init(&proof->cdg, proof->fabric, routing,
+    return (gl_cdg_init(&proof->cdg, proof->fabric, routing, NULL,
                         sls | proof->multicast.sls) &&
             gl_cdg_add_unicast(&proof->cdg, senders, threads)) ||
            lack_memory(proof);

@@ -1,18 +1,21 @@
 #!/usr/bin/python3
 """The command on ports that answer as real ones do, and ibsim's do not."""
 
+import re
 import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
 
-from clitest import GEOLASH, UNSAFE, CliTest
+from clitest import GEOLASH, UNSAFE, CliTest, net
 from readback import Readback
-from simtest import SimTest, main
-from wire import PORT_INFO, Wire
+from simtest import SimTest, main, stock
+from wire import ANY, PORT_INFO, SL2VL, Wire
 
 # Places in PortInfo, as a byte and its bits.
 STATE, VL_CAP, OPERATIONAL_VLS = (32, 0x0F), (37, 0xF0), (43, 0xF0)
+# ibsim wants a blank line before each node.
+LINE = re.sub("(?=Switch|Hca)", "\n", net([("A", 2, "B", 3), ("B", 2, "C", 3)], hosts="ABC"))
 
 
 class Tapped(SimTest, CliTest):
@@ -45,6 +48,70 @@ class BasePort0(Tapped):
         self.start("ring-7")
         self.wire.refuse("get", PORT_INFO, modifier=0, node=self.guid("S3"))
         self.assertIn('"S3" did not answer', self.json("shape", "--live", status=UNSAFE)["unseen"][0])
+
+
+class OwnVls(Tapped):
+    """Under minhop with qos, each table puts SL n on VL n % 8, and all paths have SL 0."""
+
+    def start(self, topology):
+        super().start(topology, {**stock("minhop"), "qos": True})
+
+    def give_two_vls(self, name, port=ANY):
+        self.wire.patch(PORT_INFO, *OPERATIONAL_VLS, 0x20, node=self.guid(name), modifier=port)
+
+    def map_sl0(self, name, came_in, out, vl):
+        self.wire.patch(SL2VL, 0, 0xF0, vl << 4, node=self.guid(name), modifier=came_in << 8 | out)
+
+    def assert_dropped(self, example, *pair):
+        report = self.json("check", "--live", status=UNSAFE)
+        self.assert_has(report, drops=1, drop_examples=[example])
+        self.assertIn("lacks VL 2", self.json("paths", "--live", *pair, status=UNSAFE)["paths"][0]["problem"])
+        return report
+
+    def test_a_switchs_table_towards_a_host(self):
+        self.start(LINE)
+        self.give_two_vls("HC")
+        self.assert_has(self.json("check", "--live"), safe_fixed_sls=[0, 1, 8, 9], vls_available=8)
+        self.map_sl0("C", 3, 1, 2)
+        self.assert_dropped('"C" maps SL 0 to VL 2 from port 3 to port 1, which has 2 VLs', "HA", "HC")
+        self.assertTrue(self.json("simulate", "--live", "--slots=100", status=UNSAFE)["dropped"])
+
+    def test_an_adapters_own_table(self):
+        self.start(LINE)
+        self.map_sl0("HC", 0, 0, 2)
+        self.assert_has(self.json("check", "--live"), drops=0)
+        self.give_two_vls("C", 1)
+        report = self.assert_dropped('"HC" maps SL 0 to VL 2 on port 1, which has 2 VLs', "HC", "HA")
+        self.assertEqual(report["safe_fixed_sls"], [1, 8, 9])
+        self.assertTrue(self.json("simulate", "--live", "--slots=100", status=UNSAFE)["dropped"])
+
+    def test_a_table_towards_port_0_counts_only_if_that_is_enhanced(self):
+        for fabric in (LINE, LINE.replace('9 "C"', '9 "C" # "C" enhanced port 0 lid 0 lmc 0')):
+            self.start(fabric)
+            self.wire.patch(PORT_INFO, *VL_CAP, 0x40, node=self.guid("C"), modifier=0)
+            self.give_two_vls("C", 0)
+            self.map_sl0("C", 3, 0, 2)
+            if fabric == LINE:
+                self.assert_has(self.json("check", "--live"), drops=0)
+            else:
+                self.assert_dropped('"C" maps SL 0 to VL 2 from port 3 to port 0, which has 2 VLs', "HA", "C")
+
+    def test_a_narrow_link_limits_no_other_and_no_turn_that_is_not_taken(self):
+        self.start(LINE)
+        self.give_two_vls("A", 2)
+        self.map_sl0("B", 3, 2, 2)  # Onto the wide link.
+        self.map_sl0("B", 3, 3, 2)  # Back the way it came.
+        self.assert_has(self.json("check", "--live"), drops=0)
+        self.geolash("paths", "--live", "HA", "HC")
+        self.assert_has(self.json("check", "--live", "--vls=2", status=UNSAFE), drops=1)
+        self.map_sl0("B", 2, 3, 2)
+        self.assert_dropped('"B" maps SL 0 to VL 2 from port 2 to port 3, which has 2 VLs', "HC", "HA")
+
+    def test_an_adapter_that_keeps_its_table_to_itself_is_named(self):
+        self.start(LINE)
+        self.wire.refuse("get", SL2VL, node=self.guid("HC"))
+        report = self.json("check", "--live", status=UNSAFE)
+        self.assertRegex(report["verdict"] + report["unseen"][0], '^INCOMPLETE.*no SL2VL table.*"HC"')
 
 
 if __name__ == "__main__":

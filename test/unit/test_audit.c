@@ -247,6 +247,67 @@ START_TEST(random_dumps_get_the_oracles_findings)
 }
 END_TEST
 
+/* For the oracle, which knows one count of VLs for all ports. */
+static void discard_what_ports_lack(const struct gl_audit_input *input)
+{
+    const struct gl_fabric *fabric = input->fabric;
+
+    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
+        const struct gl_switch *at = &fabric->switches[sw];
+
+        for (unsigned in = 0; in <= at->n_ports; in++)
+            for (unsigned out = 0; out <= at->n_ports; out++) {
+                gl_sl2vl *table =
+                    &input->routing
+                         ->folded_sl2vl[gl_port_pair(fabric, sw, in, out)];
+
+                for (unsigned sl = 0; sl < GL_N_SLS; sl++)
+                    if (gl_vl_of(*table, sl) >=
+                        input->port_vls[at->first_port + out])
+                        *table |= (gl_sl2vl)GL_DROP_VL << 4 * sl;
+            }
+    }
+}
+
+static void draw_port_vls(struct dump *dump)
+{
+    const struct gl_fabric *fabric = dump->input.fabric;
+    uint8_t *port_vls = allocate(dump, test_count_ports(fabric), 1);
+
+    for (uint32_t i = 0; i < test_count_ports(fabric); i++)
+        port_vls[i] = (uint8_t)(1U << test_below(&dump->tables, 4));
+    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
+        for (unsigned in = 0; in <= fabric->switches[sw].n_ports; in++)
+            dump->input.routing->folded_sl2vl[gl_port_pair(fabric, sw, in, 0)] =
+                0;
+    dump->input.port_vls = port_vls;
+}
+
+START_TEST(a_vl_that_one_port_lacks_discards_there_and_nowhere_else)
+{
+    unsigned n_dropping = 0;
+
+    for (unsigned seed = 0; seed < 300; seed++) {
+        struct dump dump;
+
+        draw_dump(&dump, seed);
+        if (dump.input.routing->folded_sl2vl) {
+            draw_port_vls(&dump);
+
+            struct gl_audit *audit = audit_of(&dump.input, 1);
+
+            discard_what_ports_lack(&dump.input);
+            dump.tables.routing->n_vls = GL_MAX_VLS;
+            compare_loops(&dump, audit, seed);
+            n_dropping += audit->n_drops > 0;
+            gl_audit_free(audit);
+        }
+        test_scramble_free(&dump.tables);
+    }
+    ck_assert_uint_gt(n_dropping, 20);
+}
+END_TEST
+
 static bool same_dependencies(const struct gl_cdg *cdg,
                               const struct test_oracle *oracle,
                               gl_channel_id in, gl_channel_id out)
@@ -288,7 +349,7 @@ START_TEST(every_dependency_is_the_oracles)
         test_oracle_start(&oracle, fabric, dump.input.routing);
         add_traffic(&oracle, &dump, senders.traffic);
         add_traffic(&oracle, &dump, GL_TRAFFIC_MULTICAST);
-        ck_assert(gl_cdg_init(&cdg, fabric, dump.input.routing, 0xff) &&
+        ck_assert(gl_cdg_init(&cdg, fabric, dump.input.routing, NULL, 0xff) &&
                   gl_cdg_add_unicast(&cdg, &senders, 1) &&
                   gl_cdg_add_groups(&cdg, dump.groups, dump.input.n_groups));
         for (gl_channel_id in = 0; in < fabric->n_channels; in++)
@@ -358,7 +419,11 @@ START_TEST(path_sls_are_symmetric_if_all_lids_of_both_ports_agree)
     uint8_t sls[9][6];
     const struct gl_group_port absent[] = {{0, 200}, {2, 2}};
     const struct gl_group group = {0xc000, 1, GL_COUNT(absent), absent};
-    struct gl_audit_input input = {fabric, routing, (uint8_t *)sls, &group, 1};
+    struct gl_audit_input input = {.fabric = fabric,
+                                   .routing = routing,
+                                   .path_sls = (uint8_t *)sls,
+                                   .groups = &group,
+                                   .n_groups = 1};
 
     memset(sls, GL_NO_SL, sizeof(sls));
     sls[1][3] = sls[2][3] = sls[4][1] = 2;
@@ -426,6 +491,8 @@ END_TEST
 void test_suite(TCase *tests)
 {
     tcase_add_test(tests, random_dumps_get_the_oracles_findings);
+    tcase_add_test(tests,
+                   a_vl_that_one_port_lacks_discards_there_and_nowhere_else);
     tcase_add_test(tests, every_dependency_is_the_oracles);
     tcase_add_test(tests,
                    hosts_on_sl0_can_close_a_loop_with_the_traffic_on_given_sls);
