@@ -65,6 +65,10 @@ static void put_losses(json_t *report, const struct gl_tables *tables,
 static void put_assumptions(json_t *report, const struct gl_tables *tables,
                             const struct gl_audit *audit)
 {
+    put_flag(report, "static_tables_only", true);
+    put(report, "scope",
+        json_string("static tables only; the verdict does not cover a fabric "
+                    "that runs adaptive routing"));
     put_flag(report, "has_path_sls", tables->path_sls);
     put_flag(report, "has_sl2vl", tables->routing->folded_sl2vl);
     if (!tables->path_sls && audit->loop.n_hops)

@@ -79,6 +79,7 @@ static void print(const json_t *report)
     print_list("", report, "drop_examples", print_text);
     print_loop(report);
     print_warnings(report);
+    print_row("Scope", "%s", text_at(report, "scope"));
     print_row("Verdict", "%s", text_at(report, "verdict"));
 }
 

@@ -124,6 +124,11 @@ static void print_figures(const json_t *before, const json_t *after)
     putchar('\n');
     print_row("Tables A", "%s", text_at(before, "verdict"));
     print_row("Tables B", "%s", text_at(after, "verdict"));
+
+    const json_t *audited = *text_at(before, "scope") ? before : after;
+
+    if (*text_at(audited, "scope"))
+        print_row("Scope", "%s", text_at(audited, "scope"));
 }
 
 static void print(const json_t *report)

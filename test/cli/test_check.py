@@ -31,6 +31,15 @@ class Check(CliTest):
                     "switches", "end_ports", "links", "lmc", "stretch", "peak_load", "bisection",
                     "disjoint", "deadlock_free", "safe_on_sl0")})
 
+    def test_it_says_that_adaptive_routing_is_not_covered(self):
+        self.route("fattree:2x2")
+        scope = "static tables only.*not cover.*adaptive routing"
+        report = self.json("check", ".")
+        self.assert_has(report, static_tables_only=True, warnings=[])
+        self.assertRegex(report["scope"], scope)
+        for arguments in (["check", "."], ["compare", ".", "fabric.net"], ["compare", "fabric.net", "."]):
+            self.assertRegex(self.text(*arguments), scope)
+
     def test_the_other_formats_gzipped(self):
         self.route("torus:6x5", "--vls=2", "--qos", "--lmc=1")
         report = self.json("check", ".", "--vls=2")
