@@ -20,6 +20,22 @@ struct gl_topology *live_discover(struct live *live,
                                   struct gl_error *err);
 void live_close(struct live *live);
 
+/* Discovers only the links of the nearest switches, which takes few packets on
+ * any fabric.  Leaves 'discovered' NULL, and sends nothing, unless the local
+ * port is ACTIVE.  An M_Key in 'access' stays unless another is given. */
+bool live_look_around(struct live *live, const struct arguments *arguments,
+                      struct gl_error *err);
+
+/* What OpenSM would do to the ACTIVE links that were discovered. */
+struct vl_change {
+    unsigned from, to; /* Of the widest link that changes; 0 if none does. */
+    unsigned widest;   /* The most VLs that a link has now. */
+    uint32_t n_host_links, n_host_links_changed;
+};
+
+/* 'most' is the number of VLs that max_op_vls allows. */
+struct vl_change live_vl_change(const struct live *live, unsigned most);
+
 /* Discovers the fabric and starts 'tables', which hold no routes yet.  --vls
  * lowers the VLs of each port that has more. */
 bool live_start_tables(struct live *live, const struct arguments *arguments,

@@ -70,13 +70,12 @@ static const struct {
                      .letter = 'R'},
     [OPT_OPENSM] = {"opensm", "PROGRAM", .help = "the opensm that will run"},
     [OPT_LIVE] = {"live", .help = "query the running fabric instead of a file"},
-    [OPT_CA] = {"Ca", "NAME", "with --live: the adapter to use", .letter = 'C'},
-    [OPT_PORT] = {"Port", "N", "with --live: the port to use", .letter = 'P',
-                  .most = GL_MAX_PORTS},
-    [OPT_M_KEY] = {"m_key", "KEY", "with --live: the M_Key; - asks for it",
+    [OPT_CA] = {"Ca", "NAME", "the adapter that sends queries", .letter = 'C'},
+    [OPT_PORT] = {"Port", "N", "its port", .letter = 'P', .most = GL_MAX_PORTS},
+    [OPT_M_KEY] = {"m_key", "KEY", "the M_Key for queries; - asks for it",
                    .letter = 'y'},
     [OPT_DIAG_CONFIG] = {"ibdiag-conf", "FILE",
-                         "with --live: instead of the usual one",
+                         "for queries, instead of the usual one",
                          .letter = 'z'},
     [OPT_NAME_MAP] = {"node-name-map", "FILE",
                       .help = "names for nodes, by GUID"},
@@ -162,7 +161,8 @@ static bool accept_operands(const struct command *command, int count,
 {
     bool live = arguments->given[OPT_LIVE];
 
-    if (!live && first_given(arguments, LIVE_OPTIONS))
+    if (!live && takes(command, OPT_LIVE) &&
+        first_given(arguments, LIVE_OPTIONS))
         return gl_fail(err, GL_BAD_INPUT, "-C, -P, -y and -z need --live");
     if (count + live < command->least_operands ||
         count + live > command->most_operands)

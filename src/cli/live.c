@@ -2,6 +2,7 @@
 #include "cli/live.h"
 
 #include <infiniband/ibnetdisc.h>
+#include <infiniband/umad.h>
 #include <string.h>
 
 #include "base/util.h"
@@ -123,9 +124,20 @@ static bool add_node(struct live *live, struct gl_topology *topology,
     return true;
 }
 
-static bool discover(struct live *live, struct gl_error *err)
+static bool find_access(struct live *live, const struct arguments *arguments,
+                        struct gl_error *err)
 {
-    struct ibnd_config config = {.flags = IBND_CONFIG_MLX_EPI,
+    bool ok = read_access(&live->access, arguments, err);
+
+    live->adapter = *live->access.adapter ? live->access.adapter : NULL;
+    return ok;
+}
+
+/* With 'max_hops' 0, the whole fabric. */
+static bool discover(struct live *live, unsigned max_hops, struct gl_error *err)
+{
+    struct ibnd_config config = {.flags = max_hops ? 0 : IBND_CONFIG_MLX_EPI,
+                                 .max_hops = max_hops,
                                  .timeout_ms = live->access.timeout_ms,
                                  .mkey = live->access.m_key};
     int classes[] = {IB_SMI_CLASS, IB_SMI_DIRECT_CLASS};
@@ -152,10 +164,7 @@ struct gl_topology *live_discover(struct live *live,
                                   const struct arguments *arguments,
                                   struct gl_error *err)
 {
-    if (!read_access(&live->access, arguments, err))
-        return NULL;
-    live->adapter = *live->access.adapter ? live->access.adapter : NULL;
-    if (!discover(live, err))
+    if (!find_access(live, arguments, err) || !discover(live, 0, err))
         return NULL;
 
     struct gl_topology *topology = gl_topology_create("the live fabric", err);
@@ -168,6 +177,22 @@ struct gl_topology *live_discover(struct live *live,
         return topology;
     gl_topology_free(topology);
     return NULL;
+}
+
+bool live_look_around(struct live *live, const struct arguments *arguments,
+                      struct gl_error *err)
+{
+    umad_port_t port;
+
+    if (!find_access(live, arguments, err))
+        return false;
+    if (umad_get_port(live->adapter, live->access.port, &port) < 0)
+        return true;
+
+    bool is_active = port.state == ACTIVE;
+
+    (void)umad_release_port(&port);
+    return !is_active || discover(live, 1, err);
 }
 
 static bool fail_without_lid(const struct gl_topology *topology,
@@ -211,6 +236,37 @@ static unsigned link_vls(ibnd_port_t *port, enum MAD_FIELDS name)
         if (is_read(ends[i]))
             n_vls = GL_MIN(n_vls, vls_in(ends[i], name));
     return n_vls;
+}
+
+/* OpenSM gives a link the most VLs that both ends and max_op_vls allow. */
+static void note_vl_change(struct vl_change *change, ibnd_port_t *port,
+                           unsigned most)
+{
+    if (!port || !is_read(port->remoteport) ||
+        field(port, IB_PORT_STATE_F) != ACTIVE)
+        return;
+
+    unsigned from = link_vls(port, IB_PORT_OPER_VLS_F);
+    unsigned to = GL_MIN(link_vls(port, IB_PORT_VL_CAP_F), most);
+    bool is_host = port->node->type != IB_NODE_SWITCH;
+
+    change->widest = GL_MAX(change->widest, from);
+    change->n_host_links += is_host;
+    change->n_host_links_changed += is_host && from != to;
+    if (from != to && GL_MAX(from, to) > GL_MAX(change->from, change->to)) {
+        change->from = from;
+        change->to = to;
+    }
+}
+
+struct vl_change live_vl_change(const struct live *live, unsigned most)
+{
+    struct vl_change change = {0};
+
+    for (ibnd_node_t *node = live->discovered->nodes; node; node = node->next)
+        for (int number = 1; number <= node->numports; number++)
+            note_vl_change(&change, node->ports[number], most);
+    return change;
 }
 
 static bool list_port_vls(const struct live *live, struct gl_tables *tables,

@@ -8,6 +8,7 @@
 #include "cli/opensm_conf.h"
 #include "cli/report.h"
 #include "cli/site.h"
+#include "cli/vl_change.h"
 #include "commands.h"
 #include "io/lines.h"
 #include "state/options.h"
@@ -223,9 +224,33 @@ static bool check_files(json_t *report, const char *conf, struct gl_error *err)
     return ok;
 }
 
-static bool check_conf(json_t *report, const char *path, const char *engines,
-                       struct gl_error *err)
+/* OpenSM may be about to start a cold fabric, so none is needed. */
+static void check_running_vls(json_t *report, const json_t *settings,
+                              const struct arguments *arguments)
 {
+    static const char topic[] = "max_op_vls";
+    struct live live = {.access.m_key = setting_number(settings, "m_key", 0)};
+    struct gl_error err;
+
+    if (!live_look_around(&live, arguments, &err)) {
+        NOTE(report, RISKY, topic, "not compared with the links: %s",
+             err.message);
+    } else if (!live.discovered || !live_vl_change(&live, 1).widest) {
+        NOTE(report, FINE, topic,
+             "not compared: no ACTIVE link is seen from here");
+    } else {
+        json_t *change = max_op_vls_text(&live, settings);
+
+        note(report, change ? RISKY : FINE, topic,
+             change ? change : text("the nearest links keep their VLs"));
+    }
+    live_close(&live);
+}
+
+static bool check_conf(json_t *report, const char *path,
+                       const struct arguments *arguments, struct gl_error *err)
+{
+    const char *engines = arguments->given[OPT_ENGINES];
     json_t *settings = json_object();
     bool ok = read_opensm_conf(path, settings, err);
 
@@ -238,6 +263,7 @@ static bool check_conf(json_t *report, const char *path, const char *engines,
             check_options(report, text_at(settings, "event_plugin_options"));
 
         check_settings(report, settings, &options);
+        check_running_vls(report, settings, arguments);
     }
     json_decref(settings);
     return ok && check_files(report, path, err);
@@ -271,7 +297,7 @@ static bool run(const struct arguments *arguments, json_t *report,
     } else {
         NOTE(report, FINE, "config", "%s", path);
     }
-    return check_conf(report, path, arguments->given[OPT_ENGINES], err);
+    return check_conf(report, path, arguments, err);
 }
 
 static void print(const json_t *report)
@@ -290,8 +316,10 @@ const struct command doctor_command = {
     .summary = "Check that OpenSM will load the plugin and route with it",
     .details = "Run it with the environment and options that opensm gets, as "
                "from systemd's\nExecStartPre.  An error gives exit status 1; a "
-               "warning does not.\n",
-    .options = OPTION(OPT_CONFIG) | OPTION(OPT_ENGINES) | OPTION(OPT_OPENSM),
+               "warning does not.\nIf a local port is ACTIVE, the nearest "
+               "links are asked for their VLs.\n",
+    .options = OPTION(OPT_CONFIG) | OPTION(OPT_ENGINES) | OPTION(OPT_OPENSM) |
+               LIVE_OPTIONS,
     .run = run,
     .print = print,
 };

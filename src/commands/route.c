@@ -6,6 +6,7 @@
 #include "cli/progress.h"
 #include "cli/ratings.h"
 #include "cli/report.h"
+#include "cli/vl_change.h"
 #include "commands.h"
 #include "io/dump.h"
 
@@ -37,6 +38,19 @@ static void advise(json_t *report, const struct subject *subject)
              subject->tables.routing->n_classes, subject->options.classes);
 }
 
+static void warn_of_vl_change(json_t *report, const struct subject *subject,
+                              const struct arguments *arguments)
+{
+    const struct live *live = &subject->live;
+    json_t *warning = arguments->given[OPT_VLS]
+                          ? vl_change_text(live, "a max_op_vls to match --vls",
+                                           arguments->number[OPT_VLS])
+                          : max_op_vls_text(live, subject->site.settings);
+
+    if (warning)
+        append(list_at(report, "warnings"), warning);
+}
+
 static bool write_tables(const struct subject *subject, const char *directory,
                          json_t *report, struct gl_error *err)
 {
@@ -57,6 +71,8 @@ static bool route(struct subject *subject, const struct arguments *arguments,
 
     if (!subject_load(subject, arguments, arguments->input, report, err))
         return false;
+    if (arguments->given[OPT_LIVE])
+        warn_of_vl_change(report, subject, arguments);
     put_flag(report, "deadlock_free", false);
     progress_phase("Routing", 0);
 

@@ -269,6 +269,11 @@ class SecondOpinion(CliTest):
 class Doctor(CliTest):
     GOOD = "event_plugin_name geolash\nrouting_engine geolash,no_fallback\n"
 
+    def launch(self, arguments, env=os.environ):
+        """On a fabric without a subnet manager, so that no real adapter is asked."""
+        with simulator.Simulator(TOPOLOGIES / "one-switch.net") as sim:
+            return super().launch(arguments, env={**env, **sim.client_variables()})
+
     def findings(self, conf, *arguments, library=PLUGIN_DIR, status=0):
         """The checks that are not ok, as "level check: message" lines."""
         variables = {**os.environ, "LD_LIBRARY_PATH": str(library), "OSM_CACHE_DIR": str(self.directory),

@@ -2,6 +2,7 @@
 """The command on ports that answer as real ones do, and ibsim's do not."""
 
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -9,7 +10,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
 
 from clitest import GEOLASH, UNSAFE, CliTest, net
 from readback import Readback
-from simtest import SimTest, main, stock
+from simtest import SimTest, main, simulator, stock
 from wire import ANY, PORT_INFO, SL2VL, Wire
 
 # Places in PortInfo, as a byte and its bits.
@@ -112,6 +113,52 @@ class OwnVls(Tapped):
         self.wire.refuse("get", SL2VL, node=self.guid("HC"))
         report = self.json("check", "--live", status=UNSAFE)
         self.assertRegex(report["verdict"] + report["unseen"][0], '^INCOMPLETE.*no SL2VL table.*"HC"')
+
+
+class MaxOpVls(Tapped):
+    GOOD = "event_plugin_name geolash\nrouting_engine geolash,no_fallback\n"
+
+    def doctors_note(self, line=""):
+        report = self.json("doctor", "--opensm", shutil.which(simulator.OPENSM, path=simulator.SEARCH_PATH),
+                           "-F", self.write("conf", self.GOOD + line))
+        [note] = [check for check in report["checks"] if check["check"] == "max_op_vls"]
+        return note
+
+    def warnings(self, line):
+        """Those of route, which doctor must give too."""
+        note = self.doctors_note(line)
+        warnings = self.json("route", "--live", "-F", "conf")["warnings"]
+        self.assertEqual([note["message"]] if note["level"] == "warning" else [], warnings)
+        return "\n".join(warnings)
+
+    def test_a_takeover_that_changes_the_vls_is_foretold(self):
+        self.start("ring-7", {**stock("minhop"), "max_op_vls": 2})
+        self.assertEqual(self.warnings("max_op_vls 2"), "")
+        self.assertRegex(self.warnings(""), "run 2 VLs will get 8 under the default max_op_vls.*"
+                                            "every host link down.*smaller share.*max_op_vls 2 keeps")
+        self.assertRegex(self.warnings("max_op_vls 1"), "will get 1 under max_op_vls 1.*larger share")
+        self.assertIn("will get 8", self.text("route", "--live"))
+        self.assertIn("will get 4", self.text("route", "--live", "--vls=4"))
+        self.assert_has(self.json("route", "--live", "--vls=2"), warnings=[])
+        self.restart()
+        self.assert_has(self.json("route", "--live"), vls_available=8, warnings=[])
+
+    def test_links_change_only_as_far_as_both_ends_can(self):
+        self.start(LINE, {**stock("minhop"), "max_op_vls": 3})
+        for host, outage in (("HA", "some host links"), ("HB", None), ("HC", "no host link")):
+            self.wire.patch(PORT_INFO, *VL_CAP, 0x30, node=self.guid(host))
+            if outage:
+                self.assertIn(f"takes {outage} down", self.text("route", "--live"))
+        self.wire.patch(PORT_INFO, *VL_CAP, 0x30)
+        self.assertEqual(self.warnings("max_op_vls 5"), "")
+
+    def test_doctor_asks_only_the_nearest_switches_and_needs_no_fabric(self):
+        self.start("torus-6x6")
+        self.assert_has(self.doctors_note(), level="ok", message="the nearest links keep their VLs")
+        self.assertIn(len({packet.node for packet in self.wire.take()}), range(2, 13))
+        self.simulate("ring-7")
+        self.directory = self.sim.directory
+        self.assertRegex("{level} {message}".format(**self.doctors_note("max_op_vls 2")), "^ok not compared")
 
 
 if __name__ == "__main__":
