@@ -75,12 +75,18 @@ enum option_id {
 #define ROUTING_OPTIONS                                                        \
     (ROUTER_OPTIONS | DEMAND_OPTIONS | OPTION(OPT_VLS) | OPTION(OPT_CONFIG))
 
+enum { MOST_PARTS = 1024 };
+
 struct arguments {
     const char *given[N_OPTIONS]; /* The value, "" for a flag, or NULL. */
     unsigned number[N_OPTIONS];   /* 0 unless given. */
     const char *input;            /* The first operand, unless --live. */
     char **operands;              /* The others, up to a NULL. */
     bool live_is_last;            /* --live comes after an operand. */
+
+    /* --part is the one option that takes several values. */
+    const char *parts[MOST_PARTS];
+    unsigned n_parts;
 };
 
 /* A command fills a JSON report, which is printed as it is or by 'print'. */

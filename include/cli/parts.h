@@ -23,6 +23,11 @@ json_t *part_json(const struct gl_tables *tables, struct part part);
 double flows_on(const struct gl_fabric *fabric, const double *flows,
                 struct part part);
 
+/* The same for several parts, from the tables: a flow that uses more than one
+ * counts once.  Failure shows in 'memory'. */
+double flows_on_any(const struct gl_tables *tables, const struct part *parts,
+                    size_t n_parts, struct gl_arena *memory);
+
 /* What is left of a fabric without some parts.  One thread at a time. */
 struct remains {
     const struct gl_fabric *fabric;

@@ -1,4 +1,4 @@
-/* The harm of each single fault.
+/* The harm of each single fault, or of some parts that fail together.
  *
  * Who is cut off, and how much traffic has to move, is cheap to find for every
  * fault.  A repair is not, so a large fabric gets repairs of the busiest only.
@@ -11,9 +11,10 @@
 #include "measure/quality.h"
 
 struct fault {
-    struct part part;
+    const struct part *parts; /* Several only with --part. */
+    size_t n_parts;
     uint32_t hosts_cut_off;
-    double flows; /* That used the part. */
+    double flows; /* That used any of them. */
 
     bool is_repaired, safe_on_sl0;
     struct gl_quality quality;
@@ -27,6 +28,7 @@ struct study {
     struct gl_history *history;
     struct gl_quality quality;
     struct fault *faults;
+    struct part *parts; /* That the faults point into. */
     size_t n_faults, n_repairs;
     struct remains *remains; /* By worker. */
     unsigned threads_per_repair;

@@ -47,7 +47,8 @@ static const struct {
                          .help = "list them for a grid of any size"},
     [OPT_REPAIRS] = {"repairs", "N", "work out the repair of at most N faults",
                      .most = INT_MAX},
-    [OPT_PART] = {"part", "PART", .help = "only that SWITCH or SWITCH[PORT]"},
+    [OPT_PART] = {"part", "PART",
+                  .help = "that SWITCH or SWITCH[PORT]; several fail together"},
     [OPT_DRY_RUN] = {"dry-run", .help = "only show the effect", .letter = 'n'},
     [OPT_YES] = {"yes", .help = "do not ask, even at a terminal"},
     [OPT_JOB] = {"job", "ID",
@@ -107,6 +108,29 @@ static void list_options(const struct command *command, char *letters,
     }
 }
 
+/* A second value must not silently replace the first.  No message quotes one,
+ * since it may be a key. */
+static bool keep_value(unsigned id, const char *value,
+                       struct arguments *arguments, struct gl_error *err)
+{
+    const char *earlier = arguments->given[id];
+
+    arguments->given[id] = value;
+    if (id != OPT_PART)
+        return !earlier || strcmp(earlier, value) == 0 ||
+               gl_fail(
+                   err, GL_BAD_INPUT,
+                   "--%s is given twice, and takes one value; leave one out",
+                   options[id].name);
+    if (arguments->n_parts == MOST_PARTS)
+        return gl_fail(err, GL_BAD_INPUT,
+                       "--part is given over %d times; name switches in place "
+                       "of their cables",
+                       MOST_PARTS);
+    arguments->parts[arguments->n_parts++] = value;
+    return true;
+}
+
 static bool accept_option(int code, const char *word,
                           struct arguments *arguments, struct gl_error *err)
 {
@@ -123,7 +147,8 @@ static bool accept_option(int code, const char *word,
         return gl_fail(err, GL_BAD_INPUT, "no option -%c; try --help", optopt);
     if (id == N_OPTIONS)
         return gl_fail(err, GL_BAD_INPUT, "no option %s; try --help", word);
-    arguments->given[id] = at;
+    if (!keep_value(id, at, arguments, err))
+        return false;
     if (!options[id].most)
         return true;
     if (!gl_scan_decimal(&at, &number) || *at || number < options[id].least ||

@@ -6,6 +6,7 @@
 #include "cli/find_port.h"
 #include "cli/report.h"
 #include "io/lines.h"
+#include "verify/walk.h"
 
 /* Cuts a trailing [PORT] off 'name'.  Returns whether there was one. */
 static bool cut_port(char *name, uint64_t *port)
@@ -116,6 +117,56 @@ static bool is_taken(const struct gl_channel *link, const struct part *parts,
             (parts[i].sw == link->to && parts[i].port == link->to_port))
             return true;
     return false;
+}
+
+/* Of one flow from each host to the LID that was walked to. */
+static uint32_t count_users(const struct gl_atlas *atlas,
+                            const struct gl_walk *walk, const bool *in_part,
+                            bool *uses)
+{
+    uint32_t count = 0;
+
+    if (walk->root == GL_NONE)
+        return 0;
+    uses[walk->root] = false;
+    for (uint32_t i = walk->n_senders; i--;) {
+        gl_switch_id sw = walk->order[i];
+
+        uses[sw] = in_part[walk->steps[sw].channel] || uses[walk->steps[sw].to];
+        count += uses[sw] ? atlas->hosts_at[sw] : 0U;
+    }
+    return count;
+}
+
+double flows_on_any(const struct gl_tables *tables, const struct part *parts,
+                    size_t n_parts, struct gl_arena *memory)
+{
+    const struct gl_fabric *fabric = tables->fabric;
+    bool *in_part = GL_NEW(memory, fabric->n_channels, bool);
+    bool *uses = GL_NEW(memory, fabric->n_switches, bool);
+    struct gl_atlas atlas;
+    struct gl_walk walk;
+    double sum = 0;
+
+    gl_atlas_init(&atlas, fabric, tables->routing, memory);
+    gl_walk_init(&walk, fabric, memory);
+    if (memory->failed)
+        return 0;
+    for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++)
+        in_part[ch] = is_taken(&fabric->channels[ch], parts, n_parts);
+    for (size_t i = 0; i < n_parts; i++)
+        GL_FOR_EACH_OUT_CHANNEL (ch, fabric, parts[i].sw)
+            in_part[ch] |= !parts[i].port;
+    for (gl_end_id id = 0; id < fabric->n_ends; id++) {
+        const struct gl_end *to = &fabric->ends[id];
+
+        for (uint32_t i = 0; gl_runs_jobs(to) && i < to->n_lids; i++) {
+            gl_walk_to(&walk, &atlas, to, to->first_row + i);
+            sum +=
+                (double)count_users(&atlas, &walk, in_part, uses) / to->n_lids;
+        }
+    }
+    return sum;
 }
 
 static uint32_t hosts_at(const struct gl_fabric *fabric, gl_switch_id sw)

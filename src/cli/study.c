@@ -33,10 +33,10 @@ static void count_cut_off(void *context, unsigned worker, size_t item)
     struct fault *fault = &study->faults[item];
 
     progress_step();
-    if (!fault->part.port ||
-        may_split(&study->subject, channel_of(study, fault->part)))
+    if (!fault->parts->port ||
+        may_split(&study->subject, channel_of(study, *fault->parts)))
         fault->hosts_cut_off =
-            take_parts(&study->remains[worker], &fault->part, 1);
+            take_parts(&study->remains[worker], fault->parts, 1);
 }
 
 static bool route_without(const struct study *study, struct fault *fault,
@@ -51,8 +51,12 @@ static bool route_without(const struct study *study, struct fault *fault,
     bool *channels = GL_NEW(&scratch, before->tables.fabric->n_channels, bool);
 
     if (switches && channels) {
-        *(fault->part.port ? &channels[channel_of(study, fault->part)]
-                           : &switches[fault->part.sw]) = true;
+        for (size_t i = 0; i < fault->n_parts; i++) {
+            struct part part = fault->parts[i];
+
+            *(part.port ? &channels[channel_of(study, part)]
+                        : &switches[part.sw]) = true;
+        }
         after->tables.fabric = gl_fabric_without(
             before->tables.fabric,
             &(struct gl_outage){switches, channels, NULL}, err);
@@ -95,9 +99,9 @@ static int by_harm(const void *left, const void *right)
         GL_COMPARE(b->quality.peak_load, a->quality.peak_load),
         GL_COMPARE(a->quality.bisection, b->quality.bisection),
         GL_COMPARE(b->flows, a->flows),
-        GL_COMPARE(a->part.port != 0, b->part.port != 0),
-        GL_COMPARE(a->part.sw, b->part.sw),
-        GL_COMPARE(a->part.port, b->part.port),
+        GL_COMPARE(a->parts->port != 0, b->parts->port != 0),
+        GL_COMPARE(a->parts->sw, b->parts->sw),
+        GL_COMPARE(a->parts->port, b->parts->port),
     };
 
     for (size_t i = 0; i < GL_COUNT(orders); i++)
@@ -117,8 +121,12 @@ static int busiest_first(const void *left, const void *right)
 static void add_fault(struct study *study, struct part part,
                       const double *flows)
 {
+    struct part *kept = &study->parts[study->n_faults];
+
+    *kept = part;
     study->faults[study->n_faults++] = (struct fault){
-        .part = part,
+        .parts = kept,
+        .n_parts = 1,
         .flows = flows_on(study->subject.tables.fabric, flows, part)};
 }
 
@@ -134,9 +142,23 @@ static void list_faults(struct study *study, const double *flows)
                           (struct part){sw, fabric->channels[ch].from_port},
                           flows);
     }
+    progress_phase("Failing each part", study->n_faults);
+    gl_parallel_for(study->subject.options.threads, study->n_faults,
+                    count_cut_off, study);
+    qsort(study->faults, study->n_faults, sizeof(struct fault), busiest_first);
 }
 
-static bool survey_faults(struct study *study, const struct part *only,
+static void list_named_fault(struct study *study, size_t n_parts)
+{
+    study->faults[study->n_faults++] = (struct fault){
+        .parts = study->parts,
+        .n_parts = n_parts,
+        .hosts_cut_off = take_parts(study->remains, study->parts, n_parts),
+        .flows = flows_on_any(&study->subject.tables, study->parts, n_parts,
+                              &study->memory)};
+}
+
+static bool survey_faults(struct study *study, size_t n_named,
                           struct gl_error *err)
 {
     const struct subject *subject = &study->subject;
@@ -157,16 +179,11 @@ static bool survey_faults(struct study *study, const struct part *only,
     if (!study->history || !gl_measure(fabric, subject->tables.routing, FIGURES,
                                        threads, &study->quality, flows, err))
         return false;
-    if (only)
-        add_fault(study, *only, flows);
+    if (n_named)
+        list_named_fault(study, n_named);
     else
         list_faults(study, flows);
-    progress_phase("Failing each part", study->n_faults);
-    gl_parallel_for(threads, study->n_faults, count_cut_off, study);
-    if (only)
-        (void)take_parts(study->remains, only, 1);
-    qsort(study->faults, study->n_faults, sizeof(struct fault), busiest_first);
-    return true;
+    return !memory->failed || gl_fail_memory(err, "the faults");
 }
 
 /* Cables and switches share the repairs, each busiest first. */
@@ -175,7 +192,7 @@ static bool choose_repairs(struct study *study, size_t n_repairs)
     size_t n_switches = 0;
 
     for (size_t i = 0; i < study->n_faults; i++)
-        n_switches += !study->faults[i].part.port;
+        n_switches += !study->faults[i].parts->port;
 
     size_t cables = GL_MIN(study->n_faults - n_switches,
                            n_repairs - GL_MIN(n_repairs / 2, n_switches));
@@ -183,7 +200,7 @@ static bool choose_repairs(struct study *study, size_t n_repairs)
 
     for (size_t i = 0; i < study->n_faults; i++) {
         struct fault *fault = &study->faults[i];
-        size_t *quota = &left[!fault->part.port];
+        size_t *quota = &left[!fault->parts->port];
 
         if (*quota) {
             --*quota;
@@ -220,24 +237,56 @@ static bool repair_faults(struct study *study,
     return true;
 }
 
-static bool find_fault(const struct study *study, const char *name,
-                       struct part *part, json_t *report, struct gl_error *err)
+/* A cable has two names, one for each end. */
+static bool is_listed(const struct study *study, size_t count, struct part part)
 {
-    return find_part(&study->subject.tables, name, part, report, err) &&
-           (!part->port || channel_of(study, *part) != GL_NONE ||
-            gl_fail(err, GL_BAD_INPUT, "%s has no cable to another switch",
-                    name));
+    const struct gl_fabric *fabric = study->subject.tables.fabric;
+    gl_channel_id ch = channel_of(study, part);
+
+    for (size_t i = 0; i < count; i++)
+        if ((study->parts[i].sw == part.sw &&
+             study->parts[i].port == part.port) ||
+            (part.port && channel_of(study, study->parts[i]) ==
+                              fabric->channels[ch].reverse))
+            return true;
+    return false;
+}
+
+/* Makes room for all parts, and lists those of --part, each once. */
+static bool find_named_parts(struct study *study,
+                             const struct arguments *arguments, size_t *count,
+                             json_t *report, struct gl_error *err)
+{
+    const struct gl_fabric *fabric = study->subject.tables.fabric;
+
+    study->parts =
+        GL_NEW(&study->memory, fabric->n_switches + fabric->n_channels / 2,
+               struct part);
+    if (!study->parts)
+        return gl_fail_memory(err, "the parts");
+    for (unsigned i = 0; i < arguments->n_parts; i++) {
+        const char *name = arguments->parts[i];
+        struct part part;
+
+        if (!find_part(&study->subject.tables, name, &part, report, err))
+            return false;
+        if (part.port && channel_of(study, part) == GL_NONE)
+            return gl_fail(err, GL_BAD_INPUT,
+                           "%s has no cable to another switch", name);
+        if (!is_listed(study, *count, part))
+            study->parts[(*count)++] = part;
+    }
+    return true;
 }
 
 bool study_faults(struct study *study, const struct arguments *arguments,
                   json_t *report, struct gl_error *err)
 {
     struct subject *subject = &study->subject;
-    const char *name = arguments->given[OPT_PART];
-    struct part part;
+    size_t n_named = 0;
 
     if (!subject_load(subject, arguments, arguments->input, report, err) ||
-        (name && !find_fault(study, name, &part, report, err)) ||
+        !find_named_parts(study, arguments, &n_named, report, err) ||
         !subject_survey(subject, err))
         return false;
     if (count_islands(&subject->tables, subject->hops->n_islands) > 1)
@@ -247,7 +296,7 @@ bool study_faults(struct study *study, const struct arguments *arguments,
     progress_phase("Routing", 0);
     return subject_route(subject, NULL, err) &&
            subject_fits_the_sa(subject, err) &&
-           survey_faults(study, name ? &part : NULL, err) &&
+           survey_faults(study, n_named, err) &&
            repair_faults(study, arguments, err);
 }
 

@@ -9,11 +9,24 @@
 
 enum { MOST_SHOWN = 5 };
 
+static json_t *parts_json(const struct gl_tables *tables,
+                          const struct fault *fault)
+{
+    if (fault->n_parts == 1)
+        return part_json(tables, *fault->parts);
+
+    json_t *item = json_pack("{ss}", "kind", "parts");
+
+    for (size_t i = 0; i < fault->n_parts; i++)
+        append(list_at(item, "parts"), part_json(tables, fault->parts[i]));
+    return item;
+}
+
 static json_t *fault_json(const struct study *study, const struct fault *fault,
                           double hosts)
 {
     const struct subject *subject = &study->subject;
-    json_t *item = part_json(&subject->tables, fault->part);
+    json_t *item = parts_json(&subject->tables, fault);
 
     put_count(item, "hosts_cut_off", fault->hosts_cut_off);
     put_real(item, "traffic", fault->flows / fmax(hosts * (hosts - 1), 1));
@@ -122,10 +135,16 @@ static void print_worst(const json_t *report, const char *kind, const char *key,
 
 static void print_one(const json_t *report, const json_t *fault)
 {
-    print_label("Part");
-    print_cable(fault);
-    printf(", which %.2f%% of all flows use\n",
-           100 * real_at(fault, "traffic"));
+    if (json_object_get(fault, "parts")) {
+        print_list("Parts", fault, "parts", print_cable);
+        print_row("Together", "%.2f%% of all flows use one or more",
+                  100 * real_at(fault, "traffic"));
+    } else {
+        print_label("Part");
+        print_cable(fault);
+        printf(", which %.2f%% of all flows use\n",
+               100 * real_at(fault, "traffic"));
+    }
     print_row("Cut off", "%ld %s",
               COUNTED(count_at(fault, "hosts_cut_off"), "host", "hosts"));
     FOR_EACH_ITEM (host, json_object_get(report, "hosts")) {

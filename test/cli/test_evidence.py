@@ -111,6 +111,34 @@ class OnePart(CliTest):
         self.assertEqual(re.findall('"H(.)"', self.text("faults", "-", "--part=X", input=self.FABRIC)),
                          ["X", "Y"])
 
+    def fail_together(self, *parts):
+        report = self.json("faults", "-", *(f"--part={part}" for part in parts), input=self.FABRIC)
+        [fault] = report["faults"]
+        return fault, "".join(host["name"][1] for host in report["hosts"])
+
+    def test_all_parts_that_are_named_fail_together(self):
+        for parts, hosts in ((["B[2]", "C[2]"], "C"), (["B", "E"], "BCDE"), (["Y", "C[3]", "D[2]"], "CDY"),
+                             (list("ABCDEXY"), "ABCDEXY")):
+            fault, cut_off = self.fail_together(*parts)
+            self.assertEqual((cut_off, len(fault["parts"])), (hosts, len(parts)))
+            self.assert_has(fault, kind="parts", hosts_cut_off=len(hosts), deadlock_free=True)
+        self.assertEqual(self.fail_together("B[2]", "C[3]", "B[2]"), self.fail_together("B[2]"))
+        self.assertRegex(self.text("faults", "-", "--part=X", "--part=B[2]", input=self.FABRIC),
+                         'Parts +"X"\n +"B".2. - "C".3.\n')
+
+    def test_the_repair_does_without_all_of_them(self):
+        # What is left is the line B A E D C, with two more hosts on A's side.
+        self.assertEqual(self.fail_together("B[2]")[0]["peak_load"], 4 * 3)
+        self.assertEqual(self.fail_together("X", "B[2]")[0]["peak_load"], 2 * 3)
+
+    def test_a_flow_that_uses_several_counts_once(self):
+        # Every flow to or from X or Y, but for those between the two, crosses A[4].
+        self.assertAlmostEqual(self.fail_together("A[4]", "X[3]")[0]["traffic"], (2 * 2 * 5 + 2) / (7 * 6))
+        for each in self.json("faults", "-", "--lmc=1", input=self.FABRIC)["faults"]:
+            part = each.get("name") or "{name}[{port}]".format(**each["from"])
+            [alone] = self.json("faults", "-", "--lmc=1", "--part", part, input=self.FABRIC)["faults"]
+            self.assertAlmostEqual(alone["traffic"], each["traffic"])
+
     def test_what_is_no_part_is_refused(self):
         for part, cause in (("A[1]", 'cable of "HA"'), ("A[9]", "no cable"), ("HA", "no switch"),
                             ("A[10]", "ports 1 to 9")):

@@ -40,6 +40,12 @@ class Usage(CliTest):
             (("route", DISCOVERED, "--lmc", "8"), "--lmc takes a number from 0 to 7"),
             (("route", DISCOVERED, "--vls", "2x"), "--vls takes a number from 1 to 15"),
             (("route", DISCOVERED, "--vls"), "--vls needs a value"),
+            (("route", DISCOVERED, "--vls=2", "--vls=4"), "--vls is given twice"),
+            (("route", DISCOVERED, "--drain=a", "--drain=b"), "--drain is given twice"),
+            (("shape", DISCOVERED, "--at=a", "--at=b"), "--at is given twice"),
+            (("jobs", "--end=1", "--end=2", "-o", "a"), "--end is given twice"),
+            (("generate", "torus:4", "-o", "a", "--output=b"), "--output is given twice"),
+            (("faults", DISCOVERED, *["--part=a"] * 1025), "over 1024 times"),
             (("route", DISCOVERED, "--svg", "x"), "no option --svg"),
             (("route", DISCOVERED, "-xo"), "no option -x"),
             (("route", DISCOVERED, "--vls=2", "--start-vl=2"), "leaves none of the 2 VLs"),
@@ -53,6 +59,9 @@ class Usage(CliTest):
         ):
             with self.subTest(arguments):
                 self.assertIn(cause, self.refusal(*arguments))
+
+    def test_the_same_value_may_be_repeated(self):
+        self.assert_has(self.json("route", DISCOVERED, "--vls=2", "--json", "--vls", "2"), vls_available=2)
 
     def test_an_error_is_json_too(self):
         report = self.json("route", "--lmc=9", DISCOVERED, status=BAD_INPUT)
