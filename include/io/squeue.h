@@ -12,7 +12,8 @@ typedef bool gl_job_reader(void *context, const char *id, const char *hosts,
 
 /* Calls 'read' for each job that has hosts, until one call fails.  Columns go
  * by the header.  Without one, the first is the job's ID and the last its
- * hosts. */
+ * hosts.  Fails if there is neither a header nor a job, which is what a pipe
+ * from a failed squeue holds. */
 bool gl_read_jobs(FILE *file, const char *source, gl_job_reader *read,
                   void *context, struct gl_error *err);
 

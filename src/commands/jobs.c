@@ -57,6 +57,20 @@ static bool check_hosts(json_t *report, struct gl_error *err)
     return true;
 }
 
+/* The prolog and epilog know a job only by its own number. */
+static void check_ids(json_t *report)
+{
+    FOR_EACH_ITEM (job, json_object_get(report, "jobs")) {
+        if (strpbrk(text_at(job, "id"), "_+")) {
+            WARN(report,
+                 "no epilog will remove job %s, as Slurm gives it another ID "
+                 "there; use squeue -o '%%A %%N'",
+                 text_at(job, "id"));
+            return;
+        }
+    }
+}
+
 static bool list_jobs(struct subject *subject,
                       const struct arguments *arguments, json_t *report,
                       struct gl_error *err)
@@ -77,6 +91,8 @@ static bool list_jobs(struct subject *subject,
     if (reads_input &&
         !gl_read_jobs(stdin, "standard input", add_job, &listing, err))
         return false;
+    if (reads_input && arguments->given[OPT_OUTPUT])
+        check_ids(report);
     for (char **hosts = arguments->operands; *hosts; hosts++)
         if (!add_job(&listing, id, *hosts, err))
             return false;

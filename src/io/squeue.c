@@ -1,5 +1,6 @@
 #include "io/squeue.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,7 @@ struct row {
 struct header {
     int n_columns; /* 0 until there is one. */
     int id, hosts;
+    bool has_jobs; /* With hosts or without. */
 };
 
 /* Bars keep empty columns, which blanks cannot. */
@@ -45,8 +47,9 @@ static bool read_header(struct header *header, const struct row *row)
     int hosts = find_column(row, "NODELIST", "NODELIST(REASON)");
 
     if (hosts != NO_COLUMN)
-        *header = (struct header){row->count,
-                                  find_column(row, "JOBID", "JOB_ID"), hosts};
+        *header = (struct header){.n_columns = row->count,
+                                  .id = find_column(row, "JOBID", "JOB_ID"),
+                                  .hosts = hosts};
     return hosts != NO_COLUMN;
 }
 
@@ -89,10 +92,12 @@ static bool read_row(struct header *header, const struct gl_line *line,
         return GL_FAIL_LINE(
             err, line,
             "the columns do not match the header; use squeue -o "
-            "'%%i %%N'");
+            "'%%A %%N'");
 
     int id = header->n_columns ? header->id : (row.count > 1 ? 0 : NO_COLUMN);
 
+    header->has_jobs |=
+        names_hosts(hosts) || isdigit((unsigned char)*row.words[0]);
     return !names_hosts(hosts) ||
            read(context, id == NO_COLUMN ? NULL : row.words[id], hosts,
                 &cause) ||
@@ -121,6 +126,12 @@ bool gl_read_jobs(FILE *file, const char *source, gl_job_reader *read,
                           read, context, err);
     }
     free(text);
+    if (ok && ferror(file))
+        return gl_fail_at(err, source, 0, "%s", strerror(errno));
     return ok &&
-           (!ferror(file) || gl_fail_at(err, source, 0, "%s", strerror(errno)));
+           (header.n_columns || header.has_jobs ||
+            gl_fail_at(err, source, 0,
+                       "neither a header nor a job, as when squeue fails; "
+                       "run it without -h, so that an idle cluster still gives "
+                       "a header"));
 }

@@ -4,6 +4,7 @@
 import os
 import pty
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,16 @@ import unittest
 from clitest import GEOLASH, SAMPLES, CliTest, ends_of, net
 
 HOOK = SAMPLES.parents[2] / "doc" / "slurm-hook"
+# Slurm as squeue(1) describes it.  Jobs have their own ID, a printed one and hosts.
+SQUEUE = """#!/usr/bin/python3
+import os, sys
+if os.environ["JOBS"] == "down":
+    sys.exit("slurm_load_jobs error: Unable to contact slurm controller (connect failure)")
+form = sys.argv[sys.argv.index("-o") + 1]
+rows = [] if "-h" in sys.argv else ["JOBID JOBID NODELIST"]
+for own, printed, hosts in map(str.split, rows + os.environ["JOBS"].splitlines()):
+    print(form.replace("%A", own).replace("%i", printed).replace("%N", hosts))
+"""
 RING = [(a, 2, b, 3) for a, b in zip("ABCDE", "BCDEA")]
 A, B, X = (f"0x{0x200000 + number:016x}" for number in (0, 1, 5))
 
@@ -159,6 +170,41 @@ class Jobs(CliTest):
             self.assertCountEqual(self.rails((self.directory / "out").read_text()),
                                   [[f"n{job}", f"n{job + 20}"] for job in left])
         self.assertEqual(len(self.json("route", "fabric", "--traffic", "out")["jobs"]), 10)
+
+    def documented_lines(self):
+        """Those that rewrite the file, for the shell and as cron passes them on."""
+        page = HOOK.with_name("jobs.md").read_text()
+        [shell] = re.findall(r"(?m)^    (squeue .* -o /.*)", page)
+        [cron] = re.findall(r"(?m)^    (?:\S+ ){5}slurm (squeue .*)", page)
+        cron = re.split(r"(?<!\\)%", cron)[0].replace("\\%", "%")
+        return [re.sub(r"/\S+/traffic\S*", "out", re.sub(r"/\S+/fabric.txt", "fabric", line))
+                for line in (shell, cron)]
+
+    def run_line(self, line, jobs):
+        self.write("squeue", SQUEUE).chmod(0o755)
+        return subprocess.run(line, shell=True, cwd=self.directory, capture_output=True, text=True, check=False,
+                              env={"PATH": f"{self.directory}:{GEOLASH.parent}", "JOBS": jobs})
+
+    def test_the_documented_line_tells_a_failed_squeue_from_an_idle_cluster(self):
+        self.install("n1", "n2")
+        for line in self.documented_lines():
+            self.run_line(line, "7 7 n[1-2]")
+            for failing in (line, line.replace("|", "2>&1 |"), line.replace("squeue", "squeue -h")):
+                self.assertIn("when squeue fails", self.run_line(failing, "down").stderr)
+                self.assertEqual(self.rails((self.directory / "out").read_text()), [["n1", "n2"]])
+            self.assertEqual(self.run_line(line, "").returncode, 0)
+            self.assertEqual((self.directory / "out").read_text(), "")
+        self.assertEqual(self.text("jobs", "fabric", input="9 (Priority)"), "")
+
+    def test_the_epilog_removes_array_and_heterogeneous_jobs_that_the_documented_line_wrote(self):
+        self.install(*(f"n{i}" for i in range(6)))
+        jobs = "23 20_2 n[0-1]\n30 30+0 n[2-3]\n31 30+1 n[4-5]"
+        for line in self.documented_lines():
+            self.assertEqual(self.run_line(line, jobs).stderr, "")
+            for left, job in ((2, 23), (1, 30), (0, 31)):
+                self.hook("epilog", job, "").wait()
+                self.assertEqual(len((self.directory / "out").read_text().splitlines()), left)
+        self.assertIn("no epilog will remove job 20_2", self.run_line(line.replace("%A", "%i"), jobs).stderr)
 
 
 if __name__ == "__main__":
