@@ -12,6 +12,11 @@
 /* Room for each port of the largest subnet in four jobs. */
 enum { GL_MAX_SITE_FILE_MIB = 4 };
 
+/* In OpenSM's cache directory, where no option names another file.  A default
+ * file that does not exist is empty. */
+#define GL_DEFAULT_DRAIN_FILE "geolash.drain"
+#define GL_DEFAULT_TRAFFIC_FILE "geolash.traffic"
+
 enum gl_site_file {
     GL_DRAIN_FILE,   /* "GUID" or "GUID PORT". */
     GL_TRAFFIC_FILE, /* "ring GUID..." or "all GUID...". */
