@@ -32,6 +32,7 @@ enum option_id {
     OPT_YES,
     OPT_JOB,
     OPT_END,
+    OPT_APPLY,
     OPT_TABLES,
     OPT_SL,
     OPT_PATTERN,

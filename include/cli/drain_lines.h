@@ -2,9 +2,9 @@
 #ifndef CLI_DRAIN_LINES_H
 #define CLI_DRAIN_LINES_H
 
-#include "cli/edit.h"
 #include "cli/parts.h"
 #include "model/site.h"
+#include "state/site_edit.h"
 
 struct named_part {
     const char *name;
@@ -19,7 +19,7 @@ struct named_parts {
     size_t count;
 };
 
-/* For struct edit, with a struct named_parts.  A cable goes by either end.  A
+/* For struct gl_edit, with a struct named_parts.  A cable goes by either end. A
  * part that is away goes by its GUID, or by the comment that lines_for() gave
  * its line. */
 bool lists_named_part(void *parts, const char *line);

@@ -55,6 +55,7 @@ static const struct {
                  .help = "replace only that job's lines in the file"},
     [OPT_END] = {"end", "ID",
                  .help = "only remove that job's lines from the file"},
+    [OPT_APPLY] = {"apply", .help = "write the file that the plugin follows"},
     [OPT_TABLES] = {"tables", .help = "rate the tables, also without a folder"},
     [OPT_SL] = {"sl", "N", "all hosts send on that SL, as UCX does",
                 .most = GL_N_SLS - 1},

@@ -1,8 +1,11 @@
 #include "cli/site.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/util.h"
+#include "cli/installation.h"
 #include "cli/opensm_conf.h"
 #include "cli/report.h"
 
@@ -49,6 +52,19 @@ static void follow_qos(struct gl_site_qos *qos, const json_t *settings)
                               value_at(settings, "qos_vlarb_high")});
 }
 
+static void place_file(struct site *site, enum gl_site_file kind,
+                       const char *option, const char *default_name)
+{
+    (void)snprintf(site->defaults[kind], PATH_MAX, "%s/%s", cache_directory(),
+                   default_name);
+    site->paths[kind] = *option ? option : site->defaults[kind];
+}
+
+static bool is_missing(const char *path)
+{
+    return access(path, F_OK) != 0 && errno == ENOENT;
+}
+
 static void follow_settings(struct site *site, json_t *report)
 {
     const json_t *settings = site->settings;
@@ -68,8 +84,8 @@ static void follow_settings(struct site *site, json_t *report)
     site->name_map = value_at(settings, "node_name_map_name");
     for (unsigned kind = 0; kind < GL_N_SITE_FILES; kind++)
         site->paths[kind] = value_at(settings, sources[kind].key);
-    site->paths[GL_DRAIN_FILE] = *own->drain ? own->drain : NULL;
-    site->paths[GL_TRAFFIC_FILE] = *own->traffic ? own->traffic : NULL;
+    place_file(site, GL_DRAIN_FILE, own->drain, GL_DEFAULT_DRAIN_FILE);
+    place_file(site, GL_TRAFFIC_FILE, own->traffic, GL_DEFAULT_TRAFFIC_FILE);
     follow_qos(&site->qos, settings);
     site->n_setting_warnings = json_array_size(list_at(report, "warnings"));
 }
@@ -106,6 +122,9 @@ static bool read_files(struct site *site, const struct arguments *arguments,
 
         if (given)
             site->paths[kind] = given;
+        if (site->paths[kind] == site->defaults[kind] &&
+            is_missing(site->paths[kind]))
+            continue;
         if (gl_site_files_read(&site->files, kind, site->paths[kind], err))
             continue;
         if (given)
@@ -131,6 +150,32 @@ bool site_read(struct site *site, const struct arguments *arguments,
     }
     follow_arguments(site, arguments);
     return read_files(site, arguments, report, err);
+}
+
+void assume_local_conf(struct arguments *arguments, char path[PATH_MAX])
+{
+    const char *opensm = NULL;
+    char version[VERSION_SIZE];
+    struct gl_error ignored;
+
+    if (arguments->given[OPT_CONFIG])
+        return;
+    arguments->given[OPT_CONFIG] =
+        find_opensm(&opensm, version, &ignored) &&
+                find_opensm_conf(opensm, path, &ignored) && !is_missing(path)
+            ? path
+            : "/dev/null";
+}
+
+bool site_file_has_a_place(const struct site *site, enum gl_site_file kind,
+                           struct gl_error *err)
+{
+    return site->paths[kind] != site->defaults[kind] ||
+           !is_missing(cache_directory()) ||
+           gl_fail(err, GL_BAD_INPUT,
+                   "%s does not exist; run this on the subnet manager's host, "
+                   "with OSM_CACHE_DIR as OpenSM has it",
+                   cache_directory());
 }
 
 void site_release(struct site *site)

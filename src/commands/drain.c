@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "cli/drain_lines.h"
-#include "cli/installation.h"
 #include "cli/loads.h"
 #include "cli/progress.h"
 #include "cli/report.h"
@@ -16,7 +15,7 @@ struct change {
     struct subject subject, after; /* The second borrows all but its routing. */
     struct gl_history *history;
     struct named_parts parts;
-    struct edit edit;
+    struct gl_edit edit;
     char *addition, *new_text;
     char conf[PATH_MAX];
 };
@@ -24,27 +23,18 @@ struct change {
 static bool load(struct change *change, struct arguments arguments,
                  json_t *report, struct gl_error *err)
 {
-    const char *opensm = NULL;
-    char version[VERSION_SIZE];
-
     change->path = arguments.given[OPT_DRAIN];
     if (change->path && access(change->path, F_OK) != 0)
         arguments.given[OPT_DRAIN] = NULL;
-    if (!change->path && !arguments.given[OPT_CONFIG] &&
-        find_opensm(&opensm, version, err) &&
-        find_opensm_conf(opensm, change->conf, err) &&
-        access(change->conf, F_OK) == 0)
-        arguments.given[OPT_CONFIG] = change->conf;
+    if (!change->path)
+        assume_local_conf(&arguments, change->conf);
     if (!subject_load(&change->subject, &arguments, arguments.input, report,
                       err))
         return false;
-    if (!change->path)
-        change->path = change->subject.site.paths[GL_DRAIN_FILE];
-    return change->path ||
-           gl_fail(err, GL_BAD_INPUT,
-                   "no drain file is set; add geolash.drain=FILE to "
-                   "event_plugin_options in opensm.conf and restart OpenSM, or "
-                   "name the file with --drain");
+    if (change->path)
+        return true;
+    change->path = change->subject.site.paths[GL_DRAIN_FILE];
+    return site_file_has_a_place(&change->subject.site, GL_DRAIN_FILE, err);
 }
 
 /* A part that has been pulled can still be taken off the list. */
@@ -78,14 +68,14 @@ static bool draft_edit(struct change *change, struct gl_error *err)
     const char *old = change->subject.site.files.texts[GL_DRAIN_FILE].text;
     struct named_parts *parts = &change->parts;
 
-    change->edit = (struct edit){lists_named_part, parts, ""};
-    change->new_text = edit_text(old, &change->edit);
+    change->edit = (struct gl_edit){lists_named_part, parts, ""};
+    change->new_text = gl_edit_text(old, &change->edit);
     if (change->new_text && change->drains) {
         free(change->new_text);
         change->addition = lines_for(parts);
-        change->edit = (struct edit){.addition = change->addition};
+        change->edit = (struct gl_edit){.addition = change->addition};
         change->new_text =
-            change->addition ? edit_text(old, &change->edit) : NULL;
+            change->addition ? gl_edit_text(old, &change->edit) : NULL;
     }
     if (!change->new_text)
         return gl_fail_memory(err, "the drain file");
@@ -258,7 +248,7 @@ static bool carry_out(struct change *change, const struct arguments *arguments,
                    is_wanted(arguments, text_at(report, "file"));
 
     put_flag(report, "changed", false);
-    if (changes && !edit_file(change->path, &change->edit, err))
+    if (changes && !gl_edit_file(change->path, &change->edit, err))
         return false;
     put_flag(report, "changed", changes);
     put_flag(report, "ok", true);
@@ -306,7 +296,8 @@ static void print(const json_t *report)
     "cable.  The\n"                                                            \
     "effect is shown first.  The file is that of --drain, or of "              \
     "geolash.drain in\n"                                                       \
-    "opensm.conf.\n"
+    "opensm.conf, or else " GL_DEFAULT_DRAIN_FILE                              \
+    " in OpenSM's cache directory.\n"
 #define OPTIONS                                                                \
     (FABRIC_OPTIONS | ROUTING_OPTIONS | OPTION(OPT_DRY_RUN) | OPTION(OPT_YES))
 

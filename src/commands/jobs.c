@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/edit.h"
 #include "cli/rails.h"
 #include "cli/report.h"
 #include "cli/subject.h"
 #include "commands.h"
 #include "io/squeue.h"
+#include "state/site_edit.h"
 
 /* Ends each line, before the job's ID. */
 #define TAG "# job "
@@ -134,9 +134,9 @@ static bool is_of_job(void *id, const char *line)
 static bool write_file(json_t *report, const char *path, const char *id,
                        struct gl_error *err)
 {
-    const struct edit edit = {is_of_job, id ? text("%s", id) : NULL,
-                              text_at(report, "traffic")};
-    bool ok = edit_file(path, &edit, err);
+    const struct gl_edit edit = {is_of_job, id ? text("%s", id) : NULL,
+                                 text_at(report, "traffic")};
+    bool ok = gl_edit_file(path, &edit, err);
 
     json_decref(edit.context);
     (void)json_object_del(report, "traffic");
@@ -157,14 +157,14 @@ static bool check_usage(const struct arguments *arguments, const char *kind,
         return (!has_fabric && arguments->given[OPT_OUTPUT] &&
                 !arguments->given[OPT_JOB]) ||
                gl_fail(err, GL_BAD_INPUT,
-                       "usage: geolash jobs --end ID -o FILE");
+                       "usage: geolash jobs --end ID --apply, or -o FILE");
     return has_fabric ||
            gl_fail(err, GL_BAD_INPUT,
                    "too few arguments; usage: geolash jobs FABRIC [HOSTS]...");
 }
 
-static bool run(const struct arguments *arguments, json_t *report,
-                struct gl_error *err)
+static bool carry_out(const struct arguments *arguments, json_t *report,
+                      struct gl_error *err)
 {
     const char *const *given = arguments->given;
     const char *kind = given[OPT_PATTERN] ? given[OPT_PATTERN] : "ring";
@@ -179,6 +179,32 @@ static bool run(const struct arguments *arguments, json_t *report,
 
     put_flag(report, "ok", ok);
     subject_release(&subject);
+    return ok;
+}
+
+static bool run(const struct arguments *arguments, json_t *report,
+                struct gl_error *err)
+{
+    struct arguments amended = *arguments;
+    struct site site = {0};
+    char conf[PATH_MAX];
+
+    if (!arguments->given[OPT_APPLY])
+        return carry_out(arguments, report, err);
+    if (arguments->given[OPT_OUTPUT])
+        return gl_fail(err, GL_BAD_INPUT, "give --apply or -o, not both");
+    assume_local_conf(&amended, conf);
+
+    /* What is wrong with the site's other files is no news of a job. */
+    json_t *unheard = json_object();
+    bool ok = site_read(&site, &amended, unheard, err) &&
+              site_file_has_a_place(&site, GL_TRAFFIC_FILE, err);
+
+    amended = *arguments;
+    amended.given[OPT_OUTPUT] = site.paths[GL_TRAFFIC_FILE];
+    ok = ok && carry_out(&amended, report, err);
+    json_decref(unheard);
+    site_release(&site);
     return ok;
 }
 
@@ -200,7 +226,8 @@ const struct command jobs_command = {
                "is read from standard input.  A job gets a line for each rail "
                "of its hosts.\n",
     .options = FABRIC_OPTIONS | OPTION(OPT_OUTPUT) | OPTION(OPT_PATTERN) |
-               OPTION(OPT_JOB) | OPTION(OPT_END),
+               OPTION(OPT_JOB) | OPTION(OPT_END) | OPTION(OPT_APPLY) |
+               OPTION(OPT_CONFIG),
     .most_operands = INT_MAX,
     .run = run,
     .print = print,

@@ -85,8 +85,27 @@ class Drain(CliTest):
             self.assertRegex(shown, r"(?s)Peak load +from.*\[y/N\]")
             self.assertEqual(self.file.exists(), answer == "y")
 
-    def test_without_a_file_the_remedy_is_named(self):
-        self.assertIn("geolash.drain=FILE", self.refusal("drain", "fabric", "A", "-F", "/dev/null"))
+    def test_with_no_option_the_file_is_in_the_cache_directory(self):
+        cache, conf = self.directory / "cache", ("-F", "/dev/null")
+        how = {"env": {**os.environ, "OSM_CACHE_DIR": str(cache)}}
+        self.assertIn("subnet manager's host", self.refusal("drain", "fabric", "A[2]", *conf, **how))
+        cache.mkdir()
+        self.assert_has(self.json("drain", "fabric", "A[2]", *conf, **how),
+                        file=str(cache / "geolash.drain"), changed=True, warnings=[])
+        for options, n_idle in ((conf, 1), ((), 0)):
+            cables = self.json("route", "fabric", *options, **how)["cables"]
+            self.assertEqual(sum(not cable["load"] for cable in cables), n_idle)
+        self.write("conf", f"event_plugin_options geolash.drain={self.file}\n")
+        self.assertEqual(self.json("drain", "fabric", "X", "-F", "conf", **how)["file"], str(self.file))
+        self.json("undrain", "fabric", "A[2]", *conf, **how)
+        self.assertEqual((cache / "geolash.drain").read_text(), "")
+
+    def test_lines_kept_from_the_manager_before_come_off(self):
+        self.write("pulled", net(RING[1:], hosts="ABCDE"))
+        for fabric, names in (("fabric", ("X", "B[3]")), ("pulled", (X, "A[2]"))):
+            self.file.write_text("".join(f"{part}  # kept from the manager before\n" for part in (f"{A} 2", X)))
+            self.change("undrain", *names, fabric=fabric)
+            self.assertEqual(self.file.read_text(), "")
 
 
 def servers(names):
@@ -173,17 +192,18 @@ class Jobs(CliTest):
 
     def documented_lines(self):
         """Those that rewrite the file, for the shell and as cron passes them on."""
+        (self.directory / "geolash.traffic").symlink_to("out")
         page = HOOK.with_name("jobs.md").read_text()
-        [shell] = re.findall(r"(?m)^    (squeue .* -o /.*)", page)
+        [shell] = re.findall(r"(?m)^    (squeue .* --apply)", page)
         [cron] = re.findall(r"(?m)^    (?:\S+ ){5}slurm (squeue .*)", page)
         cron = re.split(r"(?<!\\)%", cron)[0].replace("\\%", "%")
-        return [re.sub(r"/\S+/traffic\S*", "out", re.sub(r"/\S+/fabric.txt", "fabric", line))
-                for line in (shell, cron)]
+        return [re.sub(r"/\S+/fabric.txt", "fabric -F /dev/null", line) for line in (shell, cron)]
 
     def run_line(self, line, jobs):
         self.write("squeue", SQUEUE).chmod(0o755)
         return subprocess.run(line, shell=True, cwd=self.directory, capture_output=True, text=True, check=False,
-                              env={"PATH": f"{self.directory}:{GEOLASH.parent}", "JOBS": jobs})
+                              env={"PATH": f"{self.directory}:{GEOLASH.parent}", "JOBS": jobs,
+                                   "OSM_CACHE_DIR": self.directory})
 
     def test_the_documented_line_tells_a_failed_squeue_from_an_idle_cluster(self):
         self.install("n1", "n2")

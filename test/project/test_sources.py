@@ -88,8 +88,8 @@ class Manual(ProjectTest):
     def test_all_pages_name_the_same_drain_and_traffic_files(self):
         pages = [SOURCE / "README.md", *(page for page in SOURCE.glob("doc/*") if page.is_file())]
         named = {path for page in pages for path in re.findall(
-            r"/(?:etc|var)/[\w/]*/(?:drain|traffic)(?:\.\w+)?", page.read_text(encoding="utf-8"))}
-        self.assertEqual(named, {"/var/lib/geolash/drain", "/var/lib/geolash/traffic"})
+            r"/(?:etc|var)/[\w/]*/(?:geolash\.)?(?:drain|traffic)(?:\.\w+)?", page.read_text(encoding="utf-8"))}
+        self.assertEqual(named, {"/var/cache/opensm/geolash.drain", "/var/cache/opensm/geolash.traffic"})
 
     def test_links_between_pages_lead_to_files(self):
         links = [(page, target) for page in [*SOURCE.glob("*.md"), *SOURCE.glob("doc/*.md")]

@@ -1,10 +1,14 @@
+#include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/util.h"
 #include "scratch.h"
+#include "state/site_edit.h"
 #include "state/site_files.h"
 #include "support/allocation.h"
 #include "support/suite.h"
@@ -222,6 +226,25 @@ START_TEST(running_out_of_memory_is_reported)
 }
 END_TEST
 
+START_TEST(appending_creates_the_file_and_waits_for_no_editor)
+{
+    int lock = open(".", O_RDONLY);
+
+    ck_assert_int_eq(symlink("target", "link"), 0);
+    ck_assert(gl_append_to_file("link", "0x1 7", &err));
+    ck_assert_int_eq(flock(lock, LOCK_EX), 0);
+    ck_assert(!gl_append_to_file("link", "0x2\n", &err));
+    ck_assert_contains(err.message, "another program");
+    ck_assert_int_eq(close(lock), 0);
+    ck_assert(gl_append_to_file("link", "0x3\n", &err));
+
+    char *text = scratch_read("target");
+
+    ck_assert_str_eq(text, "0x1 7\n0x3\n");
+    free(text);
+}
+END_TEST
+
 void test_suite(TCase *tests)
 {
     scratch_use(tests);
@@ -236,5 +259,6 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, an_unreadable_file_changes_nothing, 0, 4);
     tcase_add_loop_test(tests, each_kind_of_file_changes_the_site, 0,
                         GL_N_SITE_FILES);
+    tcase_add_test(tests, appending_creates_the_file_and_waits_for_no_editor);
     tcase_add_test(tests, running_out_of_memory_is_reported);
 }
