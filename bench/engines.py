@@ -13,9 +13,11 @@ from typing import Any, NamedTuple
 from common import (BUILD, GEOLASH, NoResult, Table, figure, floor_seconds, output_of, parser_for,
                     print_machine, report_of)
 from simulator import OpenSM, Settings, Simulator, SimulatorError
-from sites import SITES
 from wire import SL2VL, Wire
 
+SITES = {"site:racks": "clos:12x4,hosts=16,trunk=2,uneven=11",
+         "site:storage": "clos:12x6,hosts=12,servers=12",
+         "site:islands": "clos:5x6x6,hosts=6"}
 FABRICS = ["torus:6x6x6", "torus:6x6x6,cut=6", "torus:10x10,trunk=2,hosts=4",
            "fattree:8x3,hosts=8", "dragonfly:8x3", "random:256x8"]
 
@@ -55,10 +57,8 @@ class Result:
 
 def net_of(fabric: str) -> str:
     """The text for ibsim of a site's name, a file or a spec."""
-    if fabric in SITES:
-        return SITES[fabric]().net()
     return (output_of(BUILD / "tools/ibsim_net", fabric) if Path(fabric).exists()
-            else output_of(GEOLASH, "generate", fabric))
+            else output_of(GEOLASH, "generate", SITES.get(fabric, fabric)))
 
 
 def torus_sizes(fabric: str) -> list[int] | None:
@@ -82,7 +82,7 @@ def torus_conf(sizes: list[int], net: str) -> str:
 def applies(engine: str, fabric: str) -> bool:
     if engine == "torus-2QoS":
         return torus_sizes(fabric) is not None
-    return engine != "ftree" or fabric.startswith(("fattree:", "site:")) or Path(fabric).exists()
+    return engine != "ftree" or fabric.startswith(("fattree:", "clos:", "site:")) or Path(fabric).exists()
 
 
 @contextlib.contextmanager

@@ -7,9 +7,8 @@ import sys
 from pathlib import Path
 
 from common import NoResult, Table, run_comparison
-from engines import DEFAULT, applies, audit, dumps_of, net_of, route, simulator_for
+from engines import DEFAULT, SITES, applies, audit, dumps_of, net_of, route, simulator_for
 from simulator import Settings
-from sites import SITES
 
 FABRICS = ["fattree:6x3,hosts=6", *SITES, "torus:4x4x4,hosts=4", "dragonfly:6x2,hosts=3"]
 TOLD = "geolash, told"
@@ -30,12 +29,23 @@ def scatter(net: str, kind: str) -> str:
                    for end in range(JOB_SIZE, len(hosts) + 1, JOB_SIZE))
 
 
+def sizes_of_clos(text: str) -> list[int]:
+    """Pods, leaves, spines and cores.  Switches come in that order, level by level."""
+    sizes = [*map(int, text.split("x"))]
+    return [1, *sizes, 0] if len(sizes) == 2 else [*sizes, 0][:4]
+
+
 def root_settings(fabric: str, net: str, directory: Path) -> Settings:
     """ftree and updn find the top of a whole fat tree themselves, and need help elsewhere."""
     if fabric.startswith("fattree:"):
         return {}
-    roots = ([f"{guid:#x}" for guid in SITES[fabric]().roots] if fabric in SITES
-             else re.findall(r"^switchguid=(\w+)", net, re.MULTILINE)[:1])
+    roots = re.findall(r"^switchguid=(\w+)", net, re.MULTILINE)
+    if clos := re.match(r"clos:([\dx]+)", SITES.get(fabric, fabric)):
+        pods, leaves, spines, cores = sizes_of_clos(clos[1])
+        first = pods * (leaves + spines) if cores else pods * leaves
+        roots = roots[first:first + spines * (cores or pods)]
+    else:
+        roots = roots[:1]
     (directory / "roots").write_text("\n".join(roots) + "\n")
     return {"root_guid_file": directory / "roots"}
 

@@ -11,12 +11,21 @@
  *   mesh:4x4       hypercube:7       hyperx:12x8       slimfly:5
  *   dragonfly:8x4  switches a group x global links a switch
  *   fattree:8x3    arity x levels; only the leaves have hosts
+ *   clos:12x4      leaves x spines
+ *   clos:4x8x6x3   pods x leaves x spines x cores above each plane of spines;
+ *                  without the last, each plane's spines are cabled together
  *   random:256x8   switches x most links a switch
  *
  *   hosts=2    hosts a switch       trunk=1    cables a link
  *   cut=0      cables removed       dead=0     switches removed
  *   slow=0     cables at 1x SDR     shuffle=0  1 mixes GUIDs and ports
  *   seed=1     for all of the random choices
+ *
+ * These come on top of the faults, as single cables:
+ *
+ *   uneven=0   leaves partly filled       servers=0  hosts above the leaves
+ *   storage=0  leaves on the top level    chained=0  switches behind a leaf
+ *   crossed=0  cables, leaf to any spine  stray=0    cables, leaf to leaf
  *
  * The fabric is connected, and its links are 4x SDR unless slow.  Unshuffled,
  * hosts take the first ports, and switches are in the order of their

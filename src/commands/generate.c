@@ -72,11 +72,19 @@ const struct command generate_command = {
         "  dragonfly:8x4   switches a group x global links a switch\n"
         "  slimfly:5       a prime\n"
         "  fattree:8x3     arity x levels\n"
+        "  clos:12x4       leaves x spines\n"
+        "  clos:4x8x6x3    pods x leaves x spines x cores a plane\n"
         "  random:256x8    switches x most links a switch\n\n"
         "  hosts=2   hosts a switch     trunk=1     cables a link\n"
         "  cut=0     cables removed     dead=0      switches removed\n"
         "  slow=0    cables at 1x       shuffle=0   1 mixes GUIDs and ports\n"
-        "  seed=1    for the random choices\n",
+        "  seed=1    for the random choices\n\n"
+        "  uneven=0   leaves partly filled    servers=0  hosts above the "
+        "leaves\n"
+        "  storage=0  leaves on the top       chained=0  switches behind a "
+        "leaf\n"
+        "  crossed=0  cables up from a leaf   stray=0    cables between "
+        "leaves\n",
     .options = OPTION(OPT_OUTPUT),
     .least_operands = 1,
     .most_operands = 1,

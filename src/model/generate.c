@@ -32,16 +32,22 @@ struct assembly {
     struct gl_fabric_spec spec;
 };
 
-/* Counts each cable 'copies' times.  Returns the most ports of any switch. */
-static uint32_t count_ports(struct assembly *job, uint32_t copies)
+/* Counts each cable 'copies' times, and refuses a switch with too many. */
+static bool count_ports(struct assembly *job, uint32_t copies,
+                        struct gl_error *err)
 {
-    const struct gl_wiring *wiring = &job->wiring;
+    struct gl_wiring *wiring = &job->wiring;
     uint32_t most = 0;
 
+    job->chassis = GL_NEW(&wiring->memory, wiring->n_switches, struct chassis);
+    if (!job->chassis)
+        return gl_fail_memory(err, "the fabric's switches");
     for (uint32_t sw = 0; sw < wiring->n_switches; sw++) {
         struct chassis *at = &job->chassis[sw];
 
-        at->n_hosts = sw < wiring->n_leaves ? (uint32_t)job->recipe.hosts : 0;
+        at->n_hosts = wiring->n_hosts         ? wiring->n_hosts[sw]
+                      : sw < wiring->n_leaves ? (uint32_t)job->recipe.hosts
+                                              : 0;
         at->n_ports = at->n_plugged = at->n_hosts;
     }
     for (uint32_t i = 0; i < wiring->n_cables; i++)
@@ -49,28 +55,21 @@ static uint32_t count_ports(struct assembly *job, uint32_t copies)
             job->chassis[wiring->cables[i].sw[side]].n_ports += copies;
     for (uint32_t sw = 0; sw < wiring->n_switches; sw++)
         most = GL_MAX(most, job->chassis[sw].n_ports);
-    return most;
+    return most <= GL_MAX_PORTS ||
+           gl_fail(err, GL_BAD_INPUT,
+                   "a switch needs %u ports and the limit is %d; lower hosts, "
+                   "trunk or the size",
+                   most, GL_MAX_PORTS);
 }
 
 static bool lay_trunks(struct assembly *job, struct gl_error *err)
 {
     struct gl_wiring *wiring = &job->wiring;
     uint32_t trunk = (uint32_t)job->recipe.trunk;
-
-    job->chassis = GL_NEW(&wiring->memory, wiring->n_switches, struct chassis);
-    if (!job->chassis)
-        return gl_fail_memory(err, "the fabric's switches");
-
-    uint32_t most = count_ports(job, trunk);
-
-    if (most > GL_MAX_PORTS)
-        return gl_fail(err, GL_BAD_INPUT,
-                       "a switch needs %u ports and the limit is %d; lower "
-                       "hosts, trunk or the size",
-                       most, GL_MAX_PORTS);
-
     const struct gl_cable *links = wiring->cables;
 
+    if (!count_ports(job, trunk, err))
+        return false;
     wiring->n_cables *= trunk;
     wiring->cables = GL_NEW(&wiring->memory, wiring->n_cables, struct gl_cable);
     if (!wiring->cables)
@@ -87,8 +86,8 @@ static bool reserve_lids(struct assembly *job, struct gl_error *err)
     uint32_t n_switches = wiring->n_switches - (uint32_t)job->recipe.dead;
     uint32_t n_hosts = 0, step = job->lids_per_host;
 
-    for (uint32_t sw = 0; sw < wiring->n_leaves; sw++)
-        n_hosts += wiring->dead[sw] ? 0 : (uint32_t)job->recipe.hosts;
+    for (uint32_t sw = 0; sw < wiring->n_switches; sw++)
+        n_hosts += wiring->dead[sw] ? 0 : wiring->n_hosts[sw];
     job->first_host_lid = (n_switches / step + 1) * step;
 
     uint32_t needed = job->first_host_lid + n_hosts * step - 1;
@@ -132,7 +131,6 @@ static bool add_switches(struct assembly *job, struct gl_error *err)
 
     if (!order)
         return gl_fail_memory(err, "the fabric's switches");
-    count_ports(job, 1);
     for (uint32_t i = 0; i < wiring->n_switches; i++) {
         struct chassis *at = &job->chassis[order[i]];
 
@@ -197,8 +195,9 @@ struct gl_fabric *gl_generate(const char *spec, unsigned lmc,
     if (job.recipe.family->wire(&job.recipe, &job.wiring, err) &&
         lay_trunks(&job, err) &&
         gl_break_wiring(&job.recipe, &job.wiring, err) &&
-        reserve_lids(&job, err) && add_switches(&job, err) &&
-        add_links(&job, err))
+        gl_add_quirks(&job.recipe, &job.wiring, err) &&
+        count_ports(&job, 1, err) && reserve_lids(&job, err) &&
+        add_switches(&job, err) && add_links(&job, err))
         fabric = gl_fabric_create(&job.spec, err);
     gl_arena_release(&job.wiring.memory);
     return fabric;

@@ -44,8 +44,8 @@ static bool take_kind(const char **text, struct gl_recipe *recipe,
         }
     return gl_fail(err, GL_BAD_INPUT,
                    "unknown kind of fabric \"%.*s\"; use torus, mesh, "
-                   "hypercube, hyperx, dragonfly, slimfly, fattree or random, "
-                   "as in torus:4x4x4",
+                   "hypercube, hyperx, dragonfly, slimfly, fattree, clos or "
+                   "random, as in torus:4x4x4",
                    quoted(length), *text);
 }
 
@@ -100,6 +100,12 @@ static bool take_option(const char **text, struct gl_recipe *recipe,
         {"slow", &recipe->slow, 0, UINT32_MAX},
         {"shuffle", &recipe->shuffle, 0, 1},
         {"seed", &recipe->seed, 0, UINT64_MAX},
+        {"uneven", &recipe->uneven, 0, GL_MAX_LID},
+        {"servers", &recipe->servers, 0, GL_MAX_LID},
+        {"storage", &recipe->storage, 0, GL_MAX_LID},
+        {"chained", &recipe->chained, 0, GL_MAX_LID},
+        {"crossed", &recipe->crossed, 0, GL_MAX_LID},
+        {"stray", &recipe->stray, 0, GL_MAX_LID},
     };
     size_t length = strcspn(*text, "=,");
 
@@ -121,7 +127,8 @@ static bool take_option(const char **text, struct gl_recipe *recipe,
     }
     return gl_fail(err, GL_BAD_INPUT,
                    "unknown fabric option \"%.*s\"; use hosts, cut, dead, "
-                   "trunk, slow, shuffle or seed",
+                   "trunk, slow, shuffle, seed, uneven, servers, storage, "
+                   "chained, crossed or stray",
                    quoted(length), *text);
 }
 

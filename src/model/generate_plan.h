@@ -13,6 +13,7 @@ struct gl_recipe {
     uint32_t sizes[GL_MAX_SIZES];
     bool open[GL_MAX_SIZES];
     uint64_t hosts, cut, dead, trunk, slow, shuffle, seed;
+    uint64_t uneven, servers, storage, chained, crossed, stray;
 };
 
 struct gl_cable {
@@ -22,10 +23,12 @@ struct gl_cable {
 /* Numbered switches and their cables; no ports, GUIDs or LIDs yet. */
 struct gl_wiring {
     uint32_t n_switches;
-    uint32_t n_leaves; /* The first so many switches carry hosts. */
+    uint32_t n_leaves; /* The first so many switches are leaves. */
+    uint32_t n_top;    /* The last so many are a tree's top level. */
     uint32_t n_cables;
     struct gl_cable *cables;
-    bool *dead; /* By switch. */
+    bool *dead;        /* By switch. */
+    uint32_t *n_hosts; /* By switch. */
     uint64_t random;
     struct gl_arena memory;
 };
@@ -50,6 +53,10 @@ bool gl_parse_recipe(const char *spec, struct gl_recipe *recipe,
  * connected. */
 bool gl_break_wiring(const struct gl_recipe *recipe, struct gl_wiring *wiring,
                      struct gl_error *err);
+
+/* Gives the switches their hosts, and adds the recipe's irregular parts. */
+bool gl_add_quirks(const struct gl_recipe *recipe, struct gl_wiring *wiring,
+                   struct gl_error *err);
 
 /* The numbers below 'count', in order or shuffled; NULL without memory. */
 uint32_t *gl_draw_order(struct gl_wiring *wiring, uint32_t count,

@@ -185,10 +185,61 @@ static bool wire_fattree(const struct gl_recipe *recipe,
     if (!reserve(wiring, times(width, levels),
                  times(arity, GL_MIN(levels - 1, 2)), err))
         return false;
-    wiring->n_leaves = width;
+    wiring->n_leaves = wiring->n_top = width;
     for (uint32_t level = 0; level + 1 < levels; level++, weight *= arity)
         for (uint32_t block = 0; block < width; block += weight * arity)
             wire_block(wiring, level * width + block, width, arity, weight);
+    return true;
+}
+
+/* Joins each of 'n_low' switches to each of 'n_high'. */
+static void join_all(struct gl_wiring *wiring, uint32_t low, uint32_t n_low,
+                     uint32_t high, uint32_t n_high)
+{
+    for (uint32_t a = low; a < low + n_low; a++)
+        for (uint32_t b = high; b < high + n_high; b++)
+            join(wiring, a, b);
+}
+
+/* A folded Clos network of any proportions.  The spines of one number, one from
+ * each pod, form a plane, which has its own cores or else is a clique. */
+static bool wire_clos(const struct gl_recipe *recipe, struct gl_wiring *wiring,
+                      struct gl_error *err)
+{
+    if (recipe->n_sizes < 2 || recipe->n_sizes > 4)
+        return gl_fail(
+            err, GL_BAD_INPUT,
+            "a clos fabric takes 2 to 4 sizes; write it like clos:%s",
+            recipe->family->example);
+
+    const uint32_t *sizes = recipe->sizes + (recipe->n_sizes > 2);
+    uint32_t pods = recipe->n_sizes > 2 ? recipe->sizes[0] : 1;
+    uint32_t leaves = sizes[0], spines = sizes[1];
+    uint32_t cores = recipe->n_sizes == 4 ? sizes[2] : 0;
+    uint32_t degree =
+        GL_MAX(GL_MAX(spines, pods), leaves + (cores ? cores : pods - 1));
+
+    if (!reserve(wiring, times(pods, leaves + spines) + times(spines, cores),
+                 degree, err))
+        return false;
+
+    uint32_t first_spine = pods * leaves;
+    uint32_t first_core = first_spine + pods * spines;
+
+    wiring->n_leaves = first_spine;
+    wiring->n_top = spines * (cores ? cores : pods);
+    for (uint32_t pod = 0; pod < pods; pod++)
+        join_all(wiring, pod * leaves, leaves, first_spine + pod * spines,
+                 spines);
+    for (uint32_t plane = 0; plane < spines; plane++) {
+        for (uint32_t spine = first_spine + plane; spine < first_core;
+             spine += spines) {
+            join_all(wiring, spine, 1, first_core + plane * cores, cores);
+            for (uint32_t twin = spine + spines; !cores && twin < first_core;
+                 twin += spines)
+                join(wiring, spine, twin);
+        }
+    }
     return true;
 }
 
@@ -253,6 +304,9 @@ const struct gl_family gl_families[] = {
      wire_dragonfly},
     {"slimfly", "5 (a prime)", 1, false, wire_slimfly},
     {"fattree", "8x3 (arity x levels)", 2, false, wire_fattree},
+    {"clos",
+     "12x4 (leaves x spines), or 4x8x6x3 (pods x leaves x spines x cores)", 0,
+     false, wire_clos},
     {"random", "256x8 (switches x degree)", 2, false, wire_random},
     {0},
 };

@@ -59,6 +59,9 @@ static const struct {
     {"dragonfly:4x2", 36, 90, 72, 3},
     {"slimfly:5", 50, 175, 100, 2},
     {"slimfly:13,hosts=0", 338, 3211, 0, 2},
+    {"clos:12x4", 16, 48, 24, 2},
+    {"clos:5x6x6", 60, 240, 60, 3},
+    {"clos:4x8x6x3", 74, 264, 64, 4},
     {"fattree:4x3,hosts=4", 48, 128, 64, 4},
     {"fattree:7x1", 1, 0, 2, 0},
     {"random:9x2", 9, 9, 18, 4},
@@ -156,6 +159,45 @@ START_TEST(lids_are_aligned_and_guids_leave_room_for_nodes)
 }
 END_TEST
 
+/* What each adds to 66 switches, 360 hosts and 197 cables. */
+static const struct {
+    const char *quirk;
+    unsigned switches, hosts, cables;
+} quirks[] = {
+    {"hosts=12", 0, 0, 0},   {"servers=5", 0, 5, 0}, {"storage=2", 2, 12, 8},
+    {"chained=3", 3, 18, 6}, {"crossed=2", 0, 0, 2}, {"stray=4", 0, 0, 4},
+};
+
+START_TEST(a_quirk_adds_its_parts_and_moves_no_cable)
+{
+    const char *site = "clos:5x6x4x4,hosts=12,cut=3";
+    struct gl_fabric *plain = test_generate(0, "%s", site);
+    struct gl_fabric *odd = test_generate(0, "%s,%s", site, quirks[_i].quirk);
+
+    ck_assert_uint_eq(odd->n_switches, 66 + quirks[_i].switches);
+    ck_assert_uint_eq(odd->n_hosts, 360 + quirks[_i].hosts);
+    ck_assert_uint_eq(odd->n_channels / 2, 197 + quirks[_i].cables);
+    for (gl_channel_id ch = 0; ch < plain->n_channels; ch++)
+        test_channel(odd, plain->channels[ch].from, plain->channels[ch].to);
+    gl_fabric_free(plain);
+    gl_fabric_free(odd);
+}
+END_TEST
+
+START_TEST(uneven_leaves_keep_a_third_of_their_hosts)
+{
+    struct gl_fabric *fabric = test_generate(0, "clos:12x4,hosts=9,uneven=5");
+    unsigned n_uneven = 0;
+
+    for (gl_switch_id sw = 0; sw < 12; sw++) {
+        ck_assert_uint_ge(fabric->switches[sw].n_hosts, 3);
+        n_uneven += fabric->switches[sw].n_hosts < 9;
+    }
+    ck_assert_uint_eq(n_uneven, 5);
+    gl_fabric_free(fabric);
+}
+END_TEST
+
 START_TEST(a_fabric_may_reach_the_limits)
 {
     struct gl_fabric *lids = test_generate(0, "torus:2137,hosts=22");
@@ -189,6 +231,13 @@ static const struct {
     {"slimfly:9", "prime", 0},
     {"slimfly:1", "prime", 0},
     {"random:8x1", "degree of 2", 0},
+    {"clos:8", "2 to 4 sizes", 0},
+    {"clos:2x2x2x2x2", "2 to 4 sizes", 0},
+    {"clos:40000x40000x40000x40000", "49151 LIDs", 0},
+    {"clos:300x4", "254 ports", 0},
+    {"clos:4x2,servers=600", "needs 304 ports", 0},
+    {"torus:4,servers=1", "no switches for servers", 0},
+    {"clos:1x2,stray=1", "no switches for stray", 0},
     {"torus:4,", "unknown fabric option \"\"", 0},
     {"torus:4,cuts=1", "unknown fabric option \"cuts\"", 0},
     {"torus:4,hosts", "hosts takes a whole number", 0},
@@ -233,7 +282,7 @@ static bool generate(void *spec, struct gl_error *err)
 
 START_TEST(any_allocation_may_fail)
 {
-    char spec[] = "random:8x4,dead=1,cut=1,slow=1,trunk=2,shuffle=1";
+    char spec[] = "random:8x4,dead=1,cut=1,slow=1,trunk=2,shuffle=1,stray=1";
 
     ck_assert_uint_eq(test_fail_each_allocation(generate, spec), 0);
 }
@@ -250,6 +299,9 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, the_seed_alone_decides_the_random_choices, 0, 3);
     tcase_add_loop_test(tests, lids_are_aligned_and_guids_leave_room_for_nodes,
                         0, 8);
+    tcase_add_loop_test(tests, a_quirk_adds_its_parts_and_moves_no_cable, 0,
+                        GL_COUNT(quirks));
+    tcase_add_test(tests, uneven_leaves_keep_a_third_of_their_hosts);
     tcase_add_test(tests, a_fabric_may_reach_the_limits);
     tcase_add_loop_test(tests, a_bad_description_gets_its_cause, 0,
                         GL_COUNT(bad));
