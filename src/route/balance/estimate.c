@@ -77,3 +77,12 @@ double gl_estimate_bandwidth(struct gl_draft *draft)
     }
     return total > 0 ? total / rounds / sampler.n_hosts : 1;
 }
+
+double gl_congestion(struct gl_draft *draft)
+{
+    double bandwidth = gl_estimate_bandwidth(draft);
+
+    if (bandwidth < 0)
+        return -1;
+    return gl_peak_load(&draft->loads) / (bandwidth * bandwidth * bandwidth);
+}

@@ -3,22 +3,18 @@
 #include <math.h>
 
 #include "base/util.h"
+#include "down_up.h"
 #include "finish.h"
 #include "grid.h"
 #include "lanes.h"
 #include "route/balance/estimate.h"
 #include "route/balance/multipath.h"
-#include "valleys.h"
 
 /* A layout that is safe on any SL wins unless it costs more than this. */
 #define ANY_SL_TOLERANCE 0.02
 
 /* A stretch that no other plan is likely to beat. */
 #define NEARLY_SHORTEST 1.005
-
-/* The share of pairs up to which valleys are routed one by one.  On a tree of
- * 2,000 switches that takes half the time of a lane for every turn. */
-#define FEW_VALLEYS 0.01
 
 /* A peak over the mean that a mesh's middle does not account for. */
 #define HOT 1.55
@@ -309,35 +305,66 @@ static struct gl_candidate lay_out_by_search(const struct gl_task *task,
     return best;
 }
 
-/* A tree takes further lanes only for traffic that needs its valleys. */
+/* The less congested wins, and only then the shorter by 'length_margin'. */
+static struct gl_candidate less_congested(struct gl_candidate first,
+                                          struct gl_candidate second,
+                                          double length_margin)
+{
+    if (!first.draft || !second.draft || second.stretch == INFINITY)
+        return shorter(first, second);
+    if (!gl_finish(&first, false) || !gl_finish(&second, false))
+        return drop_both(first, second);
+
+    double held = gl_congestion(first.draft);
+    double offered = gl_congestion(second.draft);
+
+    if (held < 0 || offered < 0)
+        return drop_both(first, second);
+    return GL_OVERLOAD * offered < held ||
+                   (offered <= GL_OVERLOAD * held &&
+                    length_margin * second.stretch < first.stretch)
+               ? keep_one(second, first)
+               : keep_one(first, second);
+}
+
+/* A tree starts on one lane, which needs no SL2VL table for each turn.  More
+ * lanes have to beat that, so they never make the routes worse. */
 static struct gl_candidate lay_out_tree(const struct gl_task *task,
                                         unsigned *n_needed)
 {
-    struct gl_arena scratch = {0};
-    double share = gl_find_valleys(task, NULL, &scratch);
-    bool has_failed = scratch.failed;
+    bool has_layers = gl_layers_for(task, GL_FOLD_NONE) > 1;
+    double length_margin = has_layers ? 1 : NEARLY_SHORTEST;
+    struct gl_candidate best = plan_unfolded(task, 1);
 
-    gl_arena_release(&scratch);
-    if (has_failed)
-        return (struct gl_candidate){0};
-    if (share > 0 && gl_layers_for(task, GL_FOLD_NONE) > 1)
-        return prefer_first(plan_unfolded(task, 1),
-                            lay_out_by_search(task, n_needed));
-    if (share == 0 || !may_fold(task))
-        return plan_unfolded(task, 1);
-    if (share < FEW_VALLEYS && task->budget.n_lanes >= GL_VALLEY_LANES)
-        return gl_plan_few_valleys(task);
-    return prefer_first(plan_unfolded(task, 1), plan_by_turn(task));
+    if (!best.draft || !(has_layers || may_fold(task)))
+        return best;
+
+    double n_flows = gl_count_down_up_flows(task);
+
+    if (n_flows < 0 || !gl_finish(&best, false))
+        return drop_both(best, (struct gl_candidate){0});
+
+    const struct gl_loads *loads = &best.draft->loads;
+    double extra_hops = (best.stretch - 1) * gl_total_load(loads);
+
+    /* So little traffic makes no hot spot, even if it all shares a link. */
+    if (n_flows + extra_hops <= (GL_EVEN - 1) * gl_peak_load(loads) &&
+        best.stretch <= length_margin)
+        return best;
+    if (may_fold(task))
+        best = less_congested(best, plan_by_turn(task), length_margin);
+    return has_layers ? less_congested(best, lay_out_by_search(task, n_needed),
+                                       length_margin)
+                      : best;
 }
 
 static struct gl_candidate lay_out_in_layers(const struct gl_task *task,
                                              unsigned *n_needed)
 {
     enum { SHORT_PATHS = 4 };
-    struct gl_candidate best =
-        gl_is_tree(task->graph)   ? lay_out_tree(task, n_needed)
-        : gl_is_grid(task->graph) ? lay_out_grid(task, n_needed)
-                                  : lay_out_by_search(task, n_needed);
+    struct gl_candidate best = gl_is_grid(task->graph)
+                                   ? lay_out_grid(task, n_needed)
+                                   : lay_out_by_search(task, n_needed);
 
     if (!best.draft || best.draft->scheme.fold == GL_FOLD_BY_TURN)
         return best;
@@ -348,17 +375,12 @@ static struct gl_candidate lay_out_in_layers(const struct gl_task *task,
 
     if (may_fold(task) && (best.stretch > 1 || is_short))
         return prefer_first(plan_by_turn(task), best);
-    return is_short && n_used == 2 && !gl_is_tree(task->graph)
-               ? prefer_first(plan_unfolded(task, 1), best)
-               : best;
+    return is_short && n_used == 2 ? prefer_first(plan_unfolded(task, 1), best)
+                                   : best;
 }
 
 static struct gl_candidate lay_out_for_any_sl(const struct gl_task *task)
 {
-    unsigned unused = 0;
-
-    if (gl_is_tree(task->graph))
-        return lay_out_tree(task, &unused);
     return may_fold(task) ? plan_by_turn(task) : plan_unfolded(task, 1);
 }
 
@@ -383,9 +405,10 @@ struct gl_draft *gl_lay_out(const struct gl_task *task,
 {
     const struct gl_shape *shape = task->graph->shape;
     unsigned n_needed = gl_is_grid(task->graph) ? gl_grid_layers(shape) : 0;
-    struct gl_candidate best = task->budget.n_sls > 1
-                                   ? lay_out_in_layers(task, &n_needed)
-                                   : lay_out_for_any_sl(task);
+    struct gl_candidate best =
+        gl_is_tree(task->graph)  ? lay_out_tree(task, &n_needed)
+        : task->budget.n_sls > 1 ? lay_out_in_layers(task, &n_needed)
+                                 : lay_out_for_any_sl(task);
 
     if (best.stretch > 1)
         advise(task, n_needed, report);

@@ -14,7 +14,6 @@
 #include "route/trees/tally.h"
 #include "seed.h"
 #include "shorten.h"
-#include "valleys.h"
 
 static struct gl_candidate conclude(struct gl_draft *draft, bool ok)
 {
@@ -247,22 +246,6 @@ static bool seed_one_layer(struct gl_draft *draft, bool by_axes,
         return false;
     draft->is_even = is_even(draft) && draft->scheme.fold == GL_FOLD_BY_TURN;
     return true;
-}
-
-struct gl_candidate gl_plan_few_valleys(const struct gl_task *task)
-{
-    struct gl_draft *draft = gl_draft_create(
-        task, "tree",
-        (struct gl_scheme){GL_FOLD_BY_TURN, 1, GL_VALLEY_LANES, false});
-    const struct gl_settling settling = {GL_BRISK, .takes_first = true};
-
-    if (!draft)
-        return conclude(draft, false);
-    gl_find_valleys(task, draft, &draft->memory);
-    gl_span_from_centre(draft);
-    return conclude(draft, !draft->memory.failed &&
-                               gl_fit_with_span(draft, &draft->bases) &&
-                               gl_settle(draft, &draft->bases, &settling));
 }
 
 struct gl_candidate gl_plan_escape(const struct gl_task *task,

@@ -50,10 +50,6 @@ struct gl_candidate gl_plan_escape(const struct gl_task *task,
                                    struct gl_scheme scheme, bool by_axes,
                                    const struct gl_past *past);
 
-/* One layer for a tree in which few pairs need valleys: only their turns leave
- * the first lane. */
-struct gl_candidate gl_plan_few_valleys(const struct gl_task *task);
-
 /* How many shortest paths between switches there are for each turn of each
  * layer.  Above GL_CROWDED, repairs jam unless most layers hold the spanning
  * forest: random:380x8 sls=16 dead.  0 for trees and grids, whose orderly paths

@@ -114,8 +114,7 @@ static bool even_out(struct gl_draft *draft, const struct gl_recall *recall)
                   GL_MAX(last->laid_out_unevenness, 1);
 
     if (!recall->n_gained)
-        return !(recall->has_lost || draft->task->options.only_mends) ||
-               gl_relieve(draft, &draft->rows, &relief,
+        return gl_relieve(draft, &draft->rows, &relief,
                           GL_OVERLOAD * GL_MAX(goal, last->peak_load));
     return gl_attract(draft, &gain, recall->gained, recall->n_gained) &&
            gl_relieve(draft, &draft->rows, &relief, GL_OVERLOAD * goal);
