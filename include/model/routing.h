@@ -63,6 +63,7 @@ struct gl_routing {
      * load over its rate, and hops over fewest hops; then the peak over the
      * least possible, and the stretch, of the last layout.  0 if unknown. */
     double peak_load, stretch, laid_out_unevenness, laid_out_stretch;
+    uint32_t n_idle_links; /* That it is known to have no use for. */
 
     struct gl_arena memory;
 };

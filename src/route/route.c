@@ -7,6 +7,7 @@
 #include "route/graph/drain.h"
 #include "route/graph/roots.h"
 #include "route/layout/fresh.h"
+#include "route/repair/idle.h"
 #include "route/repair/repair.h"
 #include "route/repair/rivals.h"
 #include "route/tables/export.h"
@@ -95,6 +96,7 @@ static struct gl_routing *conclude(struct gl_draft *draft,
     const struct gl_routing *last = recall ? recall->routing : NULL;
     struct gl_routing *routing = draft->routing;
 
+    routing->n_idle_links = gl_count_idle_links(draft);
     routing->laid_out_unevenness = gl_unevenness(draft);
     routing->laid_out_stretch = gl_stretch(draft, &draft->rows);
     if (last && last->laid_out_unevenness > 0 && !recall->has_grown &&

@@ -98,6 +98,48 @@ START_TEST(a_drained_switch_carries_only_its_own_traffic)
 }
 END_TEST
 
+static const struct {
+    const char *spec;
+    gl_switch_id sw;
+    uint8_t port;
+} forgotten[] = {
+    {"fattree:12x2,hosts=6", 15, 0},        {"fattree:12x2,hosts=6", 3, 9},
+    {"fattree:4x3,hosts=4", 20, 0},         {"fattree:4x3,hosts=4", 40, 0},
+    {"clos:12x6,hosts=6,servers=6", 13, 0}, {"clos:12x6,hosts=6,cut=3", 14, 0},
+    {"clos:8x4,hosts=8,trunk=2", 2, 10},    {"torus:6x6", 14, 0},
+};
+
+/* As when a manager starts, and finds tables whose drain has since ended. */
+START_TEST(a_part_is_used_again_though_nothing_tells_of_its_drain)
+{
+    struct gl_fabric *fabric = test_generate(0, "%s", forgotten[_i].spec);
+    gl_switch_id sw = forgotten[_i].sw;
+    const struct gl_part part = {fabric->switches[sw].guid, forgotten[_i].port};
+    const struct gl_site site = {.drained = {&part, 1}};
+    struct subnet subnet = {.options = {.vls = 8}};
+
+    subnet_sweep(&subnet, fabric);
+
+    struct gl_quality first = subnet_quality(&subnet);
+
+    sweep_for(&subnet, &site);
+    subnet.site = NULL;
+    sweep_for(&subnet, NULL);
+    ck_assert_uint_gt(
+        part.port ? count_entries_on(
+                        &subnet, gl_channel_at(subnet.fabric, sw, part.port))
+                  : count_transit(&subnet, sw),
+        0);
+    ck_assert_double_le(subnet_quality(&subnet).peak_load,
+                        1.15 * first.peak_load);
+    ck_assert_double_ge(subnet_quality(&subnet).bisection,
+                        0.95 * first.bisection);
+    sweep_for(&subnet, NULL);
+    ck_assert_uint_eq(subnet.n_entries_changed, 0);
+    subnet_free(&subnet);
+}
+END_TEST
+
 /* The verifier rejects a sweep that leaves a LID unreached. */
 START_TEST(a_part_that_is_the_only_way_stays_in_use)
 {
@@ -121,5 +163,8 @@ void test_suite(TCase *tests)
         tests, a_drained_cable_carries_nothing_until_it_is_released, 0, 10);
     tcase_add_loop_test(tests, a_drained_switch_carries_only_its_own_traffic, 0,
                         20);
+    tcase_add_loop_test(tests,
+                        a_part_is_used_again_though_nothing_tells_of_its_drain,
+                        0, GL_COUNT(forgotten));
     tcase_add_loop_test(tests, a_part_that_is_the_only_way_stays_in_use, 0, 2);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/util.h"
+#include "idle.h"
 #include "repair.h"
 #include "route/balance/estimate.h"
 #include "route/layout/finish.h"
@@ -160,11 +161,38 @@ static void repair(struct contest *contest, const struct gl_recall *recall)
 
 /* Only a fresh layout gives a tree its rotation back, and it moves no more than
  * the faults did. */
-static bool is_tree_whole_again(const struct gl_graph *graph,
-                                const struct gl_recall *recall)
+static bool is_whole_tree(const struct gl_graph *graph)
 {
-    return recall->n_gained && gl_is_tree(graph) &&
-           !graph->shape->n_missing_links && !graph->shape->n_thin_trunks;
+    return gl_is_tree(graph) && !graph->shape->n_missing_links &&
+           !graph->shape->n_thin_trunks;
+}
+
+/* Idle cables that draw traffic count as cables that have returned.  Returns
+ * whether any did. */
+static bool use_idle_links(struct contest *contest,
+                           const struct gl_recall *recall)
+{
+    struct gl_route_report advice = {0};
+    uint32_t n_idle = gl_count_idle_links(contest->best);
+
+    if (n_idle <= recall->routing->n_idle_links ||
+        peak_of(contest->best) == INFINITY)
+        return false;
+    contest->best =
+        gl_draft_if(contest->best, gl_use_idle_links(contest->best));
+    if (!contest->best || gl_count_idle_links(contest->best) == n_idle)
+        return false;
+    if (!is_whole_tree(contest->task->graph))
+        return true;
+
+    struct gl_draft *fresh = gl_lay_out(contest->task, &advice);
+
+    if (fresh && (!gl_agrees_with_past(fresh, contest->past) ||
+                  gl_count_idle_links(fresh) >= n_idle))
+        gl_draft_free(fresh);
+    else
+        challenge(contest, fresh, 0);
+    return true;
 }
 
 struct gl_draft *
@@ -174,7 +202,7 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
 {
     struct gl_route_report advice = {0};
     bool starts_over = !recall || recall->has_new_roles ||
-                       is_tree_whole_again(task->graph, recall);
+                       (recall->n_gained && is_whole_tree(task->graph));
     struct gl_draft *fresh = starts_over ? gl_lay_out(unbound, &advice) : NULL;
     struct contest contest = {.task = task, .past = past};
     bool has_grown = past->n_known < task->graph->n_switches ||
@@ -197,6 +225,9 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
         report->patched = true;
         return contest.best;
     }
+
+    bool has_woken = recall && contest.best && use_idle_links(&contest, recall);
+
     if (contest.best && (has_grown || is_poor(contest.best, recall, WORTH))) {
         challenge_on_kept_scheme(&contest);
         if (fresh && task == unbound) {
@@ -222,6 +253,6 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
     }
     report->patched = contest.is_repair;
     report->exceeds_mending =
-        breaks_routes && (!contest.is_repair || recall->n_gained);
+        breaks_routes && (!contest.is_repair || recall->n_gained || has_woken);
     return contest.best;
 }
