@@ -63,7 +63,11 @@ struct gl_routing {
      * load over its rate, and hops over fewest hops; then the peak over the
      * least possible, and the stretch, of the last layout.  0 if unknown. */
     double peak_load, stretch, laid_out_unevenness, laid_out_stretch;
-    uint32_t n_idle_links; /* That it is known to have no use for. */
+
+    /* What it has settled already: the links that it has no use for, and the
+     * peak load of the stray cables that it does use.  0 if none or unknown. */
+    uint32_t n_idle_links;
+    double shortcut_peak;
 
     struct gl_arena memory;
 };

@@ -55,6 +55,7 @@ struct gl_route_report {
     bool exceeds_mending;  /* Routes broke, and it moves more than they need. */
     unsigned n_sls, n_vls; /* In use, all classes together. */
     double stretch;        /* Hops over fewest hops, between hosts. */
+    unsigned n_shortcuts;  /* Stray cables left idle, as they would overload. */
 
     /* With stretch above 1: the VLs on which paths would be shortest (0 if
      * unknown), and the same with folding (0 if it gains nothing). */

@@ -3,9 +3,11 @@
 
 #include "base/parallel.h"
 #include "base/util.h"
+#include "route/balance/estimate.h"
 #include "route/balance/jobs.h"
 #include "route/graph/drain.h"
 #include "route/graph/roots.h"
+#include "route/graph/shortcuts.h"
 #include "route/layout/fresh.h"
 #include "route/repair/idle.h"
 #include "route/repair/repair.h"
@@ -13,6 +15,27 @@
 #include "route/tables/export.h"
 
 static const struct gl_site no_site;
+
+/* What stays the same, whichever cables an attempt does without. */
+struct request {
+    struct gl_route_options options;
+    struct gl_previous previous;
+    struct gl_arena memory;
+};
+
+struct outcome {
+    struct gl_routing *routing; /* NULL if memory ran out. */
+    struct gl_route_report report;
+    bool is_compared; /* Only then is the congestion estimated. */
+    double congestion;
+};
+
+/* A fabric with some cables left out. */
+struct subfabric {
+    struct gl_fabric *fabric;
+    struct gl_hops *hops;
+    struct gl_shape *shape;
+};
 
 static struct gl_budget divide_vls(const struct gl_route_options *options)
 {
@@ -51,6 +74,7 @@ static bool set_task(struct gl_task *task, struct gl_graph graphs[2],
         options->threads = 1;
     options->may_fold |= options->max_sls <= 1;
     task->budget = divide_vls(options);
+    task->fewest_hops = hops;
     task->graph = task->graph_by_cable = &graphs[0];
     shape = gl_shape_under_roots(fabric, hops, shape, options->site, memory);
     if (!shape ||
@@ -85,18 +109,15 @@ static bool must_stay_on_one_sl(const struct gl_task *task,
 }
 
 /* 'past' and 'recall' may be NULL. */
-static struct gl_routing *conclude(struct gl_draft *draft,
-                                   const struct gl_past *past,
-                                   const struct gl_recall *recall,
-                                   struct gl_route_report *report)
+static void conclude(struct gl_draft *draft, const struct gl_past *past,
+                     const struct gl_recall *recall, struct outcome *outcome)
 {
     if (!draft)
-        return NULL;
+        return;
 
     const struct gl_routing *last = recall ? recall->routing : NULL;
     struct gl_routing *routing = draft->routing;
 
-    routing->n_idle_links = gl_count_idle_links(draft);
     routing->laid_out_unevenness = gl_unevenness(draft);
     routing->laid_out_stretch = gl_stretch(draft, &draft->rows);
     if (last && last->laid_out_unevenness > 0 && !recall->has_grown &&
@@ -106,17 +127,22 @@ static struct gl_routing *conclude(struct gl_draft *draft,
         routing->laid_out_stretch =
             GL_MIN(routing->laid_out_stretch, last->laid_out_stretch);
     }
-    return gl_export(
-        gl_draft_if(draft,
-                    gl_route_jobs(draft, recall ? &recall->demand : NULL)),
-        past, report);
+
+    bool ok = gl_route_jobs(draft, recall ? &recall->demand : NULL);
+
+    routing->n_idle_links = gl_count_idle_links(draft);
+    if (ok && outcome->is_compared)
+        outcome->congestion = gl_congestion(draft);
+    outcome->routing =
+        gl_export(gl_draft_if(draft, ok && outcome->congestion >= 0), past,
+                  &outcome->report);
 }
 
-static struct gl_routing *route_again(const struct gl_task *unbound,
-                                      const struct gl_previous *previous,
-                                      struct gl_route_report *report,
-                                      struct gl_arena *memory)
+static void route_again(const struct gl_task *unbound, struct request *request,
+                        struct outcome *outcome)
 {
+    const struct gl_previous *previous = &request->previous;
+    struct gl_arena *memory = &request->memory;
     struct gl_past past;
     struct gl_recall found;
     const struct gl_recall *recall = previous->routing ? &found : NULL;
@@ -124,7 +150,7 @@ static struct gl_routing *route_again(const struct gl_task *unbound,
     if (!gl_past_init(&past, previous->history, unbound->graph->fabric,
                       memory) ||
         (recall && !gl_recall_init(&found, unbound, previous, memory)))
-        return NULL;
+        return;
 
     const struct gl_task bound =
         on_one_sl(unbound, past.history->fold == GL_FOLD_BY_TURN);
@@ -133,25 +159,21 @@ static struct gl_routing *route_again(const struct gl_task *unbound,
         must_stay_on_one_sl(unbound, &past) ? &bound : unbound;
 
     gl_past_find_scheme(&past, task);
-    return conclude(
-        gl_route_again(task, unbound, &any_sl, &past, recall, report), &past,
-        recall, report);
+    conclude(
+        gl_route_again(task, unbound, &any_sl, &past, recall, &outcome->report),
+        &past, recall, outcome);
 }
 
-static struct gl_routing *
-route(const struct gl_fabric *fabric, const struct gl_hops *hops,
-      const struct gl_shape *shape, const struct gl_route_options *options,
-      const struct gl_previous *previous, struct gl_route_report *report,
-      struct gl_arena *memory)
+static struct outcome route_task(const struct gl_task *task,
+                                 struct request *request, bool is_compared)
 {
-    struct gl_task task = {.options = *options};
-    struct gl_graph graphs[2];
+    struct outcome outcome = {.is_compared = is_compared};
 
-    if (!set_task(&task, graphs, fabric, hops, shape, memory))
-        return NULL;
-    return previous->history
-               ? route_again(&task, previous, report, memory)
-               : conclude(gl_lay_out(&task, report), NULL, NULL, report);
+    if (request->previous.history)
+        route_again(task, request, &outcome);
+    else
+        conclude(gl_lay_out(task, &outcome.report), NULL, NULL, &outcome);
+    return outcome;
 }
 
 /* All but the numbers of channels is the same in both fabrics. */
@@ -179,34 +201,133 @@ static bool renumber_channels(struct gl_routing *routing,
     return routing->axis_of_channel != NULL;
 }
 
-/* A drained cable is routed round just like a lost one. */
-static struct gl_routing *route_without(const struct gl_fabric *whole,
-                                        const bool *cables,
-                                        const struct gl_route_options *options,
-                                        const struct gl_previous *previous,
-                                        struct gl_route_report *report,
-                                        struct gl_arena *memory,
-                                        struct gl_error *err)
+/* Returns false if memory runs out.  Call leave_subfabric() either way. */
+static bool enter_subfabric(struct subfabric *part,
+                            const struct gl_fabric *whole, const bool *cables,
+                            const struct request *request)
 {
-    struct gl_fabric *part =
-        gl_fabric_without(whole, &(struct gl_outage){.channels = cables}, err);
-    struct gl_hops *hops =
-        part ? gl_hops_create(part, GL_MAX(options->threads, 1), err) : NULL;
-    struct gl_shape *shape = hops ? gl_shape_find(part, hops, err) : NULL;
-    struct gl_routing *routing =
-        shape ? route(part, hops, shape, options, previous, report, memory)
-              : NULL;
+    unsigned threads = GL_MAX(request->options.threads, 1);
+    struct gl_error err;
 
-    if (routing && !renumber_channels(routing, part, whole)) {
-        gl_routing_free(routing);
-        routing = NULL;
+    part->fabric =
+        gl_fabric_without(whole, &(struct gl_outage){.channels = cables}, &err);
+    part->hops =
+        part->fabric ? gl_hops_create(part->fabric, threads, &err) : NULL;
+    part->shape =
+        part->hops ? gl_shape_find(part->fabric, part->hops, &err) : NULL;
+    return part->shape != NULL;
+}
+
+/* Turns the part's routing into one of the whole fabric. */
+static void leave_subfabric(struct subfabric *part,
+                            const struct gl_fabric *whole,
+                            struct outcome *outcome)
+{
+    if (outcome->routing &&
+        !renumber_channels(outcome->routing, part->fabric, whole)) {
+        gl_routing_free(outcome->routing);
+        outcome->routing = NULL;
     }
-    if (shape && !routing)
-        gl_fail_memory(err, "routing");
-    gl_shape_free(shape);
-    gl_hops_free(hops);
-    gl_fabric_free(part);
-    return routing;
+    gl_shape_free(part->shape);
+    gl_hops_free(part->hops);
+    gl_fabric_free(part->fabric);
+}
+
+/* Doing without some cables can show others to be shortcuts, so the kinds are
+ * tried in turn, from 'kind' on. */
+static struct outcome route(const struct gl_task *task,
+                            enum gl_shortcut_kind kind, struct request *request,
+                            bool is_compared);
+
+static struct outcome route_without(const struct gl_task *whole,
+                                    const struct gl_shortcuts *shortcuts,
+                                    struct request *request)
+{
+    const struct gl_fabric *fabric = whole->graph->fabric;
+    struct gl_task task = {.options = request->options};
+    struct outcome outcome = {0};
+    struct gl_graph graphs[2];
+    struct subfabric part;
+
+    if (enter_subfabric(&part, fabric, shortcuts->channels, request) &&
+        set_task(&task, graphs, part.fabric, part.hops, part.shape,
+                 &request->memory)) {
+        task.fewest_hops = whole->fewest_hops;
+        outcome = route(&task, shortcuts->kind + 1, request, true);
+    }
+    outcome.report.n_shortcuts += shortcuts->n_cables;
+    leave_subfabric(&part, fabric, &outcome);
+    return outcome;
+}
+
+static struct outcome route_with(const struct gl_task *task, double their_peak,
+                                 struct request *request)
+{
+    struct outcome outcome = route_task(task, request, true);
+
+    if (outcome.routing)
+        outcome.routing->shortcut_peak = their_peak;
+    return outcome;
+}
+
+/* Shortcuts are used only if that is clearly better than doing without them, so
+ * plugging one in never makes the routes worse.  A repair keeps the last choice
+ * while the loads that it was made for still hold. */
+static struct outcome route(const struct gl_task *task,
+                            enum gl_shortcut_kind kind, struct request *request,
+                            bool is_compared)
+{
+    const struct gl_routing *last = request->previous.routing;
+    struct gl_shortcuts shortcuts;
+
+    if (!gl_find_shortcuts(task, kind, &shortcuts, &request->memory))
+        return (struct outcome){0};
+    if (!shortcuts.n_cables)
+        return route_task(task, request, is_compared);
+    if (last && shortcuts.peak <= GL_OVERLOAD * last->shortcut_peak &&
+        last->shortcut_peak <= GL_OVERLOAD * shortcuts.peak)
+        return route_with(task, last->shortcut_peak, request);
+
+    struct outcome without = route_without(task, &shortcuts, request);
+
+    if (!without.routing ||
+        without.routing->peak_load <=
+            GL_MAX(shortcuts.peak, last ? last->peak_load : 0))
+        return without;
+
+    struct outcome with = route_with(task, shortcuts.peak, request);
+    bool takes_them =
+        !with.routing || GL_OVERLOAD * with.congestion < without.congestion;
+
+    gl_routing_free(takes_them ? without.routing : with.routing);
+    return takes_them ? with : without;
+}
+
+static struct outcome route_fabric(const struct gl_fabric *fabric,
+                                   const struct gl_hops *hops,
+                                   const struct gl_shape *shape,
+                                   struct request *request)
+{
+    struct gl_task task = {.options = request->options};
+    struct gl_graph graphs[2];
+
+    if (!set_task(&task, graphs, fabric, hops, shape, &request->memory))
+        return (struct outcome){0};
+    return route(&task, GL_WITHIN_A_LEVEL, request, false);
+}
+
+/* A drained cable is routed round just like a lost one. */
+static struct outcome route_undrained(const struct gl_fabric *whole,
+                                      const bool *drained,
+                                      struct request *request)
+{
+    struct outcome outcome = {0};
+    struct subfabric part;
+
+    if (enter_subfabric(&part, whole, drained, request))
+        outcome = route_fabric(part.fabric, part.hops, part.shape, request);
+    leave_subfabric(&part, whole, &outcome);
+    return outcome;
 }
 
 struct gl_routing *
@@ -215,25 +336,26 @@ gl_route(const struct gl_fabric *fabric, const struct gl_hops *hops,
          const struct gl_previous *previous, struct gl_route_report *report,
          struct gl_error *err)
 {
-    struct gl_route_options wanted = *options;
-    struct gl_previous before = previous ? *previous : (struct gl_previous){0};
-    struct gl_arena memory = {0};
-    struct gl_routing *routing = NULL;
+    struct request request = {.options = *options};
+    struct outcome outcome = {0};
     uint32_t n_drained;
 
-    *report = (struct gl_route_report){0};
-    wanted.site = wanted.site ? wanted.site : &no_site;
-    before.site = before.site ? before.site : &no_site;
+    if (previous)
+        request.previous = *previous;
+    if (!request.options.site)
+        request.options.site = &no_site;
+    if (!request.previous.site)
+        request.previous.site = &no_site;
 
-    const bool *drained =
-        gl_find_drained_cables(fabric, wanted.site, &n_drained, &memory);
+    const bool *drained = gl_find_drained_cables(fabric, request.options.site,
+                                                 &n_drained, &request.memory);
 
-    if (n_drained)
-        routing = route_without(fabric, drained, &wanted, &before, report,
-                                &memory, err);
-    else if (!drained || !(routing = route(fabric, hops, shape, &wanted,
-                                           &before, report, &memory)))
+    if (drained)
+        outcome = n_drained ? route_undrained(fabric, drained, &request)
+                            : route_fabric(fabric, hops, shape, &request);
+    if (!outcome.routing)
         gl_fail_memory(err, "routing");
-    gl_arena_release(&memory);
-    return routing;
+    gl_arena_release(&request.memory);
+    *report = outcome.report;
+    return outcome.routing;
 }

@@ -130,6 +130,29 @@ START_TEST(two_hosts_on_spines_do_no_harm)
 }
 END_TEST
 
+START_TEST(a_cable_between_leaves_does_no_harm)
+{
+    char spec[SPEC_SIZE];
+
+    draw_site(_i, spec);
+    assert_growth_does_no_harm(
+        test_generate(0, "%s,servers=%d", spec, _i % 3),
+        test_generate(0, "%s,servers=%d,stray=%d", spec, _i % 3, 1 + _i % 2),
+        for_capacity, spec);
+}
+END_TEST
+
+START_TEST(a_cable_to_the_wrong_spine_does_no_harm)
+{
+    char spec[SPEC_SIZE];
+
+    draw_site(_i, spec);
+    assert_growth_does_no_harm(test_generate(0, "%s", spec),
+                               test_generate(0, "%s,crossed=1", spec),
+                               for_capacity, spec);
+}
+END_TEST
+
 /* The servers' paths to each other go down and up again. */
 START_TEST(a_large_tree_with_two_servers_is_even_on_one_vl)
 {
@@ -143,10 +166,47 @@ START_TEST(a_large_tree_with_two_servers_is_even_on_one_vl)
 }
 END_TEST
 
+START_TEST(plugging_in_a_shortcut_moves_no_entry)
+{
+    const char *spec = "clos:5x8x8x8,hosts=8,cut=4";
+    struct subnet subnet = {.options = {.vls = 8}};
+
+    subnet_sweep(&subnet, test_generate(0, "%s", spec));
+    for (int sweep = 0; sweep < 2; sweep++) {
+        subnet_sweep(&subnet, test_generate(0, "%s,stray=1", spec));
+        ck_assert_uint_eq(subnet.report.n_shortcuts, 1);
+        ck_assert_uint_eq(subnet.n_entries_changed, 0);
+    }
+    subnet_free(&subnet);
+}
+END_TEST
+
+/* Leaf 0 has lost all uplinks but one, and has a cable to leaf 1. */
+START_TEST(a_shortcut_that_helps_is_used)
+{
+    struct subnet subnet = {.options = {.vls = 8}};
+
+    subnet_sweep(&subnet,
+                 test_draw("44444440000",
+                           "0-7 0-1 1-7 1-8 1-9 1-10 2-8 2-9 2-10 3-8 3-9 3-10 "
+                           "4-8 4-9 4-10 5-7 5-8 5-9 5-10 6-7 6-8 6-9 6-10",
+                           0));
+    ck_assert_str_eq(subnet.report.plan, "tree");
+    ck_assert_uint_eq(subnet.report.n_shortcuts, 0);
+    ck_assert_double_lt(subnet_quality(&subnet).peak_load, 4 * 24);
+    subnet_free(&subnet);
+}
+END_TEST
+
 void test_suite(TCase *tests)
 {
     tcase_add_loop_test(tests, a_large_tree_with_two_servers_is_even_on_one_vl,
                         1, 5);
+    tcase_add_test(tests, plugging_in_a_shortcut_moves_no_entry);
+    tcase_add_test(tests, a_shortcut_that_helps_is_used);
     tcase_add_loop_test(tests, more_vls_do_no_harm, 0, N_SITES);
     tcase_add_loop_test(tests, two_hosts_on_spines_do_no_harm, 0, N_SITES);
+    tcase_add_loop_test(tests, a_cable_between_leaves_does_no_harm, 0, N_SITES);
+    tcase_add_loop_test(tests, a_cable_to_the_wrong_spine_does_no_harm, 0,
+                        N_SITES);
 }

@@ -20,6 +20,9 @@ struct gl_task {
      * way. */
     const struct gl_graph *graph_by_cable;
 
+    /* What the report's stretch is over: shortcuts left out still count. */
+    const struct gl_hops *fewest_hops;
+
     struct gl_demand demand;
     struct gl_route_options options;
     struct gl_budget budget;

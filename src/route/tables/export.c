@@ -50,7 +50,8 @@ struct gl_routing *gl_export(struct gl_draft *draft, const struct gl_past *past,
         GL_INVARIANT(gl_forest_is_whole(draft->graph, &draft->rows));
         routing = draft->routing;
         routing->peak_load = gl_peak_load(&draft->loads);
-        report->stretch = routing->stretch = gl_stretch(draft, &draft->rows);
+        report->stretch = routing->stretch =
+            gl_stretch_over(draft, &draft->rows, draft->task->fewest_hops);
         report->plan = draft->plan;
         write_last_hops(draft);
         draft->routing = NULL;

@@ -214,19 +214,21 @@ unsigned gl_count_layers(const struct gl_draft *draft)
     return count;
 }
 
-static double count_fewest_hops(const struct gl_graph *graph,
+static double count_fewest_hops(const struct gl_hops *all_hops,
                                 const struct gl_tree *tree)
 {
-    const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
+    const uint8_t *hops = gl_hops_to(all_hops, tree->root);
     int32_t sum = 0;
 
-    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
+    for (gl_switch_id sw = 0; sw < all_hops->n_switches; sw++)
         sum += (int32_t)tree->senders[sw] *
                (hops[sw] == GL_NO_HOPS ? 0 : hops[sw]);
     return sum;
 }
 
-double gl_stretch(const struct gl_draft *draft, const struct gl_forest *forest)
+double gl_stretch_over(const struct gl_draft *draft,
+                       const struct gl_forest *forest,
+                       const struct gl_hops *hops)
 {
     const struct gl_tree *last = NULL;
     double fewest = 0, of_tree = 0;
@@ -235,7 +237,7 @@ double gl_stretch(const struct gl_draft *draft, const struct gl_forest *forest)
         if (tree->weight == 0)
             continue;
         if (!last || last->root != tree->root || last->senders != tree->senders)
-            of_tree = count_fewest_hops(draft->graph, tree);
+            of_tree = count_fewest_hops(hops, tree);
         fewest += of_tree * tree->weight;
         last = tree;
     }

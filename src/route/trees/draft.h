@@ -78,7 +78,15 @@ int64_t gl_effort_of_stage(const struct gl_graph *graph);
 unsigned gl_count_layers(const struct gl_draft *draft);
 
 /* Hops over fewest hops, from loads that are the rows' or the first bases'. */
-double gl_stretch(const struct gl_draft *draft, const struct gl_forest *forest);
+double gl_stretch_over(const struct gl_draft *draft,
+                       const struct gl_forest *forest,
+                       const struct gl_hops *hops);
+
+static inline double gl_stretch(const struct gl_draft *draft,
+                                const struct gl_forest *forest)
+{
+    return gl_stretch_over(draft, forest, draft->graph->hops);
+}
 
 static inline gl_layer *gl_layers_with(const struct gl_draft *draft,
                                        gl_switch_id sw)
