@@ -4,7 +4,12 @@
 
 #include "base/scan.h"
 
-enum { GL_MAX_LINE = 4096 };
+enum {
+    GL_MAX_LINE = 4096,
+    /* So many bytes from the start of a line can be read, however short it is.
+     */
+    GL_LINE_PADDING = 32,
+};
 
 typedef bool gl_line_reader(void *context, const struct gl_line *line,
                             struct gl_error *err);

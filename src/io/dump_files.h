@@ -30,4 +30,43 @@ static inline bool gl_starts_with_hex(const char *text)
     return text[0] == '0' && (text[1] == 'x' || text[1] == 'X');
 }
 
+/* Dumps have millions of lines, nearly all spelt alike.  These read that one
+ * spelling quickly, and leave any other to base/scan.h. */
+
+/* One to five decimal digits that end a word. */
+static inline bool gl_take_decimal(const char **text, uint64_t *value)
+{
+    const char *at = *text;
+    uint64_t number = 0;
+
+    while ((unsigned char)(*at - '0') < 10)
+        number = number * 10 + (unsigned char)(*at++ - '0');
+    if (at == *text || at - *text > 5 || (*at != ' ' && *at))
+        return false;
+    *value = number;
+    *text = at + (*at == ' ');
+    return true;
+}
+
+/* 0x, four hex digits and a blank. */
+static inline bool gl_take_lid(const char **text, uint64_t *lid)
+{
+    const char *at = *text;
+    uint64_t number = 0;
+
+    for (unsigned i = 2; i < 6; i++) {
+        unsigned digit = (unsigned char)(at[i] - '0');
+        unsigned letter = (unsigned char)((at[i] | ' ') - 'a');
+
+        if (digit >= 10 && letter >= 6)
+            return false;
+        number = number * 16 + (digit < 10 ? digit : letter + 10);
+    }
+    if (at[6] != ' ')
+        return false;
+    *lid = number;
+    *text = at + 7;
+    return true;
+}
+
 #endif

@@ -25,8 +25,11 @@ static bool scan_table(const char **text, bool packed, gl_sl2vl *table)
 
     *table = 0;
     for (unsigned sl = 0; sl < GL_N_SLS; sl += packed ? 2 : 1) {
+        while (**text == ' ')
+            ++*text;
         if ((packed && strlen(gl_skip_blanks(*text)) < strlen("0x01")) ||
-            !gl_scan_integer(text, &value) || value > (packed ? 0xff : 0xf))
+            !(gl_take_decimal(text, &value) || gl_scan_integer(text, &value)) ||
+            value > (packed ? 0xff : 0xf))
             return false;
         *table |= (packed ? value >> 4 | (value & 0xf) << 4 : value) << 4 * sl;
     }
@@ -67,6 +70,9 @@ static bool read_line(void *context, const struct gl_line *line,
     uint64_t guid;
 
     reading->last_line = line->number;
+    if (isdigit((unsigned char)*at) && !gl_starts_with_hex(at))
+        return reading->sw == GL_NONE ||
+               read_table(reading, at, false, line, err);
     if (gl_scan_word(&at, "Switch") && gl_scan_hex(&at, &guid))
         return gl_accept_switch(topology, guid, &reading->sw, line, err);
     if (gl_starts_with_hex(at) && gl_scan_hex(&at, &guid)) {
@@ -78,7 +84,7 @@ static bool read_line(void *context, const struct gl_line *line,
     }
     if (gl_scan_word(&at, "Channel Adapter") || gl_scan_word(&at, "Router"))
         reading->sw = GL_NONE;
-    return reading->sw == GL_NONE || !isdigit((unsigned char)*at) ||
+    return reading->sw == GL_NONE || !gl_starts_with_hex(at) ||
            read_table(reading, at, false, line, err);
 }
 

@@ -50,6 +50,31 @@ static bool open_table(struct unicast *unicast, const char *guid_text,
     return unicast->ports[unicast->sw] || gl_fail_memory(err, "the tables");
 }
 
+static void store_entry(struct unicast *unicast, const struct gl_line *line,
+                        uint64_t lid, uint64_t port)
+{
+    unicast->last_line = line->number;
+    unicast->last_lid = (unsigned)lid;
+    unicast->ports[unicast->sw][lid] = (uint8_t)(port + 1);
+    unicast->is_whole |= !unicast->has_trailer && lid >= unicast->top_base_lid;
+}
+
+/* An entry as OpenSM spells it, for a LID that is known to be routed. */
+static bool take_entry(struct unicast *unicast, const struct gl_line *line)
+{
+    const char *at = line->text;
+    uint64_t lid, port;
+
+    if (!gl_take_lid(&at, &lid) || lid > GL_MAX_LID || !unicast->is_routed[lid])
+        return false;
+    if (at[0] == ':' && at[1] == ' ')
+        at += 2;
+    if (strnlen(at, 3) < 3 || !gl_take_decimal(&at, &port) || port > GL_NO_PORT)
+        return false;
+    store_entry(unicast, line, lid, port);
+    return true;
+}
+
 static bool read_entry(struct unicast *unicast, const struct gl_line *line,
                        struct gl_error *err)
 {
@@ -58,6 +83,8 @@ static bool read_entry(struct unicast *unicast, const struct gl_line *line,
 
     if (unicast->sw == GL_NONE)
         return GL_FAIL_LINE(err, line, "an entry before any switch's heading");
+    if (take_entry(unicast, line))
+        return true;
     if (!gl_scan_hex(&at, &lid) || lid > GL_MAX_LID)
         return GL_FAIL_LINE(err, line, "expected a LID up to the limit of %d",
                             GL_MAX_LID);
@@ -69,13 +96,10 @@ static bool read_entry(struct unicast *unicast, const struct gl_line *line,
         return GL_FAIL_LINE(err, line,
                             "expected a port after the LID; the line is "
                             "truncated or damaged");
-    unicast->last_line = line->number;
-    unicast->last_lid = (unsigned)lid;
-    unicast->ports[unicast->sw][lid] = (uint8_t)(port + 1);
+    store_entry(unicast, line, lid, port);
     unicast->is_routed[lid] |= port != GL_NO_PORT &&
                                !gl_scan_word(&at, "# unknown node") &&
                                !gl_scan_word(&at, ": (unknown node");
-    unicast->is_whole |= !unicast->has_trailer && lid >= unicast->top_base_lid;
     return true;
 }
 

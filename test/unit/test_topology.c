@@ -231,6 +231,43 @@ START_TEST(what_is_not_text_or_past_a_limit_is_refused)
 }
 END_TEST
 
+static bool expect_number(void *count, const struct gl_line *line,
+                          struct gl_error *failure)
+{
+    char expected[16];
+
+    (void)snprintf(expected, sizeof(expected), "%u", ++*(unsigned *)count);
+    return (line->number == *(unsigned *)count &&
+            strcmp(line->text, expected) == 0) ||
+           GL_FAIL_LINE(failure, line, "\"%s\" is not %s", line->text,
+                        expected);
+}
+
+/* Some blocks are plain, and others have every kind of line end. */
+START_TEST(no_line_is_lost_or_split_where_a_block_ends)
+{
+    static const char *const ends[] = {"\n", "\r\n", "\r\r\n", "\r", "\t\n"};
+    enum { N_LINES = 60000 };
+    FILE *file = fopen("lines", "w");
+    uint64_t random = (uint64_t)_i;
+    unsigned count = 0;
+
+    for (unsigned number = 1; number <= N_LINES; number++) {
+        int blanks = (int)gl_random_below(&random, number % 500 ? 3 : 2000);
+
+        (void)fprintf(file, "%*s%u%*s%s", blanks, "", number, blanks, "",
+                      number == N_LINES ? ""
+                      : number > N_LINES / 2
+                          ? ends[gl_random_below(&random, GL_COUNT(ends))]
+                          : "\n");
+    }
+    ck_assert_int_eq(fclose(file), 0);
+    ck_assert_msg(gl_read_lines("lines", expect_number, &count, &err), "%s",
+                  err.message);
+    ck_assert_uint_eq(count, N_LINES);
+}
+END_TEST
+
 START_TEST(an_ibsim_file_gets_ibsims_guids_and_rates)
 {
     struct gl_topology *topology = load(IBSIM_NET, GL_KEEP_LMC);
@@ -464,6 +501,8 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, a_contradiction_gets_its_line_and_cause, 0,
                         GL_COUNT(faults));
     tcase_add_test(tests, what_is_not_text_or_past_a_limit_is_refused);
+    tcase_add_loop_test(tests, no_line_is_lost_or_split_where_a_block_ends, 0,
+                        10);
     tcase_add_test(tests, an_ibsim_file_gets_ibsims_guids_and_rates);
     tcase_add_test(tests, an_unknown_speed_is_taken_as_the_fastest_seen);
     tcase_add_test(tests, where_the_ends_of_a_cable_differ_the_slower_counts);
