@@ -37,6 +37,7 @@ enum option_id {
     OPT_SL,
     OPT_PATTERN,
     OPT_LOAD,
+    OPT_SUSTAINED,
     OPT_SLOTS,
     OPT_SEED,
     OPT_PROMETHEUS,

@@ -22,10 +22,12 @@
  * costs a pass for each hop of a path. */
 enum gl_figures {
     GL_FIGURES_LOAD = 1,
-    GL_FIGURES_BANDWIDTH = 2,
+    GL_FIGURES_BISECTION = 2,
     GL_FIGURES_MULTIPATH = 4,
     GL_FIGURES_LANES = 8,
-    GL_FIGURES_ALL = 15,
+    GL_FIGURES_SHIFT = 16,
+    GL_FIGURES_BANDWIDTH = GL_FIGURES_BISECTION | GL_FIGURES_SHIFT,
+    GL_FIGURES_ALL = 31,
 };
 
 /* Figures that were not asked for are 0.  Pairs without a route count in none
@@ -39,8 +41,9 @@ struct gl_quality {
     double peak_load; /* In flows on a link of the fastest rate. */
     double load_over_bound, base_load_over_bound;
 
-    /* GL_FIGURES_BANDWIDTH, from 0 to 1. */
+    /* GL_FIGURES_BISECTION and GL_FIGURES_SHIFT, from 0 to 1. */
     double bisection, shift;
+    double shift_worst; /* Flows on a shift's busiest link; at least 1. */
 
     /* GL_FIGURES_MULTIPATH.  All 0 unless some host has several LIDs. */
     double paths, disjoint, disjoint_of_possible;

@@ -12,7 +12,12 @@
 #include "measure/job_speed.h"
 #include "verify/trace.h"
 
-enum { GL_PACKETS_PER_BUFFER = 8 };
+enum {
+    GL_PACKETS_PER_BUFFER = 8,
+    GL_BACKLOG_PERCENT =
+        2, /* Of its packets, may be left at a sender that keeps up. */
+    GL_SUSTAINED_RUNS = 7, /* The most that gl_find_sustained_load() makes. */
+};
 
 struct gl_experiment {
     const struct gl_fabric *fabric;
@@ -26,6 +31,10 @@ struct gl_experiment {
     const struct gl_placed_job *jobs;
     uint32_t n_jobs;
 
+    /* Ports that send only to each other, and get a figure of their own. */
+    const gl_end_id *watched;
+    uint32_t n_watched;
+
     unsigned fixed_sl; /* GL_NO_SL for the SLs that the SA gives. */
     double load;       /* The share of its link's rate that a sender offers. */
     uint32_t n_slots;  /* Of sending; the second half is measured. */
@@ -36,6 +45,8 @@ struct gl_experiment {
 struct gl_outcome {
     uint32_t n_senders;
     double throughput; /* What arrives, over what the senders' links carry. */
+    double watched_throughput;
+    bool is_sustained; /* All packets arrived, and every sender kept up. */
     double latency;    /* In slots, from leaving the sender; 0 without any. */
     uint32_t worst_latency;
     uint64_t n_sent, n_delivered, n_dropped; /* The rest are stuck for good. */
@@ -51,5 +62,10 @@ struct gl_outcome {
 bool gl_simulate(const struct gl_experiment *experiment,
                  struct gl_outcome *outcome, struct gl_arena *memory,
                  struct gl_error *err);
+
+/* The highest load that is sustained, in whole percent, by bisection.  Overload
+ * can deliver much less than that, as full buffers hold up other flows. */
+bool gl_find_sustained_load(const struct gl_experiment *experiment,
+                            unsigned *percent, struct gl_error *err);
 
 #endif

@@ -62,6 +62,8 @@ static const struct {
     [OPT_PATTERN] = {"pattern", "NAME", .help = "who sends to whom"},
     [OPT_LOAD] = {"load", "PERCENT", "of its link's rate that a host offers",
                   .least = 1, .most = 100},
+    [OPT_SUSTAINED] = {"sustained",
+                       .help = "also find the highest load that is kept up"},
     [OPT_SLOTS] = {"slots", "N", "how long hosts send", .least = 100,
                    .most = 100000000},
     [OPT_SEED] = {"seed", "N", "for the random choices", .most = INT_MAX},

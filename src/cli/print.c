@@ -148,6 +148,8 @@ void print_quality(const json_t *report)
     putchar('\n');
     print_row("Bandwidth", "%.3f bisection, %.3f shift, of the fastest link",
               real_at(report, "bisection"), real_at(report, "shift"));
+    print_row("Shift worst", "%.2f flows on a shift's busiest link, on average",
+              real_at(report, "shift_worst"));
     if (count_at(report, "lmc"))
         print_row("Multipath",
                   "%.2f paths a pair; %.0f%% of pairs have two disjoint ones",

@@ -124,6 +124,7 @@ void put_quality(json_t *report, const struct gl_quality *quality)
     put_real(report, "base_load_over_bound", quality->base_load_over_bound);
     put_real(report, "bisection", quality->bisection);
     put_real(report, "shift", quality->shift);
+    put_real(report, "shift_worst", quality->shift_worst);
     put_real(report, "paths_per_pair", quality->paths);
     put_real(report, "disjoint", quality->disjoint);
     put_real(report, "disjoint_of_possible", quality->disjoint_of_possible);

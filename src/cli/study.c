@@ -7,7 +7,7 @@
 #include "cli/progress.h"
 
 enum {
-    FIGURES = GL_FIGURES_LOAD | GL_FIGURES_BANDWIDTH,
+    FIGURES = GL_FIGURES_LOAD | GL_FIGURES_BISECTION,
     ENTRY_BUDGET = 100000000,       /* Table entries, over all repairs. */
     MOST_ENTRIES_AT_ONCE = 4000000, /* Larger repairs run one at a time. */
     LEAST_REPAIRS = 4,

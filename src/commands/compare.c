@@ -107,6 +107,7 @@ static void print_figures(const json_t *before, const json_t *after)
         {"Load over bound", "load_over_bound", 2},
         {"Bisection", "bisection", 3},
         {"Shift", "shift", 3},
+        {"Shift worst", "shift_worst", 2},
         {"Jobs", "job_speed", 3},
     };
 

@@ -124,7 +124,7 @@ static bool put_figures(json_t *report, const char *key, struct change *change,
 {
     struct loads loads;
 
-    if (!measure_loads(&loads, subject, GL_FIGURES_LOAD | GL_FIGURES_BANDWIDTH,
+    if (!measure_loads(&loads, subject, GL_FIGURES_LOAD | GL_FIGURES_BISECTION,
                        &change->subject.memory, err))
         return false;
     put(report, key,

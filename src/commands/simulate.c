@@ -2,13 +2,14 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "cli/find_port.h"
 #include "cli/progress.h"
 #include "cli/ratings.h"
 #include "cli/report.h"
 #include "commands.h"
 #include "measure/simulate.h"
 
-enum { USUAL_SLOTS = 6000 };
+enum { USUAL_SLOTS = 6000, HOSTS_PER_HOT_SENDER = 8 };
 
 static void shuffle(gl_end_id *hosts, uint32_t count, uint64_t random)
 {
@@ -21,13 +22,37 @@ static void shuffle(gl_end_id *hosts, uint32_t count, uint64_t random)
     }
 }
 
+/* The first host is the hot spot, the next ones send to it, and the rest are
+ * bystanders, who send to each other. */
+static bool make_hot_spot(struct gl_experiment *experiment,
+                          struct gl_placed_job jobs[2], gl_end_id *hosts,
+                          uint32_t count, struct gl_error *err)
+{
+    uint32_t n_hot = GL_MAX(count / HOSTS_PER_HOT_SENDER, 2);
+
+    if (count < 1 + n_hot + 2)
+        return gl_fail(
+            err, GL_BAD_INPUT,
+            "a hot spot with bystanders takes 5 hosts, and the fabric has %u",
+            count);
+    shuffle(hosts, count, ~experiment->seed);
+    experiment->watched = hosts + 1 + n_hot;
+    experiment->n_watched = count - 1 - n_hot;
+    experiment->n_jobs = 2;
+    jobs[0] = (struct gl_placed_job){{hosts + 1, n_hot}, {hosts, 1}, false};
+    jobs[1] = (struct gl_placed_job){{hosts + 1 + n_hot, experiment->n_watched},
+                                     {hosts + 1 + n_hot, experiment->n_watched},
+                                     false};
+    return true;
+}
+
 static bool follow_pattern(struct gl_experiment *experiment,
                            const char *pattern, struct gl_arena *memory,
                            struct gl_error *err)
 {
     const struct gl_fabric *fabric = experiment->fabric;
     gl_end_id *hosts = GL_NEW(memory, 2 * (size_t)fabric->n_hosts, gl_end_id);
-    struct gl_placed_job *job = GL_NEW(memory, 1, struct gl_placed_job);
+    struct gl_placed_job *job = GL_NEW(memory, 2, struct gl_placed_job);
     uint32_t count = 0;
 
     if (!hosts || !job)
@@ -45,10 +70,12 @@ static bool follow_pattern(struct gl_experiment *experiment,
     } else if (strcmp(pattern, "shift") == 0) {
         memcpy(hosts + count, hosts, count * sizeof(*hosts));
         job->receivers.ids += GL_MAX(count / 2, 1) - 1;
+    } else if (strcmp(pattern, "hotspot") == 0) {
+        return make_hot_spot(experiment, job, hosts, count, err);
     } else if (strcmp(pattern, "ring") != 0) {
         return gl_fail(err, GL_BAD_INPUT,
                        "no pattern \"%s\"; there are uniform, permutation, "
-                       "shift and ring",
+                       "shift, ring and hotspot",
                        pattern);
     }
     return true;
@@ -118,6 +145,20 @@ static void put_outcome(json_t *report, const struct gl_tables *tables,
                  !(was_read && json_array_size(list_at(report, "unseen"))));
 }
 
+static bool put_sustained_load(json_t *report,
+                               const struct gl_experiment *experiment,
+                               struct gl_error *err)
+{
+    unsigned percent;
+
+    progress_phase("Seeking the sustained load",
+                   (size_t)GL_SUSTAINED_RUNS * experiment->n_slots);
+    if (!gl_find_sustained_load(experiment, &percent, err))
+        return false;
+    put_real(report, "sustained_load", percent / 100.0);
+    return true;
+}
+
 static bool simulate(struct subject *subject, const struct arguments *arguments,
                      json_t *report, struct gl_error *err)
 {
@@ -154,10 +195,20 @@ static bool simulate(struct subject *subject, const struct arguments *arguments,
     if (!gl_simulate(&experiment, &outcome, &subject->memory, err))
         return false;
     put_outcome(report, tables, subject->was_read, &outcome);
-    return outcome.n_sent ||
-           gl_fail(err, GL_BAD_INPUT,
-                   "nothing was sent; it takes two hosts on switches, and with "
-                   "--traffic a job that has both");
+    if (experiment.n_watched) {
+        put(report, "hot_spot",
+            end_json(tables->topology,
+                     &tables->fabric->ends[*experiment.jobs->receivers.ids]));
+        put_count(report, "bystanders", experiment.n_watched);
+        put_real(report, "bystander_throughput", outcome.watched_throughput);
+    }
+    if (!outcome.n_sent)
+        return gl_fail(
+            err, GL_BAD_INPUT,
+            "nothing was sent; it takes two hosts on switches, and with "
+            "--traffic a job that has both");
+    return !arguments->given[OPT_SUSTAINED] ||
+           put_sustained_load(report, &experiment, err);
 }
 
 static bool run(const struct arguments *arguments, json_t *report,
@@ -211,6 +262,15 @@ static void print(const json_t *report)
         printf("SL %ld\n", count_at(report, "sl"));
     print_row("Throughput", "%.3f of the senders' link rate",
               real_at(report, "throughput"));
+    if (json_object_get(report, "sustained_load"))
+        print_row("Sustained", "%.0f%% load, with no host's queue growing",
+                  100 * real_at(report, "sustained_load"));
+    if (count_at(report, "bystanders"))
+        print_row("Bystanders",
+                  "%.3f of their link rate, while %ld hosts send to \"%s\"",
+                  real_at(report, "bystander_throughput"),
+                  count_at(report, "senders") - count_at(report, "bystanders"),
+                  text_at(json_object_get(report, "hot_spot"), "name"));
     if (count_at(report, "worst_latency"))
         print_row("Latency", "%.1f slots on average, %ld at worst",
                   real_at(report, "latency"),
@@ -235,7 +295,7 @@ const struct command simulate_command = {
                "dropped packet gives exit status 1.\n",
     .options = FABRIC_OPTIONS | ROUTING_OPTIONS | OPTION(OPT_SL) |
                OPTION(OPT_PATTERN) | OPTION(OPT_LOAD) | OPTION(OPT_SLOTS) |
-               OPTION(OPT_SEED),
+               OPTION(OPT_SEED) | OPTION(OPT_SUSTAINED),
     .least_operands = 1,
     .most_operands = 1,
     .run = run,

@@ -35,11 +35,16 @@ struct worker {
     struct use *uses;
 };
 
+struct shares {
+    double mean, least; /* The second of the flows that arrive. */
+};
+
 struct job {
     const struct gl_measurement *common;
     struct worker *workers;
     size_t kept_uses;
-    double mean_share[2 * ROUNDS]; /* Random pairings, then shifts. */
+    bool shifts; /* Or random pairings. */
+    struct shares rounds[ROUNDS];
 };
 
 static struct flow flow_between(const struct gl_measurement *common,
@@ -144,11 +149,11 @@ static void limit_shares(struct worker *worker, const struct use *uses,
     }
 }
 
-static double mean_share(const struct job *job, struct worker *worker)
+static struct shares share_out(const struct job *job, struct worker *worker)
 {
     const struct gl_atlas *atlas = &job->common->atlas;
     const struct gl_fabric *fabric = atlas->fabric;
-    double *crossing = worker->crossing, total = 0;
+    double *crossing = worker->crossing, total = 0, least = 1;
     uint32_t n_remembered = 0;
     size_t kept = 0;
 
@@ -171,9 +176,12 @@ static double mean_share(const struct job *job, struct worker *worker)
     for (uint32_t first = n_remembered; first < worker->n_flows; first += BATCH)
         limit_shares(worker, worker->uses,
                      trace_batch(atlas, worker, first, worker->uses));
-    for (uint32_t i = 0; i < worker->n_flows; i++)
+    for (uint32_t i = 0; i < worker->n_flows; i++) {
         total += worker->share[i];
-    return total / worker->n_flows;
+        if (worker->share[i] > 0)
+            least = GL_MIN(least, worker->share[i]);
+    }
+    return (struct shares){total / worker->n_flows, least};
 }
 
 static void play_round(void *context, unsigned number, size_t round)
@@ -181,24 +189,33 @@ static void play_round(void *context, unsigned number, size_t round)
     struct job *job = context;
     struct worker *worker = &job->workers[number];
 
-    if (round < ROUNDS)
+    if (!job->shifts)
         pair_at_random(job->common, worker, round);
     else
-        shift_by_round(job->common, worker, (uint32_t)round - ROUNDS);
-    job->mean_share[round] = mean_share(job, worker);
+        shift_by_round(job->common, worker, (uint32_t)round);
+    job->rounds[round] = share_out(job, worker);
 }
 
-bool gl_measure_bandwidth(struct gl_measurement *common,
+/* Returns the mean share. */
+static double play_rounds(struct job *job, bool shifts)
+{
+    double sum = 0;
+
+    job->shifts = shifts;
+    for (unsigned round = 0; round < ROUNDS; round++)
+        job->rounds[round] = (struct shares){1, 1};
+    if (job->common->atlas.n_hosts > 1)
+        gl_parallel_for(job->common->threads, ROUNDS, play_round, job);
+    for (unsigned round = 0; round < ROUNDS; round++)
+        sum += job->rounds[round].mean;
+    return sum / ROUNDS;
+}
+
+bool gl_measure_bandwidth(struct gl_measurement *common, unsigned figures,
                           struct gl_quality *quality)
 {
     const struct gl_fabric *fabric = common->atlas.fabric;
     struct gl_arena *memory = &common->memory;
-
-    if (common->atlas.n_hosts < 2) {
-        quality->bisection = quality->shift = 1;
-        return true;
-    }
-
     struct job job = {.common = common,
                       .workers = GL_NEW(memory, common->threads, struct worker),
                       .kept_uses = (size_t)fabric->n_hosts * HOPS_KEPT};
@@ -213,13 +230,13 @@ bool gl_measure_bandwidth(struct gl_measurement *common,
             .uses = GL_NEW(memory, room, struct use)};
     if (memory->failed)
         return false;
-    gl_parallel_for(common->threads, GL_COUNT(job.mean_share), play_round,
-                    &job);
-    for (unsigned round = 0; round < ROUNDS; round++) {
-        quality->bisection += job.mean_share[round];
-        quality->shift += job.mean_share[ROUNDS + round];
+    if (figures & GL_FIGURES_BISECTION)
+        quality->bisection = play_rounds(&job, false);
+    if (figures & GL_FIGURES_SHIFT) {
+        quality->shift = play_rounds(&job, true);
+        for (unsigned round = 0; round < ROUNDS; round++)
+            quality->shift_worst += 1 / job.rounds[round].least;
+        quality->shift_worst /= ROUNDS;
     }
-    quality->bisection /= ROUNDS;
-    quality->shift /= ROUNDS;
     return true;
 }

@@ -15,7 +15,7 @@ struct gl_measurement {
 
 bool gl_measure_load(struct gl_measurement *common, struct gl_quality *quality,
                      double *channel_load);
-bool gl_measure_bandwidth(struct gl_measurement *common,
+bool gl_measure_bandwidth(struct gl_measurement *common, unsigned figures,
                           struct gl_quality *quality);
 bool gl_measure_multipath(struct gl_measurement *common,
                           struct gl_quality *quality);

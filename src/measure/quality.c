@@ -37,7 +37,7 @@ bool gl_measure(const struct gl_fabric *fabric,
                 (!(figures & GL_FIGURES_LOAD) ||
                  gl_measure_load(&common, quality, channel_load)) &&
                 (!(figures & GL_FIGURES_BANDWIDTH) ||
-                 gl_measure_bandwidth(&common, quality)) &&
+                 gl_measure_bandwidth(&common, figures, quality)) &&
                 (!(figures & GL_FIGURES_MULTIPATH) ||
                  gl_measure_multipath(&common, quality)) &&
                 (!(figures & GL_FIGURES_LANES) ||

@@ -1,11 +1,17 @@
 #include "measure/simulate.h"
 
+#include <string.h>
+
 #include "base/util.h"
 #include "sources.h"
 
 /* A link is a channel or, after those, the cable of an end port.  A lane is
  * link * GL_N_SLS + VL.  It names a buffer where the link enters a switch, and
- * a queue where it leaves one. */
+ * a queue where it leaves one.
+ *
+ * A slot is several short passes over its moves, with few branches, so that
+ * their cache misses overlap.  One pass with all the work is much slower.
+ */
 
 struct packet {
     uint32_t next;   /* In its queue, or among the spare ones. */
@@ -29,6 +35,20 @@ struct port {
     uint8_t last_vl;
 };
 
+/* What is behind a switch's port. */
+struct exit {
+    uint32_t link; /* Or GL_NONE. */
+    uint8_t n_vls;
+};
+
+/* Where a link enters a switch. */
+struct entry {
+    const struct exit *exits; /* Of that switch, by port. */
+    const gl_sl2vl *sl2vl;    /* Likewise. */
+    gl_switch_id sw;
+    uint8_t port, n_ports;
+};
+
 struct sender {
     gl_end_id end;
     uint32_t rate, earned;
@@ -38,6 +58,8 @@ struct sender {
 
 struct move {
     uint32_t packet, lane;
+    uint32_t next_lane; /* GL_NONE if the switch drops the packet. */
+    uint8_t out, sl;
 };
 
 struct network {
@@ -46,15 +68,18 @@ struct network {
     struct gl_outcome *outcome;
     struct gl_sources sources;
     struct sender *senders;
+    bool *is_watched; /* By end. */
     struct port *ports;
+    struct entry *entries; /* By link. */
     struct queue *queues;
     uint8_t *fill; /* By lane. */
     struct packet *packets;
     uint32_t n_links, n_packets, spare, fastest, now;
-    struct move *moves; /* Of this slot. */
-    uint32_t n_moves;
+    /* Of this slot: into switches, and out of the fabric. */
+    struct move *moves, *deliveries;
+    uint32_t n_moves, n_deliveries;
     bool is_alive; /* Some packet could have moved in this slot. */
-    uint64_t random, n_measured, total_latency;
+    uint64_t random, n_measured, n_watched, total_latency;
     struct gl_arena memory;
 };
 
@@ -73,8 +98,7 @@ static void recycle(struct network *net, uint32_t id)
 static void free_buffer(struct network *net, uint32_t lane)
 {
     net->fill[lane]--;
-    if (lane / GL_N_SLS < net->fabric->n_channels)
-        net->ports[lane / GL_N_SLS].full &= (uint16_t) ~(1U << lane % GL_N_SLS);
+    net->ports[lane / GL_N_SLS].full &= (uint16_t) ~(1U << lane % GL_N_SLS);
 }
 
 static void drop(struct network *net, uint32_t id)
@@ -156,7 +180,8 @@ static void run_sender(struct network *net, struct sender *sender)
     if (vl < gl_vls_at(net->fabric, routing, net->setup->port_vls, end->sw,
                        end->port)) {
         net->fill[lane]++;
-        net->moves[net->n_moves++] = (struct move){sender->packet, lane};
+        net->moves[net->n_moves++] =
+            (struct move){.packet = sender->packet, .lane = lane};
     } else {
         drop(net, sender->packet);
     }
@@ -171,67 +196,139 @@ static unsigned next_in_turn(unsigned vls, unsigned last)
     return (unsigned)__builtin_ctz(later ? later : vls);
 }
 
-/* End ports take whatever comes, so only channels run out of credits. */
-static void run_port(struct network *net, uint32_t link)
+static struct queue *queue_of(const struct network *net, uint32_t lane)
 {
-    struct port *port = &net->ports[link];
-    unsigned ready = port->waiting & ~(unsigned)port->full;
-
-    net->is_alive |= ready != 0;
-    if (!has_turn(&port->earned, port->rate, net->fastest) || !ready)
-        return;
-
-    unsigned vl = next_in_turn(ready, port->last_vl);
-    uint32_t lane = link * GL_N_SLS + vl;
-    struct queue *queue = &net->queues[lane];
-
-    net->moves[net->n_moves++] = (struct move){queue->head, lane};
-    if (queue->head == queue->tail)
-        port->waiting &= (uint16_t) ~(1U << vl);
-    else
-        queue->head = net->packets[queue->head].next;
-    if (link < net->fabric->n_channels &&
-        ++net->fill[lane] == GL_PACKETS_PER_BUFFER)
-        port->full |= (uint16_t)(1U << vl);
-    port->last_vl = (uint8_t)vl;
-    port->earned -= net->fastest;
+    return &net->queues[lane % GL_N_SLS * net->n_links + lane / GL_N_SLS];
 }
 
-static void enqueue(struct network *net, uint32_t id, uint32_t link,
-                    unsigned vl)
+/* Lists the links from 'first' up to 'end' that send in this slot. */
+static uint32_t list_ready(struct network *net, uint32_t first, uint32_t end,
+                           struct move *moves)
 {
-    struct queue *queue = &net->queues[link * GL_N_SLS + vl];
+    struct port *ports = net->ports;
+    uint32_t count = 0, fastest = net->fastest;
+    unsigned any = 0;
 
-    if (net->ports[link].waiting >> vl & 1)
-        net->packets[queue->tail].next = id;
-    else
-        queue->head = id;
-    queue->tail = id;
-    net->ports[link].waiting |= (uint16_t)(1U << vl);
+    for (uint32_t link = first; link < end; link++) {
+        struct port *port = &ports[link];
+        unsigned ready = port->waiting & ~(unsigned)port->full;
+        bool may_send = has_turn(&port->earned, port->rate, fastest);
+
+        any |= ready;
+        moves[count].lane = link;
+        count += (unsigned)may_send & (ready != 0);
+    }
+    net->is_alive |= any != 0;
+    return count;
+}
+
+/* End ports take whatever comes, so only channels run out of credits. */
+static uint32_t run_ports(struct network *net, uint32_t first, uint32_t end,
+                          struct move *moves)
+{
+    uint32_t count = list_ready(net, first, end, moves);
+    const struct network at = *net;
+    bool needs_credits = first < net->fabric->n_channels;
+
+    for (struct move *move = moves; move < moves + count; move++) {
+        struct port *port = &at.ports[move->lane];
+        unsigned vl =
+            next_in_turn(port->waiting & ~(unsigned)port->full, port->last_vl);
+        uint32_t lane = move->lane * GL_N_SLS + vl;
+        const struct queue *queue = queue_of(&at, lane);
+
+        move->packet = queue->head;
+        move->lane = lane;
+        port->waiting ^=
+            (uint16_t)((unsigned)(queue->head == queue->tail) << vl);
+        if (needs_credits)
+            port->full |=
+                (uint16_t)((unsigned)(++at.fill[lane] == GL_PACKETS_PER_BUFFER)
+                           << vl);
+        port->last_vl = (uint8_t)vl;
+        port->earned -= at.fastest;
+    }
+    for (const struct move *move = moves; move < moves + count; move++)
+        queue_of(&at, move->lane)->head = at.packets[move->packet].next;
+    return count;
+}
+
+static void leave_buffers(struct network *net, const struct move *moves,
+                          uint32_t count)
+{
+    struct network at = *net;
+
+    for (const struct move *move = moves; move < moves + count; move++) {
+        struct packet *packet = &at.packets[move->packet];
+
+        if (packet->buffer != GL_NONE)
+            free_buffer(&at, packet->buffer);
+        packet->buffer = move->lane;
+    }
 }
 
 /* A packet that has passed more switches than there are goes in a circle. */
-static void enter_switch(struct network *net, uint32_t id, gl_switch_id sw,
-                         unsigned in)
+static void look_up_ports(const struct network *net)
 {
-    const struct gl_fabric *fabric = net->fabric;
-    const struct gl_routing *routing = net->setup->routing;
-    struct packet *packet = &net->packets[id];
-    const struct gl_end *to = &fabric->ends[packet->to];
-    unsigned out = gl_ports_to(routing, packet->row)[sw], vl = GL_DROP_VL;
-    uint32_t link = sw == to->sw && out == to->port
-                        ? fabric->n_channels + packet->to
-                        : gl_channel_at(fabric, sw, out);
+    const struct network at = *net;
+    const struct gl_routing routing = *net->setup->routing;
 
-    if (link != GL_NONE && packet->n_hops++ < fabric->n_switches)
-        vl = out ? gl_vl_of(gl_sl2vl_at(fabric, routing, sw, in, out),
-                            packet->sl)
-                 : 0;
-    if (link != GL_NONE &&
-        vl < gl_vls_at(fabric, routing, net->setup->port_vls, sw, out))
-        enqueue(net, id, link, vl);
-    else
-        drop(net, id);
+    for (struct move *move = at.moves; move < at.moves + at.n_moves; move++) {
+        struct packet *packet = &at.packets[move->packet];
+        gl_switch_id sw = at.entries[move->lane / GL_N_SLS].sw;
+
+        move->sl = packet->sl;
+        move->next_lane = packet->to; /* Until look_up_lanes(). */
+        move->out = packet->n_hops++ < routing.n_switches
+                        ? gl_ports_to(&routing, packet->row)[sw]
+                        : GL_NO_PORT;
+    }
+}
+
+static void look_up_lanes(const struct network *net)
+{
+    const struct network at = *net;
+    uint32_t n_channels = net->fabric->n_channels;
+
+    for (struct move *move = at.moves; move < at.moves + at.n_moves; move++) {
+        const struct entry *entry = &at.entries[move->lane / GL_N_SLS];
+        uint32_t last_link = n_channels + move->next_lane;
+
+        move->next_lane = GL_NONE;
+        if (move->out > entry->n_ports)
+            continue;
+
+        struct exit exit = entry->exits[move->out];
+        unsigned vl =
+            move->out ? gl_vl_of(entry->sl2vl[move->out], move->sl) : 0;
+        unsigned leads_on =
+            (unsigned)(exit.link < n_channels) | (exit.link == last_link);
+
+        if (leads_on & (vl < exit.n_vls))
+            move->next_lane = exit.link * GL_N_SLS + vl;
+    }
+}
+
+static void join_queues(struct network *net)
+{
+    const struct network at = *net;
+
+    for (const struct move *move = at.moves; move < at.moves + at.n_moves;
+         move++) {
+        if (move->next_lane == GL_NONE) {
+            drop(net, move->packet);
+            continue;
+        }
+
+        struct queue *queue = queue_of(&at, move->next_lane);
+        struct port *port = &at.ports[move->next_lane / GL_N_SLS];
+        unsigned vl = move->next_lane % GL_N_SLS;
+        uint32_t *places[] = {&queue->head, &at.packets[queue->tail].next};
+
+        *places[port->waiting >> vl & 1] = move->packet;
+        queue->tail = move->packet;
+        port->waiting |= (uint16_t)(1U << vl);
+    }
 }
 
 static void deliver(struct network *net, uint32_t id)
@@ -242,50 +339,38 @@ static void deliver(struct network *net, uint32_t id)
     outcome->n_delivered++;
     if (net->now >= net->setup->n_slots / 2 && net->now < net->setup->n_slots) {
         net->n_measured++;
+        net->n_watched += net->is_watched[net->packets[id].to];
         net->total_latency += latency;
         outcome->worst_latency = GL_MAX(outcome->worst_latency, latency);
     }
     recycle(net, id);
 }
 
-static void finish_move(struct network *net, struct move move)
-{
-    const struct gl_fabric *fabric = net->fabric;
-    uint32_t link = move.lane / GL_N_SLS;
-    uint32_t left = net->packets[move.packet].buffer;
-
-    if (left != GL_NONE)
-        free_buffer(net, left);
-    net->packets[move.packet].buffer = move.lane;
-    if (link < fabric->n_channels)
-        enter_switch(net, move.packet, fabric->channels[link].to,
-                     fabric->channels[link].to_port);
-    else if (left == GL_NONE)
-        enter_switch(net, move.packet,
-                     fabric->ends[link - fabric->n_channels].sw,
-                     fabric->ends[link - fabric->n_channels].port);
-    else
-        deliver(net, move.packet);
-}
-
 /* All ports choose before any packet arrives, so their order does not matter.
  */
 static void run_slot(struct network *net)
 {
-    net->n_moves = 0;
+    uint32_t n_channels = net->fabric->n_channels;
+
     net->is_alive = false;
-    for (uint32_t link = 0; link < net->n_links; link++)
-        run_port(net, link);
+    net->n_moves = run_ports(net, 0, n_channels, net->moves);
+    net->n_deliveries =
+        run_ports(net, n_channels, net->n_links, net->deliveries);
     if (net->now < net->setup->n_slots) {
         for (uint32_t i = 0; i < net->outcome->n_senders; i++)
             run_sender(net, &net->senders[i]);
         if (net->setup->slot_done)
             net->setup->slot_done();
     }
-    for (uint32_t i = 0; i < net->n_moves; i++)
-        finish_move(net, net->moves[i]);
+    leave_buffers(net, net->moves, net->n_moves);
+    leave_buffers(net, net->deliveries, net->n_deliveries);
+    look_up_ports(net);
+    look_up_lanes(net);
+    join_queues(net);
+    for (uint32_t i = 0; i < net->n_deliveries; i++)
+        deliver(net, net->deliveries[i].packet);
     net->now++;
-    if (net->n_moves)
+    if (net->n_moves || net->n_deliveries)
         net->outcome->stopped_at = net->now;
 }
 
@@ -297,7 +382,7 @@ static uint32_t list_awaited(const struct network *net, uint32_t *awaited)
 
     for (gl_channel_id ch = 0; ch < net->fabric->n_channels; ch++)
         GL_FOR_EACH_BIT (vl, net->ports[ch].waiting) {
-            const struct queue *queue = &net->queues[ch * GL_N_SLS + vl];
+            const struct queue *queue = queue_of(net, ch * GL_N_SLS + vl);
 
             any = ch * GL_N_SLS + vl;
             for (uint32_t id = queue->head; id != queue->tail;
@@ -329,24 +414,99 @@ static bool find_ring(struct network *net, struct gl_arena *memory)
     return outcome->ring != NULL;
 }
 
+/* Most in ports have the same tables as many others.  One copy for them all
+ * stays in the cache. */
+static void share_sl2vl(struct network *net, gl_sl2vl *one_table)
+{
+    enum { HASH_BITS = 10 };
+    const struct gl_routing *routing = net->setup->routing;
+    const struct entry *seen[1 << HASH_BITS] = {0};
+
+    for (size_t port = 0; port <= GL_MAX_PORTS; port++)
+        one_table[port] = routing->sl2vl;
+    for (struct entry *entry = net->entries;
+         entry < net->entries + net->n_links; entry++) {
+        size_t count = entry->n_ports + 1U;
+        uint64_t hash = 0;
+
+        entry->sl2vl = routing->folded_sl2vl
+                           ? &routing->folded_sl2vl[gl_port_pair(
+                                 net->fabric, entry->sw, entry->port, 0)]
+                           : one_table;
+        for (size_t port = 0; port < count; port++) {
+            hash ^= entry->sl2vl[port];
+            hash = gl_random(&hash);
+        }
+
+        const struct entry **twin = &seen[hash >> (64 - HASH_BITS)];
+
+        if (*twin && (*twin)->n_ports == entry->n_ports &&
+            memcmp((*twin)->sl2vl, entry->sl2vl, count * sizeof(gl_sl2vl)) == 0)
+            entry->sl2vl = (*twin)->sl2vl;
+        *twin = entry;
+    }
+}
+
+static void lay_links(struct network *net, struct exit *exits)
+{
+    const struct gl_fabric *fabric = net->fabric;
+
+    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
+        for (unsigned port = 0; port <= fabric->switches[sw].n_ports; port++)
+            exits[fabric->switches[sw].first_port + port] = (struct exit){
+                gl_channel_at(fabric, sw, port),
+                (uint8_t)gl_vls_at(fabric, net->setup->routing,
+                                   net->setup->port_vls, sw, port)};
+    for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++)
+        net->entries[ch] = (struct entry){.sw = fabric->channels[ch].to,
+                                          .port = fabric->channels[ch].to_port};
+    for (gl_end_id id = 0; id < fabric->n_ends; id++) {
+        const struct gl_end *end = &fabric->ends[id];
+
+        net->entries[fabric->n_channels + id] =
+            (struct entry){.sw = end->sw, .port = end->port};
+        exits[fabric->switches[end->sw].first_port + end->port].link =
+            fabric->n_channels + id;
+    }
+    for (uint32_t link = 0; link < net->n_links; link++) {
+        const struct gl_switch *sw = &fabric->switches[net->entries[link].sw];
+
+        net->entries[link].exits = exits + sw->first_port;
+        net->entries[link].n_ports = sw->n_ports;
+    }
+}
+
 static bool build(struct network *net)
 {
     const struct gl_fabric *fabric = net->fabric;
     const struct gl_experiment *setup = net->setup;
     struct gl_arena *memory = &net->memory;
-    size_t n_lanes = (size_t)net->n_links * GL_N_SLS;
+    size_t n_lanes = (size_t)net->n_links * GL_N_SLS, n_ports = 0;
 
     gl_sources_init(&net->sources, fabric->n_ends, setup->jobs, setup->n_jobs,
                     memory);
     net->senders = GL_NEW(memory, fabric->n_ends, struct sender);
+    net->is_watched = GL_NEW(memory, fabric->n_ends, bool);
     net->ports = GL_NEW(memory, net->n_links, struct port);
     net->queues = GL_NEW(memory, n_lanes, struct queue);
     net->fill = GL_NEW(memory, n_lanes, uint8_t);
     net->packets =
         GL_NEW(memory, n_lanes * GL_PACKETS_PER_BUFFER, struct packet);
-    net->moves = GL_NEW(memory, net->n_links + fabric->n_ends, struct move);
+    net->moves = GL_NEW(memory, net->n_links, struct move);
+    net->deliveries = GL_NEW(memory, fabric->n_ends, struct move);
+    net->entries = GL_NEW(memory, net->n_links, struct entry);
+    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
+        n_ports += fabric->switches[sw].n_ports + 1U;
+
+    struct exit *exits = GL_NEW(memory, n_ports, struct exit);
+    gl_sl2vl *one_table = GL_NEW(memory, GL_MAX_PORTS + 1, gl_sl2vl);
+
     if (memory->failed)
         return false;
+    lay_links(net, exits);
+    share_sl2vl(net, one_table);
+    for (uint32_t i = 0; i < setup->n_watched; i++)
+        net->is_watched[setup->watched[i]] = true;
     for (uint32_t link = 0; link < net->n_links; link++) {
         net->ports[link].rate =
             link < fabric->n_channels
@@ -361,14 +521,34 @@ static bool build(struct network *net)
     return true;
 }
 
+/* A sender at full load always has a packet ready, whatever its rate. */
+static bool keeps_up(const struct network *net, const struct sender *sender)
+{
+    double load = net->setup->load, slots = net->setup->n_slots;
+    double offered = load * slots * sender->rate / net->fastest;
+    double left = sender->backlog - (load < 1 ? 0 : slots - offered);
+
+    return left <= GL_PACKETS_PER_BUFFER + offered * GL_BACKLOG_PERCENT / 100;
+}
+
 static void sum_up(const struct network *net)
 {
     struct gl_outcome *outcome = net->outcome;
     uint32_t n_slots = net->setup->n_slots - net->setup->n_slots / 2;
-    double capacity = 0, measured = (double)net->n_measured;
+    double capacity = 0, watched_capacity = 0,
+           measured = (double)net->n_measured;
 
-    for (uint32_t i = 0; i < outcome->n_senders; i++)
-        capacity += (double)net->senders[i].rate / net->fastest * n_slots;
+    outcome->is_sustained = outcome->n_delivered == outcome->n_sent;
+    for (uint32_t i = 0; i < outcome->n_senders; i++) {
+        const struct sender *sender = &net->senders[i];
+        double own = (double)sender->rate / net->fastest * n_slots;
+
+        capacity += own;
+        watched_capacity += net->is_watched[sender->end] ? own : 0;
+        outcome->is_sustained &= keeps_up(net, sender);
+    }
+    if (watched_capacity > 0)
+        outcome->watched_throughput = (double)net->n_watched / watched_capacity;
     if (net->n_measured) {
         outcome->throughput = measured / capacity;
         outcome->latency = (double)net->total_latency / measured;
@@ -398,4 +578,27 @@ bool gl_simulate(const struct gl_experiment *experiment,
     ok = ok && find_ring(&net, memory);
     gl_arena_release(&net.memory);
     return ok || gl_fail_memory(err, "the simulation");
+}
+
+bool gl_find_sustained_load(const struct gl_experiment *experiment,
+                            unsigned *percent, struct gl_error *err)
+{
+    struct gl_experiment trial = *experiment;
+    unsigned too_much = 101;
+
+    for (*percent = 0; *percent + 1 < too_much;) {
+        unsigned middle = (*percent + too_much) / 2;
+        struct gl_arena memory = {0};
+        struct gl_outcome outcome;
+
+        trial.load = middle / 100.0;
+
+        bool ok = gl_simulate(&trial, &outcome, &memory, err);
+
+        gl_arena_release(&memory);
+        if (!ok)
+            return false;
+        *(outcome.is_sustained ? percent : &too_much) = middle;
+    }
+    return true;
 }

@@ -51,6 +51,25 @@ class Simulate(CliTest):
         self.assertIn('no pattern "x"', self.refusal("simulate", fabric, "--pattern=x"))
         self.assertIn("two hosts", self.refusal("simulate", self.generate("mesh:2,hosts=0")))
 
+    def test_a_hot_spot_holds_up_only_the_bystanders_who_share_its_cables(self):
+        apart = self.json("simulate", self.generate("mesh:2,hosts=16"), "--pattern=hotspot", "--load=1")
+        self.assert_has(apart, senders=31, bystanders=27)
+        self.assertAlmostEqual(apart["bystander_throughput"], 0.01, delta=0.002)
+        self.write("one", 'Switch 9 "A"\n' + "".join(f'[{port}] "H{port}"[1]\n' for port in range(1, 10))
+                   + "".join(f'Hca 1 "H{port}"\n[1] "A"[{port}]\n' for port in range(1, 10)))
+        self.assertGreater(self.json("simulate", "one", "--pattern=hotspot")["bystander_throughput"], 0.85)
+        tree = ("simulate", self.generate("fattree:6x3,hosts=6"), "--vls=1")
+        self.assertLess(self.json(*tree, "--pattern=hotspot")["bystander_throughput"],
+                        0.7 * self.json(*tree)["throughput"])
+        self.assertRegex(self.text(*tree, "--pattern=hotspot"), r'Bystanders +0\.\d+ .* 27 hosts send to "H')
+        self.assertIn("5 hosts", self.refusal("simulate", self.generate("mesh:2"), "--pattern=hotspot"))
+
+    def test_the_sustained_load_is_what_the_narrowest_cable_allows(self):
+        fabric = self.generate("mesh:2,hosts=4")
+        for pattern, load in (("ring", 1), ("shift", 1 / 4), ("uniform", 7 / 16)):
+            report = self.json("simulate", fabric, "--pattern", pattern, "--sustained", "--slots=20000")
+            self.assertAlmostEqual(report["sustained_load"], load, delta=0.02, msg=pattern)
+
 
 class Compare(CliTest):
     def test_each_kind_of_difference_is_named(self):

@@ -213,13 +213,14 @@ START_TEST(load_agrees_with_following_every_path)
 }
 END_TEST
 
-static double naive_shift(const struct test_scramble *tables, uint32_t shift)
+static double naive_shift(const struct test_scramble *tables, uint32_t shift,
+                          double *worst)
 {
     const struct gl_fabric *fabric = tables->fabric;
     static struct path paths[MOST_SWITCHES];
     struct gl_end hosts[MOST_SWITCHES];
     unsigned flows[MOST_CHANNELS] = {0}, n = 0;
-    double total = 0;
+    double total = 0, busiest = 1;
 
     for (gl_end_id id = 0; id < fabric->n_ends; id++)
         if (fabric->ends[id].port)
@@ -241,6 +242,10 @@ static double naive_shift(const struct test_scramble *tables, uint32_t shift)
         }
         total += share;
     }
+    for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++)
+        busiest =
+            GL_MAX(busiest, flows[ch] * 8000.0 / fabric->channels[ch].rate);
+    *worst += busiest;
     return total / n;
 }
 
@@ -250,14 +255,17 @@ START_TEST(shift_agrees_with_following_every_path)
     struct test_scramble tables =
         _i ? test_scramble((unsigned)_i)
            : route(test_generate(0, "mesh:128,hosts=1,slow=9"), 0);
-    double sum = 0;
+    double sum = 0, worst = 0;
 
     test_damage_ports(&tables, (unsigned)_i % 30);
     for (uint32_t round = 0; round < 100; round++)
-        sum += naive_shift(&tables,
-                           1 + round * (tables.fabric->n_hosts - 1) / 100);
-    assert_close(measure(&tables, GL_FIGURES_BANDWIDTH, 1, NULL).shift,
-                 sum / 100);
+        sum += naive_shift(
+            &tables, 1 + round * (tables.fabric->n_hosts - 1) / 100, &worst);
+
+    struct gl_quality quality = measure(&tables, GL_FIGURES_SHIFT, 1, NULL);
+
+    assert_close(quality.shift, sum / 100);
+    assert_close(quality.shift_worst, worst / 100);
     test_scramble_free(&tables);
 }
 END_TEST
