@@ -55,6 +55,10 @@ bool gl_tables_add_multicast(struct gl_tables *tables,
                              struct gl_multicast_entry entry,
                              struct gl_error *err);
 
+/* Fills 'sls' as gl_routing has them, and returns true, if the path SLs depend
+ * only on the two switches and no pair lacks one. */
+bool gl_tables_sls_by_switch(const struct gl_tables *tables, uint8_t *sls);
+
 struct gl_dump_source {
     const struct gl_topology *topology;
     const struct gl_fabric *fabric;

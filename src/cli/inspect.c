@@ -155,19 +155,35 @@ static void put_verdict(json_t *report, json_t *fault, bool safe_on_sl0,
 static bool audit_tables(json_t *report, const struct subject *subject,
                          bool clients_ask, struct gl_error *err)
 {
-    const struct gl_audit_input input = {.fabric = subject->tables.fabric,
-                                         .routing = subject->tables.routing,
-                                         .path_sls = subject->tables.path_sls,
-                                         .port_vls = subject->tables.port_vls,
-                                         .adapter_sl2vl =
-                                             subject->tables.adapter_sl2vl,
-                                         .groups = subject->groups,
-                                         .n_groups = subject->n_groups};
+    struct gl_audit_input input = {.fabric = subject->tables.fabric,
+                                   .routing = subject->tables.routing,
+                                   .path_sls = subject->tables.path_sls,
+                                   .port_vls = subject->tables.port_vls,
+                                   .adapter_sl2vl =
+                                       subject->tables.adapter_sl2vl,
+                                   .groups = subject->groups,
+                                   .n_groups = subject->n_groups};
+
+    struct gl_routing by_switch = *input.routing;
+    struct gl_arena scratch = {0};
 
     progress_phase("Auditing", 0);
+    /* The audit is quicker by switch, but must know what each adapter sends to
+     * judge its table. */
+    if (input.path_sls && !input.adapter_sl2vl) {
+        by_switch.sls = GL_NEW(
+            &scratch, (size_t)by_switch.n_switches * by_switch.n_switches,
+            uint8_t);
+        if (by_switch.sls &&
+            gl_tables_sls_by_switch(&subject->tables, by_switch.sls)) {
+            input.routing = &by_switch;
+            input.path_sls = NULL;
+        }
+    }
 
     struct gl_audit *audit = gl_audit(&input, subject->options.threads, err);
 
+    gl_arena_release(&scratch);
     if (!audit)
         return false;
     put_audit(report, subject, audit);

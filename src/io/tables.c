@@ -1,5 +1,6 @@
 /* The tables of any engine, while they are being gathered. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "io/dump.h"
 
@@ -50,6 +51,46 @@ bool gl_tables_add_multicast(struct gl_tables *tables,
     }
     tables->multicast[tables->n_multicast++] = entry;
     return true;
+}
+
+static bool agrees_by_switch(const struct gl_tables *tables, gl_end_id to,
+                             size_t row, uint8_t *sls)
+{
+    const struct gl_fabric *fabric = tables->fabric;
+    const uint8_t *given = tables->path_sls + row * fabric->n_ends;
+
+    for (gl_end_id from = 0; from < fabric->n_ends; from++) {
+        uint8_t *sl = &sls[(size_t)fabric->ends[from].sw * fabric->n_switches +
+                           fabric->ends[to].sw];
+
+        if (from == to)
+            continue;
+        if (*sl == GL_NO_SL)
+            *sl = given[from];
+        if (*sl != given[from] || *sl == GL_NO_SL)
+            return false;
+    }
+    return true;
+}
+
+bool gl_tables_sls_by_switch(const struct gl_tables *tables, uint8_t *sls)
+{
+    const struct gl_fabric *fabric = tables->fabric;
+    size_t n = fabric->n_switches;
+
+    if (n < 2)
+        return false;
+    memset(sls, GL_NO_SL, n * n);
+    for (gl_end_id to = 0; to < fabric->n_ends; to++)
+        for (size_t i = 0; i < fabric->ends[to].n_lids; i++)
+            if (!agrees_by_switch(tables, to, fabric->ends[to].first_row + i,
+                                  sls))
+                return false;
+    /* A switch without hosts sends itself nothing; any SL in use will do. */
+    for (size_t sw = 0; sw < n; sw++)
+        if (sls[sw * n + sw] == GL_NO_SL)
+            sls[sw * n + sw] = sls[1];
+    return !memchr(sls, GL_NO_SL, n * n);
 }
 
 void gl_tables_release(struct gl_tables *tables)
