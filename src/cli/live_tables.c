@@ -2,6 +2,7 @@
 #include <infiniband/ibnetdisc.h>
 
 #include "base/util.h"
+#include "cli/exchange.h"
 #include "cli/live.h"
 #include "cli/progress.h"
 #include "cli/report.h"
@@ -13,20 +14,31 @@ enum {
     KEYS_PER_BLOCK = 32,
     PORTS_PER_MASK = 16,
     POSITION_SHIFT = 28,
+    MOST_MLIDS = 1 << 14,
+    MOST_QUERIES =
+        (GL_MAX_LID + 1) / LIDS_PER_BLOCK +
+        (GL_MAX_PORTS + 1) * (GL_MAX_PORTS + 1) +
+        MOST_MLIDS / MLIDS_PER_BLOCK * (GL_MAX_PORTS / PORTS_PER_MASK + 1),
 };
 
-/* One switch, and the last answer from it. */
+struct query {
+    unsigned attribute, modifier;
+};
+
+/* One switch, and the queries for it. */
 struct visit {
     const struct live *live;
     struct gl_tables *tables;
     gl_switch_id sw;
     const struct gl_ib_node *node;
     ibnd_node_t *found;
-    uint8_t data[IB_SMP_DATA_SIZE];
+    struct query *queries;
+    size_t n_queries, n_answered;
 };
 
 static struct visit visit_switch(const struct live *live,
-                                 struct gl_tables *tables, gl_switch_id sw)
+                                 struct gl_tables *tables, gl_switch_id sw,
+                                 struct query *room)
 {
     const struct gl_ib_node *node = tables->topology->nodes[sw];
 
@@ -34,21 +46,14 @@ static struct visit visit_switch(const struct live *live,
         .live = live,
         .tables = tables,
         .sw = sw,
+        .queries = room,
         .node = node,
         .found = ibnd_find_node_guid(live->discovered, node->guid)};
 }
 
-static bool ask(struct visit *visit, unsigned attribute, unsigned modifier,
-                struct gl_error *err)
+static void plan(struct visit *visit, unsigned attribute, unsigned modifier)
 {
-    ib_portid_t address = visit->found->path_portid;
-
-    return smp_query_via(visit->data, &address, attribute, modifier, 0,
-                         visit->live->mad) ||
-           gl_fail(err, GL_SYSTEM,
-                   "switch \"%s\" does not answer for attribute 0x%x; try "
-                   "again when the fabric is steady",
-                   visit->node->name, attribute);
+    visit->queries[visit->n_queries++] = (struct query){attribute, modifier};
 }
 
 static unsigned switch_field(const struct visit *visit, enum MAD_FIELDS name)
@@ -57,15 +62,19 @@ static unsigned switch_field(const struct visit *visit, enum MAD_FIELDS name)
 }
 
 /* A switch drops packets for LIDs above its top, whatever its table holds. */
-static bool read_unicast_block(struct visit *visit, unsigned block,
-                               struct gl_error *err)
+static void plan_unicast(struct visit *visit, unsigned block)
+{
+    if (block * LIDS_PER_BLOCK <= switch_field(visit, IB_SW_LINEAR_FDB_TOP_F))
+        plan(visit, IB_ATTR_LINEARFORWTBL, block);
+}
+
+static void store_unicast(const struct visit *visit, unsigned block,
+                          const uint8_t *data)
 {
     const struct gl_fabric *fabric = visit->tables->fabric;
     unsigned top = switch_field(visit, IB_SW_LINEAR_FDB_TOP_F);
     unsigned first = block * LIDS_PER_BLOCK;
 
-    if (first <= top && !ask(visit, IB_ATTR_LINEARFORWTBL, block, err))
-        return false;
     for (unsigned lid = first; lid < first + LIDS_PER_BLOCK && lid <= top;
          lid++) {
         gl_end_id id = gl_end_of_lid(fabric, lid);
@@ -74,9 +83,8 @@ static bool read_unicast_block(struct visit *visit, unsigned block,
             gl_ports_to(visit->tables->routing,
                         fabric->ends[id].first_row + lid -
                             fabric->ends[id].lid)[visit->sw] =
-                visit->data[lid - first];
+                data[lid - first];
     }
-    return true;
 }
 
 static gl_sl2vl table_in(const uint8_t *data)
@@ -96,45 +104,41 @@ static bool has_sl2vl(ibnd_port_t *port)
             mad_get_field(port->node->switchinfo, 0, IB_SW_ENHANCED_PORT0_F));
 }
 
-static bool read_sl2vl(struct visit *visit, unsigned in, unsigned out,
-                       struct gl_error *err)
+static gl_sl2vl *sl2vl_of(const struct visit *visit, unsigned in, unsigned out)
 {
-    struct gl_tables *tables = visit->tables;
-    gl_sl2vl *table =
-        &tables->routing
-             ->folded_sl2vl[gl_port_pair(tables->fabric, visit->sw, in, out)];
+    const struct gl_tables *tables = visit->tables;
 
-    if ((!in && !out) || !has_sl2vl(visit->found->ports[out])) {
-        *table = 0;
-        return true;
-    }
-    if (!ask(visit, IB_ATTR_SLVL_TABLE, in << 8 | out, err))
-        return false;
-    *table = table_in(visit->data);
-    return true;
+    return &tables->routing->folded_sl2vl[gl_port_pair(tables->fabric,
+                                                       visit->sw, in, out)];
 }
 
-static bool read_all_sl2vl(struct visit *visit, struct gl_error *err)
+static void plan_sl2vl(struct visit *visit, unsigned in, unsigned out)
+{
+    if ((in || out) && has_sl2vl(visit->found->ports[out]))
+        plan(visit, IB_ATTR_SLVL_TABLE, in << 8 | out);
+    else
+        *sl2vl_of(visit, in, out) = 0;
+}
+
+static void plan_all_sl2vl(struct visit *visit)
 {
     const struct gl_ib_node *node = visit->node;
 
     for (unsigned in = 0; in <= node->n_ports; in++)
         for (unsigned out = 0; out <= node->n_ports; out++)
             if ((!in || node->ports[in].peer) &&
-                (!out || node->ports[out].peer) &&
-                !read_sl2vl(visit, in, out, err))
-                return false;
-    return true;
+                (!out || node->ports[out].peer))
+                plan_sl2vl(visit, in, out);
 }
 
-static bool read_multicast_masks(struct visit *visit, unsigned block,
-                                 unsigned position, struct gl_error *err)
+static bool store_multicast(const struct visit *visit, unsigned modifier,
+                            const uint8_t *data, struct gl_error *err)
 {
-    if (!ask(visit, IB_ATTR_MULTICASTFORWTBL,
-             position << POSITION_SHIFT | block, err))
-        return false;
+    unsigned position = modifier >> POSITION_SHIFT;
+    unsigned block = modifier - (position << POSITION_SHIFT);
+
     for (size_t i = 0; i < MLIDS_PER_BLOCK; i++) {
-        unsigned mask = visit->data[2 * i] * 256U + visit->data[2 * i + 1];
+        unsigned mask = data[2 * i] * 256U + data[2 * i + 1];
         struct gl_multicast_entry entry = {
             .sw = visit->sw,
             .mlid = (uint16_t)(GL_FIRST_MLID + block * MLIDS_PER_BLOCK + i)};
@@ -150,46 +154,160 @@ static bool read_multicast_masks(struct visit *visit, unsigned block,
 }
 
 /* A top of 0 means that the switch has none, and uses its whole table. */
-static bool read_multicast(struct visit *visit, struct gl_error *err)
+static void plan_multicast(struct visit *visit)
 {
     unsigned top = switch_field(visit, IB_SW_MCAST_FDB_TOP_F);
     unsigned n_mlids = switch_field(visit, IB_SW_MCAST_FDB_CAP_F);
 
+    n_mlids = GL_MIN(n_mlids, MOST_MLIDS);
     if (top)
         n_mlids =
             top < GL_FIRST_MLID ? 0 : GL_MIN(n_mlids, top - GL_FIRST_MLID + 1);
     for (unsigned block = 0; block * MLIDS_PER_BLOCK < n_mlids; block++)
         for (unsigned position = 0;
              position * PORTS_PER_MASK <= visit->node->n_ports; position++)
-            if (!read_multicast_masks(visit, block, position, err))
-                return false;
+            plan(visit, IB_ATTR_MULTICASTFORWTBL,
+                 position << POSITION_SHIFT | block);
+}
+
+/* Takes the answer to the visit's next query, which is NULL if none came. */
+static bool store(struct visit *visit, const uint8_t *data,
+                  struct gl_error *err)
+{
+    struct query query = visit->queries[visit->n_answered++];
+
+    if (!data)
+        return gl_fail(err, GL_SYSTEM,
+                       "switch \"%s\" does not answer for attribute 0x%x; try "
+                       "again when the fabric is steady",
+                       visit->node->name, query.attribute);
+    if (query.attribute == IB_ATTR_MULTICASTFORWTBL)
+        return store_multicast(visit, query.modifier, data, err);
+    if (query.attribute == IB_ATTR_LINEARFORWTBL)
+        store_unicast(visit, query.modifier, data);
+    else
+        *sl2vl_of(visit, query.modifier >> 8, query.modifier & 0xff) =
+            table_in(data);
     return true;
+}
+
+static bool ask_in_turn(struct visit *visit, struct gl_error *err)
+{
+    while (visit->n_answered < visit->n_queries) {
+        struct query query = visit->queries[visit->n_answered];
+        ib_portid_t address = visit->found->path_portid;
+        uint8_t data[IB_SMP_DATA_SIZE] = {0};
+
+        if (!store(visit,
+                   smp_query_via(data, &address, query.attribute,
+                                 query.modifier, 0, visit->live->mad),
+                   err))
+            return false;
+    }
+    return true;
+}
+
+/* Goes through all switches, or all end ports, several at a time. */
+struct round {
+    const struct live *live;
+    struct gl_tables *tables;
+    uint32_t next;
+    struct visit visits[MOST_SERIES];
+    gl_end_id ends[MOST_SERIES], first_silent;
+    uint32_t n_silent;
+};
+
+static void build_smp(void *umad, const struct live *live, ib_portid_t address,
+                      struct query query)
+{
+    ib_rpc_t rpc = {.mgtclass = IB_SMI_DIRECT_CLASS,
+                    .method = IB_MAD_METHOD_GET,
+                    .attr = {query.attribute, query.modifier},
+                    .dataoffs = IB_SMP_DATA_OFFS,
+                    .datasz = IB_SMP_DATA_SIZE,
+                    .mkey = live->access.m_key};
+
+    (void)mad_build_pkt(umad, &rpc, &address, NULL, NULL);
+}
+
+/* NULL unless the node gave the attribute. */
+static const uint8_t *data_in(void *mad, size_t length)
+{
+    return length && !mad_get_field(mad, 0, IB_DRSMP_STATUS_F)
+               ? (const uint8_t *)mad + IB_SMP_DATA_OFFS
+               : NULL;
+}
+
+static struct exchange smp_exchange(struct round *round)
+{
+    struct ibmad_port *mad = round->live->mad;
+
+    return (struct exchange){.port = mad_rpc_portid(mad),
+                             .agent =
+                                 mad_rpc_class_agent(mad, IB_SMI_DIRECT_CLASS),
+                             .timeout_ms = mad_get_timeout(mad, 0),
+                             .tries = mad_get_retries(mad),
+                             .n_series = MOST_SERIES,
+                             .context = round};
+}
+
+static bool ask_switch(void *context, unsigned series, void *umad)
+{
+    struct round *round = context;
+    const struct gl_fabric *fabric = round->tables->fabric;
+    struct visit *visit = &round->visits[series];
+
+    while (visit->n_answered == visit->n_queries) {
+        if (visit->node)
+            progress_step();
+        if (round->next == fabric->n_switches)
+            return false;
+        *visit = visit_switch(round->live, round->tables, round->next++,
+                              visit->queries);
+        for (unsigned block = 0; block * LIDS_PER_BLOCK <= fabric->max_lid;
+             block++)
+            plan_unicast(visit, block);
+        plan_all_sl2vl(visit);
+        plan_multicast(visit);
+    }
+    build_smp(umad, round->live, visit->found->path_portid,
+              visit->queries[visit->n_answered]);
+    return true;
+}
+
+static bool take_from_switch(void *context, unsigned series, void *mad,
+                             size_t length, struct gl_error *err)
+{
+    struct round *round = context;
+
+    return store(&round->visits[series], data_in(mad, length), err);
 }
 
 bool live_read_tables(const struct live *live, struct gl_tables *tables,
                       struct gl_error *err)
 {
-    const struct gl_fabric *fabric = tables->fabric;
+    struct gl_arena scratch = {0};
+    struct round round = {.live = live, .tables = tables};
+    struct exchange exchange = smp_exchange(&round);
 
-    progress_phase("Reading the switches", fabric->n_switches);
-    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
-        struct visit visit = visit_switch(live, tables, sw);
+    exchange.ask = ask_switch;
+    exchange.take = take_from_switch;
+    for (unsigned series = 0; series < MOST_SERIES; series++)
+        round.visits[series].queries =
+            GL_NEW(&scratch, MOST_QUERIES, struct query);
+    progress_phase("Reading the switches", tables->fabric->n_switches);
 
-        for (unsigned block = 0; block * LIDS_PER_BLOCK <= fabric->max_lid;
-             block++)
-            if (!read_unicast_block(&visit, block, err))
-                return false;
-        if (!read_all_sl2vl(&visit, err) || !read_multicast(&visit, err))
-            return false;
-        progress_step();
-    }
-    return true;
+    bool ok = scratch.failed ? gl_fail_memory(err, "the queries")
+                             : run_exchange(&exchange, err);
+
+    gl_arena_release(&scratch);
+    return ok;
 }
 
 /* An adapter answers for the port that is asked, so go in through that one. */
-static bool ask_end(const struct live *live, const struct gl_tables *tables,
-                    const struct gl_end *end, unsigned attribute,
-                    unsigned modifier, uint8_t *data, struct gl_error *err)
+static ib_portid_t address_of(const struct live *live,
+                              const struct gl_tables *tables,
+                              const struct gl_end *end)
 {
     ibnd_port_t *port = ibnd_find_port_guid(live->discovered, end->guid);
     ib_portid_t address =
@@ -202,11 +320,26 @@ static bool ask_end(const struct live *live, const struct gl_tables *tables,
         address = port->node->path_portid;
     else if (end->port && address.drpath.cnt + 1 < IB_SUBNET_PATH_HOPS_MAX)
         address.drpath.p[++address.drpath.cnt] = end->port;
+    return address;
+}
+
+static bool ask_end(const struct live *live, const struct gl_tables *tables,
+                    const struct gl_end *end, unsigned attribute,
+                    unsigned modifier, uint8_t *data, struct gl_error *err)
+{
+    ib_portid_t address = address_of(live, tables, end);
+
     return smp_query_via(data, &address, attribute, modifier, 0, live->mad) ||
            gl_fail(err, GL_SYSTEM,
                    "\"%s\" does not answer for attribute 0x%x; try again when "
                    "the fabric is steady",
                    gl_node_of_end(tables->topology, end)->name, attribute);
+}
+
+static bool sends_by_sl2vl(const struct live *live, const struct gl_end *end)
+{
+    return end->port &&
+           has_sl2vl(ibnd_find_port_guid(live->discovered, end->guid));
 }
 
 static bool read_source_sl2vl(const struct live *live,
@@ -217,8 +350,7 @@ static bool read_source_sl2vl(const struct live *live,
     uint8_t data[IB_SMP_DATA_SIZE];
 
     *table = 0;
-    if (!source->port ||
-        !has_sl2vl(ibnd_find_port_guid(live->discovered, source->guid)))
+    if (!sends_by_sl2vl(live, source))
         return true;
     if (!ask_end(live, tables, source, IB_ATTR_SLVL_TABLE, 0, data, err))
         return false;
@@ -226,34 +358,68 @@ static bool read_source_sl2vl(const struct live *live,
     return true;
 }
 
+static bool ask_adapter(void *context, unsigned series, void *umad)
+{
+    struct round *round = context;
+    const struct gl_fabric *fabric = round->tables->fabric;
+
+    while (round->next < fabric->n_ends) {
+        const struct gl_end *end = &fabric->ends[round->next];
+
+        round->ends[series] = round->next++;
+        progress_step();
+        if (sends_by_sl2vl(round->live, end)) {
+            build_smp(umad, round->live,
+                      address_of(round->live, round->tables, end),
+                      (struct query){IB_ATTR_SLVL_TABLE, 0});
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_from_adapter(void *context, unsigned series, void *mad,
+                              size_t length, struct gl_error *err)
+{
+    struct round *round = context;
+    const uint8_t *data = data_in(mad, length);
+
+    (void)err;
+    if (data) {
+        round->tables->adapter_sl2vl[round->ends[series]] = table_in(data);
+    } else {
+        round->n_silent++;
+        round->first_silent = GL_MIN(round->first_silent, round->ends[series]);
+    }
+    return true;
+}
+
 bool live_read_adapters(const struct live *live, struct gl_tables *tables,
                         json_t *report, struct gl_error *err)
 {
     const struct gl_fabric *fabric = tables->fabric;
-    uint32_t n_silent = 0;
-    const char *example = NULL;
+    struct round round = {
+        .live = live, .tables = tables, .first_silent = GL_NONE};
+    struct exchange exchange = smp_exchange(&round);
 
+    exchange.ask = ask_adapter;
+    exchange.take = take_from_adapter;
     tables->adapter_sl2vl =
         GL_NEW(&tables->routing->memory, fabric->n_ends, gl_sl2vl);
     if (!tables->adapter_sl2vl)
         return gl_fail_memory(err, "the SL2VL tables");
     progress_phase("Reading the adapters", fabric->n_ends);
-    for (gl_end_id id = 0; id < fabric->n_ends; id++, progress_step()) {
-        const struct gl_end *end = &fabric->ends[id];
-        struct gl_error cause;
-
-        if (!read_source_sl2vl(live, tables, end, &tables->adapter_sl2vl[id],
-                               &cause) &&
-            !n_silent++)
-            example = gl_node_of_end(tables->topology, end)->name;
-    }
-    if (n_silent)
-        put_unseen(
-            report,
-            text("%ld %s no SL2VL table, such as \"%s\"; check it and "
-                 "its M_Key",
-                 COUNTED(n_silent, "adapter port gave", "adapter ports gave"),
-                 example));
+    if (!run_exchange(&exchange, err))
+        return false;
+    if (round.n_silent)
+        put_unseen(report,
+                   text("%ld %s no SL2VL table, such as \"%s\"; check it and "
+                        "its M_Key",
+                        COUNTED(round.n_silent, "adapter port gave",
+                                "adapter ports gave"),
+                        gl_node_of_end(tables->topology,
+                                       &fabric->ends[round.first_silent])
+                            ->name));
     return true;
 }
 
@@ -296,11 +462,15 @@ bool live_read_route(const struct live *live, struct gl_tables *tables,
     unsigned in = fabric->ends[from].port;
 
     for (uint32_t hops = 0; hops < fabric->n_switches; hops++) {
-        struct visit visit = visit_switch(live, tables, sw);
+        struct query queries[2];
+        struct visit visit = visit_switch(live, tables, sw, queries);
 
-        if (!read_unicast_block(&visit, dlid / LIDS_PER_BLOCK, err) ||
-            (ports[sw] <= visit.node->n_ports &&
-             !read_sl2vl(&visit, in, ports[sw], err)))
+        plan_unicast(&visit, dlid / LIDS_PER_BLOCK);
+        if (!ask_in_turn(&visit, err))
+            return false;
+        if (ports[sw] <= visit.node->n_ports)
+            plan_sl2vl(&visit, in, ports[sw]);
+        if (!ask_in_turn(&visit, err))
             return false;
 
         gl_channel_id ch = gl_channel_at(fabric, sw, ports[sw]);

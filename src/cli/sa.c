@@ -2,7 +2,6 @@
 #include "cli/sa.h"
 
 #include <endian.h>
-#include <errno.h>
 #include <infiniband/mad.h>
 #include <infiniband/umad.h>
 #include <infiniband/umad_sa.h>
@@ -10,11 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/exchange.h"
 #include "cli/progress.h"
 
 enum {
     TIMEOUT_MS = 5000,
-    RETRIES = 2,
+    TRIES = 3,
+    QUERIES_AT_ONCE = 4, /* Jobs that are starting need the SA too. */
     /* ibsim delivers one packet of a reply, and only this much of it whole. */
     TRUSTED_BYTES = 224,
 };
@@ -33,11 +34,10 @@ struct sa {
     unsigned sm_lid, sm_sl;
     uint64_t gid_prefix; /* Big-endian. */
     uint64_t key;        /* Likewise. */
-    uint32_t transaction;
-    void *umad;
-    int room;
+};
 
-    /* The last reply. */
+struct reply {
+    const uint8_t *records;
     size_t n_records, record_size;
     bool was_cut;
 };
@@ -78,135 +78,144 @@ void sa_close(struct sa *sa)
         return;
     if (sa->port >= 0)
         (void)umad_close_port(sa->port);
-    free(sa->umad);
     free(sa);
 }
 
-static bool make_room(struct sa *sa, int length)
+static void build_query(const struct sa *sa, void *umad, uint16_t attribute,
+                        uint64_t components, const void *record, size_t size)
 {
-    if (length > sa->room) {
-        free(sa->umad);
-        sa->umad = calloc(1, umad_size() + (size_t)length);
-        sa->room = sa->umad ? length : 0;
-    }
-    return sa->umad != NULL;
-}
-
-static bool send_query(struct sa *sa, uint16_t attribute, uint64_t components,
-                       const void *record, size_t size)
-{
-    if (!make_room(sa, IB_MAD_SIZE))
-        return false;
-    memset(sa->umad, 0, umad_size() + IB_MAD_SIZE);
-
-    struct umad_sa_packet *packet = umad_get_mad(sa->umad);
+    struct umad_sa_packet *packet = umad_get_mad(umad);
 
     packet->mad_hdr = (struct umad_hdr){.base_version = UMAD_BASE_VERSION,
                                         .mgmt_class = UMAD_CLASS_SUBN_ADM,
                                         .class_version = UMAD_SA_CLASS_VERSION,
                                         .method = UMAD_SA_METHOD_GET_TABLE,
-                                        .tid = htobe64(++sa->transaction),
                                         .attr_id = htobe16(attribute)};
     memcpy(packet->sm_key, &sa->key, sizeof(sa->key));
     packet->comp_mask = htobe64(components);
     memcpy(packet->data, record, size);
-    (void)umad_set_addr(sa->umad, (int)sa->sm_lid, 1, (int)sa->sm_sl,
+    (void)umad_set_addr(umad, (int)sa->sm_lid, 1, (int)sa->sm_sl,
                         (int)UMAD_QKEY);
-    return umad_send(sa->port, sa->agent, sa->umad, IB_MAD_SIZE, TIMEOUT_MS,
-                     RETRIES) == 0;
 }
 
-/* Returns the length of the reply to the last query, or 0. */
-static size_t receive_reply(struct sa *sa)
+/* A 'dlid' of 0 asks for all. */
+static void build_path_query(const struct sa *sa, void *umad, unsigned slid,
+                             unsigned dlid)
 {
-    for (;;) {
-        int length = sa->room;
-        int result =
-            umad_recv(sa->port, sa->umad, &length, TIMEOUT_MS * (RETRIES + 2));
+    const struct path_record query = {.slid = htobe16((uint16_t)slid),
+                                      .dlid = htobe16((uint16_t)dlid)};
 
-        if (result < 0 && errno == ENOSPC && length > sa->room &&
-            make_room(sa, length))
-            continue;
-        if (result < 0 || umad_status(sa->umad) != 0)
-            return 0;
-
-        const struct umad_hdr *header = umad_get_mad(sa->umad);
-
-        /* The kernel owns the upper half of the transaction's number. */
-        if ((uint32_t)be64toh(header->tid) == sa->transaction)
-            return (size_t)length;
-    }
+    build_query(sa, umad, UMAD_SA_ATTR_PATH_REC, BY_SLID | (dlid ? BY_DLID : 0),
+                &query, sizeof(query));
 }
 
-static bool get_table(struct sa *sa, uint16_t attribute, uint64_t components,
-                      const void *record, size_t size, struct gl_error *err)
+static bool open_reply(const struct sa *sa, const struct umad_sa_packet *packet,
+                       size_t length, size_t least_size, struct reply *reply,
+                       struct gl_error *err)
 {
-    size_t length = send_query(sa, attribute, components, record, size)
-                        ? receive_reply(sa)
-                        : 0;
-
+    *reply =
+        (struct reply){.records = (const uint8_t *)packet + IB_SA_DATA_OFFS};
     if (length < IB_SA_DATA_OFFS)
         return gl_fail(err, GL_SYSTEM,
                        "the SA at LID %u does not answer; check that the "
                        "subnet manager runs, and try again after its sweep",
                        sa->sm_lid);
 
-    const struct umad_sa_packet *reply = umad_get_mad(sa->umad);
-    unsigned status = be16toh(reply->mad_hdr.status);
+    unsigned status = be16toh(packet->mad_hdr.status);
 
     if (status && status >> 8 != UMAD_SA_STATUS_NO_RECORDS)
         return gl_fail(err, GL_SYSTEM,
                        "the SA refuses a query with status 0x%04x; see the "
                        "subnet manager's log",
                        status);
-    sa->record_size = (size_t)be16toh(reply->attr_offset) * 8;
-    sa->was_cut = !status && length > TRUSTED_BYTES && length <= IB_MAD_SIZE;
-    length = (sa->was_cut ? TRUSTED_BYTES : length) - IB_SA_DATA_OFFS;
-    sa->n_records =
-        !status && sa->record_size >= size ? length / sa->record_size : 0;
+    reply->record_size = (size_t)be16toh(packet->attr_offset) * 8;
+    reply->was_cut = !status && length > TRUSTED_BYTES && length <= IB_MAD_SIZE;
+    length = (reply->was_cut ? TRUSTED_BYTES : length) - IB_SA_DATA_OFFS;
+    if (!status && reply->record_size >= least_size)
+        reply->n_records = length / reply->record_size;
     return true;
 }
 
-static void copy_record(const struct sa *sa, size_t index, void *record,
-                        size_t size)
-{
-    const uint8_t *mad = umad_get_mad(sa->umad);
-
-    memcpy(record, mad + IB_SA_DATA_OFFS + index * sa->record_size, size);
-}
-
 /* Returns the record with its LIDs and SL as plain numbers. */
-static struct path_record path_at(const struct sa *sa, size_t index)
+static struct path_record path_at(const struct reply *reply, size_t index)
 {
     struct path_record path;
 
-    copy_record(sa, index, &path, sizeof(path));
+    memcpy(&path, reply->records + index * reply->record_size, sizeof(path));
     path.dlid = be16toh(path.dlid);
     path.slid = be16toh(path.slid);
     path.sl &= 0xf;
     return path;
 }
 
-/* A 'dlid' of 0 asks for all. */
-static bool get_paths(struct sa *sa, unsigned slid, unsigned dlid,
-                      struct gl_error *err)
+static struct exchange exchange_with(const struct sa *sa, void *context)
 {
-    const struct path_record query = {.slid = htobe16((uint16_t)slid),
-                                      .dlid = htobe16((uint16_t)dlid)};
-
-    return get_table(sa, UMAD_SA_ATTR_PATH_REC, BY_SLID | (dlid ? BY_DLID : 0),
-                     &query, sizeof(query), err);
+    return (struct exchange){.port = sa->port,
+                             .agent = sa->agent,
+                             .timeout_ms = TIMEOUT_MS,
+                             .tries = TRIES,
+                             .n_series = 1,
+                             .context = context};
 }
 
-static bool ask_if_unknown(struct sa *sa, unsigned slid, unsigned dlid,
-                           uint8_t *sl, struct gl_error *err)
+/* All paths at once, and after a reply that was cut each missing one. */
+struct pair_reading {
+    const struct sa *sa;
+    const struct gl_end *from, *to;
+    uint8_t *sls;
+    bool has_begun, was_cut;
+    unsigned next;
+};
+
+static bool ask_for_pair(void *context, unsigned series, void *umad)
 {
-    if (*sl != GL_NO_SL)
+    struct pair_reading *reading = context;
+    const struct sa *sa = reading->sa;
+    const struct gl_end *from = reading->from, *to = reading->to;
+    const struct path_record query = {
+        .sgid = {sa->gid_prefix, htobe64(from->guid)},
+        .dgid = {sa->gid_prefix, htobe64(to->guid)}};
+
+    (void)series;
+    if (!reading->has_begun) {
+        build_query(sa, umad, UMAD_SA_ATTR_PATH_REC, BY_SGID | BY_DGID, &query,
+                    sizeof(query));
         return true;
-    if (!get_paths(sa, slid, dlid, err))
+    }
+    while (reading->was_cut &&
+           reading->next < (unsigned)from->n_lids * to->n_lids) {
+        unsigned pair = reading->next++;
+
+        if (reading->sls[pair] == GL_NO_SL) {
+            build_path_query(sa, umad, from->lid + pair / to->n_lids,
+                             to->lid + pair % to->n_lids);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_for_pair(void *context, unsigned series, void *mad,
+                          size_t length, struct gl_error *err)
+{
+    struct pair_reading *reading = context;
+    const struct gl_end *from = reading->from, *to = reading->to;
+    struct reply reply;
+
+    (void)series;
+    if (!open_reply(reading->sa, mad, length, sizeof(struct path_record),
+                    &reply, err))
         return false;
-    if (sa->n_records)
-        *sl = path_at(sa, 0).sl;
+    for (size_t i = 0; i < reply.n_records; i++) {
+        struct path_record path = path_at(&reply, i);
+        unsigned source = (unsigned)(path.slid - from->lid);
+        unsigned target = (unsigned)(path.dlid - to->lid);
+
+        if (source < from->n_lids && target < to->n_lids)
+            reading->sls[source * to->n_lids + target] = path.sl;
+    }
+    reading->has_begun = true;
+    reading->was_cut |= reply.was_cut;
     return true;
 }
 
@@ -214,29 +223,18 @@ bool sa_paths_between(struct sa *sa, const struct gl_end *from,
                       const struct gl_end *to, uint8_t *sls, bool *was_cut,
                       struct gl_error *err)
 {
-    const struct path_record query = {
-        .sgid = {sa->gid_prefix, htobe64(from->guid)},
-        .dgid = {sa->gid_prefix, htobe64(to->guid)}};
-    unsigned n_pairs = (unsigned)from->n_lids * to->n_lids;
+    struct pair_reading reading = {
+        .sa = sa, .from = from, .to = to, .sls = sls};
+    struct exchange exchange = exchange_with(sa, &reading);
 
-    memset(sls, GL_NO_SL, n_pairs);
-    if (!get_table(sa, UMAD_SA_ATTR_PATH_REC, BY_SGID | BY_DGID, &query,
-                   sizeof(query), err))
-        return false;
-    for (size_t i = 0; i < sa->n_records; i++) {
-        struct path_record path = path_at(sa, i);
-        unsigned source = (unsigned)(path.slid - from->lid);
-        unsigned target = (unsigned)(path.dlid - to->lid);
+    exchange.ask = ask_for_pair;
+    exchange.take = take_for_pair;
+    memset(sls, GL_NO_SL, (size_t)from->n_lids * to->n_lids);
 
-        if (source < from->n_lids && target < to->n_lids)
-            sls[source * to->n_lids + target] = path.sl;
-    }
-    *was_cut = sa->was_cut;
-    for (unsigned pair = 0; *was_cut && pair < n_pairs; pair++)
-        if (!ask_if_unknown(sa, from->lid + pair / to->n_lids,
-                            to->lid + pair % to->n_lids, &sls[pair], err))
-            return false;
-    return true;
+    bool ok = run_exchange(&exchange, err);
+
+    *was_cut = reading.was_cut;
+    return ok;
 }
 
 /* NULL if the fabric has no such LID. */
@@ -254,57 +252,126 @@ static uint8_t *path_sl_at(const struct gl_tables *tables, gl_end_id from,
     return &tables->path_sls[row * fabric->n_ends + from];
 }
 
-static bool read_sls_from(struct sa *sa, struct gl_tables *tables,
-                          gl_end_id from, struct gl_error *err)
-{
-    unsigned slid = tables->fabric->ends[from].lid;
+/* The same for all paths from one end port after another. */
+struct fabric_reading {
+    const struct sa *sa;
+    struct gl_tables *tables;
+    gl_end_id next;
+    struct source {
+        gl_end_id from;
+        unsigned dlid; /* The last that was asked for. */
+        bool was_cut;
+    } sources[QUERIES_AT_ONCE];
+};
 
-    if (!get_paths(sa, slid, 0, err))
+static bool ask_for_source(void *context, unsigned series, void *umad)
+{
+    struct fabric_reading *reading = context;
+    const struct gl_fabric *fabric = reading->tables->fabric;
+    struct source *source = &reading->sources[series];
+    bool is_missing = false;
+
+    while (source->was_cut && !is_missing && source->dlid < fabric->max_lid) {
+        const uint8_t *sl =
+            path_sl_at(reading->tables, source->from, ++source->dlid);
+
+        is_missing = sl && *sl == GL_NO_SL;
+    }
+    if (!is_missing) {
+        if (reading->next == fabric->n_ends)
+            return false;
+        *source = (struct source){.from = reading->next++};
+        progress_step();
+    }
+    build_path_query(reading->sa, umad, fabric->ends[source->from].lid,
+                     source->dlid);
+    return true;
+}
+
+static bool take_for_source(void *context, unsigned series, void *mad,
+                            size_t length, struct gl_error *err)
+{
+    struct fabric_reading *reading = context;
+    struct source *source = &reading->sources[series];
+    struct reply reply;
+
+    if (!open_reply(reading->sa, mad, length, sizeof(struct path_record),
+                    &reply, err))
         return false;
-    for (size_t i = 0; i < sa->n_records; i++) {
-        struct path_record path = path_at(sa, i);
-        uint8_t *sl = path_sl_at(tables, from, path.dlid);
+    for (size_t i = 0; i < reply.n_records; i++) {
+        struct path_record path = path_at(&reply, i);
+        uint8_t *sl = path_sl_at(reading->tables, source->from, path.dlid);
 
         if (sl)
             *sl = path.sl;
     }
-    if (!sa->was_cut)
-        return true;
-    for (unsigned dlid = 1; dlid <= tables->fabric->max_lid; dlid++) {
-        uint8_t *sl = path_sl_at(tables, from, dlid);
-
-        if (sl && !ask_if_unknown(sa, slid, dlid, sl, err))
-            return false;
-    }
+    source->was_cut |= reply.was_cut;
     return true;
 }
 
 bool sa_read_path_sls(struct sa *sa, struct gl_tables *tables,
                       struct gl_error *err)
 {
-    if (!gl_tables_expect_path_sls(tables, err))
-        return false;
+    struct fabric_reading reading = {.sa = sa, .tables = tables};
+    struct exchange exchange = exchange_with(sa, &reading);
+
+    exchange.n_series = QUERIES_AT_ONCE;
+    exchange.ask = ask_for_source;
+    exchange.take = take_for_source;
     progress_phase("Asking the SA for paths", tables->fabric->n_ends);
-    for (gl_end_id from = 0; from < tables->fabric->n_ends; from++) {
-        if (!read_sls_from(sa, tables, from, err))
-            return false;
-        progress_step();
+    return gl_tables_expect_path_sls(tables, err) &&
+           run_exchange(&exchange, err);
+}
+
+struct group_reading {
+    const struct sa *sa;
+    struct umad_sa_mcmember_record group;
+    bool is_answered;
+    uint8_t sl;
+};
+
+static bool ask_for_group(void *context, unsigned series, void *umad)
+{
+    const struct group_reading *reading = context;
+
+    (void)series;
+    build_query(reading->sa, umad, UMAD_SA_ATTR_MCMEMBER_REC,
+                UMAD_SA_MCM_COMP_MASK_MLID, &reading->group,
+                sizeof(reading->group));
+    return !reading->is_answered;
+}
+
+static bool take_for_group(void *context, unsigned series, void *mad,
+                           size_t length, struct gl_error *err)
+{
+    struct group_reading *reading = context;
+    struct reply reply;
+
+    (void)series;
+    if (!open_reply(reading->sa, mad, length, sizeof(reading->group), &reply,
+                    err))
+        return false;
+    if (reply.n_records) {
+        memcpy(&reading->group, reply.records, sizeof(reading->group));
+        umad_sa_mcm_get_sl_flow_hop(reading->group.sl_flow_hop, &reading->sl,
+                                    NULL, NULL);
     }
+    reading->is_answered = true;
     return true;
 }
 
 bool sa_group_sl(struct sa *sa, unsigned mlid, uint8_t *sl,
                  struct gl_error *err)
 {
-    struct umad_sa_mcmember_record group = {.mlid = htobe16((uint16_t)mlid)};
+    struct group_reading reading = {
+        .sa = sa, .group.mlid = htobe16((uint16_t)mlid), .sl = GL_NO_SL};
+    struct exchange exchange = exchange_with(sa, &reading);
 
-    *sl = GL_NO_SL;
-    if (!get_table(sa, UMAD_SA_ATTR_MCMEMBER_REC, UMAD_SA_MCM_COMP_MASK_MLID,
-                   &group, sizeof(group), err))
-        return false;
-    if (sa->n_records) {
-        copy_record(sa, 0, &group, sizeof(group));
-        umad_sa_mcm_get_sl_flow_hop(group.sl_flow_hop, sl, NULL, NULL);
-    }
-    return true;
+    exchange.ask = ask_for_group;
+    exchange.take = take_for_group;
+
+    bool ok = run_exchange(&exchange, err);
+
+    *sl = reading.sl;
+    return ok;
 }

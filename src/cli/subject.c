@@ -133,7 +133,10 @@ static int by_mlid(const void *left, const void *right)
 {
     const struct gl_multicast_entry *a = left, *b = right;
 
-    return GL_COMPARE(a->mlid, b->mlid);
+    /* Switches answer in no fixed order. */
+    return a->mlid != b->mlid ? GL_COMPARE(a->mlid, b->mlid)
+           : a->sw != b->sw   ? GL_COMPARE(a->sw, b->sw)
+                              : GL_COMPARE(a->port, b->port);
 }
 
 /* A dump does not say which SL a group has; nearly all have SL 0. */
