@@ -21,6 +21,16 @@ class Check(CliTest):
         self.assertTrue(changes)
         path.write_text(text)
 
+    def test_one_path_with_an_sl_unlike_its_neighbours_is_seen(self):
+        self.geolash("route", self.generate("mesh:3"), "--vls=1", "-o", "odd")
+        self.assert_has(self.json("check", "odd"), sls=1, sls_symmetric=True)
+        file = self.directory / "odd" / "opensm-path-sl.dump"
+        lines = file.read_text().splitlines()
+        for place in (1, len(lines) // 2 + 1, len(lines) - 2):
+            odd = lines[place].rsplit(" ", 1)[0] + " 3"
+            file.write_text("\n".join([*lines[:place], odd, *lines[place + 1:]]))
+            self.assert_has(self.json("check", "odd"), sls=2, sls_symmetric=False)
+
     def test_it_agrees_with_route(self):
         for spec, *options in (("torus:5x5,cut=2,slow=2", "--lmc=2"), ("fattree:3x3,cut=2",),
                                ("torus:6x5", "--vls=2", "--qos", "--sls=16"),

@@ -11,7 +11,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
 from clitest import GEOLASH, UNSAFE, CliTest, net
 from readback import Readback
 from simtest import SimTest, main, simulator, stock
-from wire import ANY, PORT_INFO, SL2VL, Wire
+from wire import ANY, LFT, PORT_INFO, SL2VL, Wire
 
 # Places in PortInfo, as a byte and its bits.
 STATE, VL_CAP, OPERATIONAL_VLS = (32, 0x0F), (37, 0xF0), (43, 0xF0)
@@ -49,6 +49,26 @@ class BasePort0(Tapped):
         self.start("ring-7")
         self.wire.refuse("get", PORT_INFO, modifier=0, node=self.guid("S3"))
         self.assertIn('"S3" did not answer', self.json("shape", "--live", status=UNSAFE)["unseen"][0])
+
+
+class Queries(Tapped):
+    def test_several_are_in_flight_but_one_for_each_node(self):
+        self.start("torus-5x5")
+        self.json("check", "--live")
+        in_flight, most = {}, 0
+        for packet in self.wire.take():
+            if packet.attribute in (LFT, SL2VL) and packet.kind == "get":
+                self.assertNotIn(packet.node, in_flight.values())
+                in_flight[packet.transaction] = packet.node
+                most = max(most, len(in_flight))
+            else:
+                in_flight.pop(packet.transaction, None)
+        self.assertEqual((most, in_flight), (8, {}))
+
+    def test_a_refusal_names_its_own_switch(self):
+        self.start("torus-5x5")
+        self.wire.refuse("get", LFT, node=self.guid("S13"))
+        self.assertIn('"S13" does not answer for attribute 0x19', self.launch(["check", "--live"]).stderr)
 
 
 class OwnVls(Tapped):
