@@ -27,11 +27,10 @@ struct gl_route_options {
     gl_sl2vl class_of_sl;
 
     unsigned threads;
-    bool detours;    /* LMC offsets above 0 may take one hop more. */
-    bool may_fold;   /* Per-pair layers may have an SL2VL table a turn. */
-    bool may_spread; /* New pairs may get other SLs, for VLs left over. */
-    bool only_mends; /* A repair is evened out, and has no rival if it is whole.
-                      */
+    bool detours;     /* LMC offsets above 0 may take one hop more. */
+    bool may_fold;    /* Per-pair layers may have an SL2VL table a turn. */
+    bool may_spread;  /* New pairs may get other SLs, for VLs left over. */
+    bool only_mends;  /* A whole repair is evened out, never recomputed. */
     bool keep_any_sl; /* Clients hold SLs of their own choice: routes that were
                          safe on any SL must stay so. */
     uint16_t multicast_sls; /* Make room for groups on these SLs if it can. */
@@ -50,7 +49,7 @@ struct gl_previous {
 
 /* How a routing came about, for the operator. */
 struct gl_route_report {
-    const char *plan;      /* Static, such as "grid", "search" or "repair". */
+    const char *plan;      /* The strategy, such as "grid".  Static. */
     bool patched;          /* The last tables were repaired, not replaced. */
     bool exceeds_mending;  /* Routes broke, and it moves more than they need. */
     unsigned n_sls, n_vls; /* In use, all classes together. */

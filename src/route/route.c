@@ -1,4 +1,27 @@
-/* Sets the task, and passes it through the rooms. */
+/* The router computes forwarding tables, SLs and SL2VL tables without a
+ * credit loop.
+ *
+ * It rests on the theorem of Dally and Seitz ("Deadlock-Free Message Routing
+ * in Multiprocessor Interconnection Networks", 1987): fixed routes cannot
+ * deadlock if their channel dependency graph (CDG) has no cycle.  The router
+ * keeps that graph while it works, and every turn passes a cycle check
+ * before a route may take it.  So strategies, balancing and repairs only
+ * propose paths: a poor choice costs length or balance, never safety.
+ *
+ * This file builds the task, leaves out drained cables and shortcuts, and
+ * calls layout/ or, if there is a history, repair/.  Each folder includes
+ * only those above it here, and the header beside it describes its design.
+ *
+ *   graph/    task.h       the fabric, the demand and the VLs to spend
+ *   cdg/      cdg.h        the CDG and its incremental cycle check
+ *   trees/    draft.h      the routes to one LID, grown through that check
+ *   balance/  rows.h       moves that even out the load
+ *   tables/   sls.h        SLs and SL2VL tables, and what a history keeps
+ *   layout/   fresh.h      strategies for first routes, and the choice
+ *   repair/   recompute.h  new routes from old ones
+ *
+ * Searches count steps, never time, so the same input gives the same tables.
+ * doc/router.md has the words and a worked example. */
 #include <string.h>
 
 #include "base/parallel.h"
@@ -10,8 +33,8 @@
 #include "route/graph/shortcuts.h"
 #include "route/layout/fresh.h"
 #include "route/repair/idle.h"
+#include "route/repair/recompute.h"
 #include "route/repair/repair.h"
-#include "route/repair/rivals.h"
 #include "route/tables/export.h"
 
 static const struct gl_site no_site;
@@ -37,7 +60,7 @@ struct subfabric {
     struct gl_shape *shape;
 };
 
-static struct gl_budget divide_vls(const struct gl_route_options *options)
+static struct gl_vl_pool divide_vls(const struct gl_route_options *options)
 {
     unsigned vls = options->vls, n_classes = 1;
     unsigned first_vl = options->first_vl < vls ? options->first_vl : 0;
@@ -51,7 +74,7 @@ static struct gl_budget divide_vls(const struct gl_route_options *options)
     unsigned first = GL_ROUND_UP(first_vl, n_classes);
     unsigned n_sls = (GL_N_SLS - first) / n_classes;
 
-    return (struct gl_budget){
+    return (struct gl_vl_pool){
         .first = first,
         .n_classes = n_classes,
         .n_lanes = (vls - first) / n_classes,
@@ -73,7 +96,7 @@ static bool set_task(struct gl_task *task, struct gl_graph graphs[2],
     if ((uint64_t)fabric->n_switches * fabric->n_rows < GL_THREADED_ENTRIES)
         options->threads = 1;
     options->may_fold |= options->max_sls <= 1;
-    task->budget = divide_vls(options);
+    task->pool = divide_vls(options);
     task->fewest_hops = hops;
     task->graph = task->graph_by_cable = &graphs[0];
     shape = gl_shape_under_roots(fabric, hops, shape, options->site, memory);
@@ -93,7 +116,7 @@ static struct gl_task on_one_sl(const struct gl_task *task, bool may_fold)
 {
     struct gl_task narrow = *task;
 
-    narrow.budget.n_sls = 1;
+    narrow.pool.n_sls = 1;
     narrow.options.may_fold |= may_fold;
     return narrow;
 }
@@ -103,7 +126,7 @@ static struct gl_task on_one_sl(const struct gl_task *task, bool may_fold)
 static bool must_stay_on_one_sl(const struct gl_task *task,
                                 const struct gl_past *past)
 {
-    return task->budget.n_sls > 1 && past->history->safe_on_any_sl &&
+    return task->pool.n_sls > 1 && past->history->safe_on_any_sl &&
            (task->options.keep_any_sl ||
             2 * past->n_known >= task->graph->n_switches);
 }

@@ -41,14 +41,14 @@ static int by_size_and_kind(const void *left, const void *right)
 }
 
 /* Lower GUIDs get lower coordinates, as far as the cabling leaves a choice. */
-static void order_slices(struct renumbering *plan, struct slice *slices,
+static void order_slices(struct renumbering *renumbering, struct slice *slices,
                          unsigned of_first_switch)
 {
-    unsigned size = plan->axis.size, start = 0, step = 1;
+    unsigned size = renumbering->axis.size, start = 0, step = 1;
 
-    if (plan->axis.kind == GL_AXIS_COMPLETE) {
+    if (renumbering->axis.kind == GL_AXIS_COMPLETE) {
         qsort(slices, size, sizeof(*slices), by_first_switch);
-    } else if (plan->axis.kind == GL_AXIS_RING) {
+    } else if (renumbering->axis.kind == GL_AXIS_RING) {
         start = of_first_switch;
         if (slices[(start + size - 1) % size].first <
             slices[(start + 1) % size].first)
@@ -57,56 +57,59 @@ static void order_slices(struct renumbering *plan, struct slice *slices,
         start = step = size - 1;
     }
     for (unsigned i = 0; i < size; i++)
-        plan->coordinate[slices[(start + i * step) % size].coordinate] =
+        renumbering->coordinate[slices[(start + i * step) % size].coordinate] =
             (uint16_t)i;
-    plan->second = slices[(start + step) % size].first;
+    renumbering->second = slices[(start + step) % size].first;
 }
 
-static bool plan_axis(struct gl_finder *finder, const struct gl_layout *layout,
-                      unsigned axis, struct renumbering *plan)
+static bool renumber_axis(struct gl_finder *finder,
+                          const struct gl_embedding *embedding, unsigned axis,
+                          struct renumbering *renumbering)
 {
-    uint16_t size = layout->axes[axis].size;
+    uint16_t size = embedding->axes[axis].size;
     struct slice *slices = GL_NEW(&finder->scratch, size, struct slice);
 
-    *plan = (struct renumbering){.axis = layout->axes[axis],
-                                 .old_axis = axis,
-                                 .coordinate =
-                                     GL_NEW(&finder->scratch, size, uint16_t)};
-    if (!slices || !plan->coordinate)
+    *renumbering = (struct renumbering){
+        .axis = embedding->axes[axis],
+        .old_axis = axis,
+        .coordinate = GL_NEW(&finder->scratch, size, uint16_t)};
+    if (!slices || !renumbering->coordinate)
         return false;
     for (uint16_t i = 0; i < size; i++)
         slices[i] = (struct slice){GL_NONE, i};
     for (gl_switch_id sw = finder->fabric->n_switches; sw-- > 0;)
-        slices[layout->coordinates[(size_t)sw * layout->n_axes + axis]].first =
-            sw;
-    order_slices(plan, slices, layout->coordinates[axis]);
+        slices[embedding->coordinates[(size_t)sw * embedding->n_axes + axis]]
+            .first = sw;
+    order_slices(renumbering, slices, embedding->coordinates[axis]);
     return true;
 }
 
-static bool renumber(struct gl_finder *finder, const struct gl_layout *layout,
+static bool renumber(struct gl_finder *finder,
+                     const struct gl_embedding *embedding,
                      struct gl_shape *grid, struct gl_arena *memory)
 {
     size_t n_switches = finder->fabric->n_switches;
-    struct renumbering plans[GL_MAX_AXES];
+    struct renumbering renumberings[GL_MAX_AXES];
 
-    for (unsigned axis = 0; axis < layout->n_axes; axis++)
-        if (layout->axes[axis].size > 1 &&
-            !plan_axis(finder, layout, axis, &plans[grid->n_axes++]))
+    for (unsigned axis = 0; axis < embedding->n_axes; axis++)
+        if (embedding->axes[axis].size > 1 &&
+            !renumber_axis(finder, embedding, axis,
+                           &renumberings[grid->n_axes++]))
             return false;
-    qsort(plans, grid->n_axes, sizeof(*plans), by_size_and_kind);
+    qsort(renumberings, grid->n_axes, sizeof(*renumberings), by_size_and_kind);
     grid->coordinates = GL_NEW(memory, n_switches * grid->n_axes, uint16_t);
     if (!grid->coordinates)
         return false;
     grid->n_positions = 1;
     for (unsigned axis = 0; axis < grid->n_axes; axis++) {
-        const struct renumbering *plan = &plans[axis];
-        const uint16_t *old = &layout->coordinates[plan->old_axis];
+        const struct renumbering *renumbering = &renumberings[axis];
+        const uint16_t *old = &embedding->coordinates[renumbering->old_axis];
 
-        grid->axes[axis] = plan->axis;
-        grid->n_positions *= plan->axis.size;
+        grid->axes[axis] = renumbering->axis;
+        grid->n_positions *= renumbering->axis.size;
         for (size_t sw = 0; sw < n_switches; sw++)
             grid->coordinates[sw * grid->n_axes + axis] =
-                plan->coordinate[old[sw * layout->n_axes]];
+                renumbering->coordinate[old[sw * embedding->n_axes]];
     }
     return true;
 }
@@ -116,7 +119,8 @@ static bool renumber(struct gl_finder *finder, const struct gl_layout *layout,
 static bool index_parts(const struct gl_fabric *fabric, struct gl_shape *grid,
                         struct gl_arena *memory)
 {
-    struct gl_layout final = {grid->n_axes, .coordinates = grid->coordinates};
+    struct gl_embedding final = {grid->n_axes,
+                                 .coordinates = grid->coordinates};
 
     grid->switch_at = GL_NEW_UNSET(memory, grid->n_positions, gl_switch_id);
     grid->axis_of_channel = GL_NEW(memory, fabric->n_channels, uint8_t);
@@ -134,7 +138,7 @@ static bool index_parts(const struct gl_fabric *fabric, struct gl_shape *grid,
         final.axes[axis] = grid->axes[axis];
     for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++) {
         const struct gl_channel *channel = &fabric->channels[ch];
-        unsigned axis = gl_layout_axis(&final, channel->from, channel->to);
+        unsigned axis = gl_embedding_axis(&final, channel->from, channel->to);
 
         grid->axis_of_channel[ch] = (uint8_t)axis;
         grid->n_odd_cables += axis == GL_NO_AXIS && ch < channel->reverse;
@@ -142,12 +146,13 @@ static bool index_parts(const struct gl_fabric *fabric, struct gl_shape *grid,
     return true;
 }
 
-void gl_export_grid(struct gl_finder *finder, const struct gl_layout *layout,
+void gl_export_grid(struct gl_finder *finder,
+                    const struct gl_embedding *embedding,
                     struct gl_shape *shape)
 {
     struct gl_shape grid = {.kind = GL_SHAPE_GRID};
 
-    if (renumber(finder, layout, &grid, &shape->memory) &&
+    if (renumber(finder, embedding, &grid, &shape->memory) &&
         index_parts(finder->fabric, &grid, &shape->memory)) {
         grid.memory = shape->memory;
         *shape = grid;

@@ -14,21 +14,22 @@ struct gl_finder {
 };
 
 /* Switches with coordinates, not yet in canonical order. */
-struct gl_layout {
+struct gl_embedding {
     unsigned n_axes;
     struct gl_axis axes[GL_MAX_AXES];
     uint16_t *coordinates; /* [switch * n_axes + axis] */
 };
 
 /* False if no grid explains the fabric. */
-bool gl_find_grid(struct gl_finder *finder, struct gl_layout *layout);
+bool gl_find_grid(struct gl_finder *finder, struct gl_embedding *embedding);
 
 /* The axis on which two switches are neighbours, or GL_NO_AXIS. */
-unsigned gl_layout_axis(const struct gl_layout *layout, gl_switch_id a,
-                        gl_switch_id b);
+unsigned gl_embedding_axis(const struct gl_embedding *embedding, gl_switch_id a,
+                           gl_switch_id b);
 
 /* Makes 'shape' this grid, unless two switches share a position. */
-void gl_export_grid(struct gl_finder *finder, const struct gl_layout *layout,
+void gl_export_grid(struct gl_finder *finder,
+                    const struct gl_embedding *embedding,
                     struct gl_shape *shape);
 
 /* Returns 0 or 1 for each switch.  In a tree only stray cables join two

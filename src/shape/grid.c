@@ -26,22 +26,23 @@ struct fit {
 };
 
 struct contest {
-    struct gl_growth growth;
-    struct gl_layout entry, best;
+    struct gl_lattice_growth growth;
+    struct gl_embedding entry, best;
     struct fit best_fit;
     unsigned n_confirmations; /* Attempts that ended at the best cost. */
     unsigned n_failures;      /* Attempts that came nowhere near a grid. */
 };
 
-unsigned gl_layout_axis(const struct gl_layout *layout, gl_switch_id a,
-                        gl_switch_id b)
+unsigned gl_embedding_axis(const struct gl_embedding *embedding, gl_switch_id a,
+                           gl_switch_id b)
 {
-    const uint16_t *from = &layout->coordinates[(size_t)a * layout->n_axes];
-    const uint16_t *to = &layout->coordinates[(size_t)b * layout->n_axes];
+    const uint16_t *from =
+        &embedding->coordinates[(size_t)a * embedding->n_axes];
+    const uint16_t *to = &embedding->coordinates[(size_t)b * embedding->n_axes];
     unsigned found = GL_NO_AXIS;
 
-    for (unsigned axis = 0; axis < layout->n_axes; axis++) {
-        const struct gl_axis *along = &layout->axes[axis];
+    for (unsigned axis = 0; axis < embedding->n_axes; axis++) {
+        const struct gl_axis *along = &embedding->axes[axis];
         int apart = abs(from[axis] - to[axis]);
 
         if (apart == 0)
@@ -70,22 +71,22 @@ static struct gl_axis axis_of(const struct gl_lattice *lattice, unsigned axis)
 
 /* A ring of 4, which faults hid from the frame, becomes two axes of size 2. */
 static bool copy_layout(const struct gl_lattice *lattice,
-                        struct gl_layout *layout)
+                        struct gl_embedding *embedding)
 {
     uint32_t split = 0;
-    uint16_t *next = layout->coordinates;
+    uint16_t *next = embedding->coordinates;
 
-    layout->n_axes = 0;
+    embedding->n_axes = 0;
     for (unsigned axis = 0; axis < lattice->n_axes; axis++) {
         struct gl_axis along = axis_of(lattice, axis);
         unsigned halves = along.size == 4 && along.kind == GL_AXIS_RING;
 
-        if (layout->n_axes + halves >= GL_MAX_AXES)
+        if (embedding->n_axes + halves >= GL_MAX_AXES)
             return false;
         if (halves)
-            along = layout->axes[layout->n_axes++] =
+            along = embedding->axes[embedding->n_axes++] =
                 (struct gl_axis){2, GL_AXIS_LINE};
-        layout->axes[layout->n_axes++] = along;
+        embedding->axes[embedding->n_axes++] = along;
         split |= halves << axis;
     }
     for (gl_switch_id sw = 0; sw < lattice->n_placed; sw++) {
@@ -113,35 +114,36 @@ static uint64_t links_along(const struct gl_axis *axis)
 }
 
 static uint64_t count_odd_links(const struct gl_neighbours *graph,
-                                const struct gl_layout *layout)
+                                const struct gl_embedding *embedding)
 {
     uint64_t count = 0;
 
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
         GL_FOR_EACH_ARC (arc, graph, sw)
-            count += graph->to[arc] > sw &&
-                     gl_layout_axis(layout, sw, graph->to[arc]) == GL_NO_AXIS;
+            count +=
+                graph->to[arc] > sw &&
+                gl_embedding_axis(embedding, sw, graph->to[arc]) == GL_NO_AXIS;
     return count;
 }
 
 static struct fit measure_fit(const struct gl_neighbours *graph,
-                              const struct gl_layout *layout)
+                              const struct gl_embedding *embedding)
 {
     uint64_t n_positions = 1, n_expected = 0, smallest_slice = UINT64_MAX;
 
-    for (unsigned axis = 0; axis < layout->n_axes; axis++) {
-        n_positions *= layout->axes[axis].size;
+    for (unsigned axis = 0; axis < embedding->n_axes; axis++) {
+        n_positions *= embedding->axes[axis].size;
         if (4 * n_positions > 5 * (uint64_t)graph->n_switches)
             return (struct fit){0};
     }
-    for (unsigned axis = 0; axis < layout->n_axes; axis++) {
-        uint64_t slice = n_positions / layout->axes[axis].size;
+    for (unsigned axis = 0; axis < embedding->n_axes; axis++) {
+        uint64_t slice = n_positions / embedding->axes[axis].size;
 
-        n_expected += slice * links_along(&layout->axes[axis]);
+        n_expected += slice * links_along(&embedding->axes[axis]);
         smallest_slice = GL_MIN(smallest_slice, slice);
     }
 
-    uint64_t n_odd = count_odd_links(graph, layout);
+    uint64_t n_odd = count_odd_links(graph, embedding);
     uint64_t n_present = graph->n_arcs / 2 - n_odd;
     uint64_t n_holes = n_positions - graph->n_switches;
 
@@ -167,7 +169,7 @@ static struct fit enter(struct contest *contest)
 
     if (fit.plausible &&
         (!contest->best_fit.plausible || fit.cost < contest->best_fit.cost)) {
-        struct gl_layout beaten = contest->best;
+        struct gl_embedding beaten = contest->best;
 
         contest->best = contest->entry;
         contest->entry = beaten;
@@ -219,7 +221,7 @@ static bool is_decided(const struct contest *contest, unsigned n_attempts)
            lattice->work >= LEAST_WORK_IN_ALL + PASSES_IN_ALL * n_arcs;
 }
 
-bool gl_find_grid(struct gl_finder *finder, struct gl_layout *layout)
+bool gl_find_grid(struct gl_finder *finder, struct gl_embedding *embedding)
 {
     struct gl_arena *scratch = &finder->scratch;
     const struct gl_neighbours *graph = &finder->geometry.graph;
@@ -234,10 +236,10 @@ bool gl_find_grid(struct gl_finder *finder, struct gl_layout *layout)
     contest.entry.coordinates = GL_NEW(scratch, n_coordinates, uint16_t);
     contest.best.coordinates = GL_NEW(scratch, n_coordinates, uint16_t);
     if (!contest.entry.coordinates || !contest.best.coordinates ||
-        !gl_growth_init(&contest.growth, &finder->geometry, scratch))
+        !gl_lattice_growth_init(&contest.growth, &finder->geometry, scratch))
         return false;
     for (unsigned i = 0; i < GL_MAX_FRAMES && !is_decided(&contest, i); i++)
         attempt(&contest, &frames[i % n_frames]);
-    *layout = contest.best;
+    *embedding = contest.best;
     return contest.best_fit.plausible;
 }

@@ -4,8 +4,9 @@
 
 #include "locate.h"
 
-bool gl_growth_init(struct gl_growth *growth, struct gl_geometry *geometry,
-                    struct gl_arena *memory)
+bool gl_lattice_growth_init(struct gl_lattice_growth *growth,
+                            struct gl_geometry *geometry,
+                            struct gl_arena *memory)
 {
     uint32_t n_switches = geometry->graph.n_switches;
 
@@ -14,7 +15,7 @@ bool gl_growth_init(struct gl_growth *growth, struct gl_geometry *geometry,
     return gl_lattice_init(&growth->lattice, geometry, memory);
 }
 
-static void extend_frontier(struct gl_growth *growth, gl_switch_id sw)
+static void extend_frontier(struct gl_lattice_growth *growth, gl_switch_id sw)
 {
     const struct gl_neighbours *graph = &growth->lattice.geometry->graph;
 
@@ -28,7 +29,7 @@ static void extend_frontier(struct gl_growth *growth, gl_switch_id sw)
     }
 }
 
-static void find_frontier(struct gl_growth *growth)
+static void find_frontier(struct gl_lattice_growth *growth)
 {
     const struct gl_lattice *lattice = &growth->lattice;
     uint32_t n_switches = lattice->geometry->graph.n_switches;
@@ -40,7 +41,7 @@ static void find_frontier(struct gl_growth *growth)
             extend_frontier(growth, sw);
 }
 
-static void place(struct gl_growth *growth, gl_switch_id sw,
+static void place(struct gl_lattice_growth *growth, gl_switch_id sw,
                   const struct gl_location *at)
 {
     gl_lattice_place(&growth->lattice, sw, at->anchor, at->axis,
@@ -62,7 +63,8 @@ static bool is_safer(const struct gl_location *a, const struct gl_location *b)
 
 /* Places every switch whose point is certain.  If that is none, returns the
  * one that is safest to place all the same, or else GL_NONE. */
-static gl_switch_id sweep(struct gl_growth *growth, struct gl_location *safest)
+static gl_switch_id sweep(struct gl_lattice_growth *growth,
+                          struct gl_location *safest)
 {
     struct gl_lattice *lattice = &growth->lattice;
     gl_switch_id chosen = GL_NONE;
@@ -91,7 +93,7 @@ static gl_switch_id sweep(struct gl_growth *growth, struct gl_location *safest)
     return chosen;
 }
 
-bool gl_grow(struct gl_growth *growth, uint64_t work_limit)
+bool gl_grow(struct gl_lattice_growth *growth, uint64_t work_limit)
 {
     struct gl_lattice *lattice = &growth->lattice;
     uint32_t n_switches = lattice->geometry->graph.n_switches;
@@ -144,7 +146,7 @@ static bool has_odd_cable(const struct gl_lattice *lattice, gl_switch_id sw)
 }
 
 /* Marks the switches with this coordinate if they are too few for a slice. */
-static void mark_if_sparse(struct gl_growth *growth, unsigned axis,
+static void mark_if_sparse(struct gl_lattice_growth *growth, unsigned axis,
                            int32_t coordinate)
 {
     const struct gl_lattice *lattice = &growth->lattice;
@@ -160,7 +162,7 @@ static void mark_if_sparse(struct gl_growth *growth, unsigned axis,
         growth->marked[sw] |= gl_lattice_point(lattice, sw)[axis] == coordinate;
 }
 
-void gl_prune(struct gl_growth *growth, bool widely)
+void gl_prune(struct gl_lattice_growth *growth, bool widely)
 {
     struct gl_lattice *lattice = &growth->lattice;
     const struct gl_neighbours *graph = &lattice->geometry->graph;

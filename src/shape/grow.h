@@ -4,7 +4,7 @@
 
 #include "lattice.h"
 
-struct gl_growth {
+struct gl_lattice_growth {
     struct gl_lattice lattice;
     gl_switch_id *frontier; /* Unplaced switches with a placed neighbour. */
     uint32_t n_frontier;
@@ -12,16 +12,17 @@ struct gl_growth {
 };
 
 /* Fills 'growth' from 'memory'.  False if that runs out. */
-bool gl_growth_init(struct gl_growth *growth, struct gl_geometry *geometry,
-                    struct gl_arena *memory);
+bool gl_lattice_growth_init(struct gl_lattice_growth *growth,
+                            struct gl_geometry *geometry,
+                            struct gl_arena *memory);
 
 /* True if every switch has a point by the time the lattice's work count
  * reaches 'work_limit'. */
-bool gl_grow(struct gl_growth *growth, uint64_t work_limit);
+bool gl_grow(struct gl_lattice_growth *growth, uint64_t work_limit);
 
 /* Takes off the switches that an odd cable or a guess may have misplaced, so
  * that they grow again with all their surroundings known.  'widely' takes their
  * neighbours too. */
-void gl_prune(struct gl_growth *growth, bool widely);
+void gl_prune(struct gl_lattice_growth *growth, bool widely);
 
 #endif

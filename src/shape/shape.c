@@ -1,3 +1,18 @@
+/* Finds whether a fabric is a grid, a tree or irregular, from its cables, GUIDs
+ * and host counts alone.  The shape picks the router's strategy and names
+ * missing cables.  Safety never depends on it, so every step may be a
+ * heuristic.
+ *
+ * The hop matrix (hops.c) gives each switch's local geometry: the distances
+ * between its neighbours on paths that avoid it (geometry.c).  OpenSM's mesh
+ * analysis starts from the same matrix.
+ *
+ * For a grid, well-cabled switches read the axes off their geometry (frame.c),
+ * coordinates spread from one of them (grow.c), and the best fit is numbered by
+ * GUID (grid.c, canonical.c).  For a tree, the hosts show the leaves
+ * (leaves.c), and levels count up from those (tree.c).  Either shape is then
+ * compared with its own pattern, for missing cables (missing.c, trunks.c).
+ * doc/shapes.md has the limits. */
 #include "shape/shape.h"
 
 #include <string.h>
@@ -5,8 +20,8 @@
 #include "base/util.h"
 #include "find.h"
 
-/* Two spines and two leaves are also a ring of 4, and there are a few more
- * such coincidences.  A larger grid stays one wherever its hosts are. */
+/* Two spines and two leaves are also a ring of 4, and there are a few more such
+ * coincidences.  A larger grid stays one wherever its hosts are. */
 enum { LARGEST_TREE_THAT_IS_A_GRID = 12 };
 
 /* Whether the hosts say tree, and not just the cables. */
@@ -42,10 +57,10 @@ static void recognise(struct gl_finder *finder, struct gl_shape *shape)
     bool small_tree = level &&
                       fabric->n_switches <= LARGEST_TREE_THAT_IS_A_GRID &&
                       hosts_show_tree(fabric, level);
-    struct gl_layout layout;
+    struct gl_embedding embedding;
 
-    if (!small_tree && gl_find_grid(finder, &layout))
-        gl_export_grid(finder, &layout, shape);
+    if (!small_tree && gl_find_grid(finder, &embedding))
+        gl_export_grid(finder, &embedding, shape);
     else if (level)
         export_tree(level, fabric->n_switches, shape);
     if (shape->kind != GL_SHAPE_IRREGULAR) {

@@ -22,7 +22,7 @@ MAY_INCLUDE = {
     "support": {"base", "model", "Check"},
 }
 # Each room of the router includes only itself and those before it.
-ROOMS = ["graph", "turns", "trees", "balance", "tables", "layout", "repair"]
+ROOMS = ["graph", "cdg", "trees", "balance", "tables", "layout", "repair"]
 LIBRARIES = {
     "OpenSM": r"(infiniband/)?(opensm|complib|iba|vendor)/",
     "rdma-core": r"infiniband/",
@@ -57,7 +57,7 @@ class Includes(ProjectTest):
                   if (found := rooms_out_of_reach(path.parent.name,
                                                   path.read_text(encoding="utf-8")))}
         self.assertEqual(broken, {})
-        self.assertEqual(rooms_out_of_reach("turns", '#include "route/trees/tree.h"'), {"trees"})
+        self.assertEqual(rooms_out_of_reach("cdg", '#include "route/trees/tree.h"'), {"trees"})
         self.assertEqual(rooms_out_of_reach("cli", '#include "route/graph/graph.h"'), {"graph"})
 
     def test_each_folder_includes_only_what_it_may(self):

@@ -60,8 +60,8 @@ START_TEST(a_trunked_torus_has_disjoint_paths_and_survives_cuts)
 }
 END_TEST
 
-/* Two leaves share no spine, so their hosts need a valley. */
-START_TEST(a_tree_with_a_valley_keeps_shortest_paths)
+/* Two leaves share no spine, so their hosts need a down-up turn. */
+START_TEST(a_tree_with_a_down_up_turn_keeps_shortest_paths)
 {
     struct subnet subnet = {.options = {.vls = 8}};
 
@@ -232,7 +232,7 @@ void test_suite(TCase *tests)
                         GL_COUNT(layouts));
     tcase_add_loop_test(
         tests, a_trunked_torus_has_disjoint_paths_and_survives_cuts, 1, 4);
-    tcase_add_test(tests, a_tree_with_a_valley_keeps_shortest_paths);
+    tcase_add_test(tests, a_tree_with_a_down_up_turn_keeps_shortest_paths);
     tcase_add_test(tests, pairs_spread_over_spare_vls_and_keep_their_sls);
     tcase_add_loop_test(tests, cuts_restarts_and_returns_change_no_lane, 0, 5);
     tcase_add_loop_test(tests, a_torus_has_second_paths_and_even_base_lids, 1,

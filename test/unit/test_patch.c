@@ -200,7 +200,8 @@ START_TEST(the_history_outranks_the_last_routing)
 }
 END_TEST
 
-/* Moving the leaf that holds the valleys would change a sixth of the entries.
+/* Moving the leaf that holds the down-up turns would change a sixth of the
+ * entries.
  */
 START_TEST(no_cable_of_a_tree_moves_many_entries)
 {

@@ -200,7 +200,8 @@ START_TEST(a_restart_on_an_unchanged_fabric_gives_the_same_tables)
 }
 END_TEST
 
-/* One leaf is the root of the multicast tree and holds the only valleys. */
+/* One leaf is the root of the multicast tree and holds the only down-up turns.
+ */
 START_TEST(a_tree_survives_any_cable_of_any_leaf_unharmed)
 {
     struct trial trial;

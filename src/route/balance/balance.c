@@ -54,7 +54,7 @@ bool gl_balance(struct gl_draft *draft, const struct gl_forest *forest,
     for (unsigned i = 0; i < GL_N_WORKERS; i++)
         gl_improver_init(&improvers[i], draft, moving, &scratch);
     if (gl_is_worth_threads(draft->graph, forest))
-        gl_turns_seal(draft->turns);
+        gl_route_cdg_seal(draft->cdg);
 
     bool ok = !scratch.failed;
 
@@ -112,7 +112,7 @@ bool gl_relieve(struct gl_draft *draft, const struct gl_forest *forest,
     double peak = gl_peak_load(&draft->loads);
     double step = draft->pairs.stride ? STEP_IN_LAYERS : RELIEF_STEP;
 
-    gl_turns_reopen(draft->turns);
+    gl_route_cdg_reopen(draft->cdg);
     gl_improver_init(&relief.improver, draft, moving, &scratch);
 
     bool ok = !scratch.failed;

@@ -35,9 +35,9 @@ static bool keep_if_apart(const struct bypassing *work,
 static bool make_way(struct bypassing *work, const struct gl_tree *tree,
                      gl_switch_id sw)
 {
-    const struct gl_rescue apart = {GL_PATIENT, true,
+    const struct gl_rescue apart = {GL_LONG_SEARCH, true,
                                     .is_barred = work->is_on_first_path};
-    const struct gl_rescue anyhow = {GL_PATIENT, .is_deep = true};
+    const struct gl_rescue anyhow = {GL_LONG_SEARCH, .is_deep = true};
     struct gl_rescuer *rescuer = &work->rescuer;
     struct gl_grower *grower = &rescuer->grower;
     unsigned hops = gl_hops_to(work->draft->graph->hops, tree->root)[sw];
@@ -49,7 +49,8 @@ static bool make_way(struct bypassing *work, const struct gl_tree *tree,
 
     /* Those that it has cut off leave the turns to further bypasses. */
     grower->most_hops = GL_MAX_PATH_HOPS;
-    while (!gl_grow_tree(grower, &(struct gl_growth){.patience = GL_PATIENT}))
+    while (!gl_grow_tree(
+        grower, &(struct gl_grow_options){.search_budget = GL_LONG_SEARCH}))
         if (!gl_rescue(rescuer, &anyhow, grower->waiting[0]))
             gl_follow(rescuer, gl_base(work->draft, 0, tree->root),
                       grower->waiting[0]);

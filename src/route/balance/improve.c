@@ -138,7 +138,7 @@ static float gain_of_move(const struct gl_improver *improver,
 static bool move(const struct gl_improver *improver, const struct gl_link *link)
 {
     struct gl_view *view = improver->view;
-    unsigned patience = improver->moving->patience;
+    unsigned search_budget = improver->moving->search_budget;
 
     if (improver->moving->may_relayer) {
         uint8_t *port = &view->tree->ports[link->from], old = *port;
@@ -147,14 +147,14 @@ static bool move(const struct gl_improver *improver, const struct gl_link *link)
         *port = link->port;
 
         bool fits = gl_move_list(&pairs, view->graph, view->tree, link->from) &&
-                    gl_move_settle(&pairs, improver->draft, patience);
+                    gl_move_settle(&pairs, improver->draft, search_budget);
 
         *port = old;
         if (!fits)
             return false;
         view->has_children[link->from] = false; /* They are admitted. */
     }
-    return gl_view_attach(view, patience, link);
+    return gl_view_attach(view, search_budget, link);
 }
 
 /* The few links that look cheaper than 'limit', cheapest first. */

@@ -7,7 +7,7 @@
 #include "nearer.h"
 
 struct gl_moving {
-    unsigned patience;
+    unsigned search_budget;
     float least_gain;  /* For each flow that moves. */
     bool spares_idle;  /* Entries that no flow takes stay as they are. */
     bool spares_base;  /* So does the first LID of a port with several. */

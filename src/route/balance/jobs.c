@@ -124,8 +124,10 @@ static void reroute(struct negotiation *work, const struct fan *fan)
 {
     struct gl_draft *draft = work->draft;
     struct gl_rescuer *rescuer = &work->rescuer;
-    const struct gl_rescue rescue = {GL_BRISK, true, .tolls = &work->tolls};
-    const struct gl_growth growth = {GL_BRISK, GL_ANY_NUMBER, .guide = NULL};
+    const struct gl_rescue rescue = {GL_SHORT_SEARCH, true,
+                                     .tolls = &work->tolls};
+    const struct gl_grow_options growth = {GL_SHORT_SEARCH, GL_ANY_NUMBER,
+                                           .guide = NULL};
 
     for (uint32_t i = 0; i < fan->count; i++)
         count_flow(work, fan, &fan->flows[i], -1, false);
@@ -188,7 +190,7 @@ static double excess(const struct negotiation *work)
 
 /* Goes on until so many reroutings have brought no new low. */
 static uint32_t negotiate(struct negotiation *work, bool is_pushing,
-                          uint32_t patience, double share)
+                          uint32_t search_budget, double share)
 {
     double lowest = excess(work);
 
@@ -197,7 +199,7 @@ static uint32_t negotiate(struct negotiation *work, bool is_pushing,
     memset(work->grudge, 0, work->draft->graph->n_links * sizeof(float));
     uint32_t n_held = 1;
 
-    for (uint32_t n_futile = 0; n_held && n_futile <= patience;) {
+    for (uint32_t n_futile = 0; n_held && n_futile <= search_budget;) {
         n_held = run_round(work, is_pushing);
 
         double now = excess(work);

@@ -94,7 +94,7 @@ static bool try_move(struct diversifier *work, const struct gl_tree *tree,
     if (gl_is_covered(&work->cover, source) &&
         gl_move_list(&work->move, draft->graph, tree, step->from) &&
         covers_more(work, port, old, longer) &&
-        gl_move_settle(&work->move, draft, GL_PATIENT))
+        gl_move_settle(&work->move, draft, GL_LONG_SEARCH))
         return true;
     *port = old;
     return false;
@@ -106,11 +106,11 @@ static bool try_links(struct diversifier *work, const struct gl_tree *tree,
     const struct gl_graph *graph = work->draft->graph;
     const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
     unsigned length = gl_path_length(graph, tree, sw);
-    unsigned degree = graph->hubs[sw].n_links;
+    unsigned degree = graph->adjacency[sw].n_links;
 
     for (unsigned i = 0; i < degree; i++) {
         const struct gl_link *link =
-            &graph->hubs[sw].links[(i + tree->root) % degree];
+            &graph->adjacency[sw].links[(i + tree->root) % degree];
         gl_switch_id next = link->to;
         unsigned most = length - 1 + (work->role && work->role[next] == HUB);
 

@@ -95,9 +95,11 @@ static bool spread(struct gl_draft *draft, const struct gl_forest *rows,
 {
     const struct gl_graph *graph = draft->graph;
     bool is_grid = gl_is_grid(graph);
-    const struct gl_moving relief = {GL_BRISK, .least_gain = GL_ANY_GAIN};
+    const struct gl_moving relief = {GL_SHORT_SEARCH,
+                                     .least_gain = GL_ANY_GAIN};
     const struct gl_moving moving = {
-        GL_BRISK, GL_ANY_GAIN, .shift_price = is_grid ? 0 : GL_SHIFT_PRICE,
+        GL_SHORT_SEARCH, GL_ANY_GAIN,
+        .shift_price = is_grid ? 0 : GL_SHIFT_PRICE,
         .pull = is_grid || gl_is_tree(graph) ? 0 : GL_PULL};
     unsigned passes =
         !gl_is_worth_threads(graph, rows)                                   ? 3
@@ -126,7 +128,7 @@ static bool spread(struct gl_draft *draft, const struct gl_forest *rows,
      * counts the loads of all rows. */
     return ((is_grid && draft->scheme.fold == GL_FOLD_BY_TURN) ||
             gl_balance(draft, rows, &moving, passes)) &&
-           (!are_last || !draft->turns->is_sealed ||
+           (!are_last || !draft->cdg->is_sealed ||
             gl_peak_load(&draft->loads) <= goal ||
             gl_fit_forest(draft, &draft->rows)) &&
            gl_relieve(draft, rows, &relief, goal);

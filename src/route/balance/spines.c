@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "descents.h"
+#include "dmodk.h"
 #include "nearer.h"
 #include "route/trees/shards.h"
 
@@ -28,7 +28,7 @@ struct spreader {
 
 struct spreading {
     const struct gl_draft *draft;
-    const struct gl_link **descents;
+    const struct gl_link **main_paths;
     struct spreader spreaders[GL_N_WORKERS];
 };
 
@@ -97,7 +97,8 @@ static void join_main_path(const struct spreader *spreader, gl_switch_id sw)
                     view->price[way->to] < best.price)
                     consider(spreader, &best, &view->graph->links[way->link],
                              must_fit);
-        if (best.link == now || gl_view_attach(view, GL_BRISK, best.link)) {
+        if (best.link == now ||
+            gl_view_attach(view, GL_SHORT_SEARCH, best.link)) {
             kept = best;
             break;
         }
@@ -166,8 +167,8 @@ static void spread_tree(void *context, unsigned shard, struct gl_view *view,
     struct spreader *spreader = &spreading->spreaders[shard];
     size_t n = view->graph->n_switches;
     size_t row = (size_t)(tree->ports - spreading->draft->routing->ports) / n;
-    const struct gl_link **descent =
-        spreading->descents + row * view->graph->shape->n_levels;
+    const struct gl_link **main_path =
+        spreading->main_paths + row * view->graph->shape->n_levels;
 
     spreader->view = view;
     gl_view_open(view, tree);
@@ -176,7 +177,7 @@ static void spread_tree(void *context, unsigned shard, struct gl_view *view,
     memset(view->flow, 0, n * sizeof(*view->flow));
     memset(spreader->plain, 0, n * sizeof(const struct gl_link *));
     memset(spreader->has_several, 0, n * sizeof(bool));
-    for (const struct gl_link **link = descent; *link; link++) {
+    for (const struct gl_link **link = main_path; *link; link++) {
         spreader->main_link[(*link)->from] = *link;
         offer_way_up(spreader, (*link)->from);
     }
@@ -185,7 +186,7 @@ static void spread_tree(void *context, unsigned shard, struct gl_view *view,
     for (uint32_t i = 1; i < view->n_listed; i++)
         if (spreader->matters[view->order[i]])
             join_main_path(spreader, view->order[i]);
-    for (const struct gl_link **link = descent; *link; link++)
+    for (const struct gl_link **link = main_path; *link; link++)
         spreader->main_link[(*link)->from] = NULL;
     gl_view_sum_flows(view);
     gl_view_add_loads(view, 1);
@@ -198,7 +199,7 @@ bool gl_spread_over_spines(struct gl_draft *draft,
     size_t n = graph->n_switches;
     struct gl_arena scratch = {0};
     struct spreading spreading = {
-        .draft = draft, .descents = gl_plan_descents(draft, &scratch)};
+        .draft = draft, .main_paths = gl_dmodk_paths(draft, &scratch)};
     float senders = 1;
 
     for (gl_switch_id sw = 0; sw < n; sw++)
@@ -216,7 +217,7 @@ bool gl_spread_over_spines(struct gl_draft *draft,
     bool ok = !scratch.failed;
 
     if (ok && gl_is_worth_threads(graph, forest))
-        gl_turns_seal(draft->turns);
+        gl_route_cdg_seal(draft->cdg);
     if (ok)
         gl_work_in_shards(draft, forest, GL_N_WORKERS, spread_tree, &spreading);
     gl_arena_release(&scratch);

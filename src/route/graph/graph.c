@@ -39,15 +39,15 @@ static void add_trunk(struct builder *builder, const gl_channel_id *cables,
 
     for (unsigned i = 0; i < count; i++) {
         const struct gl_channel *channel = &graph->fabric->channels[cables[i]];
-        struct gl_hub *hub = &graph->hubs[channel->from];
+        struct gl_adjacency *adjacent = &graph->adjacency[channel->from];
         bool is_arc = i == 0 || builder->by_cable;
         struct gl_link *link = next[!is_arc]++, *arc = is_arc ? link : first;
-        uint8_t exit = (uint8_t)(arc - hub->links);
+        uint8_t exit = (uint8_t)(arc - adjacent->links);
 
         *link = (struct gl_link){
             .arc = arc,
             .id = (uint32_t)(link - graph->links),
-            .first_turn = graph->n_turns + (uint32_t)exit * hub->n_arcs,
+            .first_turn = graph->n_turns + (uint32_t)exit * adjacent->n_arcs,
             .slowness = (float)builder->fastest_rate / (float)channel->rate,
             .from = (uint16_t)channel->from,
             .to = (uint16_t)channel->to,
@@ -57,7 +57,7 @@ static void add_trunk(struct builder *builder, const gl_channel_id *cables,
             .cable = (uint8_t)i,
             .n_cables = (uint8_t)count,
             .axis = axes ? axes[cables[i]] : GL_NO_AXIS};
-        hub->at_port[link->port] = builder->of_channel[cables[i]] = link;
+        adjacent->at_port[link->port] = builder->of_channel[cables[i]] = link;
         last->next_cable = link;
         last = link;
     }
@@ -68,7 +68,7 @@ static void add_switch(struct builder *builder, gl_switch_id sw)
 {
     struct gl_graph *graph = builder->graph;
     struct gl_channel *channels = graph->fabric->channels;
-    struct gl_hub *hub = &graph->hubs[sw];
+    struct gl_adjacency *adjacent = &graph->adjacency[sw];
     struct gl_link *links = graph->links + graph->fabric->first_out[sw];
     gl_channel_id cables[GL_MAX_PORTS];
     unsigned count = 0;
@@ -76,14 +76,14 @@ static void add_switch(struct builder *builder, gl_switch_id sw)
     GL_FOR_EACH_OUT_CHANNEL (ch, graph->fabric, sw)
         cables[count++] = ch;
     qsort_r(cables, count, sizeof(*cables), by_neighbour, channels);
-    hub->links = links;
-    hub->n_links = (uint8_t)count;
+    adjacent->links = links;
+    adjacent->n_links = (uint8_t)count;
     for (unsigned i = 0; i < count; i++)
         if (!i || builder->by_cable ||
             channels[cables[i]].to != channels[cables[i - 1]].to)
-            hub->n_arcs++;
+            adjacent->n_arcs++;
 
-    struct gl_link *next[2] = {links, links + hub->n_arcs};
+    struct gl_link *next[2] = {links, links + adjacent->n_arcs};
 
     for (unsigned first = 0, end = 0; first < count; first = end) {
         while (end < count &&
@@ -91,8 +91,8 @@ static void add_switch(struct builder *builder, gl_switch_id sw)
             end++;
         add_trunk(builder, cables + first, end - first, next);
     }
-    graph->n_arcs += hub->n_arcs;
-    graph->n_turns += (uint32_t)hub->n_arcs * hub->n_arcs;
+    graph->n_arcs += adjacent->n_arcs;
+    graph->n_turns += (uint32_t)adjacent->n_arcs * adjacent->n_arcs;
 }
 
 static void apply_site(const struct builder *builder,
@@ -105,7 +105,8 @@ static void apply_site(const struct builder *builder,
         gl_switch_id sw = gl_find_switch(graph->fabric, part->guid);
 
         if (sw != GL_NONE && !part->port)
-            graph->has_drained_switches = graph->hubs[sw].is_drained = true;
+            graph->has_drained_switches = graph->adjacency[sw].is_drained =
+                true;
     }
     for (uint32_t i = 0; i < site->unprofiled.count; i++) {
         const struct gl_part *part = &site->unprofiled.parts[i];
@@ -150,7 +151,7 @@ bool gl_graph_init(struct gl_graph *graph, const struct gl_fabric *fabric,
         .n_switches = fabric->n_switches,
         .n_links = fabric->n_channels,
         .links = GL_NEW(memory, fabric->n_channels, struct gl_link),
-        .hubs = GL_NEW(memory, fabric->n_switches, struct gl_hub),
+        .adjacency = GL_NEW(memory, fabric->n_switches, struct gl_adjacency),
     };
 
     const struct gl_link **at_port =
@@ -165,8 +166,8 @@ bool gl_graph_init(struct gl_graph *graph, const struct gl_fabric *fabric,
         builder.fastest_rate =
             GL_MAX(builder.fastest_rate, fabric->channels[ch].rate);
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
-        graph->hubs[sw].at_port = at_port;
-        graph->hubs[sw].n_ports = fabric->switches[sw].n_ports;
+        graph->adjacency[sw].at_port = at_port;
+        graph->adjacency[sw].n_ports = fabric->switches[sw].n_ports;
         at_port += fabric->switches[sw].n_ports + 1U;
         add_switch(&builder, sw);
     }

@@ -24,11 +24,11 @@ struct gl_link {
     uint8_t axis;            /* On a grid, else GL_NO_AXIS. */
 };
 
-struct gl_hub {
+struct gl_adjacency {
     const struct gl_link *links; /* One for each arc, then the other cables. */
     const struct gl_link **at_port;
     uint8_t n_arcs, n_links, n_ports;
-    bool is_drained; /* Only the spanning tree may pass through. */
+    bool is_drained; /* Only the escape tree may pass through. */
 };
 
 struct gl_graph {
@@ -37,7 +37,7 @@ struct gl_graph {
     const struct gl_shape *shape;
     uint32_t n_switches, n_links, n_arcs, n_turns;
     struct gl_link *links;
-    struct gl_hub *hubs; /* By switch. */
+    struct gl_adjacency *adjacency; /* By switch. */
     bool has_equal_links, has_drained_switches;
 };
 
@@ -52,9 +52,9 @@ bool gl_graph_init(struct gl_graph *graph, const struct gl_fabric *fabric,
 static inline const struct gl_link *gl_link_at(const struct gl_graph *graph,
                                                gl_switch_id sw, unsigned port)
 {
-    const struct gl_hub *hub = &graph->hubs[sw];
+    const struct gl_adjacency *adjacent = &graph->adjacency[sw];
 
-    return port <= hub->n_ports ? hub->at_port[port] : NULL;
+    return port <= adjacent->n_ports ? adjacent->at_port[port] : NULL;
 }
 
 static inline bool gl_is_tree(const struct gl_graph *graph)
@@ -78,20 +78,20 @@ static inline bool gl_climbs(const struct gl_graph *graph,
                : link->to > link->from;
 }
 
-static inline bool gl_is_valley(const struct gl_graph *graph,
-                                const struct gl_link *in,
-                                const struct gl_link *out)
+static inline bool gl_is_down_up(const struct gl_graph *graph,
+                                 const struct gl_link *in,
+                                 const struct gl_link *out)
 {
     return !gl_climbs(graph, in) && gl_climbs(graph, out);
 }
 
-/* Whether a turn may be part of a path that has no valley. */
+/* Whether a turn may be part of a path that has no down-up turn. */
 static inline bool gl_goes_up_then_down(const struct gl_graph *graph,
                                         const struct gl_link *in,
                                         const struct gl_link *out)
 {
-    return in->from != out->to && !gl_is_valley(graph, in, out) &&
-           !graph->hubs[out->from].is_drained;
+    return in->from != out->to && !gl_is_down_up(graph, in, out) &&
+           !graph->adjacency[out->from].is_drained;
 }
 
 #define GL_FOR_EACH_OF(LINK, FIRST, COUNT)                                     \
@@ -100,9 +100,11 @@ static inline bool gl_goes_up_then_down(const struct gl_graph *graph,
 
 /* These reevaluate their arguments. */
 #define GL_FOR_EACH_LINK(LINK, GRAPH, SW)                                      \
-    GL_FOR_EACH_OF (LINK, (GRAPH)->hubs[SW].links, (GRAPH)->hubs[SW].n_links)
+    GL_FOR_EACH_OF (LINK, (GRAPH)->adjacency[SW].links,                        \
+                    (GRAPH)->adjacency[SW].n_links)
 #define GL_FOR_EACH_ARC(ARC, GRAPH, SW)                                        \
-    GL_FOR_EACH_OF (ARC, (GRAPH)->hubs[SW].links, (GRAPH)->hubs[SW].n_arcs)
+    GL_FOR_EACH_OF (ARC, (GRAPH)->adjacency[SW].links,                         \
+                    (GRAPH)->adjacency[SW].n_arcs)
 #define GL_FOR_ALL_LINKS(LINK, GRAPH)                                          \
     GL_FOR_EACH_OF (LINK, (GRAPH)->links, (GRAPH)->n_links)
 
@@ -110,8 +112,9 @@ static inline bool gl_goes_up_then_down(const struct gl_graph *graph,
 #define GL_FOR_EACH_TURN(IN, OUT, GRAPH)                                       \
     GL_FOR_ALL_LINKS (OUT, GRAPH)                                              \
         for (const struct gl_link *                                            \
-                 IN##_back = (GRAPH)->hubs[(OUT)->from].links,                 \
-                *IN##_end = IN##_back + (GRAPH)->hubs[(OUT)->from].n_arcs,     \
+                 IN##_back = (GRAPH)->adjacency[(OUT)->from].links,            \
+                *IN##_end =                                                    \
+                    IN##_back + (GRAPH)->adjacency[(OUT)->from].n_arcs,        \
                 *(IN) = NULL;                                                  \
              (OUT) == (OUT)->arc && IN##_back < IN##_end &&                    \
              ((IN) = IN##_back->reverse, 1);                                   \

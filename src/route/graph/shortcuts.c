@@ -101,7 +101,7 @@ static double least_peak(const struct gl_task *task)
 
         GL_FOR_EACH_LINK (link, graph, sw)
             rate += 1 / link->slowness;
-        if (graph->hubs[sw].n_arcs > 1)
+        if (graph->adjacency[sw].n_arcs > 1)
             peak = GL_MAX(peak, senders[sw] * (total - senders[sw]) / rate);
     }
     return peak;
@@ -167,8 +167,8 @@ static void list_shortcuts(const struct survey *survey,
     gl_pieces_init(survey->pieces, graph->n_switches);
     GL_FOR_ALL_LINKS (link, graph)
         if (link == link->arc && link->from < link->to &&
-            !graph->hubs[link->from].is_drained &&
-            !graph->hubs[link->to].is_drained &&
+            !graph->adjacency[link->from].is_drained &&
+            !graph->adjacency[link->to].is_drained &&
             !is_suspect(survey, shortcuts->kind, link))
             gl_pieces_join(survey->pieces, link->from, link->to);
     GL_FOR_ALL_LINKS (link, graph) {

@@ -41,7 +41,7 @@
 /* An entry changed for a job.  fattree:8x3,hosts=8 rings end start. */
 #define GL_JOB_MOVE_PRICE 0.005F
 
-/* A switch's own traffic, in hosts: enough for its turns to be wished for. */
+/* A switch's own traffic, in hosts: enough for its turns to be proposed. */
 #define GL_SWITCH_TRAFFIC 0.01F
 
 /* Loads, over the least that the busiest link can carry. */
@@ -56,11 +56,16 @@
  * to the last peak.  torus:8x8x8: less costs bandwidth. */
 #define GL_OVERLOAD 1.05
 
-/* Patience: the steps that one search for a cycle may take. */
+/* Search budgets: the steps that one search for a cycle may take. */
 enum {
-    GL_HASTY = 40,  /* random:256x8 sls=16: a VL more, a third of the time. */
-    GL_BRISK = 100, /* random:256x8,hosts=4: more finds few further turns. */
-    GL_PATIENT = 20000 /* random:1000x4 vls=1 cut: bounds a repair. */
+    /* random:256x8 sls=16: a VL more, a third of the time. */
+    GL_TINY_SEARCH = 40,
+
+    /* random:256x8,hosts=4: more finds few further turns. */
+    GL_SHORT_SEARCH = 100,
+
+    /* random:1000x4 vls=1 cut: bounds a repair. */
+    GL_LONG_SEARCH = 20000
 };
 
 /* Effort: the steps of all searches in one stage.  random:2000x4 vls=2. */
@@ -89,9 +94,9 @@ enum {
     /* Trees that are enough to weigh turns by.  torus:10x10x10. */
     GL_SAMPLED_TREES = 512,
 
-    /* Switches up to which a second plan is worth its time (torus:6x6x6,cut=5
-     * sls=16), and from which a search gives up early (random:1000x4 sls=16).
-     */
+    /* Switches up to which a second strategy is worth its time
+     * (torus:6x6x6,cut=5 sls=16), and from which a search gives up early
+     * (random:1000x4 sls=16). */
     GL_SMALL_FABRIC = 300,
     GL_LARGE_FABRIC = 1000,
 

@@ -1,7 +1,7 @@
 #include "axes.h"
 
 #include "base/util.h"
-#include "route/trees/span.h"
+#include "route/trees/escape.h"
 
 static bool leads_upwards(const struct gl_shape *shape,
                           const struct gl_link *link)
@@ -23,7 +23,7 @@ static uint16_t count_hops(const struct gl_axes *axes, gl_switch_id sw,
     if (axes->shape->axes[axis].kind == GL_AXIS_COMPLETE)
         return axes->shape->axes[axis].size;
     for (; hops < axes->shape->axes[axis].size &&
-           (link = gl_step(axes, sw, axis, 0, upwards));
+           (link = gl_axis_link(axes, sw, axis, 0, upwards));
          sw = link->to)
         hops++;
     return hops;
@@ -81,7 +81,7 @@ static bool is_on_comb(const struct gl_axes *axes, const struct gl_link *link)
 
 /* By cable, multicast changes its cable at each hop, and so keeps to the first
  * lane. */
-void gl_span_comb(struct gl_draft *draft, const struct gl_axes *axes)
+void gl_escape_comb(struct gl_draft *draft, const struct gl_axes *axes)
 {
     GL_FOR_ALL_LINKS (link, draft->graph)
         if (link->axis != GL_NO_AXIS && is_on_comb(axes, link) &&
@@ -89,5 +89,5 @@ void gl_span_comb(struct gl_draft *draft, const struct gl_axes *axes)
                                 ? gl_past_gap(axes, link->from, link->axis) %
                                       link->n_cables
                                 : 0))
-            gl_span_add(draft, link);
+            gl_escape_add(draft, link);
 }

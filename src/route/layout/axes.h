@@ -22,15 +22,15 @@ struct gl_axes {
 /* Puts each gap at the wrap.  Returns false if the draft's memory runs out. */
 bool gl_axes_init(struct gl_axes *axes, struct gl_draft *draft);
 
-/* Wishes for a spanning forest that agrees with dimension order: along each
- * axis where all later coordinates are 0, and across no gap. */
-void gl_span_comb(struct gl_draft *draft, const struct gl_axes *axes);
+/* Proposes an escape tree that agrees with dimension order: along each axis
+ * where all later coordinates are 0, and across no gap. */
+void gl_escape_comb(struct gl_draft *draft, const struct gl_axes *axes);
 
 /* The first cable one step along an axis or, on a complete one, to 'to'.  NULL
  * if there is none. */
-static inline const struct gl_link *gl_step(const struct gl_axes *axes,
-                                            gl_switch_id sw, unsigned axis,
-                                            unsigned to, bool upwards)
+static inline const struct gl_link *gl_axis_link(const struct gl_axes *axes,
+                                                 gl_switch_id sw, unsigned axis,
+                                                 unsigned to, bool upwards)
 {
     bool is_complete = axes->shape->axes[axis].kind == GL_AXIS_COMPLETE;
 

@@ -88,7 +88,7 @@ static const struct gl_link *step_aside(const struct trip *trip,
     const struct gl_link *link =
         axes->shape->axes[side].kind == GL_AXIS_COMPLETE
             ? NULL
-            : gl_step(axes, sw, side, 0, upwards);
+            : gl_axis_link(axes, sw, side, 0, upwards);
 
     return link && is_open(axes, link->to, axis, leg) &&
                    (!trip->dodger->shares_turns || upwards != leg.upwards)
@@ -118,7 +118,7 @@ static const struct gl_link *go_round(const struct trip *trip, unsigned axis,
     }
     return link || price == NO_WAY
                ? link
-               : gl_step(axes, trip->sw, axis, 0, !leg.upwards);
+               : gl_axis_link(axes, trip->sw, axis, 0, !leg.upwards);
 }
 
 static gl_switch_id on_last_ring(const struct trip *trip, gl_switch_id member)
@@ -180,7 +180,7 @@ static const struct gl_link *next_link(const struct trip *trip)
 
         struct leg leg = leg_of(trip, trip->sw, axis, trip->to[axis]);
         const struct gl_link *step =
-            gl_step(axes, trip->sw, axis, trip->to[axis], leg.upwards);
+            gl_axis_link(axes, trip->sw, axis, trip->to[axis], leg.upwards);
 
         if (!axis && leg.hops == 1 && trip->dodger->may_dodge && n_axes > 1 &&
             axes->shape->axes[0].kind != GL_AXIS_COMPLETE &&
@@ -189,10 +189,10 @@ static const struct gl_link *next_link(const struct trip *trip)
             continue;
         }
         if (is_aside && axis + 1 == n_axes)
-            return gl_step(axes, trip->sw, axis, 0,
-                           leg_of(trip, on_last_ring(trip, trip->root), axis,
-                                  trip->to[axis])
-                               .upwards);
+            return gl_axis_link(axes, trip->sw, axis, 0,
+                                leg_of(trip, on_last_ring(trip, trip->root),
+                                       axis, trip->to[axis])
+                                    .upwards);
         return is_open(axes, trip->sw, axis, leg) ? step
                                                   : go_round(trip, axis, leg);
     }
@@ -237,7 +237,7 @@ static void open_gaps(const struct gl_axes *axes, unsigned axis)
     }
 }
 
-bool gl_wish_dodges(struct gl_draft *draft)
+bool gl_propose_dodges(struct gl_draft *draft)
 {
     const struct gl_graph *graph = draft->graph;
     const struct gl_shape *shape = graph->shape;
@@ -247,7 +247,8 @@ bool gl_wish_dodges(struct gl_draft *draft)
     if (!gl_axes_init(&dodger.axes, draft))
         return false;
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
-        dodger.may_dodge &= graph->hubs[sw].n_arcs <= draft->scheme.n_lanes;
+        dodger.may_dodge &=
+            graph->adjacency[sw].n_arcs <= draft->scheme.n_lanes;
     dodger.shares_turns =
         shape->n_axes == 2 && shape->axes[0].size > 2 * 3 + GL_LEAST_DETOUR;
     for (unsigned axis = 0; axis < shape->n_axes; axis++) {
@@ -263,7 +264,7 @@ bool gl_wish_dodges(struct gl_draft *draft)
             shape->n_axes > 1 && dodger.may_dodge)
             dodger.axes.stagger[axis] = GL_MAX((along->size - 1U) / 2 - 1, 1);
     }
-    gl_span_comb(draft, &dodger.axes);
+    gl_escape_comb(draft, &dodger.axes);
     for (unsigned axis = 0; axis < shape->n_axes; axis++)
         if (shape->axes[axis].kind == GL_AXIS_RING)
             open_gaps(&dodger.axes, axis);

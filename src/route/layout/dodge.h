@@ -12,7 +12,7 @@
 
 #include "route/trees/draft.h"
 
-/* Wishes for the bases and the spanning forest. */
-bool gl_wish_dodges(struct gl_draft *draft);
+/* Proposes the bases and the escape tree. */
+bool gl_propose_dodges(struct gl_draft *draft);
 
 #endif

@@ -17,7 +17,7 @@ static bool relieve_bases(struct gl_draft *draft, bool keeps_layers)
     enum { FEW_LAYERS = 4 };
     unsigned n_layers = draft->scheme.n_layers, n_used = gl_count_layers(draft);
     bool is_irregular = draft->graph->shape->kind == GL_SHAPE_IRREGULAR;
-    const struct gl_moving moving = {GL_BRISK, GL_ANY_GAIN,
+    const struct gl_moving moving = {GL_SHORT_SEARCH, GL_ANY_GAIN,
                                      .may_relayer = !keeps_layers};
 
     if (n_used == 1)
@@ -37,8 +37,8 @@ static bool relieve_bases(struct gl_draft *draft, bool keeps_layers)
  * relieved for a part of the work of all.  The bounty is left to the rows. */
 static bool cool_bases(struct gl_draft *draft)
 {
-    const struct gl_moving moving = {GL_BRISK, GL_BOUNTY, .spares_idle = true,
-                                     .may_lengthen = true};
+    const struct gl_moving moving = {GL_SHORT_SEARCH, GL_BOUNTY,
+                                     .spares_idle = true, .may_lengthen = true};
 
     return gl_relieve(draft, &draft->bases, &moving,
                       GL_OVERLOAD * gl_mean_load(&draft->loads));
@@ -49,7 +49,7 @@ static bool cool_bases(struct gl_draft *draft)
 static bool cool_hot_spots(struct gl_draft *draft)
 {
     const struct gl_moving moving = {
-        draft->pairs.stride ? GL_PATIENT : GL_BRISK, GL_CLEAR_GAIN,
+        draft->pairs.stride ? GL_LONG_SEARCH : GL_SHORT_SEARCH, GL_CLEAR_GAIN,
         .spares_idle = true, .spares_base = true, .may_lengthen = true};
 
     return gl_relieve(draft, &draft->rows, &moving,
@@ -57,17 +57,17 @@ static bool cool_hot_spots(struct gl_draft *draft)
                           gl_least_peak(draft));
 }
 
-bool gl_finish(struct gl_candidate *candidate, bool keeps_layers)
+bool gl_finish(struct gl_layout *layout, bool keeps_layers)
 {
-    struct gl_draft *draft = candidate->draft;
+    struct gl_draft *draft = layout->draft;
     unsigned n_variants = GL_MIN(draft->demand->most_lids, GL_MAX_VARIANTS);
     bool is_tree = gl_is_tree(draft->graph);
-    bool dodges = candidate->stretch > 1 && gl_is_grid(draft->graph) &&
+    bool dodges = layout->stretch > 1 && gl_is_grid(draft->graph) &&
                   draft->scheme.fold == GL_FOLD_BY_TURN;
 
-    if (candidate->is_finished)
+    if (layout->is_finished)
         return true;
-    candidate->is_finished = true;
+    layout->is_finished = true;
     if (!gl_settle_long_paths(draft, &draft->bases))
         return false;
     if (!is_tree && !draft->is_even && draft->n_variants == 1 &&
@@ -88,5 +88,5 @@ bool gl_finish(struct gl_candidate *candidate, bool keeps_layers)
     gl_make_room_for_groups(draft);
     gl_loads_clear(&draft->loads);
     return gl_fill_rows(draft, &draft->rows) &&
-           (candidate->stretch == 1 || is_tree || cool_hot_spots(draft));
+           (layout->stretch == 1 || is_tree || cool_hot_spots(draft));
 }

@@ -1,9 +1,23 @@
-/* Lays out a fabric from nothing.  The shape picks the first plan; others are
- * tried only where that one detours. */
+/* Lays out a fabric that has no history.
+ *
+ * A strategy (strategies.h) proposes one tree for each switch, and finish.h
+ * balances the result.  The shape picks the first strategy:
+ *
+ *   tree       up-down paths on one lane (Schroeder et al., "Autonet", 1991)
+ *   grid       dimension order with datelines (Dally and Seitz, 1987)
+ *   irregular  the turns that shortest paths need most, admitted first
+ *
+ * By default there is one layer, and each turn picks the next lane
+ * (lanes.h), so the routes are safe on any SL.  Per-pair layers are LASH
+ * (pairs.h).
+ *
+ * Other strategies are tried where the first falls short.  On a tree they
+ * are compared by load and bandwidth, and then by length; elsewhere mostly
+ * by length. */
 #ifndef GL_ROUTE_FRESH_H
 #define GL_ROUTE_FRESH_H
 
-#include "plans.h"
+#include "strategies.h"
 
 /* Returns the best draft, balanced, or NULL if memory runs out.  Fills in what
  * the report advises. */

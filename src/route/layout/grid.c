@@ -160,7 +160,7 @@ static void route_pair(const struct grid *grid, gl_switch_id sw,
         if (grid->round_breaks)
             leg.upwards ^=
                 must_turn_round(grid, sw, axis, to[axis], leg.upwards);
-        first = gl_step(&grid->axes, sw, axis, to[axis], leg.upwards);
+        first = gl_axis_link(&grid->axes, sw, axis, to[axis], leg.upwards);
         if (grid->draft->scheme.by_cable && first)
             first = choose_cable(first, size, from[axis], to[axis], leg.upwards,
                                  variant);
@@ -316,7 +316,8 @@ bool gl_grid_has_room(const struct gl_draft *draft)
     return draft->scheme.n_layers >= gl_grid_layers(shape);
 }
 
-bool gl_wish_grid(struct gl_draft *draft, unsigned n_layers, bool round_breaks)
+bool gl_propose_grid(struct gl_draft *draft, unsigned n_layers,
+                     bool round_breaks)
 {
     const struct gl_graph *graph = draft->graph;
     struct grid grid = {.draft = draft,
@@ -335,9 +336,9 @@ bool gl_wish_grid(struct gl_draft *draft, unsigned n_layers, bool round_breaks)
     GL_FOR_ALL_LINKS (link, graph)
         if (draft->scheme.fold == GL_FOLD_BY_AXIS && link->axis != GL_NO_AXIS &&
             grid.dateline_bit[link->axis])
-            draft->turns->axis[link->id] =
+            draft->cdg->axis[link->id] =
                 (uint8_t)__builtin_ctz(grid.dateline_bit[link->axis]);
-    gl_span_comb(draft, &grid.axes);
+    gl_escape_comb(draft, &grid.axes);
     gl_add_variants(draft, count_variants(&grid));
     gl_parallel_for(draft->task->options.threads, graph->n_switches, route_to,
                     &grid);

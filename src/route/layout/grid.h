@@ -5,10 +5,11 @@
 
 #include "route/trees/draft.h"
 
-/* Wishes for the bases, their pairs' layers and the spanning forest, with as
- * many datelines as 'n_layers' allow.  Paths end at a fault or, with
- * 'round_breaks', take the other way round its ring. */
-bool gl_wish_grid(struct gl_draft *draft, unsigned n_layers, bool round_breaks);
+/* Proposes the bases, their pairs' layers and the escape tree, with as many
+ * datelines as 'n_layers' allow.  Paths end at a fault or, with 'round_breaks',
+ * take the other way round its ring. */
+bool gl_propose_grid(struct gl_draft *draft, unsigned n_layers,
+                     bool round_breaks);
 
 /* The layers that give every ring a dateline. */
 unsigned gl_grid_layers(const struct gl_shape *shape);

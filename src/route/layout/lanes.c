@@ -31,13 +31,13 @@ struct gl_scheme gl_scheme_by_turn(const struct gl_task *task)
     unsigned wanted = 2;
 
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
-        wanted = GL_MAX(wanted, graph->hubs[sw].n_arcs);
+        wanted = GL_MAX(wanted, graph->adjacency[sw].n_arcs);
 
     /* Two lanes make these shortest, and two more are room for repairs. */
     if (by_cable || graph->hops->diameter <= 2)
         wanted = KNOWN_ORDER_LANES;
     return (struct gl_scheme){GL_FOLD_BY_TURN, 1,
-                              GL_MIN(wanted, task->budget.n_lanes), by_cable};
+                              GL_MIN(wanted, task->pool.n_lanes), by_cable};
 }
 
 static bool goes_straight(const struct gl_graph *graph,
@@ -109,7 +109,7 @@ void gl_choose_lanes(struct gl_draft *draft, bool by_axes)
 
         if (n_lanes == 1 || in->from == out->to)
             lane = 0;
-        else if (graph->hubs[out->from].n_arcs <= n_lanes &&
+        else if (graph->adjacency[out->from].n_arcs <= n_lanes &&
                  !draft->scheme.by_cable)
             lane = 1 + (unsigned)(in->entry - (in->entry > out->exit)) %
                            (n_lanes - 1);
@@ -119,6 +119,6 @@ void gl_choose_lanes(struct gl_draft *draft, bool by_axes)
             lane = 1;
         else
             lane = lane_by_height(height, n_lanes, in, out);
-        gl_turn(draft->turns, in, out)->lane = (uint8_t)lane;
+        gl_turn(draft->cdg, in, out)->lane = (uint8_t)lane;
     }
 }

@@ -1,7 +1,7 @@
 #include "pairs.h"
 
 #include "base/util.h"
-#include "ways.h"
+#include "next_hops.h"
 
 struct search {
     struct gl_draft *draft;
@@ -21,37 +21,41 @@ static bool is_routed(const struct search *search, gl_switch_id from,
 }
 
 /* A direction that is routed stays as it is: others depend on it. */
-static void list_ways(struct search *search, struct gl_direction *direction,
-                      gl_switch_id from, gl_switch_id root, unsigned most_hops)
+static void list_next_hops(struct search *search,
+                           struct gl_direction *direction, gl_switch_id from,
+                           gl_switch_id root, unsigned most_hops)
 {
-    gl_list_ways(search->draft, &search->lengths, direction, from, root,
-                 is_routed(search, from, root) ? 0 : most_hops);
+    gl_list_next_hops(search->draft, &search->lengths, direction, from, root,
+                      is_routed(search, from, root) ? 0 : most_hops);
 }
 
 /* Returns the best way that 'layer' allows as it is, or else the best that it
  * admits. */
-static const struct gl_way *fit_way(struct gl_gate gate,
-                                    const struct gl_direction *direction,
-                                    gl_states layer)
+static const struct gl_hop_option *
+fit_next_hop(struct gl_cycle_check check, const struct gl_direction *direction,
+             gl_states layer)
 {
-    const struct gl_way *end = direction->ways + direction->n_ways;
-    unsigned mark = gate.turns->n_journal;
+    const struct gl_hop_option *end =
+        direction->next_hops + direction->n_next_hops;
+    unsigned mark = check.cdg->n_journal;
 
-    for (const struct gl_way *way = direction->ways; way < end; way++)
-        if (way->allowed & layer)
-            return way;
-    for (const struct gl_way *way = direction->ways; way < end; way++) {
-        if (!(way->refused & layer) &&
-            gl_admit_path(gate, direction->tree, way->link, layer))
-            return way;
-        gl_turns_undo(gate.turns, mark);
+    for (const struct gl_hop_option *hop = direction->next_hops; hop < end;
+         hop++)
+        if (hop->allowed & layer)
+            return hop;
+    for (const struct gl_hop_option *hop = direction->next_hops; hop < end;
+         hop++) {
+        if (!(hop->refused & layer) &&
+            gl_admit_path(check, direction->tree, hop->link, layer))
+            return hop;
+        gl_route_cdg_undo(check.cdg, mark);
     }
     return NULL;
 }
 
-static void take_way(struct search *search,
-                     const struct gl_direction *direction,
-                     const struct gl_way *way)
+static void take_next_hop(struct search *search,
+                          const struct gl_direction *direction,
+                          const struct gl_hop_option *hop)
 {
     const struct gl_graph *graph = search->draft->graph;
     const struct gl_tree *tree = direction->tree;
@@ -59,36 +63,38 @@ static void take_way(struct search *search,
 
     if (tree->ports[direction->from] != GL_NO_PORT)
         return;
-    tree->ports[direction->from] = way->link->port;
-    direction->length[direction->from] = way->length;
-    search->lengths.longest = GL_MAX(search->lengths.longest, way->length);
+    tree->ports[direction->from] = hop->link->port;
+    direction->length[direction->from] = hop->length;
+    search->lengths.longest = GL_MAX(search->lengths.longest, hop->length);
     GL_FOR_EACH_HOP (link, graph, tree, direction->from)
         gl_add_load(&search->draft->loads, link, flow);
 }
 
 static bool place_in(struct search *search, unsigned layer)
 {
-    struct gl_gate gate = gl_gate_of(search->draft, search->pairing->patience);
+    struct gl_cycle_check check =
+        gl_cycle_check_of(search->draft, search->pairing->search_budget);
     gl_states state = gl_state(layer);
-    const struct gl_way *there = fit_way(gate, &search->there, state);
-    const struct gl_way *back =
-        there ? fit_way(gate, &search->back, state) : NULL;
+    const struct gl_hop_option *there =
+        fit_next_hop(check, &search->there, state);
+    const struct gl_hop_option *back =
+        there ? fit_next_hop(check, &search->back, state) : NULL;
 
-    if (!gl_turns_conclude(gate.turns, back))
+    if (!gl_route_cdg_conclude(check.cdg, back))
         return false;
-    take_way(search, &search->there, there);
-    take_way(search, &search->back, back);
+    take_next_hop(search, &search->there, there);
+    take_next_hop(search, &search->back, back);
     gl_set_layer(search->draft, search->there.from, search->back.from, layer);
     return true;
 }
 
 static float price_in(const struct gl_direction *direction, unsigned layer)
 {
-    const struct gl_way *way = direction->ways;
+    const struct gl_hop_option *hop = direction->next_hops;
 
-    while (!(way->allowed >> layer & 1))
-        way++;
-    return way->price * (float)(way->length * way->length);
+    while (!(hop->allowed >> layer & 1))
+        hop++;
+    return hop->price * (float)(hop->length * hop->length);
 }
 
 static unsigned cheapest_layer(const struct search *search, gl_states layers)
@@ -123,11 +129,11 @@ static bool place_pair(struct search *search, struct gl_pair pair,
 {
     gl_states open = layers_open_to(search, pair);
 
-    list_ways(search, &search->there, pair.b, pair.a, most_hops);
+    list_next_hops(search, &search->there, pair.b, pair.a, most_hops);
     open &= search->there.unrefused;
     if (!open)
         return false;
-    list_ways(search, &search->back, pair.a, pair.b, most_hops);
+    list_next_hops(search, &search->back, pair.a, pair.b, most_hops);
     open &= search->back.unrefused;
 
     gl_states ready = open & search->there.allowed & search->back.allowed;
@@ -225,7 +231,7 @@ static void place_all(struct search *search)
         }
     }
 
-    /* The first layer holds the spanning forest, so it leads everywhere. */
+    /* The first layer holds the escape tree, so it leads everywhere. */
     for (size_t i = 0; i < search->n_pending; i++) {
         struct gl_pair pair = search->pending[i];
 

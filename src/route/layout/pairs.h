@@ -1,12 +1,15 @@
-/* Places pairs, nearest first, choosing both next hops and the layer together.
- * A pair with no room waits for a round that allows longer paths. */
+/* LASH (Skeie, Lysne and Theiss, "Layered Shortest Path (LASH) Routing in
+ * Irregular System Area Networks", 2002): each pair of switches joins a layer
+ * whose CDG stays free of cycles.  Here pairs come nearest first, and both next
+ * hops are chosen together with the layer.  A pair with no room is left for a
+ * round that allows longer paths. */
 #ifndef GL_ROUTE_PAIRS_H
 #define GL_ROUTE_PAIRS_H
 
 #include "route/trees/draft.h"
 
 struct gl_pairing {
-    unsigned patience, n_layers;
+    unsigned search_budget, n_layers;
     bool may_relayer;  /* Even pairs that have a layer may take another. */
     bool may_detour;   /* Else it gives up at the first pair with no room. */
     unsigned n_shared; /* So many first layers take turns to get new turns. */

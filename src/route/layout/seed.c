@@ -2,8 +2,8 @@
 
 #include "base/parallel.h"
 #include "base/util.h"
+#include "route/trees/escape.h"
 #include "route/trees/fit.h"
-#include "route/trees/span.h"
 
 /* A fixed number, since sums of floats depend on their order. */
 enum { N_SHARES = 2 };
@@ -28,8 +28,8 @@ static void pass_through(const struct weighing *weighing, const uint8_t *hops,
                          gl_switch_id sw, float own)
 {
     const struct gl_graph *graph = weighing->draft->graph;
-    const struct gl_turns *turns = weighing->draft->turns;
-    const struct gl_link *arcs = graph->hubs[sw].links;
+    const struct gl_route_cdg *cdg = weighing->draft->cdg;
+    const struct gl_link *arcs = graph->adjacency[sw].links;
     uint8_t outs[GL_MAX_PORTS] = {0}, ins[GL_MAX_PORTS] = {0};
     struct inflow inflows[GL_MAX_PORTS * GL_N_SLS];
     size_t n_states = weighing->n_states;
@@ -67,7 +67,7 @@ static void pass_through(const struct weighing *weighing, const uint8_t *hops,
         for (size_t state = 1; state < n_states; state++)
             onward[state] = 0;
         for (unsigned k = 0; n_states > 1 && k < n_inflows; k++) {
-            unsigned lane = turns->all[first + inflows[k].entry].lane;
+            unsigned lane = cdg->all[first + inflows[k].entry].lane;
 
             onward[lane] += inflows[k].flow;
             states |= gl_state(lane);
@@ -108,7 +108,7 @@ static float *weigh_turns(const struct gl_draft *draft, struct gl_arena *memory)
     for (unsigned i = 0; i < N_SHARES; i++)
         shares[i] = (struct weighing){
             draft, (unsigned)n_states,
-            GL_NEW(memory, (size_t)draft->turns->n_states * graph->n_turns,
+            GL_NEW(memory, (size_t)draft->cdg->n_states * graph->n_turns,
                    float),
             GL_NEW(memory, n_states * graph->n_links, float),
             GL_NEW(memory, graph->n_links, gl_states)};
@@ -122,25 +122,25 @@ static float *weigh_turns(const struct gl_draft *draft, struct gl_arena *memory)
     return shares->weights;
 }
 
-/* Returns whether the spanning forest fits with all turns but valleys. */
-static bool adopt_up_then_down(struct gl_draft *draft, gl_states *wished)
+/* Returns whether the escape tree fits with all turns but down-up turns. */
+static bool adopt_up_then_down(struct gl_draft *draft, gl_states *proposed)
 {
     GL_FOR_EACH_TURN (in, out, draft->graph)
-        wished[gl_turn_number(in, out)] =
+        proposed[gl_turn_number(in, out)] =
             gl_goes_up_then_down(draft->graph, in, out) |
-            (gl_span_states(draft, in, out) & 1);
-    return gl_turns_adopt(draft->turns, wished);
+            (gl_escape_states(draft, in, out) & 1);
+    return gl_route_cdg_adopt(draft->cdg, proposed);
 }
 
-/* Fewer lanes make fewer wishes, so that each can have more.  Further LIDs take
- * turns that the traffic alone would hardly wish for. */
-static unsigned patience_for(const struct gl_draft *draft)
+/* Fewer lanes make fewer candidates, so that each can have more.  Further LIDs
+ * take turns that the traffic alone would hardly ask for. */
+static unsigned search_budget_for(const struct gl_draft *draft)
 {
     enum { USUAL_LANES = 8 };
     unsigned n_lanes =
         draft->scheme.fold == GL_FOLD_BY_TURN ? draft->scheme.n_lanes : 1;
 
-    return GL_BRISK * USUAL_LANES / GL_MIN(n_lanes, USUAL_LANES) *
+    return GL_SHORT_SEARCH * USUAL_LANES / GL_MIN(n_lanes, USUAL_LANES) *
            GL_MIN(draft->demand->most_lids, GL_MAX_VARIANTS);
 }
 
@@ -150,19 +150,20 @@ bool gl_seed_layer(struct gl_draft *draft)
     bool by_level = gl_is_tree(graph) && draft->scheme.fold == GL_FOLD_NONE;
 
     struct gl_arena scratch = {0};
-    gl_states *wished = GL_NEW(&scratch, graph->n_turns, gl_states);
+    gl_states *proposed = GL_NEW(&scratch, graph->n_turns, gl_states);
     bool ok = !scratch.failed;
 
-    gl_span_from_centre(draft);
-    gl_span_complete(draft);
-    if (ok && !(by_level && adopt_up_then_down(draft, wished))) {
+    gl_escape_from_centre(draft);
+    gl_escape_complete(draft);
+    if (ok && !(by_level && adopt_up_then_down(draft, proposed))) {
         float *weights = weigh_turns(draft, &scratch);
 
         for (uint32_t i = 0; weights && by_level && i < graph->n_turns; i++)
-            weights[i] *= (float)wished[i];
-        ok = weights &&
-             gl_fit_weights(draft, by_level ? GL_PATIENT : patience_for(draft),
-                            weights);
+            weights[i] *= (float)proposed[i];
+        ok = weights && gl_fit_weights(draft,
+                                       by_level ? GL_LONG_SEARCH
+                                                : search_budget_for(draft),
+                                       weights);
     }
     gl_arena_release(&scratch);
     return ok;

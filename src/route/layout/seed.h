@@ -4,9 +4,8 @@
 
 #include "route/trees/draft.h"
 
-/* Admits the spanning forest, and the turns that shortest paths would want most
- * if they split evenly or, in one lane of a tree, all that go up and then down.
- */
+/* Admits the escape tree, and the turns that shortest paths would want most if
+ * they split evenly or, in one lane of a tree, all that go up and then down. */
 bool gl_seed_layer(struct gl_draft *draft);
 
 #endif

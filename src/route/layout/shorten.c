@@ -1,10 +1,10 @@
 #include "shorten.h"
 
 #include "base/util.h"
+#include "next_hops.h"
 #include "route/trees/fit.h"
 #include "route/trees/relayer.h"
 #include "route/trees/tally.h"
-#include "ways.h"
 
 enum { PASSES = 4, MOST_WAYS = 3 };
 
@@ -13,11 +13,12 @@ struct shortener {
     struct gl_lengths lengths;
     struct gl_direction directions[2];
     struct gl_move moves[2];
-    unsigned patience;
+    unsigned search_budget;
     int64_t effort; /* Pairs that may still be looked at. */
 };
 
-static bool move_both(struct shortener *work, const struct gl_way *ways[2])
+static bool move_both(struct shortener *work,
+                      const struct gl_hop_option *next_hops[2])
 {
     struct gl_draft *draft = work->draft;
     uint8_t old[2];
@@ -28,7 +29,7 @@ static bool move_both(struct shortener *work, const struct gl_way *ways[2])
         uint8_t *port = &direction->tree->ports[direction->from];
 
         old[i] = *port;
-        *port = ways[i]->link->port;
+        *port = next_hops[i]->link->port;
         moves[i] = *port != old[i];
     }
     for (int i = 0; fits && i < 2; i++)
@@ -36,11 +37,11 @@ static bool move_both(struct shortener *work, const struct gl_way *ways[2])
             !moves[i] ||
             (gl_move_list(&work->moves[i], draft->graph,
                           work->directions[i].tree, work->directions[i].from) &&
-             gl_move_fit(&work->moves[i], draft, work->patience));
-    gl_turns_conclude(draft->turns, fits);
+             gl_move_fit(&work->moves[i], draft, work->search_budget));
+    gl_route_cdg_conclude(draft->cdg, fits);
     for (int i = 0; i < 2; i++) {
         const struct gl_direction *direction = &work->directions[i];
-        int saved = direction->length[direction->from] - ways[i]->length;
+        int saved = direction->length[direction->from] - next_hops[i]->length;
 
         if (!fits) {
             direction->tree->ports[direction->from] = old[i];
@@ -53,18 +54,19 @@ static bool move_both(struct shortener *work, const struct gl_way *ways[2])
     return fits && (moves[0] || moves[1]);
 }
 
-/* Keeps the best few shorter ways, and the present one last. */
-static void list_shorter_ways(struct shortener *work, int side,
-                              gl_switch_id from, gl_switch_id root)
+/* Keeps the best few shorter next hops, and the present one last. */
+static void list_shorter_next_hops(struct shortener *work, int side,
+                                   gl_switch_id from, gl_switch_id root)
 {
     struct gl_direction *direction = &work->directions[side];
     size_t n = work->draft->graph->n_switches;
 
-    gl_list_ways(work->draft, &work->lengths, direction, from, root,
-                 work->lengths.matrix[root * n + from] - 1U);
-    if (direction->n_ways > MOST_WAYS + 1) {
-        direction->ways[MOST_WAYS] = direction->ways[direction->n_ways - 1];
-        direction->n_ways = MOST_WAYS + 1;
+    gl_list_next_hops(work->draft, &work->lengths, direction, from, root,
+                      work->lengths.matrix[root * n + from] - 1U);
+    if (direction->n_next_hops > MOST_WAYS + 1) {
+        direction->next_hops[MOST_WAYS] =
+            direction->next_hops[direction->n_next_hops - 1];
+        direction->n_next_hops = MOST_WAYS + 1;
     }
 }
 
@@ -75,14 +77,16 @@ static bool shorten_pair(struct shortener *work, gl_switch_id a, gl_switch_id b)
     unsigned open = gl_first_states(work->draft->scheme.n_layers);
 
     work->effort--;
-    list_shorter_ways(work, 0, b, a);
-    list_shorter_ways(work, 1, a, b);
-    for (unsigned i = 0; i < there->n_ways; i++) {
-        for (unsigned k = 0; k < back->n_ways; k++) {
-            const struct gl_way *ways[2] = {&there->ways[i], &back->ways[k]};
+    list_shorter_next_hops(work, 0, b, a);
+    list_shorter_next_hops(work, 1, a, b);
+    for (unsigned i = 0; i < there->n_next_hops; i++) {
+        for (unsigned k = 0; k < back->n_next_hops; k++) {
+            const struct gl_hop_option *next_hops[2] = {&there->next_hops[i],
+                                                        &back->next_hops[k]};
 
-            if (open & ~(unsigned)(ways[0]->refused | ways[1]->refused) &&
-                move_both(work, ways))
+            if (open & ~(unsigned)(next_hops[0]->refused |
+                                   next_hops[1]->refused) &&
+                move_both(work, next_hops))
                 return true;
         }
     }
@@ -118,14 +122,15 @@ static bool shorten_all(struct shortener *work)
     return shortened * 50 > tried && work->effort > 0;
 }
 
-bool gl_shorten(struct gl_draft *draft, unsigned patience)
+bool gl_shorten(struct gl_draft *draft, unsigned search_budget)
 {
     struct gl_arena scratch = {0};
     int64_t n = draft->graph->n_switches;
-    struct shortener work = {
-        .draft = draft, .patience = patience, .effort = 2000000 + n * n / 8};
+    struct shortener work = {.draft = draft,
+                             .search_budget = search_budget,
+                             .effort = 2000000 + n * n / 8};
 
-    draft->turns->effort = gl_effort_of_stage(draft->graph);
+    draft->cdg->effort = gl_effort_of_stage(draft->graph);
 
     bool ok = gl_measure_bases(draft, &work.lengths, &scratch);
 

@@ -5,6 +5,6 @@
 
 #include "route/trees/draft.h"
 
-bool gl_shorten(struct gl_draft *draft, unsigned patience);
+bool gl_shorten(struct gl_draft *draft, unsigned search_budget);
 
 #endif

@@ -33,7 +33,7 @@ static uint32_t list_idle(const struct gl_draft *draft, gl_channel_id *channels)
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
         n_senders += draft->demand->senders[sw];
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
-        if (graph->hubs[sw].is_drained)
+        if (graph->adjacency[sw].is_drained)
             continue;
 
         bool is_bypassed = lacks_transit(draft, sw, n_senders);
@@ -58,7 +58,7 @@ uint32_t gl_count_idle_links(const struct gl_draft *draft)
 
 bool gl_use_idle_links(struct gl_draft *draft)
 {
-    const struct gl_moving moving = {GL_BRISK, GL_GREAT_GAIN,
+    const struct gl_moving moving = {GL_SHORT_SEARCH, GL_GREAT_GAIN,
                                      .spares_idle = true};
     gl_channel_id *channels =
         GL_NEW(&draft->memory, draft->graph->n_links, gl_channel_id);

@@ -6,7 +6,7 @@
 #include "base/util.h"
 #include "route/balance/jobs.h"
 #include "route/graph/drain.h"
-#include "route/trees/span.h"
+#include "route/trees/escape.h"
 
 enum { FEW_HOSTS = 8, CHUNK = 64 };
 
@@ -67,7 +67,7 @@ static void compare_cables(struct gl_recall *recall,
     for (gl_switch_id sw = 0; sw < today->n_switches; sw++) {
         bool was_shunned = was_drained(old_site, today->switches[sw].guid);
 
-        recall->has_lost |= graph->hubs[sw].is_drained && !was_shunned;
+        recall->has_lost |= graph->adjacency[sw].is_drained && !was_shunned;
         GL_FOR_EACH_OUT_CHANNEL (ch, today, sw) {
             gl_channel_id old = old_channel(recall, &today->channels[ch]);
             uint32_t rate = old == GL_NONE || was_unused[old]
@@ -75,7 +75,7 @@ static void compare_cables(struct gl_recall *recall,
                                 : recall->fabric->channels[old].rate;
 
             if (rate < today->channels[ch].rate ||
-                (was_shunned && !graph->hubs[sw].is_drained))
+                (was_shunned && !graph->adjacency[sw].is_drained))
                 recall->gained[recall->n_gained++] = ch;
             n_kept += rate > 0 && rate <= today->channels[ch].rate;
         }
@@ -140,12 +140,13 @@ bool gl_recall_init(struct gl_recall *recall, const struct gl_task *task,
     return true;
 }
 
-static void span_port(struct gl_draft *draft, gl_switch_id sw, unsigned port)
+static void recall_escape_port(struct gl_draft *draft, gl_switch_id sw,
+                               unsigned port)
 {
     const struct gl_link *link = gl_link_at(draft->graph, sw, port);
 
     if (link)
-        gl_span_add(draft, link);
+        gl_escape_add(draft, link);
 }
 
 struct copying {
@@ -193,8 +194,8 @@ static void copy_chunk(void *context, unsigned worker, size_t chunk)
 }
 
 /* A lost cable's groups can stay on its arc if the trunk has others. */
-static void recall_span(struct gl_draft *draft, const struct gl_recall *recall,
-                        gl_switch_id sw)
+static void recall_escape_link(struct gl_draft *draft,
+                               const struct gl_recall *recall, gl_switch_id sw)
 {
     gl_channel_id up =
         recall->routing->multicast_parent[recall->old_switch[sw]];
@@ -207,7 +208,7 @@ static void recall_span(struct gl_draft *draft, const struct gl_recall *recall,
              (!found && !draft->scheme.by_cable)))
             found = link;
     if (found)
-        gl_span_add(draft, found);
+        gl_escape_add(draft, found);
 }
 
 void gl_recall_rows(struct gl_draft *draft, const struct gl_recall *recall)
@@ -219,7 +220,7 @@ void gl_recall_rows(struct gl_draft *draft, const struct gl_recall *recall)
     for (gl_switch_id sw = 0; sw < today->n_switches; sw++) {
         copying.has_same_switches &= recall->old_switch[sw] == sw;
         if (recall->old_switch[sw] != GL_NONE)
-            recall_span(draft, recall, sw);
+            recall_escape_link(draft, recall, sw);
     }
     draft->former_switch = recall->old_switch;
     gl_parallel_for(draft->task->options.threads,
@@ -242,6 +243,7 @@ void gl_recall_bases(struct gl_draft *draft, const struct gl_past *past)
         for (gl_switch_id sw = 0; sw < n; sw++)
             if (sw != root && numbers[sw] != GL_NONE)
                 gl_base(draft, 0, root)->ports[sw] = ports[numbers[sw]];
-        span_port(draft, root, history->multicast_ports[numbers[root]]);
+        recall_escape_port(draft, root,
+                           history->multicast_ports[numbers[root]]);
     }
 }

@@ -1,5 +1,5 @@
 /* Carries an earlier routing, or a history's hints, over to today's fabric. All
- * of it is only wished for until the turns have been fitted. */
+ * of it is only proposed until the turns have been fitted. */
 #ifndef GL_ROUTE_RECALL_H
 #define GL_ROUTE_RECALL_H
 
@@ -27,7 +27,7 @@ bool gl_recall_init(struct gl_recall *recall, const struct gl_task *task,
                     const struct gl_previous *previous,
                     struct gl_arena *memory);
 
-/* These fill the spanning forest, and the rows or the first bases. */
+/* These fill the escape tree, and the rows or the first bases. */
 void gl_recall_rows(struct gl_draft *draft, const struct gl_recall *recall);
 void gl_recall_bases(struct gl_draft *draft, const struct gl_past *past);
 

@@ -39,16 +39,16 @@ static bool has_open_pairs(const struct gl_draft *draft)
     return false;
 }
 
-/* Makes whole, safe trees of wished-for routes, if the layers have room. */
+/* Makes whole, safe trees of candidate paths, if the layers have room. */
 static bool mend(struct gl_draft *draft, const struct gl_forest *forest,
                  bool is_thrifty)
 {
-    const struct gl_pairing pairing = {GL_PATIENT, draft->scheme.n_layers,
+    const struct gl_pairing pairing = {GL_LONG_SEARCH, draft->scheme.n_layers,
                                        .may_detour = true};
-    const struct gl_settling settling = {GL_PATIENT, .is_thrifty = is_thrifty,
-                                         .may_evict = true};
+    const struct gl_settling settling = {
+        GL_LONG_SEARCH, .is_thrifty = is_thrifty, .may_evict = true};
 
-    if (!gl_fit_with_span(draft, forest))
+    if (!gl_fit_with_escape_tree(draft, forest))
         return false;
     if (has_open_pairs(draft)) {
         if (!gl_place_pairs(draft, &pairing))
@@ -106,9 +106,9 @@ static void unroute_needless_detours(struct gl_draft *draft,
 static bool even_out(struct gl_draft *draft, const struct gl_recall *recall)
 {
     const struct gl_routing *last = recall->routing;
-    const struct gl_moving relief = {GL_PATIENT, GL_CLEAR_GAIN,
+    const struct gl_moving relief = {GL_LONG_SEARCH, GL_CLEAR_GAIN,
                                      .spares_idle = true, .may_lengthen = true};
-    const struct gl_moving gain = {GL_BRISK, GL_GREAT_GAIN,
+    const struct gl_moving gain = {GL_SHORT_SEARCH, GL_GREAT_GAIN,
                                    .spares_idle = true};
     double goal = gl_peak_load(&draft->loads) / gl_unevenness(draft) *
                   GL_MAX(last->laid_out_unevenness, 1);
@@ -142,7 +142,7 @@ static bool repair_rows(struct gl_draft *draft, const struct gl_recall *recall,
 
     /* Groups that had room keep it, and so do later repairs. */
     if (draft->pairs.stride)
-        draft->span_layers |= gl_layers_of_groups(
+        draft->escape_layers |= gl_layers_of_groups(
             draft, gl_count_layers(draft),
             recall->routing->multicast_sls &
                 (draft->graph->shape->kind == GL_SHAPE_IRREGULAR
@@ -163,9 +163,9 @@ static bool repair_bases(struct gl_draft *draft, const struct gl_past *past)
     gl_recall_bases(draft, past);
     return mend(draft, &draft->bases, false) &&
            (!gl_forest_is_whole(draft->graph, &draft->bases) ||
-            gl_finish(&(struct gl_candidate){.draft = draft,
-                                             .stretch = gl_stretch(
-                                                 draft, &draft->bases)},
+            gl_finish(&(struct gl_layout){.draft = draft,
+                                          .stretch =
+                                              gl_stretch(draft, &draft->bases)},
                       true));
 }
 

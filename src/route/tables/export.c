@@ -1,15 +1,15 @@
 #include "export.h"
 
 #include "base/invariant.h"
-#include "route/trees/span.h"
+#include "route/trees/escape.h"
 #include "sls.h"
 
 void gl_make_room_for_groups(struct gl_draft *draft)
 {
-    gl_span_insist(draft,
-                   gl_layers_of_groups(draft, gl_count_layers(draft),
-                                       draft->task->options.multicast_sls) &
-                       (gl_states)~draft->span_layers);
+    gl_escape_admit(draft,
+                    gl_layers_of_groups(draft, gl_count_layers(draft),
+                                        draft->task->options.multicast_sls) &
+                        (gl_states)~draft->escape_layers);
 }
 
 static bool write_multicast_tree(struct gl_draft *draft)
@@ -19,7 +19,7 @@ static bool write_multicast_tree(struct gl_draft *draft)
 
     for (gl_switch_id sw = 0; ports && sw < graph->n_switches; sw++) {
         if (ports[sw] == GL_NO_PORT)
-            gl_span_ports(draft, sw, ports, draft->view.scratch);
+            gl_escape_ports(draft, sw, ports, draft->view.scratch);
         else
             draft->routing->multicast_parent[sw] =
                 gl_channel_at(graph->fabric, sw, ports[sw]);
@@ -52,7 +52,7 @@ struct gl_routing *gl_export(struct gl_draft *draft, const struct gl_past *past,
         routing->peak_load = gl_peak_load(&draft->loads);
         report->stretch = routing->stretch =
             gl_stretch_over(draft, &draft->rows, draft->task->fewest_hops);
-        report->plan = draft->plan;
+        report->plan = draft->strategy;
         write_last_hops(draft);
         draft->routing = NULL;
     }

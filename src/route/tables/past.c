@@ -42,17 +42,17 @@ static uint8_t lane_of_turn(const struct gl_past *past,
 
 void gl_past_find_scheme(struct gl_past *past, const struct gl_task *task)
 {
-    const struct gl_budget *budget = &task->budget;
+    const struct gl_vl_pool *pool = &task->pool;
     const struct gl_graph *graph = task->graph;
     struct gl_scheme *scheme = &past->scheme;
     unsigned n_lanes = gl_history_count_lanes(past->history);
 
     *scheme =
         (struct gl_scheme){.fold = past->history->fold, .n_lanes = n_lanes};
-    if (!task->options.may_fold || budget->n_lanes < 2 ||
+    if (!task->options.may_fold || pool->n_lanes < 2 ||
         (scheme->fold == GL_FOLD_BY_TURN
-             ? budget->n_sls > 1 || n_lanes < 2 || n_lanes > budget->n_lanes
-             : budget->n_sls == 1))
+             ? pool->n_sls > 1 || n_lanes < 2 || n_lanes > pool->n_lanes
+             : pool->n_sls == 1))
         scheme->fold = GL_FOLD_NONE;
     scheme->n_layers = gl_layers_for(task, scheme->fold);
     if (scheme->fold == GL_FOLD_BY_TURN && graph->n_arcs < graph->n_links)
@@ -60,15 +60,15 @@ void gl_past_find_scheme(struct gl_past *past, const struct gl_task *task)
             lane_of_turn(past, in, out, &scheme->by_cable);
 }
 
-unsigned gl_layer_of_sl(const struct gl_budget *budget, unsigned n_layers,
+unsigned gl_layer_of_sl(const struct gl_vl_pool *pool, unsigned n_layers,
                         unsigned sl)
 {
-    if (sl < budget->first || sl >= GL_N_SLS)
+    if (sl < pool->first || sl >= GL_N_SLS)
         return GL_NO_LAYER;
 
-    unsigned layer = (sl - budget->first) / budget->n_classes;
+    unsigned layer = (sl - pool->first) / pool->n_classes;
 
-    return sl % budget->n_classes || layer >= n_layers ? GL_NO_LAYER : layer;
+    return sl % pool->n_classes || layer >= n_layers ? GL_NO_LAYER : layer;
 }
 
 static uint8_t kept_lane(const struct gl_draft *draft,
@@ -90,11 +90,11 @@ static uint8_t kept_axis(const struct gl_past *past, const struct gl_link *link)
                : past->history->axes[number * GL_PORT_SLOTS + link->port];
 }
 
-static void list_layers(const struct gl_budget *budget, unsigned n_layers,
+static void list_layers(const struct gl_vl_pool *pool, unsigned n_layers,
                         uint8_t layer_of_sl[UINT8_MAX + 1])
 {
     for (unsigned sl = 0; sl <= UINT8_MAX; sl++)
-        layer_of_sl[sl] = (uint8_t)gl_layer_of_sl(budget, n_layers, sl);
+        layer_of_sl[sl] = (uint8_t)gl_layer_of_sl(pool, n_layers, sl);
 }
 
 void gl_keep_past(struct gl_draft *draft, const struct gl_past *past)
@@ -105,13 +105,13 @@ void gl_keep_past(struct gl_draft *draft, const struct gl_past *past)
     if (draft->scheme.fold == GL_FOLD_BY_TURN)
         GL_FOR_EACH_TURN (in, out, graph)
             if (kept_lane(draft, past, in, out) != GL_NO_LANE)
-                gl_turn(draft->turns, in, out)->lane =
+                gl_turn(draft->cdg, in, out)->lane =
                     kept_lane(draft, past, in, out);
     if (draft->scheme.fold == GL_FOLD_BY_AXIS)
         GL_FOR_ALL_LINKS (link, graph)
             if (kept_axis(past, link) < GL_AXIS_BITS)
-                draft->turns->axis[link->arc->id] = kept_axis(past, link);
-    list_layers(&draft->task->budget, draft->scheme.n_layers, layer_of_sl);
+                draft->cdg->axis[link->arc->id] = kept_axis(past, link);
+    list_layers(&draft->task->pool, draft->scheme.n_layers, layer_of_sl);
     for (gl_switch_id a = 0; draft->pairs.stride && a < graph->n_switches;
          a++) {
         gl_layer *layers = gl_layers_with(draft, a);
@@ -131,7 +131,7 @@ static bool has_same_lanes(const struct gl_draft *draft,
     GL_FOR_EACH_TURN (in, out, draft->graph) {
         uint8_t lane = kept_lane(draft, past, in, out);
 
-        if (lane != GL_NO_LANE && lane != gl_turn(draft->turns, in, out)->lane)
+        if (lane != GL_NO_LANE && lane != gl_turn(draft->cdg, in, out)->lane)
             return false;
     }
     return true;
@@ -146,7 +146,7 @@ bool gl_agrees_with_past(const struct gl_draft *draft,
         return has_same_lanes(draft, past);
     if (past->scheme.n_layers == 1)
         return gl_count_layers(draft) == 1;
-    list_layers(&draft->task->budget,
+    list_layers(&draft->task->pool,
                 GL_MAX(past->scheme.n_layers, draft->scheme.n_layers),
                 layer_of_sl);
     for (gl_switch_id a = 0; a < draft->graph->n_switches; a++) {

@@ -43,7 +43,7 @@ static inline uint8_t gl_past_lane(const struct gl_past *past, gl_switch_id sw,
 
 /* The layer that an SL stands for, or GL_NO_LAYER if it is not below
  * 'n_layers'. */
-unsigned gl_layer_of_sl(const struct gl_budget *budget, unsigned n_layers,
+unsigned gl_layer_of_sl(const struct gl_vl_pool *pool, unsigned n_layers,
                         unsigned sl);
 
 /* For a draft in the past's scheme, with no turn allowed yet: gives turns their

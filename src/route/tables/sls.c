@@ -4,56 +4,54 @@
 
 #include "base/util.h"
 
-static unsigned class_of(const struct gl_budget *budget, unsigned sl)
+static unsigned class_of(const struct gl_vl_pool *pool, unsigned sl)
 {
-    if (!budget->class_of_sl)
-        return sl % budget->n_classes;
+    if (!pool->class_of_sl)
+        return sl % pool->n_classes;
 
-    unsigned wanted = gl_vl_of(budget->class_of_sl, sl);
+    unsigned wanted = gl_vl_of(pool->class_of_sl, sl);
 
-    return wanted == GL_DROP_VL ? wanted : wanted % budget->n_classes;
+    return wanted == GL_DROP_VL ? wanted : wanted % pool->n_classes;
 }
 
-static unsigned sl_of_layer(const struct gl_budget *budget, unsigned layer)
+static unsigned sl_of_layer(const struct gl_vl_pool *pool, unsigned layer)
 {
-    return budget->first + layer * budget->n_classes;
+    return pool->first + layer * pool->n_classes;
 }
 
 /* Which layer an SL would be.  SLs below the first count as layer 0. */
-static unsigned layer_of(const struct gl_budget *budget, unsigned sl)
+static unsigned layer_of(const struct gl_vl_pool *pool, unsigned sl)
 {
-    return sl < budget->first || budget->class_of_sl
+    return sl < pool->first || pool->class_of_sl
                ? 0
-               : (sl - budget->first) / budget->n_classes;
+               : (sl - pool->first) / pool->n_classes;
 }
 
-static gl_sl2vl entry(const struct gl_budget *budget, unsigned sl,
-                      unsigned lane)
+static gl_sl2vl entry(const struct gl_vl_pool *pool, unsigned sl, unsigned lane)
 {
-    unsigned group = class_of(budget, sl);
+    unsigned group = class_of(pool, sl);
 
     return (gl_sl2vl)(group == GL_DROP_VL ? group
-                                          : sl_of_layer(budget, lane) + group)
+                                          : sl_of_layer(pool, lane) + group)
            << 4 * sl;
 }
 
-/* The table in which each layer has the lane that 'turns' give it on 'link', or
- * else its own.  SLs past the last layer start again within their class. */
+/* The table in which each layer has the lane that the CDG gives it on 'link',
+ * or else its own.  SLs past the last layer start again within their class. */
 static gl_sl2vl table_by_layer(const struct gl_draft *draft,
                                const struct gl_link *link)
 {
-    const struct gl_budget *budget = &draft->task->budget;
+    const struct gl_vl_pool *pool = &draft->task->pool;
     gl_sl2vl table = 0;
 
     for (unsigned sl = 0; sl < GL_N_SLS; sl++) {
-        unsigned layer = layer_of(budget, sl);
+        unsigned layer = layer_of(pool, sl);
 
-        table |= sl < budget->first && !budget->class_of_sl
-                     ? (gl_sl2vl)sl << 4 * sl
-                 : link ? entry(budget, sl,
-                                gl_lane(draft->turns, link->arc,
-                                        layer % draft->turns->n_states))
-                        : entry(budget, sl, layer % budget->n_lanes);
+        table |= sl < pool->first && !pool->class_of_sl ? (gl_sl2vl)sl << 4 * sl
+                 : link                                 ? entry(pool, sl,
+                                                                gl_lane(draft->cdg, link->arc,
+                                                                        layer % draft->cdg->n_states))
+                        : entry(pool, sl, layer % pool->n_lanes);
     }
     return table;
 }
@@ -68,20 +66,20 @@ struct copies {
 static struct copies count_copies(const struct gl_draft *draft,
                                   const struct gl_past *kept)
 {
-    const struct gl_budget *budget = &draft->task->budget;
+    const struct gl_vl_pool *pool = &draft->task->pool;
     struct copies copies = {1, kept ? kept->scheme.n_lanes : 1, {0}};
 
     if (draft->scheme.fold != GL_FOLD_BY_TURN)
         return copies;
     for (uint32_t i = 0; i < draft->graph->n_turns; i++)
-        copies.n_lanes = GL_MAX(copies.n_lanes, draft->turns->all[i].lane + 1U);
-    if (!budget->class_of_sl && copies.n_lanes > 1)
-        copies.count = budget->n_lanes / copies.n_lanes;
+        copies.n_lanes = GL_MAX(copies.n_lanes, draft->cdg->all[i].lane + 1U);
+    if (!pool->class_of_sl && copies.n_lanes > 1)
+        copies.count = pool->n_lanes / copies.n_lanes;
     for (unsigned lane = 0; lane < copies.n_lanes; lane++)
         for (unsigned sl = 0; sl < GL_N_SLS; sl++)
             copies.table_of_lane[lane] |= entry(
-                budget, sl,
-                layer_of(budget, sl) % copies.count * copies.n_lanes + lane);
+                pool, sl,
+                layer_of(pool, sl) % copies.count * copies.n_lanes + lane);
     return copies;
 }
 
@@ -92,7 +90,7 @@ static void fold_switch(const struct gl_draft *draft,
 {
     const struct gl_graph *graph = draft->graph;
     struct gl_routing *routing = draft->routing;
-    unsigned n_ports = graph->hubs[sw].n_ports;
+    unsigned n_ports = graph->adjacency[sw].n_ports;
 
     for (unsigned port = 0; port <= n_ports; port++) {
         const struct gl_link *out = gl_link_at(graph, sw, port);
@@ -104,11 +102,10 @@ static void fold_switch(const struct gl_draft *draft,
 
         for (unsigned in = 0; in <= n_ports; in++) {
             const struct gl_link *back = gl_link_at(graph, sw, in);
-            unsigned lane =
-                by_turn && out && back
-                    ? gl_turn(draft->turns, back->reverse, out)->lane
-                : is_away ? gl_past_lane(kept, sw, in, port)
-                          : GL_NO_LANE;
+            unsigned lane = by_turn && out && back
+                                ? gl_turn(draft->cdg, back->reverse, out)->lane
+                            : is_away ? gl_past_lane(kept, sw, in, port)
+                                      : GL_NO_LANE;
 
             routing->folded_sl2vl[gl_port_pair(graph->fabric, sw, in, port)] =
                 lane == GL_NO_LANE ? plain : copies->table_of_lane[lane];
@@ -140,7 +137,7 @@ static bool write_sl2vl(const struct gl_draft *draft,
         GL_FOR_ALL_LINKS (link, graph)
             routing->axis_of_channel[gl_channel_at(fabric, link->from,
                                                    link->port)] =
-                draft->turns->axis[link->arc->id];
+                draft->cdg->axis[link->arc->id];
     return true;
 }
 
@@ -156,7 +153,7 @@ static uint8_t new_sl(const struct gl_draft *draft, unsigned n_copies,
 
         layer = gl_random_below(&seed, n_copies);
     }
-    return (uint8_t)sl_of_layer(&draft->task->budget,
+    return (uint8_t)sl_of_layer(&draft->task->pool,
                                 layer == GL_NO_LAYER ? 0 : layer);
 }
 
@@ -164,13 +161,12 @@ static uint8_t new_sl(const struct gl_draft *draft, unsigned n_copies,
  * the class of a pair that asks for none. */
 static void list_lasting_sls(const struct gl_draft *draft, bool *lasts)
 {
-    const struct gl_budget *budget = &draft->task->budget;
+    const struct gl_vl_pool *pool = &draft->task->pool;
 
-    for (unsigned sl = budget->first;
-         draft->scheme.n_layers == 1 && sl + budget->n_classes <= GL_N_SLS;
-         sl++)
-        lasts[sl] = class_of(budget, sl) == class_of(budget, budget->first) &&
-                    (draft->task->options.max_sls != 1 || sl == budget->first);
+    for (unsigned sl = pool->first;
+         draft->scheme.n_layers == 1 && sl + pool->n_classes <= GL_N_SLS; sl++)
+        lasts[sl] = class_of(pool, sl) == class_of(pool, pool->first) &&
+                    (draft->task->options.max_sls != 1 || sl == pool->first);
 }
 
 /* Returns the SLs in use. */
@@ -185,8 +181,8 @@ static uint16_t write_pair_sls(const struct gl_draft *draft,
     unsigned used = 0;
 
     if (!past && n_copies == 1 && !draft->pairs.stride) {
-        memset(sls, (int)draft->task->budget.first, (size_t)n * n);
-        return gl_state(draft->task->budget.first);
+        memset(sls, (int)draft->task->pool.first, (size_t)n * n);
+        return gl_state(draft->task->pool.first);
     }
     list_lasting_sls(draft, lasts);
     for (gl_switch_id a = 0; a < n; a++) {
@@ -206,16 +202,16 @@ static uint16_t write_pair_sls(const struct gl_draft *draft,
 gl_states gl_layers_of_groups(const struct gl_draft *draft, unsigned n_used,
                               uint16_t sls)
 {
-    const struct gl_budget *budget = &draft->task->budget;
+    const struct gl_vl_pool *pool = &draft->task->pool;
     unsigned period = draft->scheme.fold == GL_FOLD_NONE
-                          ? budget->n_lanes
+                          ? pool->n_lanes
                           : draft->scheme.n_layers;
     gl_states layers = 0;
 
     /* Unicast leaves the lanes of other layers alone, unless they are folded.
      */
-    GL_FOR_EACH_BIT (sl, (unsigned)sls >> budget->first << budget->first)
-        layers |= gl_state(layer_of(budget, sl) % period);
+    GL_FOR_EACH_BIT (sl, (unsigned)sls >> pool->first << pool->first)
+        layers |= gl_state(layer_of(pool, sl) % period);
     return draft->scheme.fold == GL_FOLD_NONE ? layers & gl_first_states(n_used)
                                               : layers;
 }
@@ -230,7 +226,7 @@ static bool had_other_layers(const struct gl_draft *draft,
     for (size_t pair = 0; draft->scheme.n_layers > 1 && pair < n * n; pair++)
         seen[past->history->sls[pair]] = true;
     for (unsigned layer = 1; layer < draft->scheme.n_layers; layer++)
-        found |= seen[sl_of_layer(&draft->task->budget, layer)];
+        found |= seen[sl_of_layer(&draft->task->pool, layer)];
     return found;
 }
 
@@ -242,8 +238,8 @@ static unsigned count_vls(const struct gl_draft *draft, uint16_t sls,
     GL_FOR_EACH_BIT (sl, sls) {
         if (draft->scheme.fold == GL_FOLD_BY_AXIS)
             GL_FOR_ALL_LINKS (link, draft->graph)
-                vls |= 1U << gl_lane(draft->turns, link->arc,
-                                     layer_of(&draft->task->budget, sl));
+                vls |= 1U << gl_lane(draft->cdg, link->arc,
+                                     layer_of(&draft->task->pool, sl));
         else if (draft->scheme.fold == GL_FOLD_NONE)
             vls |= 1U << gl_vl_of(draft->routing->sl2vl, sl);
         else
@@ -264,7 +260,7 @@ bool gl_write_sls(struct gl_draft *draft, const struct gl_past *past,
                                      : NULL;
     struct copies copies = count_copies(draft, kept);
     unsigned n_used = gl_count_layers(draft);
-    unsigned n_classes = draft->task->budget.n_classes;
+    unsigned n_classes = draft->task->pool.n_classes;
     uint16_t sls = write_pair_sls(
         draft, past,
         options->may_spread && !options->max_sls ? copies.count : 1, report);
@@ -278,7 +274,7 @@ bool gl_write_sls(struct gl_draft *draft, const struct gl_past *past,
     for (unsigned sl = 0; sl < GL_N_SLS; sl++)
         if (routing->safe_on_any_sl ||
             !(gl_layers_of_groups(draft, n_used, gl_state(sl)) &
-              ~draft->span_layers))
+              ~draft->escape_layers))
             routing->multicast_sls |= gl_state(sl);
     report->n_sls = n_classes * (unsigned)__builtin_popcount(sls);
     report->n_vls = n_classes * count_vls(draft, sls, &copies);

@@ -1,27 +1,27 @@
-/* The cycles run from the turn's second arc back to its first.  A set of nodes
- * grows from the second, always by the node that it has most traffic to, and
- * the cut is the turns that leave it at its lightest moment. */
+/* The cycles run from the turn's second arc back to its first.  A set of
+ * vertices grows from the second, always by the vertex that it has most traffic
+ * to, and the cut is the turns that leave it at its lightest moment. */
 #include "cut.h"
 
 #include "base/util.h"
-#include "span.h"
+#include "escape.h"
 
 /* Even of a turn that no base takes. */
 #define LEAST_WEIGHT 0.05F
 
-struct gl_cut_node {
+struct gl_cut_vertex {
     uint32_t search; /* The last in which it was on a way back. */
     uint32_t place;  /* In the set, or GL_NONE. */
     double inflow;   /* From the set. */
-    gl_node_id id;
+    gl_vertex_id id;
 };
 
 void gl_cutter_init(struct gl_cutter *cutter, const struct gl_draft *draft,
                     struct gl_arena *memory)
 {
     const struct gl_graph *graph = draft->graph;
-    size_t n_weights = (size_t)draft->turns->n_states * graph->n_turns;
-    size_t n_nodes = (size_t)draft->turns->n_lanes * graph->n_links;
+    size_t n_weights = (size_t)draft->cdg->n_states * graph->n_turns;
+    size_t n_vertices = (size_t)draft->cdg->n_lanes * graph->n_links;
     float senders = 0;
 
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
@@ -31,76 +31,80 @@ void gl_cutter_init(struct gl_cutter *cutter, const struct gl_draft *draft,
         .weights = GL_NEW(memory, n_weights, float),
         .pair_weight = senders * senders + GL_SWITCH_TRAFFIC,
         .kept = GL_NEW(memory, graph->n_links, const struct gl_link *),
-        .set = GL_NEW(memory, n_nodes, gl_node_id),
-        .nodes = GL_NEW(memory, n_nodes, struct gl_cut_node),
+        .set = GL_NEW(memory, n_vertices, gl_vertex_id),
+        .vertices = GL_NEW(memory, n_vertices, struct gl_cut_vertex),
         .heap.keys = gl_arena_reserve(memory, n_weights + 1, sizeof(uint64_t)),
     };
 }
 
-static float *weight_at(const struct gl_cutter *cutter, struct gl_passage turn)
+static float *weight_at(const struct gl_cutter *cutter,
+                        struct gl_turn_dependency turn)
 {
     return &cutter->weights[(size_t)turn.state * cutter->draft->graph->n_turns +
                             gl_turn_number(turn.in, turn.out)];
 }
 
-static float weight_of(const struct gl_cutter *cutter, struct gl_passage turn)
+static float weight_of(const struct gl_cutter *cutter,
+                       struct gl_turn_dependency turn)
 {
-    if (gl_span_states(cutter->draft, turn.in, turn.out) >> turn.state & 1 ||
+    if (gl_escape_states(cutter->draft, turn.in, turn.out) >> turn.state & 1 ||
         cutter->kept[turn.in->id] == turn.out)
         return GL_IMMOVABLE;
     return GL_MAX(*weight_at(cutter, turn), 0) / cutter->pair_weight +
            LEAST_WEIGHT;
 }
 
-void gl_add_to_turn(struct gl_cutter *cutter, struct gl_passage turn,
+void gl_add_to_turn(struct gl_cutter *cutter, struct gl_turn_dependency turn,
                     float pairs)
 {
     *weight_at(cutter, turn) += pairs * cutter->pair_weight;
 }
 
-static struct gl_cut_node *node_at(const struct gl_cutter *cutter,
-                                   gl_node_id id)
+static struct gl_cut_vertex *vertex_at(const struct gl_cutter *cutter,
+                                       gl_vertex_id id)
 {
-    return &cutter->nodes[gl_node_number(cutter->draft->turns, id)];
+    return &cutter->vertices[gl_vertex_number(cutter->draft->cdg, id)];
 }
 
-/* Marks the nodes that lead to 'last' and rank no lower than 'first'. */
-static void mark_ways_back(struct gl_cutter *cutter, gl_node_id first,
-                           gl_node_id last)
+/* Marks the vertices that lead to 'last' and rank no lower than 'first'. */
+static void mark_ways_back(struct gl_cutter *cutter, gl_vertex_id first,
+                           gl_vertex_id last)
 {
-    const struct gl_turns *turns = cutter->draft->turns;
-    struct gl_passage list[GL_MOST_NEIGHBOURS];
-    gl_node_id *queue = cutter->set;
+    const struct gl_route_cdg *cdg = cutter->draft->cdg;
+    struct gl_turn_dependency list[GL_MOST_NEIGHBOURS];
+    gl_vertex_id *queue = cutter->set;
     uint32_t search = ++cutter->search, tail = 0;
 
     queue[tail++] = last;
-    *node_at(cutter, last) = (struct gl_cut_node){search, GL_NONE, 0, last};
+    *vertex_at(cutter, last) = (struct gl_cut_vertex){search, GL_NONE, 0, last};
     for (uint32_t head = 0; head < tail; head++) {
         for (unsigned i =
-                 gl_list_passages(turns, queue[head], GL_BACKWARD, list);
+                 gl_list_dependencies(cdg, queue[head], GL_BACKWARD, list);
              i-- > 0;) {
-            gl_node_id id = gl_node_before(turns, list[i]);
+            gl_vertex_id id = gl_vertex_before(cdg, list[i]);
 
-            if (node_at(cutter, id)->search == search ||
-                gl_node(turns, id)->rank < gl_node(turns, first)->rank)
+            if (vertex_at(cutter, id)->search == search ||
+                gl_vertex(cdg, id)->rank < gl_vertex(cdg, first)->rank)
                 continue;
             queue[tail++] = id;
-            *node_at(cutter, id) = (struct gl_cut_node){search, GL_NONE, 0, id};
+            *vertex_at(cutter, id) =
+                (struct gl_cut_vertex){search, GL_NONE, 0, id};
         }
     }
     cutter->effort -= GL_EFFORT_OF_A_STEP * (int64_t)tail;
 }
 
 unsigned gl_list_cut(const struct gl_cutter *cutter, uint32_t place,
-                     struct gl_passage *list)
+                     struct gl_turn_dependency *list)
 {
-    const struct gl_turns *turns = cutter->draft->turns;
-    unsigned n = gl_list_passages(turns, cutter->set[place], GL_FORWARD, list);
+    const struct gl_route_cdg *cdg = cutter->draft->cdg;
+    unsigned n =
+        gl_list_dependencies(cdg, cutter->set[place], GL_FORWARD, list);
     unsigned count = 0;
 
     for (unsigned i = 0; i < n; i++) {
-        const struct gl_cut_node *to =
-            node_at(cutter, gl_node_after(turns, list[i]));
+        const struct gl_cut_vertex *to =
+            vertex_at(cutter, gl_vertex_after(cdg, list[i]));
 
         if (to->search == cutter->search && to->place >= cutter->size)
             list[count++] = list[i];
@@ -109,32 +113,32 @@ unsigned gl_list_cut(const struct gl_cutter *cutter, uint32_t place,
 }
 
 /* Returns how much heavier that makes the cut. */
-static double add_to_set(struct gl_cutter *cutter, struct gl_cut_node *node)
+static double add_to_set(struct gl_cutter *cutter, struct gl_cut_vertex *vertex)
 {
-    struct gl_passage list[GL_MOST_NEIGHBOURS];
-    double change = -node->inflow;
+    struct gl_turn_dependency list[GL_MOST_NEIGHBOURS];
+    double change = -vertex->inflow;
 
-    node->place = cutter->size++;
-    cutter->set[node->place] = node->id;
-    for (unsigned i = gl_list_cut(cutter, node->place, list); i-- > 0;) {
-        struct gl_cut_node *to =
-            node_at(cutter, gl_node_after(cutter->draft->turns, list[i]));
+    vertex->place = cutter->size++;
+    cutter->set[vertex->place] = vertex->id;
+    for (unsigned i = gl_list_cut(cutter, vertex->place, list); i-- > 0;) {
+        struct gl_cut_vertex *to =
+            vertex_at(cutter, gl_vertex_after(cutter->draft->cdg, list[i]));
         float weight = weight_of(cutter, list[i]);
 
         change += weight;
         to->inflow += weight;
         gl_heap_push(&cutter->heap,
                      gl_heap_key((float)(1 / to->inflow),
-                                 (uint32_t)(to - cutter->nodes)));
+                                 (uint32_t)(to - cutter->vertices)));
     }
     return change;
 }
 
-double gl_find_cut(struct gl_cutter *cutter, struct gl_passage turn)
+double gl_find_cut(struct gl_cutter *cutter, struct gl_turn_dependency turn)
 {
-    const struct gl_turns *turns = cutter->draft->turns;
-    gl_node_id first = gl_node_after(turns, turn);
-    gl_node_id last = gl_node_before(turns, turn);
+    const struct gl_route_cdg *cdg = cutter->draft->cdg;
+    gl_vertex_id first = gl_vertex_after(cdg, turn);
+    gl_vertex_id last = gl_vertex_before(cdg, turn);
     uint32_t best_size = 0;
 
     /* Rounding must not make an immovable turn look movable. */
@@ -142,14 +146,14 @@ double gl_find_cut(struct gl_cutter *cutter, struct gl_passage turn)
 
     mark_ways_back(cutter, first, last);
     cutter->size = 0;
-    gl_heap_push(&cutter->heap, gl_node_number(turns, first));
+    gl_heap_push(&cutter->heap, gl_vertex_number(cdg, first));
     while (cutter->heap.size) {
-        struct gl_cut_node *node =
-            &cutter->nodes[(uint32_t)gl_heap_pop(&cutter->heap)];
+        struct gl_cut_vertex *vertex =
+            &cutter->vertices[(uint32_t)gl_heap_pop(&cutter->heap)];
 
-        if (node == node_at(cutter, last) || node->place != GL_NONE)
+        if (vertex == vertex_at(cutter, last) || vertex->place != GL_NONE)
             continue;
-        weight += add_to_set(cutter, node);
+        weight += add_to_set(cutter, vertex);
         if (weight < lightest) {
             lightest = weight;
             best_size = cutter->size;

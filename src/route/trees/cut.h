@@ -4,8 +4,8 @@
 #define GL_ROUTE_CUT_H
 
 #include "draft.h"
+#include "route/cdg/order.h"
 #include "route/graph/heap.h"
-#include "route/turns/order.h"
 
 #define GL_IMMOVABLE 1e9F
 
@@ -14,16 +14,16 @@ struct gl_cutter {
     float *weights; /* [state * n_turns + turn] */
     float pair_weight;
 
-    /* By link: NULL, or the arc of a turn from it that must stay.  The spanning
-     * forest's turns always do. */
+    /* By link: NULL, or the arc of a turn from it that must stay.  The escape
+     * tree's turns always do. */
     const struct gl_link **kept;
 
-    /* The latest cut leaves the first 'size' nodes of 'set'. */
-    gl_node_id *set;
+    /* The latest cut leaves the first 'size' vertices of 'set'. */
+    gl_vertex_id *set;
     uint32_t size;
 
     int64_t effort; /* Counts down; the caller sets it. */
-    struct gl_cut_node *nodes;
+    struct gl_cut_vertex *vertices;
     uint32_t search;
     struct gl_heap heap;
 };
@@ -32,14 +32,14 @@ struct gl_cutter {
 void gl_cutter_init(struct gl_cutter *cutter, const struct gl_draft *draft,
                     struct gl_arena *memory);
 
-void gl_add_to_turn(struct gl_cutter *cutter, struct gl_passage turn,
+void gl_add_to_turn(struct gl_cutter *cutter, struct gl_turn_dependency turn,
                     float pairs);
 
 /* For a turn that closes a cycle.  Returns GL_IMMOVABLE if there is no cut. */
-double gl_find_cut(struct gl_cutter *cutter, struct gl_passage turn);
+double gl_find_cut(struct gl_cutter *cutter, struct gl_turn_dependency turn);
 
-/* Lists the turns of the latest cut that leave its node number 'place'. */
+/* Lists the turns of the latest cut that leave its vertex number 'place'. */
 unsigned gl_list_cut(const struct gl_cutter *cutter, uint32_t place,
-                     struct gl_passage *list);
+                     struct gl_turn_dependency *list);
 
 #endif

@@ -56,7 +56,7 @@ static void plant_base(struct gl_draft *draft, gl_switch_id sw)
     base->weight = draft->demand->senders[sw];
 }
 
-static struct gl_turns *create_turns(struct gl_draft *draft)
+static struct gl_route_cdg *create_cdg(struct gl_draft *draft)
 {
     struct gl_scheme scheme = draft->scheme;
     unsigned n_states = scheme.n_layers, n_lanes = scheme.n_layers;
@@ -64,10 +64,10 @@ static struct gl_turns *create_turns(struct gl_draft *draft)
     if (scheme.fold == GL_FOLD_BY_TURN)
         n_states = n_lanes = scheme.n_lanes;
     if (scheme.fold == GL_FOLD_BY_AXIS)
-        for (n_lanes = 1; 2 * n_lanes <= draft->task->budget.n_lanes;)
+        for (n_lanes = 1; 2 * n_lanes <= draft->task->pool.n_lanes;)
             n_lanes *= 2;
-    return gl_turns_create(draft->graph, scheme.fold, n_states, n_lanes,
-                           &draft->memory);
+    return gl_route_cdg_create(draft->graph, scheme.fold, n_states, n_lanes,
+                               &draft->memory);
 }
 
 static bool allocate(struct gl_draft *draft)
@@ -78,7 +78,7 @@ static bool allocate(struct gl_draft *draft)
     struct gl_error err;
 
     draft->routing = gl_routing_reserve(graph->fabric, &err);
-    draft->turns = create_turns(draft);
+    draft->cdg = create_cdg(draft);
     draft->pairs =
         draft->scheme.n_layers > 1
             ? (struct gl_pair_layers){GL_NEW_UNSET(memory, n * n, gl_layer), n}
@@ -86,17 +86,16 @@ static bool allocate(struct gl_draft *draft)
     draft->rows.trees =
         GL_NEW(memory, graph->fabric->n_rows + n, struct gl_tree);
     draft->bases.trees = GL_NEW(memory, GL_MAX_VARIANTS * n, struct gl_tree);
-    draft->spans = GL_NEW(memory, graph->n_links, bool);
+    draft->on_escape_tree = GL_NEW(memory, graph->n_links, bool);
     if (!draft->routing || memory->failed)
         return false;
     gl_loads_init(&draft->loads, graph, memory);
-    gl_view_init(&draft->view, draft->turns, &draft->loads, draft->pairs,
-                 memory);
+    gl_view_init(&draft->view, draft->cdg, &draft->loads, draft->pairs, memory);
     for (unsigned i = 0; i < GL_N_WORKERS; i++) {
         struct gl_worker *worker = &draft->workers[i];
 
         gl_loads_init(&worker->loads, graph, memory);
-        gl_view_init(&worker->view, draft->turns, &worker->loads, draft->pairs,
+        gl_view_init(&worker->view, draft->cdg, &worker->loads, draft->pairs,
                      memory);
     }
     draft->rows.n_trees = graph->fabric->n_rows;
@@ -120,8 +119,8 @@ static void clear_share(void *context, unsigned worker, size_t share)
     memset(draft->routing->ports + first * n, GL_NO_PORT, (end - first) * n);
 }
 
-struct gl_draft *gl_draft_create(const struct gl_task *task, const char *plan,
-                                 struct gl_scheme scheme)
+struct gl_draft *gl_draft_create(const struct gl_task *task,
+                                 const char *strategy, struct gl_scheme scheme)
 {
     struct gl_arena memory = {0};
     struct gl_draft *draft = GL_NEW(&memory, 1, struct gl_draft);
@@ -132,17 +131,17 @@ struct gl_draft *gl_draft_create(const struct gl_task *task, const char *plan,
                                .graph = scheme.by_cable ? task->graph_by_cable
                                                         : task->graph,
                                .demand = &task->demand,
-                               .plan = plan,
+                               .strategy = strategy,
                                .scheme = scheme,
                                .n_variants = 1,
-                               .span_layers = 1,
+                               .escape_layers = 1,
                                .memory = memory};
     if (!allocate(draft))
         return gl_draft_if(draft, false);
     draft->effort_of_relief =
         GL_MAX(GL_EFFORT_OF_RELIEF,
                (int64_t)draft->graph->n_switches * draft->graph->n_switches);
-    draft->turns->effort = gl_effort_of_stage(draft->graph);
+    draft->cdg->effort = gl_effort_of_stage(draft->graph);
 
     /* Touching new memory is slow enough to be worth threads. */
     gl_parallel_for(task->options.threads, task->options.threads, clear_share,

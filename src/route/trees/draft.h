@@ -1,5 +1,18 @@
-/* One attempt at routing a fabric: its trees, and the turns and loads that go
- * with them.  Steps that work on a draft return false if memory runs out. */
+/* A draft is one attempt at routing a fabric: its trees, with the CDG and the
+ * link loads that go with them.
+ *
+ * A forwarding table picks the port by destination alone, so the routes to one
+ * LID form a tree (tree.h).  Candidate paths are first fitted into the CDG, and
+ * those that would close a cycle are cut off (fit.h).  The switches behind them
+ * then grow new routes outwards from the destination, through turns that the
+ * cycle check admits (grow.h, settle.h).  A switch that is still stuck follows
+ * the escape tree, whose turns were admitted first (escape.h).
+ *
+ * Searching for routes within the CDG, with escape paths for the impasses, is
+ * the method of Nue (Domke, Hoefler and Matsuoka, "Routing on the Dependency
+ * Graph", 2016).
+ *
+ * Steps that work on a draft return false if memory runs out. */
 #ifndef GL_ROUTE_DRAFT_H
 #define GL_ROUTE_DRAFT_H
 
@@ -27,27 +40,27 @@ struct gl_draft {
     const struct gl_task *task;
     const struct gl_graph *graph;
     const struct gl_demand *demand;
-    const char *plan;
+    const char *strategy;
     struct gl_scheme scheme;
 
     struct gl_routing *routing; /* Only its ports are filled before export. */
-    struct gl_turns *turns;
+    struct gl_route_cdg *cdg;
     struct gl_pair_layers pairs;
 
     /* One tree for each row of the tables, then one for each switch without. */
     struct gl_forest rows;
 
-    /* The trees that layouts are planned with: [variant * n_switches + root].
-     * They live in rows of their switch, and weigh as much as all of those.
+    /* The trees that strategies work with: [variant * n_switches + root].  They
+     * live in rows of their switch, and weigh as much as all of those.
      * Variants above 0 stand for further LIDs, and are variant 0 again at a
      * switch without such rows. */
     struct gl_forest bases;
     unsigned n_variants;
 
-    /* The spanning forest for multicast and escape, by link, both ways, and the
-     * layers that hold its turns. */
-    bool *spans;
-    gl_states span_layers;
+    /* The escape tree, by link, both ways, and the layers that hold its
+     * turns. */
+    bool *on_escape_tree;
+    gl_states escape_layers;
 
     /* By switch, for the trees' 'former' ports; GL_NONE for a new one. */
     const gl_switch_id *former_switch;
@@ -61,8 +74,8 @@ struct gl_draft {
 };
 
 /* Returns a draft with no routes, for gl_draft_free(), or NULL. */
-struct gl_draft *gl_draft_create(const struct gl_task *task, const char *plan,
-                                 struct gl_scheme scheme);
+struct gl_draft *gl_draft_create(const struct gl_task *task,
+                                 const char *strategy, struct gl_scheme scheme);
 void gl_draft_free(struct gl_draft *draft);
 
 /* Frees the draft and returns NULL, unless 'ok'. */
@@ -118,10 +131,10 @@ static inline struct gl_forest gl_first_bases(const struct gl_draft *draft)
     return (struct gl_forest){draft->bases.trees, draft->graph->n_switches};
 }
 
-static inline struct gl_gate gl_gate_of(const struct gl_draft *draft,
-                                        unsigned patience)
+static inline struct gl_cycle_check
+gl_cycle_check_of(const struct gl_draft *draft, unsigned search_budget)
 {
-    return (struct gl_gate){draft->turns, patience};
+    return (struct gl_cycle_check){draft->cdg, search_budget};
 }
 
 #endif

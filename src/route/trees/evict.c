@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/util.h"
+#include "escape.h"
 #include "fit.h"
-#include "span.h"
 
 /* In pairs: what a turn gains each time it is forced, so that two cannot evict
  * each other for ever. */
@@ -43,11 +43,11 @@ static bool leaves_by(const struct gl_graph *graph, const struct gl_tree *tree,
     return link && link->arc == arc;
 }
 
-static void evict(struct gl_evictor *evictor, struct gl_passage turn)
+static void evict(struct gl_evictor *evictor, struct gl_turn_dependency turn)
 {
     const struct gl_draft *draft = evictor->draft;
 
-    gl_turns_evict(draft->turns, turn);
+    gl_route_cdg_evict(draft->cdg, turn);
     evictor->evicted[gl_turn_number(turn.in, turn.out)] |= gl_state(turn.state);
     for (gl_switch_id root = 0; root < draft->graph->n_switches; root++)
         evictor->is_harmed[root] |=
@@ -55,10 +55,11 @@ static void evict(struct gl_evictor *evictor, struct gl_passage turn)
             leaves_by(draft->graph, gl_base(draft, 0, root), turn.out);
 }
 
-static bool insist(const struct gl_evictor *evictor, struct gl_passage turn)
+static bool insist(const struct gl_evictor *evictor,
+                   struct gl_turn_dependency turn)
 {
-    return gl_admit(gl_gate_of(evictor->draft, GL_INSISTENT), turn.in, turn.out,
-                    gl_state(turn.state));
+    return gl_admit(gl_cycle_check_of(evictor->draft, GL_FULL_SEARCH), turn.in,
+                    turn.out, gl_state(turn.state));
 }
 
 void gl_evictor_start_choosing(struct gl_evictor *evictor)
@@ -73,10 +74,10 @@ float gl_harm_of_forcing(struct gl_evictor *evictor, const struct gl_link *in,
     struct gl_cutter *cutter = &evictor->cutter;
     double harm = 0;
 
-    if (evictor->draft->graph->hubs[out->from].is_drained)
+    if (evictor->draft->graph->adjacency[out->from].is_drained)
         return GL_IMMOVABLE;
     GL_FOR_EACH_BIT (state, states) {
-        struct gl_passage turn = {in->arc, out->arc, state};
+        struct gl_turn_dependency turn = {in->arc, out->arc, state};
         double cut = evictor->last_cut;
 
         if (insist(evictor, turn))
@@ -90,9 +91,9 @@ float gl_harm_of_forcing(struct gl_evictor *evictor, const struct gl_link *in,
     return (float)harm;
 }
 
-static bool force(struct gl_evictor *evictor, struct gl_passage turn)
+static bool force(struct gl_evictor *evictor, struct gl_turn_dependency turn)
 {
-    struct gl_passage list[GL_MOST_NEIGHBOURS];
+    struct gl_turn_dependency list[GL_MOST_NEIGHBOURS];
 
     if (insist(evictor, turn))
         return true;
@@ -100,7 +101,7 @@ static bool force(struct gl_evictor *evictor, struct gl_passage turn)
     if (gl_find_cut(&evictor->cutter, turn) >= GL_IMMOVABLE)
         return false;
     gl_add_to_turn(&evictor->cutter, turn, GRUDGE);
-    gl_turns_conclude(evictor->draft->turns, true);
+    gl_route_cdg_conclude(evictor->draft->cdg, true);
     for (uint32_t place = 0; place < evictor->cutter.size; place++)
         for (unsigned i = gl_list_cut(&evictor->cutter, place, list); i-- > 0;)
             evict(evictor, list[i]);
@@ -111,7 +112,8 @@ bool gl_force_turn(struct gl_evictor *evictor, const struct gl_link *in,
                    const struct gl_link *out, gl_states states)
 {
     GL_FOR_EACH_BIT (state, states)
-        if (!force(evictor, (struct gl_passage){in->arc, out->arc, state}))
+        if (!force(evictor,
+                   (struct gl_turn_dependency){in->arc, out->arc, state}))
             return false;
     return true;
 }
@@ -136,7 +138,7 @@ static bool add_harm(void *context, const struct gl_link *in,
     return estimate->harm < estimate->limit;
 }
 
-/* Of the links that could join two pieces of the spanning forest. */
+/* Of the links that could join two pieces of the escape tree. */
 static const struct gl_link *find_mildest_join(struct gl_evictor *evictor,
                                                gl_switch_id *piece)
 {
@@ -146,38 +148,38 @@ static const struct gl_link *find_mildest_join(struct gl_evictor *evictor,
 
     gl_evictor_start_choosing(evictor);
     GL_FOR_ALL_LINKS (link, draft->graph) {
-        if (!gl_span_could_join(draft, piece, link) ||
+        if (!gl_escape_could_join(draft, piece, link) ||
             evictor->cutter.effort <= evictor->last_effort)
             continue;
         estimate.harm = 0;
-        gl_span_add(draft, link);
+        gl_escape_add(draft, link);
         if (gl_for_each_turn_near(draft, link, add_harm, &estimate)) {
             estimate.limit = estimate.harm;
             best = link;
         }
-        gl_span_set(draft, link, false);
-        gl_turns_conclude(draft->turns, false);
+        gl_escape_set(draft, link, false);
+        gl_route_cdg_conclude(draft->cdg, false);
     }
     return best;
 }
 
-static void force_span_turns(struct gl_evictor *evictor)
+static void force_escape_turns(struct gl_evictor *evictor)
 {
-    gl_for_each_span_turn(evictor->draft, evictor->draft->span_layers,
-                          force_turn, evictor);
-    gl_turns_conclude(evictor->draft->turns, true);
+    gl_for_each_escape_turn(evictor->draft, evictor->draft->escape_layers,
+                            force_turn, evictor);
+    gl_route_cdg_conclude(evictor->draft->cdg, true);
 }
 
-void gl_force_span(struct gl_evictor *evictor)
+void gl_force_escape_tree(struct gl_evictor *evictor)
 {
     struct gl_draft *draft = evictor->draft;
     gl_switch_id *piece = draft->view.scratch;
 
-    while (!gl_span_extend(draft, piece)) {
-        gl_span_add(draft, find_mildest_join(evictor, piece));
-        force_span_turns(evictor);
-        gl_turns_reopen(draft->turns);
+    while (!gl_escape_extend(draft, piece)) {
+        gl_escape_add(draft, find_mildest_join(evictor, piece));
+        force_escape_turns(evictor);
+        gl_route_cdg_reopen(draft->cdg);
     }
-    gl_span_complete(draft);
-    force_span_turns(evictor);
+    gl_escape_complete(draft);
+    force_escape_turns(evictor);
 }

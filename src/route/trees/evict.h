@@ -44,8 +44,8 @@ float gl_harm_of_forcing(struct gl_evictor *evictor, const struct gl_link *in,
 bool gl_force_turn(struct gl_evictor *evictor, const struct gl_link *in,
                    const struct gl_link *out, gl_states states);
 
-/* Completes the spanning forest by the links that do least harm, and forces its
+/* Completes the escape tree by the links that do least harm, and forces its
  * turns, which always can be. */
-void gl_force_span(struct gl_evictor *evictor);
+void gl_force_escape_tree(struct gl_evictor *evictor);
 
 #endif

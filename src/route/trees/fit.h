@@ -1,6 +1,6 @@
-/* From wishes to turns.  Wishes without a cycle are taken whole; otherwise the
- * lightest turn of each cycle gives way.  Weights are by
- * [state * n_turns + turn]. */
+/* Fits candidate paths into the CDG.  If their turns hold no cycle they are
+ * taken whole; otherwise the lightest turn of each cycle gives way.  Weights
+ * are by [state * n_turns + turn]. */
 #ifndef GL_ROUTE_FIT_H
 #define GL_ROUTE_FIT_H
 
@@ -11,13 +11,13 @@
 void gl_weigh_tree(struct gl_view *view, const struct gl_tree *tree, float sign,
                    float (*flow)[GL_N_SLS], float *weights);
 
-/* Starts the turns anew, with the spanning forest and then, heaviest first,
- * those that have a weight above 0. */
-bool gl_fit_weights(struct gl_draft *draft, unsigned patience,
+/* Starts the turns anew, with the escape tree and then, heaviest first, those
+ * that have a weight above 0. */
+bool gl_fit_weights(struct gl_draft *draft, unsigned search_budget,
                     const float *weights);
 
-/* Starts them anew from the spanning forest and what 'forest' takes, unroutes
- * the switches that do not fit, and sums the loads. */
+/* Starts them anew from the escape tree and what 'forest' takes, unroutes the
+ * switches that do not fit, and sums the loads. */
 bool gl_fit_forest(struct gl_draft *draft, const struct gl_forest *forest);
 
 /* Unroutes the switches whose paths cannot be admitted, and takes their flows

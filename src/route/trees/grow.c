@@ -69,23 +69,26 @@ static float price_of(const struct gl_grower *grower,
 /* Routes 'sw' through a neighbour that is 'length' hops from the root, by the
  * turns that are allowed if it can.  Otherwise lowers 'next' to the length of
  * its next nearest neighbour. */
-static bool grow_to(struct gl_grower *grower, struct gl_growth *growth,
+static bool grow_to(struct gl_grower *grower, struct gl_grow_options *growth,
                     gl_switch_id sw, unsigned length, unsigned *next)
 {
     struct gl_view *view = grower->view;
     const struct gl_tree *tree = view->tree;
     const uint8_t *hops = gl_hops_to(view->graph->hops, tree->root);
     gl_states own = gl_own_needs(view, sw);
-    struct way best = {0}, doubtful[GL_MAX_PORTS];
-    unsigned n_doubtful = 0;
+    struct way best = {0}, unchecked[GL_MAX_PORTS];
+    unsigned n_unchecked = 0;
 
-    const struct gl_hub *hub = &view->graph->hubs[sw];
+    const struct gl_adjacency *adjacent = &view->graph->adjacency[sw];
     const struct gl_link *link =
-        hub->links + (growth->takes_first ? tree->root % hub->n_links : 0);
+        adjacent->links +
+        (growth->takes_first ? tree->root % adjacent->n_links : 0);
 
-    for (unsigned left = hub->n_links;
+    for (unsigned left = adjacent->n_links;
          left-- > 0 && !(best.link && growth->takes_first);
-         link = link + 1 < hub->links + hub->n_links ? link + 1 : hub->links) {
+         link = link + 1 < adjacent->links + adjacent->n_links
+                    ? link + 1
+                    : adjacent->links) {
         if (hops[link->to] > length || !gl_is_routed(tree, link->to)) {
             *next = GL_MIN(*next, gl_is_routed(tree, link->to) ? hops[link->to]
                                                                : GL_UNROUTED);
@@ -104,27 +107,27 @@ static bool grow_to(struct gl_grower *grower, struct gl_growth *growth,
         if (!(own & ~gl_view_fits(view, link)))
             best = way;
         else
-            doubtful[n_doubtful++] = way;
+            unchecked[n_unchecked++] = way;
     }
     gl_view_know(view, sw);
     if (best.link)
-        return gl_view_attach(view, growth->patience, best.link);
-    while (growth->new_paths && n_doubtful > 0) {
-        struct way *cheapest = doubtful;
+        return gl_view_attach(view, growth->search_budget, best.link);
+    while (growth->new_paths && n_unchecked > 0) {
+        struct way *cheapest = unchecked;
 
-        for (struct way *way = doubtful; way < doubtful + n_doubtful; way++)
+        for (struct way *way = unchecked; way < unchecked + n_unchecked; way++)
             cheapest = way->price < cheapest->price ? way : cheapest;
-        if (gl_view_attach(view, growth->patience, cheapest->link)) {
+        if (gl_view_attach(view, growth->search_budget, cheapest->link)) {
             growth->new_paths--;
             return true;
         }
-        *cheapest = doubtful[--n_doubtful];
+        *cheapest = unchecked[--n_unchecked];
     }
     return false;
 }
 
 static bool may_take(const struct gl_grower *grower,
-                     const struct gl_growth *growth, gl_switch_id sw,
+                     const struct gl_grow_options *growth, gl_switch_id sw,
                      unsigned n_hops)
 {
     const struct gl_graph *graph = grower->view->graph;
@@ -136,11 +139,12 @@ static bool may_take(const struct gl_grower *grower,
             n_hops <= gl_path_length(graph, growth->guide, sw));
 }
 
-bool gl_grow_tree(struct gl_grower *grower, const struct gl_growth *growth)
+bool gl_grow_tree(struct gl_grower *grower,
+                  const struct gl_grow_options *growth)
 {
     const struct gl_tree *tree = grower->view->tree;
     const uint8_t *hops = gl_hops_to(grower->view->graph->hops, tree->root);
-    struct gl_growth left = *growth;
+    struct gl_grow_options left = *growth;
 
     for (unsigned length = 0; grower->n_waiting && length != GL_UNROUTED;) {
         unsigned next = GL_UNROUTED;

@@ -17,8 +17,8 @@ struct gl_grower {
 
 #define GL_ANY_NUMBER UINT32_MAX
 
-struct gl_growth {
-    unsigned patience;
+struct gl_grow_options {
+    unsigned search_budget;
     uint32_t new_paths; /* How many switches may ask for new turns. */
     bool takes_first;   /* Any path that fits will do, whatever its price. */
     bool is_shortest;   /* No path may detour. */
@@ -34,7 +34,8 @@ void gl_grower_open(struct gl_grower *grower, struct gl_view *view,
                     const struct gl_tree *tree);
 
 /* Returns whether the tree is whole.  Just the unrouted are left waiting. */
-bool gl_grow_tree(struct gl_grower *grower, const struct gl_growth *growth);
+bool gl_grow_tree(struct gl_grower *grower,
+                  const struct gl_grow_options *growth);
 
 /* Gives the switches of a path, listed from the root outwards, their links in
  * it, whose turns must be allowed.  Those behind a switch that moves are left

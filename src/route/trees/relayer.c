@@ -9,22 +9,23 @@ bool gl_move_list(struct gl_move *move, const struct gl_graph *graph,
     return move->n_switches > 0;
 }
 
-static bool admit_from(struct gl_gate gate, const struct gl_tree *tree,
+static bool admit_from(struct gl_cycle_check check, const struct gl_tree *tree,
                        gl_switch_id sw, unsigned layer)
 {
-    return gl_admit_path(gate, tree, gl_next_link(gate.turns->graph, tree, sw),
+    return gl_admit_path(check, tree, gl_next_link(check.cdg->graph, tree, sw),
                          gl_state(layer));
 }
 
-static bool admit_pair(const struct gl_draft *draft, struct gl_gate gate,
-                       gl_switch_id a, gl_switch_id b, unsigned layer)
+static bool admit_pair(const struct gl_draft *draft,
+                       struct gl_cycle_check check, gl_switch_id a,
+                       gl_switch_id b, unsigned layer)
 {
-    unsigned mark = draft->turns->n_journal;
+    unsigned mark = draft->cdg->n_journal;
 
     for (unsigned variant = 0; variant < draft->n_variants; variant++) {
-        if (!admit_from(gate, gl_base(draft, variant, b), a, layer) ||
-            !admit_from(gate, gl_base(draft, variant, a), b, layer)) {
-            gl_turns_undo(draft->turns, mark);
+        if (!admit_from(check, gl_base(draft, variant, b), a, layer) ||
+            !admit_from(check, gl_base(draft, variant, a), b, layer)) {
+            gl_route_cdg_undo(draft->cdg, mark);
             return false;
         }
     }
@@ -34,38 +35,39 @@ static bool admit_pair(const struct gl_draft *draft, struct gl_gate gate,
 static gl_states refusals_from(const struct gl_draft *draft,
                                const struct gl_tree *tree, gl_switch_id sw)
 {
-    return gl_refusals(draft->turns, tree,
-                       gl_next_link(draft->graph, tree, sw));
+    return gl_refusals(draft->cdg, tree, gl_next_link(draft->graph, tree, sw));
 }
 
 /* Returns the layer that now holds the pair, or GL_NO_LAYER. */
-static unsigned refit_pair(const struct gl_draft *draft, struct gl_gate gate,
-                           gl_switch_id sw, const struct gl_tree *moved)
+static unsigned refit_pair(const struct gl_draft *draft,
+                           struct gl_cycle_check check, gl_switch_id sw,
+                           const struct gl_tree *moved)
 {
     unsigned current = gl_layer_of(draft, moved->root, sw);
 
     if (draft->scheme.n_layers == 1)
-        return admit_from(gate, moved, sw, 0) ? 0 : GL_NO_LAYER;
+        return admit_from(check, moved, sw, 0) ? 0 : GL_NO_LAYER;
 
     gl_states refused = refusals_from(draft, moved, sw);
 
     if (!(refused >> current & 1) &&
-        admit_pair(draft, gate, sw, moved->root, current))
+        admit_pair(draft, check, sw, moved->root, current))
         return current;
     refused |= refusals_from(draft, gl_base(draft, 0, sw), moved->root);
     for (unsigned layer = 0; layer < draft->scheme.n_layers; layer++)
         if (layer != current && !(refused >> layer & 1) &&
-            admit_pair(draft, gate, sw, moved->root, layer))
+            admit_pair(draft, check, sw, moved->root, layer))
             return layer;
     return GL_NO_LAYER;
 }
 
 bool gl_move_fit(struct gl_move *move, const struct gl_draft *draft,
-                 unsigned patience)
+                 unsigned search_budget)
 {
     for (uint32_t i = 0; i < move->n_switches; i++) {
-        move->layers[i].number = (uint8_t)refit_pair(
-            draft, gl_gate_of(draft, patience), move->switches[i], move->tree);
+        move->layers[i].number =
+            (uint8_t)refit_pair(draft, gl_cycle_check_of(draft, search_budget),
+                                move->switches[i], move->tree);
         if (move->layers[i].number == GL_NO_LAYER)
             return false;
     }
@@ -81,9 +83,10 @@ void gl_move_take_layers(const struct gl_move *move,
 }
 
 bool gl_move_settle(struct gl_move *move, const struct gl_draft *draft,
-                    unsigned patience)
+                    unsigned search_budget)
 {
-    if (!gl_turns_conclude(draft->turns, gl_move_fit(move, draft, patience)))
+    if (!gl_route_cdg_conclude(draft->cdg,
+                               gl_move_fit(move, draft, search_budget)))
         return false;
     gl_move_take_layers(move, draft);
     return true;

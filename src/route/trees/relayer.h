@@ -21,7 +21,7 @@ bool gl_move_list(struct gl_move *move, const struct gl_graph *graph,
 
 /* Admits the listed pairs' paths, for the caller to commit or undo. */
 bool gl_move_fit(struct gl_move *move, const struct gl_draft *draft,
-                 unsigned patience);
+                 unsigned search_budget);
 
 /* Gives the pairs the layers that were found. */
 void gl_move_take_layers(const struct gl_move *move,
@@ -29,6 +29,6 @@ void gl_move_take_layers(const struct gl_move *move,
 
 /* Both, and then commits or undoes. */
 bool gl_move_settle(struct gl_move *move, const struct gl_draft *draft,
-                    unsigned patience);
+                    unsigned search_budget);
 
 #endif

@@ -18,9 +18,9 @@
 
 enum { ATTEMPTS = 6, STEPS_PER_TURN = 16, MOST_STEPS = 16384 };
 
-struct gl_step {
+struct gl_rescue_step {
     const struct gl_link *link;
-    const struct gl_step *before; /* NULL at the start. */
+    const struct gl_rescue_step *before; /* NULL at the start. */
     float cost;
     gl_states states;
     uint16_t n_before;
@@ -47,14 +47,15 @@ void gl_rescuer_init(struct gl_rescuer *rescuer, const struct gl_draft *draft,
 
     *rescuer = (struct gl_rescuer){
         .is_pinned = GL_NEW(memory, graph->n_switches, bool),
-        .steps = gl_arena_reserve(memory, MOST_STEPS, sizeof(struct gl_step)),
+        .steps =
+            gl_arena_reserve(memory, MOST_STEPS, sizeof(struct gl_rescue_step)),
         .keys = gl_arena_reserve(memory, MOST_STEPS, sizeof(uint64_t)),
         .visits = GL_NEW(memory, graph->n_links, struct gl_visit),
         .path = GL_NEW(memory, graph->n_switches, const struct gl_link *)};
     gl_grower_init(&rescuer->grower, draft, memory);
 }
 
-static bool passes(const struct gl_step *step, gl_switch_id sw)
+static bool passes(const struct gl_rescue_step *step, gl_switch_id sw)
 {
     for (; step; step = step->before)
         if (step->link->from == sw)
@@ -65,23 +66,24 @@ static bool passes(const struct gl_step *step, gl_switch_id sw)
 /* A link is worth reaching again only in another lane, or with fewer layers to
  * carry. */
 static bool is_dominated(const struct search *search,
-                         const struct gl_step *step)
+                         const struct gl_rescue_step *step)
 {
     const struct gl_visit *visit = &search->rescuer->visits[step->link->id];
 
     if (visit->search != search->rescuer->search)
         return false;
-    if (search->view->turns->fold == GL_FOLD_BY_TURN)
+    if (search->view->cdg->fold == GL_FOLD_BY_TURN)
         return !(step->states & ~visit->states);
     return __builtin_popcount(step->states) >=
            __builtin_popcount(visit->states);
 }
 
-static void note_visit(const struct search *search, const struct gl_step *step)
+static void note_visit(const struct search *search,
+                       const struct gl_rescue_step *step)
 {
     struct gl_visit *visit = &search->rescuer->visits[step->link->id];
     bool adds = visit->search == search->rescuer->search &&
-                search->view->turns->fold == GL_FOLD_BY_TURN;
+                search->view->cdg->fold == GL_FOLD_BY_TURN;
 
     *visit =
         (struct gl_visit){search->rescuer->search,
@@ -116,7 +118,7 @@ static float harm_of_opening(const struct search *search,
 }
 
 /* Among equals the latest step comes first, which dives to the root. */
-static void queue_step(struct search *search, const struct gl_step *step)
+static void queue_step(struct search *search, const struct gl_rescue_step *step)
 {
     const struct gl_view *view = search->view;
     const uint8_t *hops = gl_hops_to(view->graph->hops, view->tree->root);
@@ -126,19 +128,18 @@ static void queue_step(struct search *search, const struct gl_step *step)
                              ~(uint32_t)(step - search->rescuer->steps)));
 }
 
-static void add_step(struct search *search, struct gl_step step)
+static void add_step(struct search *search, struct gl_rescue_step step)
 {
     struct gl_rescuer *rescuer = search->rescuer;
-    const struct gl_turns *turns = search->view->turns;
+    const struct gl_route_cdg *cdg = search->view->cdg;
     const uint8_t *hops =
-        gl_hops_to(turns->graph->hops, search->view->tree->root);
+        gl_hops_to(cdg->graph->hops, search->view->tree->root);
 
     if (step.before) {
-        const struct gl_turn *turn =
-            gl_turn(turns, step.before->link, step.link);
+        const struct gl_turn *turn = gl_turn(cdg, step.before->link, step.link);
 
         step.n_before = step.before->n_before + 1;
-        if ((turn->refused & step.before->states && !turns->is_sealed &&
+        if ((turn->refused & step.before->states && !cdg->is_sealed &&
              !search->rescue->evictor) ||
             step.n_before + hops[step.link->to] >=
                 (int)rescuer->grower.most_hops)
@@ -146,7 +147,7 @@ static void add_step(struct search *search, struct gl_step step)
         step.cost += step.before->cost;
         if (step.before->states & ~turn->allowed)
             step.cost += harm_of_opening(search, step.before->link, step.link);
-        step.states |= gl_states_after(turns, turn, step.before->states);
+        step.states |= gl_states_after(cdg, turn, step.before->states);
     }
     if (rescuer->n_steps == search->most_steps || is_dominated(search, &step))
         return;
@@ -166,8 +167,8 @@ static float toll_of(const struct gl_tolls *tolls, const struct gl_link *link)
             tolls->grudge[link->id]);
 }
 
-static void step_from(struct search *search, const struct gl_step *before,
-                      gl_switch_id sw)
+static void step_from(struct search *search,
+                      const struct gl_rescue_step *before, gl_switch_id sw)
 {
     const struct gl_view *view = search->view;
     const struct gl_tolls *tolls = search->rescue->tolls;
@@ -186,25 +187,27 @@ static void step_from(struct search *search, const struct gl_step *before,
             continue;
         if ((!moves || !search->rescuer->is_pinned[sw]) &&
             !(before && link->to == before->link->from))
-            add_step(search,
-                     (struct gl_step){link, before,
-                                      1 + (moves ? harm : 0) +
-                                          (tolls ? toll_of(tolls, link) : 0),
-                                      gl_own_needs(view, sw), 0, false});
+            add_step(search, (struct gl_rescue_step){
+                                 link, before,
+                                 1 + (moves ? harm : 0) +
+                                     (tolls ? toll_of(tolls, link) : 0),
+                                 gl_own_needs(view, sw), 0, false});
     }
 }
 
-static bool admit_step(const struct search *search, const struct gl_step *step)
+static bool admit_step(const struct search *search,
+                       const struct gl_rescue_step *step)
 {
-    struct gl_gate gate = {search->view->turns, search->rescue->patience};
+    struct gl_cycle_check check = {search->view->cdg,
+                                   search->rescue->search_budget};
 
-    return !step->before ||
-           gl_admit(gate, step->before->link, step->link, step->before->states);
+    return !step->before || gl_admit(check, step->before->link, step->link,
+                                     step->before->states);
 }
 
 /* A turn is tried only once the search gets to it, and then taken back.  One
  * that takes force queues again, at its price. */
-static bool can_take(struct search *search, struct gl_step *step)
+static bool can_take(struct search *search, struct gl_rescue_step *step)
 {
     struct gl_evictor *evictor = search->rescue->evictor;
 
@@ -213,14 +216,14 @@ static bool can_take(struct search *search, struct gl_step *step)
 
     bool fits = step->is_forced || admit_step(search, step);
 
-    gl_turns_conclude(search->view->turns, false);
+    gl_route_cdg_conclude(search->view->cdg, false);
     if (fits || !evictor)
         return fits;
 
     float harm = gl_harm_of_forcing(evictor, step->before->link, step->link,
                                     step->before->states);
 
-    gl_turns_conclude(search->view->turns, false);
+    gl_route_cdg_conclude(search->view->cdg, false);
     step->is_forced = true;
     step->cost += HARM_OF_A_PAIR * harm;
     if (harm < GL_IMMOVABLE)
@@ -229,10 +232,11 @@ static bool can_take(struct search *search, struct gl_step *step)
 }
 
 /* Returns the path's last step, or NULL. */
-static const struct gl_step *find_path(struct search *search, gl_switch_id sw)
+static const struct gl_rescue_step *find_path(struct search *search,
+                                              gl_switch_id sw)
 {
     struct gl_rescuer *rescuer = search->rescuer;
-    const struct gl_step *last = NULL;
+    const struct gl_rescue_step *last = NULL;
 
     rescuer->search++;
     search->heap.size = rescuer->n_steps = 0;
@@ -240,7 +244,7 @@ static const struct gl_step *find_path(struct search *search, gl_switch_id sw)
         gl_evictor_start_choosing(search->rescue->evictor);
     step_from(search, NULL, sw);
     while (search->heap.size && !last) {
-        struct gl_step *step =
+        struct gl_rescue_step *step =
             &rescuer->steps[~(uint32_t)gl_heap_pop(&search->heap)];
 
         if (!can_take(search, step))
@@ -256,10 +260,11 @@ static const struct gl_step *find_path(struct search *search, gl_switch_id sw)
 }
 
 /* None of its turns may evict another. */
-static bool force_path(struct gl_evictor *evictor, const struct gl_step *last)
+static bool force_path(struct gl_evictor *evictor,
+                       const struct gl_rescue_step *last)
 {
     const struct gl_link **kept = evictor->cutter.kept;
-    const struct gl_step *step;
+    const struct gl_rescue_step *step;
     bool fits = true;
 
     for (step = last; step->before; step = step->before)
@@ -272,18 +277,20 @@ static bool force_path(struct gl_evictor *evictor, const struct gl_step *last)
     return fits;
 }
 
-static bool take_path(const struct search *search, const struct gl_step *last)
+static bool take_path(const struct search *search,
+                      const struct gl_rescue_step *last)
 {
     struct gl_rescuer *rescuer = search->rescuer;
     uint32_t length = 0;
     bool fits =
         !search->rescue->evictor || force_path(search->rescue->evictor, last);
 
-    for (const struct gl_step *step = last; fits && step; step = step->before)
+    for (const struct gl_rescue_step *step = last; fits && step;
+         step = step->before)
         fits = admit_step(search, step);
-    if (!gl_turns_conclude(search->view->turns, fits))
+    if (!gl_route_cdg_conclude(search->view->cdg, fits))
         return false;
-    for (const struct gl_step *step = last; step; step = step->before) {
+    for (const struct gl_rescue_step *step = last; step; step = step->before) {
         rescuer->path[length++] = step->link;
         rescuer->is_pinned[step->link->from] = true;
     }
@@ -305,7 +312,7 @@ bool gl_rescue(struct gl_rescuer *rescuer, const struct gl_rescue *rescue,
     /* Turns that fit alone may not fit together.  Each such failure leaves a
      * refusal that the next attempt avoids. */
     for (unsigned i = 0; i < ATTEMPTS && rescuer->effort > 0; i++) {
-        const struct gl_step *last = find_path(&search, sw);
+        const struct gl_rescue_step *last = find_path(&search, sw);
 
         if (!last)
             break;

@@ -15,7 +15,7 @@ struct gl_rescuer {
     int64_t effort; /* Counts down; the caller sets it. */
 
     uint32_t search, n_steps;
-    struct gl_step *steps;
+    struct gl_rescue_step *steps;
     struct gl_visit *visits; /* By link. */
     uint64_t *keys;
     const struct gl_link **path;
@@ -29,7 +29,7 @@ struct gl_tolls {
 };
 
 struct gl_rescue {
-    unsigned patience;
+    unsigned search_budget;
     bool is_deep;                 /* A long search finds a long path. */
     const struct gl_tolls *tolls; /* May be NULL. */
     const bool *is_barred;        /* By link, or NULL. */

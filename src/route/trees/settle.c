@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "escape.h"
 #include "evict.h"
 #include "fit.h"
 #include "rescue.h"
 #include "shards.h"
-#include "span.h"
 
 enum { FAILED_RESCUES = 40, EVICTION_ROUNDS = 100, FORCED_AT_ONCE = 2 };
 
@@ -20,7 +20,7 @@ struct settler {
     const struct gl_forest *forest;
     const struct gl_settling *settling;
     struct gl_rescuer rescuers[GL_N_WORKERS];
-    uint8_t *span_ports[GL_N_WORKERS];
+    uint8_t *escape_ports[GL_N_WORKERS];
     struct gl_forest agenda;
     enum stage stage;
     bool is_deep, must_escape;
@@ -28,15 +28,16 @@ struct settler {
 
 static bool may_escape(const struct gl_draft *draft)
 {
-    return !(gl_first_states(gl_count_layers(draft)) & ~draft->span_layers);
+    return !(gl_first_states(gl_count_layers(draft)) & ~draft->escape_layers);
 }
 
 /* Thrift lets all that can follow one new path before it opens the next. */
 static bool grow(const struct settler *settler, struct gl_grower *grower)
 {
-    struct gl_growth growth = {.patience = settler->settling->patience,
-                               .new_paths = GL_ANY_NUMBER,
-                               .takes_first = settler->settling->takes_first};
+    struct gl_grow_options growth = {
+        .search_budget = settler->settling->search_budget,
+        .new_paths = GL_ANY_NUMBER,
+        .takes_first = settler->settling->takes_first};
     uint32_t n_left = UINT32_MAX;
 
     if (!settler->settling->is_thrifty)
@@ -66,10 +67,11 @@ static bool rescue_in_other_layer(const struct settler *settler,
         return false;
     for (unsigned layer = 0; layer < draft->scheme.n_layers; layer++) {
         if (layer == own ||
-            (first && !gl_turns_conclude(
-                          draft->turns,
-                          gl_admit_path(gl_gate_of(draft, rescue->patience),
-                                        back, first, gl_state(layer)))))
+            (first &&
+             !gl_route_cdg_conclude(
+                 draft->cdg,
+                 gl_admit_path(gl_cycle_check_of(draft, rescue->search_budget),
+                               back, first, gl_state(layer)))))
             continue;
         gl_set_layer(draft, root, sw, layer);
         if (gl_rescue(rescuer, rescue, sw))
@@ -84,7 +86,7 @@ static bool complete_base(const struct settler *settler,
                           struct gl_rescuer *rescuer, bool is_deep)
 {
     struct gl_grower *grower = &rescuer->grower;
-    const struct gl_rescue rescue = {settler->settling->patience,
+    const struct gl_rescue rescue = {settler->settling->search_budget,
                                      .is_deep = is_deep};
     const uint8_t *hops =
         gl_hops_to(settler->draft->graph->hops, grower->view->tree->root);
@@ -116,8 +118,9 @@ static bool complete_base(const struct settler *settler,
 static void follow(const struct settler *settler, struct gl_rescuer *rescuer,
                    const struct gl_tree *safe, bool is_guide)
 {
-    const struct gl_growth growth = {settler->settling->patience, GL_ANY_NUMBER,
-                                     .guide = is_guide ? safe : NULL};
+    const struct gl_grow_options growth = {settler->settling->search_budget,
+                                           GL_ANY_NUMBER,
+                                           .guide = is_guide ? safe : NULL};
 
     while (!gl_grow_tree(&rescuer->grower, &growth))
         gl_follow(rescuer, safe, rescuer->grower.waiting[0]);
@@ -128,10 +131,10 @@ static void complete_tree(void *context, unsigned shard, struct gl_view *view,
 {
     struct settler *settler = context;
     struct gl_rescuer *rescuer = &settler->rescuers[shard];
-    const struct gl_tree span = {.root = tree->root,
-                                 .ports = settler->span_ports[shard]};
-    const struct gl_growth shortest = {
-        settler->settling->patience, GL_ANY_NUMBER,
+    const struct gl_tree escape = {.root = tree->root,
+                                   .ports = settler->escape_ports[shard]};
+    const struct gl_grow_options shortest = {
+        settler->settling->search_budget, GL_ANY_NUMBER,
         .takes_first = settler->settling->takes_first, .is_shortest = true};
 
     gl_grower_open(&rescuer->grower, view, tree);
@@ -142,13 +145,15 @@ static void complete_tree(void *context, unsigned shard, struct gl_view *view,
 
         /* Traffic to a switch without hosts should not use up the layers. */
     } else if ((settler->stage == BUSY_BASES ||
-                !gl_grow_tree(&rescuer->grower,
-                              &(struct gl_growth){.takes_first = true})) &&
+                !gl_grow_tree(
+                    &rescuer->grower,
+                    &(struct gl_grow_options){.takes_first = true})) &&
                !complete_base(settler, rescuer,
                               settler->is_deep || settler->must_escape) &&
                settler->must_escape) {
-        gl_span_ports(settler->draft, span.root, span.ports, view->scratch);
-        follow(settler, rescuer, &span, false);
+        gl_escape_ports(settler->draft, escape.root, escape.ports,
+                        view->scratch);
+        follow(settler, rescuer, &escape, false);
     }
 }
 
@@ -195,7 +200,7 @@ static bool force_one(struct gl_evictor *evictor, struct gl_rescuer *rescuer)
     const struct gl_grower *grower = &rescuer->grower;
     const struct gl_hops *all_hops = grower->view->graph->hops;
     const uint8_t *hops = gl_hops_to(all_hops, grower->view->tree->root);
-    const struct gl_rescue rescue = {GL_PATIENT, true, .evictor = evictor};
+    const struct gl_rescue rescue = {GL_LONG_SEARCH, true, .evictor = evictor};
 
     memset(rescuer->is_pinned, 0, all_hops->n_switches);
     for (unsigned distance = 1; distance <= all_hops->diameter; distance++)
@@ -241,7 +246,7 @@ static bool evict(struct settler *settler, int64_t effort)
     rescuer->effort = evictor.cutter.effort = effort;
     for (unsigned round = 0; is_busy && round < EVICTION_ROUNDS; round++) {
         is_busy = false;
-        draft->turns->effort = gl_effort_of_stage(draft->graph);
+        draft->cdg->effort = gl_effort_of_stage(draft->graph);
         GL_FOR_EACH_TREE (tree, settler->forest) {
             if (rescuer->effort + evictor.cutter.effort > effort &&
                 stage_of(draft, tree) != OTHER_TREES &&
@@ -251,16 +256,16 @@ static bool evict(struct settler *settler, int64_t effort)
                 is_busy = true;
             }
         }
-        gl_turns_reopen(draft->turns);
+        gl_route_cdg_reopen(draft->cdg);
     }
     gl_trim_losers(draft, settler->forest, evictor.evicted);
     gl_arena_release(&scratch);
     return true;
 }
 
-/* Evicts whatever keeps the spanning forest out of 'layers'. */
-static bool force_span(struct gl_draft *draft, const struct gl_forest *forest,
-                       gl_states layers)
+/* Evicts whatever keeps the escape tree out of 'layers'. */
+static bool force_escape_tree(struct gl_draft *draft,
+                              const struct gl_forest *forest, gl_states layers)
 {
     struct gl_arena scratch = {0};
     struct gl_evictor evictor;
@@ -270,13 +275,13 @@ static bool force_span(struct gl_draft *draft, const struct gl_forest *forest,
     bool ok = !scratch.failed;
 
     if (ok) {
-        gl_states held = draft->span_layers;
+        gl_states held = draft->escape_layers;
 
-        draft->span_layers |= layers;
-        gl_force_span(&evictor);
+        draft->escape_layers |= layers;
+        gl_force_escape_tree(&evictor);
         gl_trim_losers(draft, forest, evictor.evicted);
-        draft->span_layers = held;
-        gl_span_insist(draft, layers & (gl_states)~held);
+        draft->escape_layers = held;
+        gl_escape_admit(draft, layers & (gl_states)~held);
     }
     gl_arena_release(&scratch);
     return ok;
@@ -307,8 +312,8 @@ static bool settle(struct settler *settler)
 
     /* Pairs that may not change layers have one way left. */
     if (!is_whole && !settling->may_relayer && !may_escape(draft) &&
-        !force_span(draft, settler->forest,
-                    gl_first_states(gl_count_layers(draft))))
+        !force_escape_tree(draft, settler->forest,
+                           gl_first_states(gl_count_layers(draft))))
         return false;
     settler->must_escape = may_escape(draft);
     if (is_whole || (settler->must_escape && complete_bases(settler, effort)))
@@ -329,7 +334,7 @@ bool gl_settle(struct gl_draft *draft, const struct gl_forest *forest,
         gl_rescuer_init(&settler.rescuers[i], draft, &scratch);
         if (settling->is_limited)
             settler.rescuers[i].grower.most_hops = GL_MAX_PATH_HOPS;
-        settler.span_ports[i] =
+        settler.escape_ports[i] =
             GL_NEW(&scratch, draft->graph->n_switches, uint8_t);
     }
 
@@ -366,21 +371,22 @@ static bool unroute_long_paths(struct gl_draft *draft,
 bool gl_settle_long_paths(struct gl_draft *draft,
                           const struct gl_forest *forest)
 {
-    const struct gl_settling limited = {GL_PATIENT, .may_evict = true,
+    const struct gl_settling limited = {GL_LONG_SEARCH, .may_evict = true,
                                         .is_limited = true};
 
     return !unroute_long_paths(draft, forest) ||
            (gl_fit_forest(draft, forest) &&
             gl_settle(draft, forest, &limited) &&
             gl_settle(draft, forest,
-                      &(struct gl_settling){.patience = GL_PATIENT}));
+                      &(struct gl_settling){.search_budget = GL_LONG_SEARCH}));
 }
 
-bool gl_fit_with_span(struct gl_draft *draft, const struct gl_forest *forest)
+bool gl_fit_with_escape_tree(struct gl_draft *draft,
+                             const struct gl_forest *forest)
 {
-    gl_span_prune(draft);
+    gl_escape_prune(draft);
     return gl_fit_forest(draft, forest) &&
-           ((gl_span_extend(draft, draft->view.scratch) &&
-             gl_span_complete(draft)) ||
-            force_span(draft, forest, 0));
+           ((gl_escape_extend(draft, draft->view.scratch) &&
+             gl_escape_complete(draft)) ||
+            force_escape_tree(draft, forest, 0));
 }

@@ -1,14 +1,14 @@
 /* Completes the trees of a forest in the layers that pairs have.  In rising
  * order of harm: grow outwards through turns that fit; move a few switches;
- * force a path, evicting the light turns in its way; escape along the spanning
- * forest, which always works where every layer holds it. */
+ * force a path, evicting the light turns in its way; escape along the escape
+ * tree, which always works where every layer holds it. */
 #ifndef GL_ROUTE_SETTLE_H
 #define GL_ROUTE_SETTLE_H
 
 #include "draft.h"
 
 struct gl_settling {
-    unsigned patience;
+    unsigned search_budget;
     bool takes_first; /* Any path that fits will do, whatever its price. */
     bool is_thrifty;  /* Any detour is better than a new turn. */
     bool may_relayer; /* A stuck pair may try other layers. */
@@ -28,8 +28,9 @@ bool gl_settle(struct gl_draft *draft, const struct gl_forest *forest,
 bool gl_settle_long_paths(struct gl_draft *draft,
                           const struct gl_forest *forest);
 
-/* gl_fit_forest() for a spanning forest that was only wished for, which it then
+/* gl_fit_forest() for an escape tree that was only proposed, which it then
  * completes. */
-bool gl_fit_with_span(struct gl_draft *draft, const struct gl_forest *forest);
+bool gl_fit_with_escape_tree(struct gl_draft *draft,
+                             const struct gl_forest *forest);
 
 #endif

@@ -62,7 +62,7 @@ void gl_work_in_shards(struct gl_draft *draft, const struct gl_forest *forest,
         work,
         context,
         .n_shards =
-            draft->turns->is_sealed && gl_is_worth_threads(graph, &draft->rows)
+            draft->cdg->is_sealed && gl_is_worth_threads(graph, &draft->rows)
                 ? GL_N_WORKERS
                 : 1};
 

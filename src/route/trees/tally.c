@@ -21,7 +21,7 @@ static unsigned count_workers(const struct gl_draft *draft)
 /* Farthest first, so that a switch is complete when its turn comes. */
 static void tally_tree(struct gl_view *view, gl_states *restrict used)
 {
-    const struct gl_turns *turns = view->turns;
+    const struct gl_route_cdg *cdg = view->cdg;
     const struct gl_tree tree = *view->tree;
     float *restrict flow = view->flow;
     double *restrict load = view->loads->flow;
@@ -41,8 +41,7 @@ static void tally_tree(struct gl_view *view, gl_states *restrict used)
             uint32_t number = gl_turn_number(link, next);
 
             used[number] |= needs[sw];
-            needs[parent] |=
-                gl_states_after(turns, &turns->all[number], needs[sw]);
+            needs[parent] |= gl_states_after(cdg, &cdg->all[number], needs[sw]);
         }
     }
 }

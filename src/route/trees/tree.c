@@ -38,30 +38,30 @@ uint32_t gl_list_branch(const struct gl_graph *graph,
     return count;
 }
 
-gl_states gl_refusals(const struct gl_turns *turns, const struct gl_tree *tree,
-                      const struct gl_link *first)
+gl_states gl_refusals(const struct gl_route_cdg *cdg,
+                      const struct gl_tree *tree, const struct gl_link *first)
 {
     gl_states refused = 0;
 
-    GL_FOR_EACH_HOP (out, turns->graph, tree, first->to) {
-        refused |= gl_turn(turns, first, out)->refused;
+    GL_FOR_EACH_HOP (out, cdg->graph, tree, first->to) {
+        refused |= gl_turn(cdg, first, out)->refused;
         first = out;
     }
     return refused;
 }
 
-bool gl_admit_path(struct gl_gate gate, const struct gl_tree *tree,
+bool gl_admit_path(struct gl_cycle_check check, const struct gl_tree *tree,
                    const struct gl_link *first, gl_states states)
 {
     /* A known refusal anywhere saves the searches before it. */
-    if (gate.turns->fold != GL_FOLD_BY_TURN &&
-        gl_refusals(gate.turns, tree, first) & states)
+    if (check.cdg->fold != GL_FOLD_BY_TURN &&
+        gl_refusals(check.cdg, tree, first) & states)
         return false;
-    GL_FOR_EACH_HOP (out, gate.turns->graph, tree, first->to) {
-        if (!gl_admit(gate, first, out, states))
+    GL_FOR_EACH_HOP (out, check.cdg->graph, tree, first->to) {
+        if (!gl_admit(check, first, out, states))
             return false;
-        states = gl_states_after(gate.turns, gl_turn(gate.turns, first, out),
-                                 states);
+        states =
+            gl_states_after(check.cdg, gl_turn(check.cdg, first, out), states);
         first = out;
     }
     return true;

@@ -1,9 +1,9 @@
 /* The routes of all switches towards one LID.  A switch that has a port in a
- * tree arrives at its root, except in trees that are only wished for. */
+ * tree arrives at its root, except in trees that are only proposed. */
 #ifndef GL_ROUTE_TREE_H
 #define GL_ROUTE_TREE_H
 
-#include "route/turns/turns.h"
+#include "route/cdg/cdg.h"
 
 struct gl_tree {
     gl_switch_id root;
@@ -41,12 +41,12 @@ uint32_t gl_list_branch(const struct gl_graph *graph,
 
 /* Admits the turns of the path that starts with 'first' and then follows
  * 'tree'.  The caller concludes. */
-bool gl_admit_path(struct gl_gate gate, const struct gl_tree *tree,
+bool gl_admit_path(struct gl_cycle_check check, const struct gl_tree *tree,
                    const struct gl_link *first, gl_states states);
 
 /* The states in which some turn of such a path is known to be refused. */
-gl_states gl_refusals(const struct gl_turns *turns, const struct gl_tree *tree,
-                      const struct gl_link *first);
+gl_states gl_refusals(const struct gl_route_cdg *cdg,
+                      const struct gl_tree *tree, const struct gl_link *first);
 
 unsigned gl_path_length(const struct gl_graph *graph,
                         const struct gl_tree *tree, gl_switch_id sw);

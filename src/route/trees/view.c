@@ -8,15 +8,15 @@
 
 enum { UNSEEN = GL_UNROUTED - 1 };
 
-void gl_view_init(struct gl_view *view, struct gl_turns *turns,
+void gl_view_init(struct gl_view *view, struct gl_route_cdg *cdg,
                   struct gl_loads *loads, struct gl_pair_layers pairs,
                   struct gl_arena *memory)
 {
-    size_t n = turns->graph->n_switches;
+    size_t n = cdg->graph->n_switches;
 
     *view = (struct gl_view){
-        .graph = turns->graph,
-        .turns = turns,
+        .graph = cdg->graph,
+        .cdg = cdg,
         .loads = loads,
         .pairs = pairs,
         .order = GL_NEW(memory, n, gl_switch_id),
@@ -43,7 +43,7 @@ static void aim_at(struct gl_view *view, const struct gl_tree *tree)
 /* Returns whether 'length' is right for the whole tree, as it mostly is. */
 static bool unpack_ports(struct gl_view *view)
 {
-    const struct gl_hub *hubs = view->graph->hubs;
+    const struct gl_adjacency *adjacency = view->graph->adjacency;
     const uint8_t *ports = view->tree->ports;
     const uint16_t *length = view->length;
     const struct gl_link **restrict links = view->link;
@@ -51,8 +51,9 @@ static bool unpack_ports(struct gl_view *view)
     uint32_t n = view->graph->n_switches, n_right = 0;
 
     for (gl_switch_id sw = 0; sw < n; sw++) {
-        const struct gl_link *link =
-            ports[sw] <= hubs[sw].n_ports ? hubs[sw].at_port[ports[sw]] : NULL;
+        const struct gl_link *link = ports[sw] <= adjacency[sw].n_ports
+                                         ? adjacency[sw].at_port[ports[sw]]
+                                         : NULL;
         gl_switch_id parent = link ? link->to : sw;
 
         links[sw] = link;
@@ -146,7 +147,7 @@ void gl_view_sum_flows(struct gl_view *view)
 
 void gl_view_sum_needs(struct gl_view *view)
 {
-    const struct gl_turns *turns = view->turns;
+    const struct gl_route_cdg *cdg = view->cdg;
     uint32_t n = view->graph->n_switches;
     gl_states *restrict needs = view->needs;
 
@@ -160,11 +161,11 @@ void gl_view_sum_needs(struct gl_view *view)
 
         view->has_children[parent] = true;
         view->fits[sw] = needs[sw];
-        if (turns->fold != GL_FOLD_BY_TURN)
+        if (cdg->fold != GL_FOLD_BY_TURN)
             needs[parent] |= needs[sw];
         else if (view->link[parent])
             needs[parent] |= gl_state(
-                gl_turn(turns, view->link[sw], view->link[parent])->lane);
+                gl_turn(cdg, view->link[sw], view->link[parent])->lane);
     }
     view->fits[view->order[0]] = needs[view->order[0]];
 }
@@ -272,7 +273,8 @@ void gl_view_cut(struct gl_view *view, const struct gl_tree *tree,
 }
 
 /* Adds to 'needs' the states in which the children's traffic would go on. */
-static bool admit_children(const struct gl_view *view, struct gl_gate gate,
+static bool admit_children(const struct gl_view *view,
+                           struct gl_cycle_check check,
                            const struct gl_link *out, gl_states *needs)
 {
     GL_FOR_EACH_LINK (back, view->graph, out->from) {
@@ -281,10 +283,10 @@ static bool admit_children(const struct gl_view *view, struct gl_gate gate,
 
         gl_states states = view->needs[back->to];
 
-        if (!gl_admit(gate, back->reverse, out, states))
+        if (!gl_admit(check, back->reverse, out, states))
             return false;
         *needs |= gl_states_after(
-            view->turns, gl_turn(view->turns, back->reverse, out), states);
+            view->cdg, gl_turn(view->cdg, back->reverse, out), states);
     }
     return true;
 }
@@ -292,19 +294,19 @@ static bool admit_children(const struct gl_view *view, struct gl_gate gate,
 enum walk { LOOK_FOR_REFUSALS, ADMIT, NOTE_FITS };
 
 /* Follows a path as far as 'states' are not known to fit it. */
-static inline bool walk(struct gl_view *view, struct gl_gate gate,
+static inline bool walk(struct gl_view *view, struct gl_cycle_check check,
                         const struct gl_link *in, gl_states states,
                         enum walk purpose)
 {
     for (const struct gl_link *out; states && (out = view->link[in->to]);
          in = out) {
-        const struct gl_turn *turn = gl_turn(view->turns, in, out);
+        const struct gl_turn *turn = gl_turn(view->cdg, in, out);
 
         if (purpose == LOOK_FOR_REFUSALS ? turn->refused & states
-            : purpose == ADMIT           ? !gl_admit(gate, in, out, states)
+            : purpose == ADMIT           ? !gl_admit(check, in, out, states)
                                          : false)
             return false;
-        states = gl_states_after(view->turns, turn, states) &
+        states = gl_states_after(view->cdg, turn, states) &
                  (gl_states)~view->fits[out->from];
         if (purpose == NOTE_FITS)
             view->fits[out->from] |= states;
@@ -312,23 +314,23 @@ static inline bool walk(struct gl_view *view, struct gl_gate gate,
     return true;
 }
 
-bool gl_view_attach(struct gl_view *view, unsigned patience,
+bool gl_view_attach(struct gl_view *view, unsigned search_budget,
                     const struct gl_link *link)
 {
-    struct gl_gate gate = {view->turns, patience};
+    struct gl_cycle_check check = {view->cdg, search_budget};
     gl_switch_id sw = link->from;
     gl_states needs = gl_own_needs(view, sw);
     uint16_t length = (uint16_t)(view->length[link->to] + 1);
 
     GL_INVARIANT(view->length[link->to] != GL_UNROUTED);
-    if (!gl_turns_conclude(view->turns,
-                           (gate.turns->is_sealed ||
-                            walk(view, gate, link, needs, LOOK_FOR_REFUSALS)) &&
-                               (!view->has_children[sw] ||
-                                admit_children(view, gate, link, &needs)) &&
-                               walk(view, gate, link, needs, ADMIT)))
+    if (!gl_route_cdg_conclude(
+            view->cdg, (check.cdg->is_sealed ||
+                        walk(view, check, link, needs, LOOK_FOR_REFUSALS)) &&
+                           (!view->has_children[sw] ||
+                            admit_children(view, check, link, &needs)) &&
+                           walk(view, check, link, needs, ADMIT)))
         return false;
-    walk(view, gate, link, needs, NOTE_FITS);
+    walk(view, check, link, needs, NOTE_FITS);
     shift_flow(view, sw, -view->flow[sw]);
     if (length != view->length[sw])
         view->ordered_root = GL_NONE;

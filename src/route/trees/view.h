@@ -23,7 +23,7 @@ struct gl_pair_layers {
 /* Arrays are by switch, and valid for known switches, except for 'order'. */
 struct gl_view {
     const struct gl_graph *graph;
-    struct gl_turns *turns;
+    struct gl_route_cdg *cdg;
     struct gl_loads *loads;
     struct gl_pair_layers pairs;
 
@@ -48,7 +48,7 @@ struct gl_view {
 };
 
 /* Check 'memory' for failure. */
-void gl_view_init(struct gl_view *view, struct gl_turns *turns,
+void gl_view_init(struct gl_view *view, struct gl_route_cdg *cdg,
                   struct gl_loads *loads, struct gl_pair_layers pairs,
                   struct gl_arena *memory);
 
@@ -80,12 +80,12 @@ static inline void gl_view_know(struct gl_view *view, gl_switch_id sw)
         gl_view_learn(view, sw);
 }
 
-/* Sends a switch out by 'link', with all that flows through it, if the gate
- * admits the turns that this takes, and changes nothing otherwise.  This is the
- * one way to attach a branch, or to move one.  Both ends of 'link' and the
- * switch's children must be known, and the far end not behind the switch.
+/* Sends a switch out by 'link', with all that flows through it, if the cycle
+ * check admits the turns that this takes, and changes nothing otherwise.  This
+ * is the one way to attach a branch, or to move one.  Both ends of 'link' and
+ * the switch's children must be known, and the far end not behind the switch.
  * Lengths and prices behind it are left to the caller. */
-bool gl_view_attach(struct gl_view *view, unsigned patience,
+bool gl_view_attach(struct gl_view *view, unsigned search_budget,
                     const struct gl_link *link);
 
 /* Unroutes a switch and all behind it, takes their flows off the loads, and
@@ -109,10 +109,10 @@ static inline gl_states gl_view_fits(const struct gl_view *view,
     if (!onward)
         return GL_ALL_STATES;
 
-    const struct gl_turn *turn = gl_turn(view->turns, link, onward);
+    const struct gl_turn *turn = gl_turn(view->cdg, link, onward);
 
     return turn->allowed &
-           gl_states_before(view->turns, turn, view->fits[link->to]);
+           gl_states_before(view->cdg, turn, view->fits[link->to]);
 }
 
 #endif

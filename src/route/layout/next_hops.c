@@ -1,4 +1,4 @@
-#include "ways.h"
+#include "next_hops.h"
 
 #include "base/util.h"
 
@@ -28,52 +28,54 @@ bool gl_measure_bases(struct gl_draft *draft, struct gl_lengths *lengths,
     return true;
 }
 
-static bool comes_before(const struct gl_way *a, const struct gl_way *b)
+static bool comes_before(const struct gl_hop_option *a,
+                         const struct gl_hop_option *b)
 {
     return a->length != b->length ? a->length < b->length : a->price < b->price;
 }
 
-static void add_way(const struct gl_draft *draft,
-                    struct gl_direction *direction, const struct gl_link *in,
-                    unsigned length)
+static void add_next_hop(const struct gl_draft *draft,
+                         struct gl_direction *direction,
+                         const struct gl_link *in, unsigned length)
 {
     const float *price = draft->loads.price;
-    struct gl_way way = {in, price[in->id], GL_ALL_STATES, 0, (uint8_t)length};
-    unsigned place = direction->n_ways++;
+    struct gl_hop_option hop = {in, price[in->id], GL_ALL_STATES, 0,
+                                (uint8_t)length};
+    unsigned place = direction->n_next_hops++;
 
     GL_FOR_EACH_HOP (out, draft->graph, direction->tree, in->to) {
-        const struct gl_turn *turn = gl_turn(draft->turns, in, out);
+        const struct gl_turn *turn = gl_turn(draft->cdg, in, out);
 
-        way.allowed &= turn->allowed;
-        way.refused |= turn->refused;
-        way.price += price[out->id];
+        hop.allowed &= turn->allowed;
+        hop.refused |= turn->refused;
+        hop.price += price[out->id];
         in = out;
     }
-    for (; place > 0 && comes_before(&way, &direction->ways[place - 1]);
+    for (; place > 0 && comes_before(&hop, &direction->next_hops[place - 1]);
          place--)
-        direction->ways[place] = direction->ways[place - 1];
-    direction->ways[place] = way;
-    direction->allowed |= way.allowed;
-    direction->unrefused |= (gl_states)~way.refused;
+        direction->next_hops[place] = direction->next_hops[place - 1];
+    direction->next_hops[place] = hop;
+    direction->allowed |= hop.allowed;
+    direction->unrefused |= (gl_states)~hop.refused;
 }
 
-void gl_list_ways(const struct gl_draft *draft,
-                  const struct gl_lengths *lengths,
-                  struct gl_direction *direction, gl_switch_id from,
-                  gl_switch_id root, unsigned most_hops)
+void gl_list_next_hops(const struct gl_draft *draft,
+                       const struct gl_lengths *lengths,
+                       struct gl_direction *direction, gl_switch_id from,
+                       gl_switch_id root, unsigned most_hops)
 {
     const struct gl_graph *graph = draft->graph;
 
     direction->tree = gl_base(draft, 0, root);
     direction->from = from;
     direction->length = lengths->matrix + (size_t)root * graph->n_switches;
-    direction->n_ways = 0;
+    direction->n_next_hops = 0;
     direction->allowed = direction->unrefused = 0;
 
     GL_FOR_EACH_LINK (link, graph, from) {
         unsigned onward = direction->length[link->to];
 
         if (onward < most_hops || link->port == direction->tree->ports[from])
-            add_way(draft, direction, link, onward + 1);
+            add_next_hop(draft, direction, link, onward + 1);
     }
 }

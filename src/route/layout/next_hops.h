@@ -1,13 +1,13 @@
 /* The next hops open to one direction of a pair, among the first bases, and
  * the layers that each fits.  Not for folding by turn. */
-#ifndef GL_ROUTE_WAYS_H
-#define GL_ROUTE_WAYS_H
+#ifndef GL_ROUTE_NEXT_HOPS_H
+#define GL_ROUTE_NEXT_HOPS_H
 
 #include "route/trees/draft.h"
 
 enum { GL_NO_LENGTH = 0xff };
 
-struct gl_way {
+struct gl_hop_option {
     const struct gl_link *link;
     float price;
     gl_states allowed, refused;
@@ -19,8 +19,9 @@ struct gl_direction {
     gl_switch_id from;
     uint8_t *length;              /* Of every switch's path in 'tree'. */
     gl_states allowed, unrefused; /* On some way. */
-    unsigned n_ways;
-    struct gl_way ways[GL_MAX_PORTS]; /* Shortest first, then cheapest. */
+    unsigned n_next_hops;
+    struct gl_hop_option
+        next_hops[GL_MAX_PORTS]; /* Shortest first, then cheapest. */
 };
 
 /* The lengths of all the first bases' paths: [root * n_switches + switch]. */
@@ -61,9 +62,9 @@ bool gl_measure_bases(struct gl_draft *draft, struct gl_lengths *lengths,
 
 /* Lists the way that 'from' takes now, if any, and all others of at most
  * 'most_hops'. */
-void gl_list_ways(const struct gl_draft *draft,
-                  const struct gl_lengths *lengths,
-                  struct gl_direction *direction, gl_switch_id from,
-                  gl_switch_id root, unsigned most_hops);
+void gl_list_next_hops(const struct gl_draft *draft,
+                       const struct gl_lengths *lengths,
+                       struct gl_direction *direction, gl_switch_id from,
+                       gl_switch_id root, unsigned most_hops);
 
 #endif

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "base/util.h"
-#include "route/turns/turns.h"
+#include "route/cdg/cdg.h"
 #include "support/fabrics.h"
 #include "support/suite.h"
 
@@ -10,7 +10,7 @@ struct bench {
     struct gl_hops *hops;
     struct gl_shape *shape;
     struct gl_graph graph;
-    struct gl_turns *turns;
+    struct gl_route_cdg *cdg;
     struct gl_arena memory;
     uint64_t random;
 };
@@ -31,14 +31,14 @@ static void set_up(struct bench *bench, int seed)
     bench->shape = gl_shape_find(bench->fabric, bench->hops, &err);
     ck_assert(gl_graph_init(&bench->graph, bench->fabric, bench->hops,
                             bench->shape, &no_site, false, &bench->memory));
-    bench->turns = gl_turns_create(&bench->graph, kinds[seed % 3].fold,
-                                   kinds[seed % 3].n_states,
-                                   kinds[seed % 3].n_lanes, &bench->memory);
-    bench->turns->effort = INT64_MAX / 2;
+    bench->cdg = gl_route_cdg_create(&bench->graph, kinds[seed % 3].fold,
+                                     kinds[seed % 3].n_states,
+                                     kinds[seed % 3].n_lanes, &bench->memory);
+    bench->cdg->effort = INT64_MAX / 2;
     for (uint32_t i = 0; seed % 3 == 1 && i < bench->graph.n_links; i++)
-        bench->turns->axis[i] = (uint8_t)gl_random_below(&bench->random, 3);
+        bench->cdg->axis[i] = (uint8_t)gl_random_below(&bench->random, 3);
     for (uint32_t i = 0; seed % 3 == 2 && i < bench->graph.n_turns; i++)
-        bench->turns->all[i].lane = (uint8_t)gl_random_below(&bench->random, 3);
+        bench->cdg->all[i].lane = (uint8_t)gl_random_below(&bench->random, 3);
 }
 
 static void tear_down(struct bench *bench)
@@ -49,11 +49,11 @@ static void tear_down(struct bench *bench)
     gl_fabric_free(bench->fabric);
 }
 
-/* Strips (link, lane) nodes that wait for nothing until no more go. */
+/* Strips (link, lane) vertices that wait for nothing until no more go. */
 static bool has_cycle(const struct bench *bench)
 {
     const struct gl_graph *graph = &bench->graph;
-    const struct gl_turns *turns = bench->turns;
+    const struct gl_route_cdg *cdg = bench->cdg;
     uint16_t left[128], any = 0;
 
     ck_assert(graph->n_links <= GL_COUNT(left));
@@ -66,14 +66,14 @@ static bool has_cycle(const struct bench *bench)
             uint16_t waiting = 0;
 
             GL_FOR_EACH_ARC (out, graph, in->to) {
-                const struct gl_turn *turn = gl_turn(turns, in, out);
+                const struct gl_turn *turn = gl_turn(cdg, in, out);
 
                 GL_FOR_EACH_BIT (state, turn->allowed)
                     if (left[out->id] >>
-                            gl_lane(turns, out,
-                                    gl_state_after(turns, turn, state)) &
+                            gl_lane(cdg, out,
+                                    gl_state_after(cdg, turn, state)) &
                         1)
-                        waiting |= (uint16_t)(1U << gl_lane(turns, in, state));
+                        waiting |= (uint16_t)(1U << gl_lane(cdg, in, state));
             }
             changed |= waiting != left[in->id];
             any |= left[in->id] = waiting;
@@ -92,20 +92,21 @@ static struct draw draw_turn(struct bench *bench)
     const struct gl_graph *graph = &bench->graph;
     struct draw draw = {
         .in = &graph->links[gl_random_below(&bench->random, graph->n_links)]};
-    const struct gl_hub *hub = &graph->hubs[draw.in->to];
+    const struct gl_adjacency *adjacent = &graph->adjacency[draw.in->to];
 
-    draw.out = &hub->links[gl_random_below(&bench->random, hub->n_arcs)];
+    draw.out =
+        &adjacent->links[gl_random_below(&bench->random, adjacent->n_arcs)];
     draw.state =
-        gl_state(gl_random_below(&bench->random, bench->turns->n_states));
-    draw.allowed = &gl_turn(bench->turns, draw.in, draw.out)->allowed;
+        gl_state(gl_random_below(&bench->random, bench->cdg->n_states));
+    draw.allowed = &gl_turn(bench->cdg, draw.in, draw.out)->allowed;
     return draw;
 }
 
 static bool admit(const struct bench *bench, struct draw draw,
-                  unsigned patience)
+                  unsigned search_budget)
 {
-    return gl_admit((struct gl_gate){bench->turns, patience}, draw.in, draw.out,
-                    draw.state);
+    return gl_admit((struct gl_cycle_check){bench->cdg, search_budget}, draw.in,
+                    draw.out, draw.state);
 }
 
 START_TEST(a_turn_is_refused_exactly_when_it_closes_a_cycle)
@@ -123,11 +124,11 @@ START_TEST(a_turn_is_refused_exactly_when_it_closes_a_cycle)
         bool closes_cycle = has_cycle(&bench);
 
         *draw.allowed = before;
-        ck_assert(admit(&bench, draw, GL_INSISTENT) != closes_cycle);
+        ck_assert(admit(&bench, draw, GL_FULL_SEARCH) != closes_cycle);
         ck_assert(!(*draw.allowed & draw.state) == closes_cycle);
         n_refused += closes_cycle;
         if (step % 2)
-            gl_turns_conclude(bench.turns, step % 7);
+            gl_route_cdg_conclude(bench.cdg, step % 7);
     }
     ck_assert_uint_gt(n_refused, 0);
     tear_down(&bench);
@@ -141,20 +142,20 @@ START_TEST(adopting_finds_cycles_and_a_seal_lets_none_in)
 
     set_up(&bench, _i);
 
-    gl_states *wished = GL_NEW(&bench.memory, bench.graph.n_turns, gl_states);
+    gl_states *proposed = GL_NEW(&bench.memory, bench.graph.n_turns, gl_states);
 
     for (bool is_cyclic = false; !is_cyclic;) {
         draw = draw_turn(&bench);
         *draw.allowed |= draw.state;
-        wished[gl_turn_number(draw.in, draw.out)] |= draw.state;
+        proposed[gl_turn_number(draw.in, draw.out)] |= draw.state;
         is_cyclic = has_cycle(&bench);
-        ck_assert(gl_turns_adopt(bench.turns, wished) != is_cyclic);
+        ck_assert(gl_route_cdg_adopt(bench.cdg, proposed) != is_cyclic);
         ck_assert(!has_cycle(&bench));
     }
-    wished[gl_turn_number(draw.in, draw.out)] &= (gl_states)~draw.state;
-    ck_assert(gl_turns_adopt(bench.turns, wished));
-    gl_turns_seal(bench.turns);
-    ck_assert(!admit(&bench, draw, GL_INSISTENT));
+    proposed[gl_turn_number(draw.in, draw.out)] &= (gl_states)~draw.state;
+    ck_assert(gl_route_cdg_adopt(bench.cdg, proposed));
+    gl_route_cdg_seal(bench.cdg);
+    ck_assert(!admit(&bench, draw, GL_FULL_SEARCH));
     for (int step = 0; step < 800; step++) {
         draw = draw_turn(&bench);
         if (admit(&bench, draw, 1))
@@ -170,10 +171,10 @@ START_TEST(spent_effort_refuses_rather_than_risks_a_cycle)
     struct bench bench;
 
     set_up(&bench, _i);
-    bench.turns->effort = 300;
+    bench.cdg->effort = 300;
     for (int step = 0; step < 800; step++)
         admit(&bench, draw_turn(&bench), 1000);
-    ck_assert_int_le(bench.turns->effort, 0);
+    ck_assert_int_le(bench.cdg->effort, 0);
     ck_assert(!has_cycle(&bench));
     tear_down(&bench);
 }

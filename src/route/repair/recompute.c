@@ -1,4 +1,4 @@
-#include "rivals.h"
+#include "recompute.h"
 
 #include <math.h>
 
@@ -10,21 +10,21 @@
 #include "route/layout/fresh.h"
 #include "route/layout/grid.h"
 
-/* How much lower a rival's peak must be for the entries that it moves, and for
- * other lanes too; or, at the same peak, how much higher its bandwidth.  Set by
- * bench/trial torus:12x12 cut cut back. */
+/* How much lower a recomputation's peak must be for the entries that it moves,
+ * and for other lanes too; or, at the same peak, how much higher its bandwidth.
+ * Set by bench/trial torus:12x12 cut cut back. */
 #define WORTH 1.15
 #define WORTH_OTHER_LANES 1.5
 #define WORTH_IN_BANDWIDTH 1.015
 
 /* Giving up per-pair layers changes every lane, and drops packets for a moment.
- * A jam that ends on the spanning forest mostly stays below this. */
+ * A jam that ends on the escape tree mostly stays below this. */
 #define WORTH_A_HALT 4
 
 /* The stretch that may stay when cables return. */
 #define LEFTOVER_STRETCH 0.002
 
-struct contest {
+struct comparison {
     const struct gl_task *task;
     const struct gl_past *past;
     struct gl_draft *best; /* NULL once memory has run out. */
@@ -46,78 +46,81 @@ static bool has_one_layout(const struct gl_draft *draft)
 }
 
 /* Returns 1 or 0, or -1 if memory ran out. */
-static int beats(struct gl_draft *rival, struct gl_draft *best, double margin)
+static int beats(struct gl_draft *recomputed, struct gl_draft *best,
+                 double margin)
 {
-    if (margin * peak_of(rival) < peak_of(best))
+    if (margin * peak_of(recomputed) < peak_of(best))
         return 1;
-    if (margin != WORTH || peak_of(rival) > peak_of(best) ||
-        peak_of(rival) == INFINITY)
+    if (margin != WORTH || peak_of(recomputed) > peak_of(best) ||
+        peak_of(recomputed) == INFINITY)
         return 0;
 
     if (has_one_layout(best) && gl_stretch(best, &best->rows) > 1 &&
-        gl_stretch(rival, &rival->rows) == 1)
+        gl_stretch(recomputed, &recomputed->rows) == 1)
         return 1;
 
-    double offered = gl_estimate_bandwidth(rival);
+    double offered = gl_estimate_bandwidth(recomputed);
     double held = gl_estimate_bandwidth(best);
 
     return offered < 0 || held < 0 ? -1 : offered > WORTH_IN_BANDWIDTH * held;
 }
 
-/* Takes 'rival', which wins if the best has 'margin' times its peak. */
-static void challenge(struct contest *contest, struct gl_draft *rival,
-                      double margin)
+/* Takes 'recomputed', which wins if the best has 'margin' times its peak. */
+static void compare_with(struct comparison *comparison,
+                         struct gl_draft *recomputed, double margin)
 {
-    int verdict =
-        rival && contest->best ? beats(rival, contest->best, margin) : -1;
+    int verdict = recomputed && comparison->best
+                      ? beats(recomputed, comparison->best, margin)
+                      : -1;
 
     if (verdict)
-        gl_draft_free(contest->best);
+        gl_draft_free(comparison->best);
     if (verdict != 1)
-        gl_draft_free(rival);
+        gl_draft_free(recomputed);
     if (verdict) {
-        contest->best = verdict == 1 ? rival : NULL;
-        contest->is_repair = false;
+        comparison->best = verdict == 1 ? recomputed : NULL;
+        comparison->is_repair = false;
     }
 }
 
-static struct gl_draft *finished(struct gl_candidate candidate)
+static struct gl_draft *finished(struct gl_layout layout)
 {
-    return gl_draft_if(candidate.draft,
-                       candidate.draft && (candidate.stretch == INFINITY ||
-                                           gl_finish(&candidate, true)));
+    return gl_draft_if(layout.draft,
+                       layout.draft && (layout.stretch == INFINITY ||
+                                        gl_finish(&layout, true)));
 }
 
 /* A layout that knows nothing of the past may have to change the SL2VL tables,
  * but never an SL that a pair depends on. */
-static void challenge_freely(struct contest *contest, struct gl_draft *fresh)
+static void compare_with_fresh(struct comparison *comparison,
+                               struct gl_draft *fresh)
 {
-    bool agrees = fresh && gl_agrees_with_past(fresh, contest->past);
+    bool agrees = fresh && gl_agrees_with_past(fresh, comparison->past);
 
     if (fresh && !agrees && fresh->scheme.n_layers > 1)
         gl_draft_free(fresh);
     else if (fresh && fresh->scheme.fold == GL_FOLD_BY_TURN &&
-             contest->past->scheme.n_layers > 1)
-        challenge(contest, fresh, WORTH_A_HALT);
+             comparison->past->scheme.n_layers > 1)
+        compare_with(comparison, fresh, WORTH_A_HALT);
     else
-        challenge(contest, fresh, agrees ? WORTH : WORTH_OTHER_LANES);
+        compare_with(comparison, fresh, agrees ? WORTH : WORTH_OTHER_LANES);
 }
 
-static void challenge_on_kept_scheme(struct contest *contest)
+static void recompute_on_kept_scheme(struct comparison *comparison)
 {
-    const struct gl_past *past = contest->past;
+    const struct gl_past *past = comparison->past;
 
     if (past->scheme.fold == GL_FOLD_BY_TURN)
-        challenge(
-            contest,
-            finished(gl_plan_escape(contest->task, past->scheme,
-                                    gl_is_grid(contest->task->graph), past)),
-            WORTH);
-    else if (gl_layers_follow_datelines(contest->best))
-        challenge(contest,
-                  finished(gl_plan_round_breaks(contest->task,
-                                                past->scheme.fold, past)),
-                  WORTH);
+        compare_with(comparison,
+                     finished(gl_escape_strategy(
+                         comparison->task, past->scheme,
+                         gl_is_grid(comparison->task->graph), past)),
+                     WORTH);
+    else if (gl_layers_follow_datelines(comparison->best))
+        compare_with(comparison,
+                     finished(gl_round_breaks_strategy(
+                         comparison->task, past->scheme.fold, past)),
+                     WORTH);
 }
 
 static bool is_poor(const struct gl_draft *draft,
@@ -147,16 +150,19 @@ static bool is_poor(const struct gl_draft *draft,
 /* On a grid's per-pair layers, the first new turns can block every other way
  * round a lost cable.  That doubles the peak after one cut in 150 of torus:8x8
  * sls=16, and a thrifty repair does not. */
-static void repair(struct contest *contest, const struct gl_recall *recall)
+static void repair(struct comparison *comparison,
+                   const struct gl_recall *recall)
 {
-    contest->best = gl_repair(contest->task, contest->past, recall, false);
-    if (contest->best && recall && !recall->n_gained &&
-        contest->past->scheme.n_layers > 1 &&
-        gl_is_grid(contest->task->graph) &&
-        is_poor(contest->best, recall, WORTH_OTHER_LANES))
-        challenge(contest,
-                  gl_repair(contest->task, contest->past, recall, true), WORTH);
-    contest->is_repair = true;
+    comparison->best =
+        gl_repair(comparison->task, comparison->past, recall, false);
+    if (comparison->best && recall && !recall->n_gained &&
+        comparison->past->scheme.n_layers > 1 &&
+        gl_is_grid(comparison->task->graph) &&
+        is_poor(comparison->best, recall, WORTH_OTHER_LANES))
+        compare_with(
+            comparison,
+            gl_repair(comparison->task, comparison->past, recall, true), WORTH);
+    comparison->is_repair = true;
 }
 
 /* Only a fresh layout gives a tree its rotation back, and it moves no more than
@@ -169,29 +175,29 @@ static bool is_whole_tree(const struct gl_graph *graph)
 
 /* Idle cables that draw traffic count as cables that have returned.  Returns
  * whether any did. */
-static bool use_idle_links(struct contest *contest,
+static bool use_idle_links(struct comparison *comparison,
                            const struct gl_recall *recall)
 {
     struct gl_route_report advice = {0};
-    uint32_t n_idle = gl_count_idle_links(contest->best);
+    uint32_t n_idle = gl_count_idle_links(comparison->best);
 
     if (n_idle <= recall->routing->n_idle_links ||
-        peak_of(contest->best) == INFINITY)
+        peak_of(comparison->best) == INFINITY)
         return false;
-    contest->best =
-        gl_draft_if(contest->best, gl_use_idle_links(contest->best));
-    if (!contest->best || gl_count_idle_links(contest->best) == n_idle)
+    comparison->best =
+        gl_draft_if(comparison->best, gl_use_idle_links(comparison->best));
+    if (!comparison->best || gl_count_idle_links(comparison->best) == n_idle)
         return false;
-    if (!is_whole_tree(contest->task->graph))
+    if (!is_whole_tree(comparison->task->graph))
         return true;
 
-    struct gl_draft *fresh = gl_lay_out(contest->task, &advice);
+    struct gl_draft *fresh = gl_lay_out(comparison->task, &advice);
 
-    if (fresh && (!gl_agrees_with_past(fresh, contest->past) ||
+    if (fresh && (!gl_agrees_with_past(fresh, comparison->past) ||
                   gl_count_idle_links(fresh) >= n_idle))
         gl_draft_free(fresh);
     else
-        challenge(contest, fresh, 0);
+        compare_with(comparison, fresh, 0);
     return true;
 }
 
@@ -204,7 +210,7 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
     bool starts_over = !recall || recall->has_new_roles ||
                        (recall->n_gained && is_whole_tree(task->graph));
     struct gl_draft *fresh = starts_over ? gl_lay_out(unbound, &advice) : NULL;
-    struct contest contest = {.task = task, .past = past};
+    struct comparison comparison = {.task = task, .past = past};
     bool has_grown = past->n_known < task->graph->n_switches ||
                      (recall && (recall->has_grown || recall->has_new_roles));
 
@@ -219,40 +225,42 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
 
     double at_best = fresh && !recall ? gl_estimate_bandwidth(fresh) : 0;
 
-    repair(&contest, recall);
-    if (task->options.only_mends && !fresh && contest.best &&
-        peak_of(contest.best) < INFINITY) {
+    repair(&comparison, recall);
+    if (task->options.only_mends && !fresh && comparison.best &&
+        peak_of(comparison.best) < INFINITY) {
         report->patched = true;
-        return contest.best;
+        return comparison.best;
     }
 
-    bool has_woken = recall && contest.best && use_idle_links(&contest, recall);
+    bool has_woken =
+        recall && comparison.best && use_idle_links(&comparison, recall);
 
-    if (contest.best && (has_grown || is_poor(contest.best, recall, WORTH))) {
-        challenge_on_kept_scheme(&contest);
+    if (comparison.best &&
+        (has_grown || is_poor(comparison.best, recall, WORTH))) {
+        recompute_on_kept_scheme(&comparison);
         if (fresh && task == unbound) {
-            challenge_freely(&contest, fresh);
+            compare_with_fresh(&comparison, fresh);
             fresh = NULL;
-        } else if (contest.best &&
+        } else if (comparison.best &&
                    (past->scheme.fold == GL_FOLD_BY_TURN
                         ? has_grown
                         : past->scheme.n_layers == 1 || has_grown ||
                               (recall && recall->n_gained))) {
-            challenge_freely(&contest, gl_lay_out(task, &advice));
+            compare_with_fresh(&comparison, gl_lay_out(task, &advice));
         }
     }
     gl_draft_free(fresh);
-    if (contest.best && past->scheme.n_layers > 1 &&
-        is_poor(contest.best, recall, WORTH_OTHER_LANES))
-        challenge(&contest, gl_lay_out(any_sl, &advice), WORTH_A_HALT);
-    if (contest.best && at_best != 0) {
-        double bandwidth = gl_estimate_bandwidth(contest.best);
+    if (comparison.best && past->scheme.n_layers > 1 &&
+        is_poor(comparison.best, recall, WORTH_OTHER_LANES))
+        compare_with(&comparison, gl_lay_out(any_sl, &advice), WORTH_A_HALT);
+    if (comparison.best && at_best != 0) {
+        double bandwidth = gl_estimate_bandwidth(comparison.best);
 
         report->kept_sl_cost = GL_MAX(1 - bandwidth / at_best, 0);
-        return gl_draft_if(contest.best, bandwidth >= 0 && at_best >= 0);
+        return gl_draft_if(comparison.best, bandwidth >= 0 && at_best >= 0);
     }
-    report->patched = contest.is_repair;
-    report->exceeds_mending =
-        breaks_routes && (!contest.is_repair || recall->n_gained || has_woken);
-    return contest.best;
+    report->patched = comparison.is_repair;
+    report->exceeds_mending = breaks_routes && (!comparison.is_repair ||
+                                                recall->n_gained || has_woken);
+    return comparison.best;
 }

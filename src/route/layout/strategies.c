@@ -1,4 +1,4 @@
-#include "plans.h"
+#include "strategies.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,19 +8,19 @@
 #include "grid.h"
 #include "lanes.h"
 #include "pairs.h"
+#include "route/trees/escape.h"
 #include "route/trees/fit.h"
 #include "route/trees/settle.h"
-#include "route/trees/span.h"
 #include "route/trees/tally.h"
 #include "seed.h"
 #include "shorten.h"
 
-static struct gl_candidate conclude(struct gl_draft *draft, bool ok)
+static struct gl_layout conclude(struct gl_draft *draft, bool ok)
 {
     draft = gl_draft_if(draft, ok);
     if (!draft)
-        return (struct gl_candidate){0};
-    return (struct gl_candidate){
+        return (struct gl_layout){0};
+    return (struct gl_layout){
         .draft = draft,
         .stretch = gl_forest_is_whole(draft->graph, &draft->bases)
                        ? gl_stretch(draft, &draft->bases)
@@ -66,17 +66,17 @@ double gl_crowding(const struct gl_graph *graph, unsigned n_layers)
 static bool start_from_grid(struct gl_draft *draft, unsigned n_layers,
                             bool round_breaks)
 {
-    return gl_wish_grid(draft, n_layers, round_breaks) &&
-           gl_fit_with_span(draft, &draft->bases);
+    return gl_propose_grid(draft, n_layers, round_breaks) &&
+           gl_fit_with_escape_tree(draft, &draft->bases);
 }
 
-static bool start_from_centre(struct gl_draft *draft, unsigned n_spanned)
+static bool start_from_centre(struct gl_draft *draft, unsigned n_escape_layers)
 {
     if (gl_is_tree(draft->graph))
         return gl_seed_layer(draft);
-    gl_span_from_centre(draft);
-    gl_span_complete(draft);
-    gl_span_insist(draft, gl_first_states(n_spanned));
+    gl_escape_from_centre(draft);
+    gl_escape_complete(draft);
+    gl_escape_admit(draft, gl_first_states(n_escape_layers));
     return true;
 }
 
@@ -109,7 +109,7 @@ static void unroute_pairs_from_layer(struct gl_draft *draft, unsigned first)
 /* Pairs may have changed layers under the other variants' feet. */
 static bool settle_bases(struct gl_draft *draft, unsigned share)
 {
-    const struct gl_settling settling = {GL_PATIENT, .may_relayer = true,
+    const struct gl_settling settling = {GL_LONG_SEARCH, .may_relayer = true,
                                          .may_evict = true, .share = share};
 
     for (uint32_t i = draft->graph->n_switches; i < draft->bases.n_trees; i++)
@@ -127,8 +127,8 @@ static unsigned most_layers_to_squeeze(const struct gl_draft *draft,
                : 2 * n_layers;
 }
 
-struct gl_candidate gl_plan_search(const struct gl_task *task,
-                                   struct gl_search search, unsigned *n_needed)
+struct gl_layout gl_search_strategy(const struct gl_task *task,
+                                    struct gl_search search, unsigned *n_needed)
 {
     struct gl_scheme scheme = scheme_of(task, search.fold);
     unsigned n_layers = scheme.n_layers;
@@ -143,15 +143,16 @@ struct gl_candidate gl_plan_search(const struct gl_task *task,
 
     if (!draft ||
         !(search.from_grid ? start_from_grid(draft, n_layers, false)
-                           : start_from_centre(draft, search.n_spanned)))
+                           : start_from_centre(draft, search.n_escape_layers)))
         return conclude(draft, false);
     if (search.from_grid)
         unroute_detours(draft);
 
     enum gl_placed placed = gl_place_pairs(
-        draft, &(struct gl_pairing){search.patience, scheme.n_layers, true,
-                                    is_folded || search.persists,
-                                    search.leaves_room ? search.n_spanned : 0});
+        draft,
+        &(struct gl_pairing){search.search_budget, scheme.n_layers, true,
+                             is_folded || search.persists,
+                             search.leaves_room ? search.n_escape_layers : 0});
     unsigned n_used = gl_count_layers(draft);
 
     if (placed == GL_OUT_OF_MEMORY)
@@ -162,14 +163,15 @@ struct gl_candidate gl_plan_search(const struct gl_task *task,
         n_used > (search.may_detour
                       ? most_layers_to_squeeze(draft, n_layers, on_torus)
                       : n_layers))
-        return (struct gl_candidate){.draft = draft, .stretch = INFINITY};
+        return (struct gl_layout){.draft = draft, .stretch = INFINITY};
     if (search.leaves_room)
-        draft->span_layers = 1;
+        draft->escape_layers = 1;
     if (n_used > n_layers || search.leaves_room) {
         unroute_pairs_from_layer(draft, n_layers);
         if (!gl_fit_forest(draft, &draft->bases) ||
-            !gl_place_pairs(draft, &(struct gl_pairing){GL_PATIENT, n_layers,
-                                                        true, true, 0}))
+            !gl_place_pairs(
+                draft,
+                &(struct gl_pairing){GL_LONG_SEARCH, n_layers, true, true, 0}))
             return conclude(draft, false);
     }
     return conclude(
@@ -184,7 +186,7 @@ static bool is_even(const struct gl_draft *draft)
            gl_forest_is_whole(draft->graph, &draft->bases);
 }
 
-struct gl_candidate gl_plan_grid(const struct gl_task *task, enum gl_fold fold)
+struct gl_layout gl_grid_strategy(const struct gl_task *task, enum gl_fold fold)
 {
     struct gl_scheme scheme = scheme_of(task, fold);
     struct gl_draft *draft = gl_draft_create(task, "grid", scheme);
@@ -194,35 +196,35 @@ struct gl_candidate gl_plan_grid(const struct gl_task *task, enum gl_fold fold)
     draft->is_even = is_even(draft);
     if (!gl_forest_is_whole(draft->graph, &draft->bases) &&
         !(gl_place_pairs(draft,
-                         &(struct gl_pairing){GL_PATIENT, scheme.n_layers, true,
-                                              true, 0}) &&
+                         &(struct gl_pairing){GL_LONG_SEARCH, scheme.n_layers,
+                                              true, true, 0}) &&
           settle_bases(draft, 1)))
         return conclude(draft, false);
     return conclude(draft,
                     gl_grid_has_room(draft) ||
                         !gl_forest_is_whole(draft->graph, &draft->bases) ||
-                        gl_shorten(draft, GL_PATIENT));
+                        gl_shorten(draft, GL_LONG_SEARCH));
 }
 
-struct gl_candidate gl_plan_round_breaks(const struct gl_task *task,
-                                         enum gl_fold fold,
-                                         const struct gl_past *past)
+struct gl_layout gl_round_breaks_strategy(const struct gl_task *task,
+                                          enum gl_fold fold,
+                                          const struct gl_past *past)
 {
     struct gl_draft *draft =
         gl_draft_create(task, "grid", scheme_of(task, fold));
-    const struct gl_settling thrift = {GL_PATIENT, .is_thrifty = true,
+    const struct gl_settling thrift = {GL_LONG_SEARCH, .is_thrifty = true,
                                        .may_relayer = !past, .may_evict = true};
 
-    if (!draft || !gl_wish_grid(draft, draft->scheme.n_layers, true))
+    if (!draft || !gl_propose_grid(draft, draft->scheme.n_layers, true))
         return conclude(draft, false);
     if (past)
         gl_keep_past(draft, past);
-    if (!gl_fit_with_span(draft, &draft->bases) ||
+    if (!gl_fit_with_escape_tree(draft, &draft->bases) ||
         !gl_settle(draft, &draft->bases, &thrift))
         return conclude(draft, false);
     return conclude(draft,
                     past || !gl_forest_is_whole(draft->graph, &draft->bases) ||
-                        gl_shorten(draft, GL_PATIENT));
+                        gl_shorten(draft, GL_LONG_SEARCH));
 }
 
 static bool seed_one_layer(struct gl_draft *draft, bool by_axes,
@@ -240,35 +242,35 @@ static bool seed_one_layer(struct gl_draft *draft, bool by_axes,
     if (!by_axes)
         return gl_seed_layer(draft);
     if (!(draft->scheme.fold == GL_FOLD_BY_TURN && !draft->scheme.by_cable
-              ? gl_wish_dodges(draft)
-              : gl_wish_grid(draft, 1, false)) ||
-        !gl_fit_with_span(draft, &draft->bases))
+              ? gl_propose_dodges(draft)
+              : gl_propose_grid(draft, 1, false)) ||
+        !gl_fit_with_escape_tree(draft, &draft->bases))
         return false;
     draft->is_even = is_even(draft) && draft->scheme.fold == GL_FOLD_BY_TURN;
     return true;
 }
 
-struct gl_candidate gl_plan_escape(const struct gl_task *task,
-                                   struct gl_scheme scheme, bool by_axes,
-                                   const struct gl_past *past)
+struct gl_layout gl_escape_strategy(const struct gl_task *task,
+                                    struct gl_scheme scheme, bool by_axes,
+                                    const struct gl_past *past)
 {
     const struct gl_graph *graph = task->graph;
     struct gl_draft *draft =
         gl_draft_create(task, name_of(task, by_axes, "escape"), scheme);
-    const struct gl_settling settling = {GL_PATIENT,
+    const struct gl_settling settling = {GL_LONG_SEARCH,
                                          .takes_first = gl_is_tree(graph)};
 
     if (!draft || !seed_one_layer(draft, by_axes, past))
         return conclude(draft, false);
     if (!by_axes && scheme.n_layers == 1)
-        gl_turns_seal(draft->turns);
+        gl_route_cdg_seal(draft->cdg);
     if (!gl_settle(draft, &draft->bases, &settling))
         return conclude(draft, false);
     if (scheme.n_layers == 1)
         return conclude(draft, true);
     if (gl_crowding(graph, scheme.n_layers) > GL_CROWDED)
-        gl_span_insist(draft, gl_first_states(scheme.n_layers));
+        gl_escape_admit(draft, gl_first_states(scheme.n_layers));
     return conclude(draft, gl_shorten(draft, graph->n_switches > GL_SMALL_FABRIC
-                                                 ? GL_BRISK
-                                                 : GL_PATIENT));
+                                                 ? GL_SHORT_SEARCH
+                                                 : GL_LONG_SEARCH));
 }

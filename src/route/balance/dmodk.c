@@ -1,4 +1,4 @@
-#include "descents.h"
+#include "dmodk.h"
 
 #include <float.h>
 #include <string.h>
@@ -68,9 +68,9 @@ static unsigned count_siblings(const struct rotation *rotation, uint32_t row,
 }
 
 /* Returns the link down to 'sw' whose turn it is, or NULL at the top. */
-static const struct gl_link *next_descent(const struct rotation *rotation,
-                                          const struct gl_tree *tree,
-                                          uint32_t row, gl_switch_id sw)
+static const struct gl_link *next_link_down(const struct rotation *rotation,
+                                            const struct gl_tree *tree,
+                                            uint32_t row, gl_switch_id sw)
 {
     const struct gl_graph *graph = rotation->graph;
     const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
@@ -85,7 +85,7 @@ static const struct gl_link *next_descent(const struct rotation *rotation,
             rotation->last_used[up->to]};
 
         if (!leads_up(graph, up) || hops[up->to] <= hops[sw] ||
-            graph->hubs[up->to].is_drained)
+            graph->adjacency[up->to].is_drained)
             continue;
         if (sw == tree->root)
             claim.use +=
@@ -99,15 +99,15 @@ static const struct gl_link *next_descent(const struct rotation *rotation,
     return best;
 }
 
-static void plan_descent(struct rotation *rotation, const struct gl_tree *tree,
-                         uint32_t row)
+static void choose_path(struct rotation *rotation, const struct gl_tree *tree,
+                        uint32_t row)
 {
     const struct gl_shape *shape = rotation->graph->shape;
     const struct gl_link **path =
         rotation->paths + (size_t)row * shape->n_levels;
 
     for (gl_switch_id sw = tree->root;
-         (*path = next_descent(rotation, tree, row, sw)); path++) {
+         (*path = next_link_down(rotation, tree, row, sw)); path++) {
         sw = (*path)->from;
         rotation->n_uses[(*path)->id]++;
         rotation->last_used[sw] = ++rotation->clock;
@@ -117,8 +117,9 @@ static void plan_descent(struct rotation *rotation, const struct gl_tree *tree,
 }
 
 /* Base LIDs come first, so that they rotate on their own. */
-static void plan_role(struct rotation *rotation, const struct gl_draft *draft,
-                      enum gl_role role)
+static void choose_paths_of_role(struct rotation *rotation,
+                                 const struct gl_draft *draft,
+                                 enum gl_role role)
 {
     const struct gl_fabric *fabric = draft->graph->fabric;
 
@@ -131,13 +132,13 @@ static void plan_role(struct rotation *rotation, const struct gl_draft *draft,
 
             for (uint32_t row = end->first_row + !is_base;
                  draft->demand->receivers[id].role == role && row < stop; row++)
-                plan_descent(rotation, &draft->rows.trees[row], row);
+                choose_path(rotation, &draft->rows.trees[row], row);
         }
     }
 }
 
-const struct gl_link **gl_plan_descents(const struct gl_draft *draft,
-                                        struct gl_arena *memory)
+const struct gl_link **gl_dmodk_paths(const struct gl_draft *draft,
+                                      struct gl_arena *memory)
 {
     const struct gl_graph *graph = draft->graph;
     struct rotation rotation = {
@@ -154,7 +155,7 @@ const struct gl_link **gl_plan_descents(const struct gl_draft *draft,
     if (memory->failed)
         return NULL;
     find_planes(&rotation);
-    plan_role(&rotation, draft, GL_ROLE_STORAGE);
-    plan_role(&rotation, draft, GL_ROLE_COMPUTE);
+    choose_paths_of_role(&rotation, draft, GL_ROLE_STORAGE);
+    choose_paths_of_role(&rotation, draft, GL_ROLE_COMPUTE);
     return rotation.paths;
 }
