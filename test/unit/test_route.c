@@ -230,6 +230,28 @@ static void fail_each_allocation(struct attempt *attempt)
     gl_hops_free(attempt->hops);
 }
 
+/* Routes without stray cables; then finds a spine idle that nothing drains. */
+START_TEST(failed_allocations_are_reported_for_idle_parts_too)
+{
+    struct gl_fabric *fabric =
+        test_generate(0, "clos:3x3x2x2,hosts=2,servers=2,stray=1,seed=4");
+    const struct gl_part spine = {fabric->switches[9].guid, 0};
+    const struct gl_site site = {.drained = {&spine, 1}};
+    struct subnet subnet = {.options = {.vls = 8}};
+    struct attempt attempt = {.fabric = fabric, .options = subnet.options};
+
+    subnet.options.site = _i ? &site : NULL;
+    subnet_sweep(&subnet, fabric);
+    if (_i)
+        attempt.previous =
+            (struct gl_previous){subnet.history, fabric, subnet.routing, NULL};
+    else
+        ck_assert_uint_gt(subnet.report.n_shortcuts, 0);
+    fail_each_allocation(&attempt);
+    subnet_free(&subnet);
+}
+END_TEST
+
 /* Fresh, after a fault, after a restart and after a repair of the fabric. */
 START_TEST(every_failed_allocation_is_reported)
 {
@@ -303,4 +325,6 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, every_failed_allocation_is_reported, 0, 12);
     tcase_add_loop_test(
         tests, every_failed_allocation_after_a_lost_cable_is_reported, 0, 2);
+    tcase_add_loop_test(
+        tests, failed_allocations_are_reported_for_idle_parts_too, 0, 2);
 }
