@@ -1,49 +1,19 @@
-/* Flows on overfull links are routed again, round after round.  While that
- * pays, the flow that came first must leave the link, even for another that is
- * as full, and so passes the collision on until it meets a free link.  On a fat
- * tree those are the alternating paths of an edge colouring.  Links that stay
- * overfull get dearer, as in PathFinder (McMurchie and Ebeling). */
 #include "jobs.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/util.h"
-#include "route/trees/rescue.h"
+#include "negotiation.h"
 
-/* Rates that add up to 1 may round to a little more. */
-#define FULL 1.001F
+/* bench/trial fattree:8x3,hosts=8 rings reaches full speed with it. */
+enum { FUTILE_MOVES = 1000 };
 
-/* All set by bench/trial fattree:8x3,hosts=8 rings, which reaches full speed.
- * A collision costs TOLL hops, less where a tree has more ways round it.  PUSH
- * more is asked of the flow that is to leave; GRUDGE of that stays on the link,
- * and fades from round to round. */
-#define TOLL 2.0F
-#define CHEAPER_A_LEVEL_UP 4
-#define PUSH 0.9F
-#define GRUDGE 0.1F
-#define REMEMBERED 0.7F
-#define PROGRESS 0.97
-
-enum { MOST_MARKED = 16, FUTILE_MOVES = 1000, RESTS_ONE_IN = 4 };
-
-struct negotiation {
+struct job_paths {
     struct gl_draft *draft;
-    struct gl_rescuer rescuer;
-    struct gl_tolls tolls;
-    float *usage, *weight, *grudge; /* By link. */
-
-    /* By link: the last flow to come of those that may move, or NULL. */
-    const struct gl_flow **newcomer;
-    uint64_t random;
-};
-
-/* The flows to one port. */
-struct fan {
-    const struct gl_flow *flows;
-    uint32_t count;
+    const struct gl_demand *settled;
     const struct gl_tree *tree;
+    struct gl_rescuer rescuer;
 };
 
 static int by_ends(const void *left, const void *right)
@@ -60,32 +30,11 @@ bool gl_has_flow(const struct gl_demand *demand, const struct gl_flow *flow)
                    by_ends);
 }
 
-/* Steps from {0} through all of them. */
-static bool next_fan(const struct gl_draft *draft, struct fan *fan)
+static const struct gl_tree *tree_to(void *context, gl_end_id end)
 {
-    const struct gl_demand *demand = draft->demand;
-    const struct gl_flow *end = demand->flows + demand->n_flows;
+    const struct gl_draft *draft = ((struct job_paths *)context)->draft;
 
-    fan->flows = fan->flows ? fan->flows + fan->count : demand->flows;
-    if (fan->flows == end)
-        return false;
-    for (fan->count = 1; fan->flows + fan->count < end &&
-                         fan->flows[fan->count].to == fan->flows->to;)
-        fan->count++;
-    fan->tree =
-        &draft->rows
-             .trees[draft->graph->fabric->ends[fan->flows->to].first_row];
-    return true;
-}
-
-static void count_flow(struct negotiation *work, const struct fan *fan,
-                       const struct gl_flow *flow, float sign, bool contests)
-{
-    GL_FOR_EACH_HOP (link, work->draft->graph, fan->tree, flow->from) {
-        work->usage[link->id] += sign * flow->rate * link->slowness;
-        if (contests)
-            work->newcomer[link->id] = flow;
-    }
+    return &draft->rows.trees[draft->graph->fabric->ends[end].first_row];
 }
 
 static bool has_moved(const struct gl_draft *draft, const struct gl_tree *tree,
@@ -98,171 +47,70 @@ static bool has_moved(const struct gl_draft *draft, const struct gl_tree *tree,
     return false;
 }
 
-/* Changes the grudge of each overfull link where the fan is to give way, and
- * returns whether there is one. */
-static bool mark_collisions(const struct negotiation *work,
-                            const struct fan *fan,
-                            const struct gl_link **marked, uint32_t *n_marked,
-                            bool is_pushing)
+static bool is_settled(void *context, const struct gl_flow *flow)
 {
-    *n_marked = 0;
-    for (uint32_t i = 0; i < fan->count; i++) {
-        GL_FOR_EACH_HOP (link, work->draft->graph, fan->tree,
-                         fan->flows[i].from) {
-            const struct gl_flow *newcomer = work->newcomer[link->id];
+    const struct job_paths *paths = context;
 
-            if (work->usage[link->id] > FULL && newcomer &&
-                *n_marked < MOST_MARKED &&
-                (!is_pushing || newcomer->to != fan->flows->to))
-                marked[(*n_marked)++] = link;
-        }
-    }
-    return *n_marked > 0;
+    return paths->settled && gl_has_flow(paths->settled, flow) &&
+           !has_moved(paths->draft, tree_to(context, flow->to), flow->from);
 }
 
-static void reroute(struct negotiation *work, const struct fan *fan)
+static void open_tree(void *context, const struct gl_tree *tree)
 {
-    struct gl_draft *draft = work->draft;
-    struct gl_rescuer *rescuer = &work->rescuer;
-    const struct gl_rescue rescue = {GL_SHORT_SEARCH, true,
-                                     .tolls = &work->tolls};
+    struct job_paths *paths = context;
+
+    paths->tree = tree;
+    memset(paths->rescuer.is_pinned, 0, paths->draft->graph->n_switches);
+    gl_grower_open(&paths->rescuer.grower, &paths->draft->view, tree);
+}
+
+static void route_flow(void *context, const struct gl_flow *flow,
+                       const struct gl_tolls *tolls)
+{
+    struct gl_rescuer *rescuer = &((struct job_paths *)context)->rescuer;
+    const struct gl_rescue rescue = {GL_SHORT_SEARCH, true, .tolls = tolls};
+
+    if (!rescuer->is_pinned[flow->from])
+        gl_rescue(rescuer, &rescue, flow->from);
+}
+
+static void close_tree(void *context)
+{
+    struct job_paths *paths = context;
+    struct gl_rescuer *rescuer = &paths->rescuer;
     const struct gl_grow_options growth = {GL_SHORT_SEARCH, GL_ANY_NUMBER,
                                            .guide = NULL};
 
-    for (uint32_t i = 0; i < fan->count; i++)
-        count_flow(work, fan, &fan->flows[i], -1, false);
-    memset(rescuer->is_pinned, 0, draft->graph->n_switches);
-    gl_grower_open(&rescuer->grower, &draft->view, fan->tree);
-    for (uint32_t i = 0; i < fan->count; i++) {
-        work->tolls.rate = fan->flows[i].rate;
-        if (!rescuer->is_pinned[fan->flows[i].from])
-            gl_rescue(rescuer, &rescue, fan->flows[i].from);
-        count_flow(work, fan, &fan->flows[i], 1, false);
-    }
-    for (uint32_t i = 0; i < fan->count; i++)
-        count_flow(work, fan, &fan->flows[i], -1, false);
     while (!gl_grow_tree(&rescuer->grower, &growth))
-        gl_follow(rescuer, gl_base(draft, 0, fan->tree->root),
+        gl_follow(rescuer, gl_base(paths->draft, 0, paths->tree->root),
                   rescuer->grower.waiting[0]);
-    for (uint32_t i = 0; i < fan->count; i++)
-        count_flow(work, fan, &fan->flows[i], 1, true);
-}
-
-/* Returns how many fans were held up. */
-static uint32_t run_round(struct negotiation *work, bool is_pushing)
-{
-    const struct gl_link *marked[MOST_MARKED];
-    float push = is_pushing ? PUSH : 0;
-    uint32_t n_held = 0, n_marked;
-
-    for (struct fan fan = {0};
-         work->rescuer.effort > 0 && next_fan(work->draft, &fan);) {
-        /* Pushing a fan of small flows only scatters them. */
-        if ((is_pushing && fan.count > 1) ||
-            !mark_collisions(work, &fan, marked, &n_marked, is_pushing))
-            continue;
-        n_held++;
-
-        /* At one pace, two collisions would chase each other round a cycle. */
-        if (is_pushing && !gl_random_below(&work->random, RESTS_ONE_IN))
-            continue;
-        for (uint32_t i = 0; i < n_marked; i++)
-            work->grudge[marked[i]->id] += push;
-        reroute(work, &fan);
-        for (uint32_t i = 0; i < n_marked; i++)
-            work->grudge[marked[i]->id] -= push * (1 - GRUDGE);
-    }
-    return n_held;
-}
-
-static double excess(const struct negotiation *work)
-{
-    double sum = 0;
-
-    for (uint32_t id = 0; id < work->draft->graph->n_links; id++) {
-        float over = GL_MAX(work->usage[id] - FULL, 0);
-
-        sum += work->weight[id] * over * over;
-        work->grudge[id] *= REMEMBERED;
-    }
-    return sum;
-}
-
-/* Goes on until so many reroutings have brought no new low. */
-static uint32_t negotiate(struct negotiation *work, bool is_pushing,
-                          uint32_t search_budget, double share)
-{
-    double lowest = excess(work);
-
-    work->rescuer.effort =
-        (int64_t)(share * (double)gl_effort_of_stage(work->draft->graph));
-    memset(work->grudge, 0, work->draft->graph->n_links * sizeof(float));
-    uint32_t n_held = 1;
-
-    for (uint32_t n_futile = 0; n_held && n_futile <= search_budget;) {
-        n_held = run_round(work, is_pushing);
-
-        double now = excess(work);
-
-        n_futile = now < PROGRESS * lowest ? 0 : n_futile + n_held;
-        lowest = now < PROGRESS * lowest ? now : lowest;
-    }
-    return n_held;
-}
-
-/* A collision high in a tree can be undone without touching the links below,
- * so those come first. */
-static void weigh_links(const struct negotiation *work)
-{
-    const struct gl_graph *graph = work->draft->graph;
-    const uint8_t *level = graph->shape->level;
-
-    GL_FOR_ALL_LINKS (link, graph)
-        work->weight[link->id] =
-            TOLL / (float)(gl_is_tree(graph)
-                               ? pow(CHEAPER_A_LEVEL_UP,
-                                     GL_MIN(level[link->from], level[link->to]))
-                               : 1);
 }
 
 bool gl_route_jobs(struct gl_draft *draft, const struct gl_demand *settled)
 {
-    size_t n_links = draft->graph->n_links;
+    struct job_paths paths = {.draft = draft, .settled = settled};
     struct gl_arena scratch = {0};
+    const struct gl_job_router router = {.graph = draft->graph,
+                                         .flows = draft->demand->flows,
+                                         .n_flows = draft->demand->n_flows,
+                                         .effort = &paths.rescuer.effort,
+                                         .most_effort =
+                                             gl_effort_of_stage(draft->graph),
+                                         .most_futile = FUTILE_MOVES,
+                                         .context = &paths,
+                                         .tree_to = tree_to,
+                                         .is_settled = is_settled,
+                                         .open = open_tree,
+                                         .route = route_flow,
+                                         .close = close_tree};
 
-    if (!draft->demand->n_flows)
+    if (!router.n_flows)
         return true;
+    gl_rescuer_init(&paths.rescuer, draft, &scratch);
+    paths.rescuer.grower.most_hops = GL_MAX_PATH_HOPS;
 
-    struct negotiation work = {
-        .draft = draft,
-        .usage = GL_NEW(&scratch, n_links, float),
-        .weight = GL_NEW(&scratch, n_links, float),
-        .grudge = GL_NEW(&scratch, n_links, float),
-        .newcomer = GL_NEW(&scratch, n_links, const struct gl_flow *)};
+    bool ok = !scratch.failed && gl_negotiate(&router);
 
-    gl_rescuer_init(&work.rescuer, draft, &scratch);
-    work.rescuer.grower.most_hops = GL_MAX_PATH_HOPS;
-    work.tolls = (struct gl_tolls){work.usage, work.weight, work.grudge, 0};
-
-    bool ok = !scratch.failed;
-    uint32_t n_fans = 0;
-
-    for (struct fan fan = {0}; ok && next_fan(draft, &fan); n_fans++)
-        for (const struct gl_flow *flow = fan.flows;
-             flow < fan.flows + fan.count; flow++)
-            count_flow(&work, &fan, flow, 1,
-                       !settled || !gl_has_flow(settled, flow) ||
-                           has_moved(draft, fan.tree, flow->from));
-    if (ok) {
-        weigh_links(&work);
-
-        /* Only a tree has a free link for every flow, however many collide. */
-        if (2 * negotiate(&work, false, 0, 1) < n_fans ||
-            gl_is_tree(draft->graph)) {
-            negotiate(&work, true, FUTILE_MOVES, 1);
-            negotiate(&work, false, 0, 0.5);
-        }
-    }
     gl_arena_release(&scratch);
     return ok;
 }

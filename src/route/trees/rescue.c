@@ -155,18 +155,6 @@ static void add_step(struct search *search, struct gl_rescue_step step)
     queue_step(search, &rescuer->steps[rescuer->n_steps++]);
 }
 
-/* What the square of the link's excess grows by, for each unit of the flow. */
-static float toll_of(const struct gl_tolls *tolls, const struct gl_link *link)
-{
-    float change = tolls->rate * link->slowness;
-    float before = GL_MAX(tolls->usage[link->id] - 1, 0);
-    float after = GL_MAX(tolls->usage[link->id] + change - 1, 0);
-
-    return tolls->weight[link->id] *
-           ((after * after - before * before) / tolls->rate +
-            tolls->grudge[link->id]);
-}
-
 static void step_from(struct search *search,
                       const struct gl_rescue_step *before, gl_switch_id sw)
 {
@@ -190,7 +178,7 @@ static void step_from(struct search *search,
             add_step(search, (struct gl_rescue_step){
                                  link, before,
                                  1 + (moves ? harm : 0) +
-                                     (tolls ? toll_of(tolls, link) : 0),
+                                     (tolls ? gl_toll(tolls, link) : 0),
                                  gl_own_needs(view, sw), 0, false});
     }
 }

@@ -3,6 +3,7 @@
 #ifndef GL_ROUTE_RESCUE_H
 #define GL_ROUTE_RESCUE_H
 
+#include "base/util.h"
 #include "evict.h"
 #include "grow.h"
 
@@ -27,6 +28,19 @@ struct gl_tolls {
     const float *weight, *grudge;
     float rate;
 };
+
+/* What the square of the link's excess grows by, for each unit of the flow. */
+static inline float gl_toll(const struct gl_tolls *tolls,
+                            const struct gl_link *link)
+{
+    float change = tolls->rate * link->slowness;
+    float before = GL_MAX(tolls->usage[link->id] - 1, 0);
+    float after = GL_MAX(tolls->usage[link->id] + change - 1, 0);
+
+    return tolls->weight[link->id] *
+           ((after * after - before * before) / tolls->rate +
+            tolls->grudge[link->id]);
+}
 
 struct gl_rescue {
     unsigned search_budget;
