@@ -4,6 +4,7 @@
  * tools/wire.py is the other end of both files. */
 #include <dlfcn.h>
 #include <endian.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <infiniband/umad.h>
 #include <infiniband/umad_sm.h>
@@ -13,6 +14,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,24 +23,41 @@
 enum { ANY = -1, MOST_NODES = 1 << 14, MOST_IN_FLIGHT = 1 << 16 };
 enum { NODE_GUID_OFFSET = 12, INVALID_VALUE = 0x1c, MOST_PATCHES = 64 };
 
-/* After 'skip' packets that match, so many more are refused. */
+enum { NODE_TYPE_OFFSET = 2, N_PORTS_OFFSET = 3, SWITCH = 2 };
+enum { ALL_OUT_PORTS = 1 << 16, ALL_IN_PORTS = 1 << 17 };
+
+/* KILLS ends the process before the packet is sent. */
+enum fate { REFUSED, KILLS, LOST, TAKEN_BUT_REFUSED, UNHARMED };
+
+/* ibsim sets one turn whatever the modifier says, so the tap sets the others.
+ */
+enum bulk { AS_IBSIM, SETS_MANY_TURNS, IGNORES_IN_PORT };
+
+/* Marks the transactions of those, whose answers nobody must see. */
+#define OWN_TRANSACTION 0x7f000000U
+
+/* After 'skip' packets that match, so many more meet their fate. */
 static volatile struct {
     int64_t method, attribute, modifier, node, skip, count;
-    int64_t kills; /* Instead, the process ends before the next is sent. */
+    int64_t fate; /* An enum fate. */
 
     /* In answers that match, the bits of 'mask' in one byte become 'value'. */
     struct patch {
         int64_t attribute, modifier, node, offset, mask, value;
     } patches[MOST_PATCHES];
+
+    int64_t bulk;  /* An enum bulk. */
+    char hung[64]; /* Opening a path that holds this text blocks. */
 } * orders;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static FILE *log_file;
-static bool is_refused[MOST_IN_FLIGHT];
+static enum fate fates[MOST_IN_FLIGHT];
 
 /* Where each route last led, by a hash of it. */
-static struct {
+static struct node {
     uint64_t route, guid;
+    unsigned n_switch_ports;
 } nodes[MOST_NODES];
 
 static void open_files(void)
@@ -52,7 +71,7 @@ static void open_files(void)
     log_file = fopen("wire.log", "ae");
 }
 
-static uint64_t *node_at(const struct umad_smp *smp, unsigned hops)
+static struct node *node_at(const struct umad_smp *smp, unsigned hops)
 {
     uint64_t route = 1;
 
@@ -65,12 +84,12 @@ static uint64_t *node_at(const struct umad_smp *smp, unsigned hops)
          left && nodes[slot].route && nodes[slot].route != route; left--)
         slot = (slot + 1) % MOST_NODES;
     nodes[slot].route = route;
-    return &nodes[slot].guid;
+    return &nodes[slot];
 }
 
-static bool *refusal_of(const struct umad_smp *smp)
+static enum fate *fate_of(const struct umad_smp *smp)
 {
-    return &is_refused[be64toh(smp->tid) % MOST_IN_FLIGHT];
+    return &fates[be64toh(smp->tid) % MOST_IN_FLIGHT];
 }
 
 /* Seconds, kind, transaction, node, node before it and its out port, attribute,
@@ -88,8 +107,8 @@ static void record(const struct umad_smp *smp, const char *kind)
     (void)fprintf(log_file, "%lld.%09ld %s %x %llx %llx %x %x %x %s\n",
                   (long long)now.tv_sec, now.tv_nsec, kind,
                   (unsigned)be64toh(smp->tid),
-                  (unsigned long long)*node_at(smp, hops),
-                  hops ? (unsigned long long)*node_at(smp, hops - 1) : 0,
+                  (unsigned long long)node_at(smp, hops)->guid,
+                  hops ? (unsigned long long)node_at(smp, hops - 1)->guid : 0,
                   smp->initial_path[hops], be16toh(smp->attr_id),
                   be32toh(smp->attr_mod), data);
     (void)fflush(log_file);
@@ -100,24 +119,25 @@ static bool fits(int64_t order, uint64_t value)
     return order == ANY || (uint64_t)order == value;
 }
 
-static bool must_refuse(const struct umad_smp *smp)
+static enum fate choose_fate(const struct umad_smp *smp)
 {
     if (!orders || orders->count <= 0 || !fits(orders->method, smp->method) ||
         !fits(orders->attribute, be16toh(smp->attr_id)) ||
         !fits(orders->modifier, be32toh(smp->attr_mod) & 0xffff) ||
-        !fits(orders->node, *node_at(smp, smp->hop_cnt)) || orders->skip-- > 0)
-        return false;
+        !fits(orders->node, node_at(smp, smp->hop_cnt)->guid) ||
+        orders->skip-- > 0)
+        return UNHARMED;
     orders->count--;
-    if (orders->kills)
+    if (orders->fate == KILLS)
         (void)raise(SIGKILL);
-    return true;
+    return (enum fate)orders->fate;
 }
 
 static void see_request(struct umad_smp *smp)
 {
-    *refusal_of(smp) = must_refuse(smp);
+    *fate_of(smp) = choose_fate(smp);
     record(smp, smp->method == UMAD_METHOD_SET ? "set" : "get");
-    if (*refusal_of(smp))
+    if (*fate_of(smp) == REFUSED || *fate_of(smp) == LOST)
         smp->method = UMAD_METHOD_GET; /* So that it has no effect. */
 }
 
@@ -128,16 +148,23 @@ static void patch_answer(struct umad_smp *smp)
 
         if (patch.mask && fits(patch.attribute, be16toh(smp->attr_id)) &&
             fits(patch.modifier, be32toh(smp->attr_mod) & 0xffff) &&
-            fits(patch.node, *node_at(smp, smp->hop_cnt)))
+            fits(patch.node, node_at(smp, smp->hop_cnt)->guid))
             smp->data[patch.offset] =
                 (uint8_t)((smp->data[patch.offset] & ~patch.mask) |
                           patch.value);
     }
 }
 
-static void see_answer(struct umad_smp *smp, bool is_lost)
+static void see_answer(struct ib_user_mad *umad, struct umad_smp *smp)
 {
-    if (!is_lost && *refusal_of(smp)) {
+    if (*fate_of(smp) == LOST) {
+        umad->status = ETIMEDOUT;
+        smp->method = (uint8_t)orders->method;
+    }
+
+    bool is_lost = umad->status != 0;
+
+    if (!is_lost && *fate_of(smp) != UNHARMED) {
         smp->status |= htobe16(INVALID_VALUE);
         memset(smp->data, 0, sizeof(smp->data));
     }
@@ -145,10 +172,14 @@ static void see_answer(struct umad_smp *smp, bool is_lost)
     bool is_good = !is_lost && !(be16toh(smp->status) & ~UMAD_SMP_DIRECTION);
 
     if (is_good && be16toh(smp->attr_id) == UMAD_SM_ATTR_NODE_INFO) {
+        struct node *node = node_at(smp, smp->hop_cnt);
         uint64_t guid;
 
         memcpy(&guid, smp->data + NODE_GUID_OFFSET, sizeof(guid));
-        *node_at(smp, smp->hop_cnt) = be64toh(guid);
+        node->guid = be64toh(guid);
+        node->n_switch_ports = smp->data[NODE_TYPE_OFFSET] == SWITCH
+                                   ? smp->data[N_PORTS_OFFSET]
+                                   : 0;
     }
     if (is_good)
         patch_answer(smp);
@@ -170,25 +201,85 @@ static void see(void *umad, bool is_sent)
     if (is_sent && is_request)
         see_request(smp);
     else if (!is_sent && (umad_status(umad) || !is_request))
-        see_answer(smp, umad_status(umad) != 0);
+        see_answer(umad, smp);
     pthread_mutex_unlock(&mutex);
+}
+
+/* Whether the switch takes that SL2VL table for turns besides the named one. */
+static bool covers_more(const struct umad_smp *smp)
+{
+    return orders && smp->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE &&
+           smp->method == UMAD_METHOD_SET &&
+           be16toh(smp->attr_id) == UMAD_SM_ATTR_SLVL_TABLE &&
+           (orders->bulk == IGNORES_IN_PORT ||
+            (orders->bulk && be32toh(smp->attr_mod) & ALL_IN_PORTS));
 }
 
 EXPORTED int umad_send(int portid, int agentid, void *umad, int length,
                        int timeout_ms, int retries)
 {
     __typeof__(umad_send) *real = dlsym(RTLD_NEXT, "umad_send");
+    struct umad_smp *smp = umad_get_mad(umad);
 
     see(umad, true);
+    if (!covers_more(smp))
+        return real(portid, agentid, umad, length, timeout_ms, retries);
+
+    const struct umad_smp asked = *smp;
+    uint32_t bits = be32toh(asked.attr_mod);
+    unsigned n_ports = node_at(smp, smp->hop_cnt)->n_switch_ports;
+
+    smp->tid = htobe64(OWN_TRANSACTION);
+    for (uint32_t out = 0; n_ports && out <= n_ports; out++)
+        for (uint32_t in = 0; in <= n_ports; in++)
+            if (bits & ALL_OUT_PORTS || out == (bits & 0xff)) {
+                smp->attr_mod = htobe32(in << 8 | out);
+                real(portid, agentid, umad, length, timeout_ms, retries);
+            }
+    *smp = asked;
     return real(portid, agentid, umad, length, timeout_ms, retries);
 }
 
 EXPORTED int umad_recv(int portid, void *umad, int *length, int timeout_ms)
 {
     __typeof__(umad_recv) *real = dlsym(RTLD_NEXT, "umad_recv");
-    int agent = real(portid, umad, length, timeout_ms);
+    const struct umad_smp *smp = umad_get_mad(umad);
+    int agent;
 
+    do
+        agent = real(portid, umad, length, timeout_ms);
+    while (agent >= 0 && (uint32_t)be64toh(smp->tid) == OWN_TRANSACTION);
     if (agent >= 0)
         see(umad, false);
     return agent;
+}
+
+static bool is_hung(const char *path)
+{
+    char text[sizeof(orders->hung)] = "";
+
+    for (size_t i = 0; orders && i + 1 < sizeof(text); i++)
+        text[i] = orders->hung[i];
+    return *text && strstr(path, text);
+}
+
+EXPORTED int open_unless_hung(int directory, const char *path, int flags,
+                              mode_t mode) __asm__("openat");
+EXPORTED int open_here_unless_hung(const char *path, int flags,
+                                   mode_t mode) __asm__("open");
+
+int open_unless_hung(int directory, const char *path, int flags, mode_t mode)
+{
+    while (is_hung(path))
+        (void)usleep(10000);
+    return (int)syscall(SYS_openat, directory, path, flags, mode);
+}
+
+int open_here_unless_hung(const char *path, int flags, mode_t mode)
+{
+    __typeof__(open) *real = dlsym(RTLD_NEXT, "open");
+
+    while (is_hung(path))
+        (void)usleep(10000);
+    return real(path, flags, mode);
 }

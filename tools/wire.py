@@ -9,11 +9,16 @@ from typing import NamedTuple
 
 from simulator import GrowingFile, find_umad2sim
 
-NODE_INFO, PORT_INFO, SL2VL, VL_ARBITRATION, LFT, MFT = 0x11, 0x15, 0x17, 0x18, 0x19, 0x1B
+NODE_INFO, SWITCH_INFO, PORT_INFO, SL2VL, VL_ARBITRATION, LFT, MFT = (
+    0x11, 0x12, 0x15, 0x17, 0x18, 0x19, 0x1B)
 METHODS = {"get": 1, "set": 2, None: -1}
 ANY = -1
 ORDERS = struct.Struct("7q")
 PATCH, MOST_PATCHES = struct.Struct("6q"), 64
+BULK, HUNG = struct.Struct("q"), struct.Struct("64s")
+BULK_AT = ORDERS.size + MOST_PATCHES * PATCH.size
+REFUSED, KILLS, LOST, TAKEN_BUT_REFUSED = range(4)
+AS_IBSIM, SETS_MANY_TURNS, IGNORES_IN_PORT = range(3)
 
 
 class Packet(NamedTuple):
@@ -37,7 +42,7 @@ class Wire:
         self._log = GrowingFile(directory / "wire.log")
         self._taken = self._patches = 0
         with (directory / "tap.orders").open("w+b") as file:
-            file.truncate(ORDERS.size + MOST_PATCHES * PATCH.size)
+            file.truncate(BULK_AT + BULK.size + HUNG.size)
             self._orders = mmap.mmap(file.fileno(), 0)
 
     def take(self) -> list[Packet]:
@@ -53,9 +58,9 @@ class Wire:
         return packets
 
     def refuse(self, method: str | None, attribute: int, count: int = 1 << 60, *,
-               modifier: int = ANY, node: int = ANY, skip: int = 0, kills: bool = False) -> None:
-        """Has `count` matching packets refused, after `skip`, or OpenSM killed at the first."""
-        ORDERS.pack_into(self._orders, 0, METHODS[method], attribute, modifier, node, skip, count, kills)
+               modifier: int = ANY, node: int = ANY, skip: int = 0, fate: int = REFUSED) -> None:
+        """Has `count` matching packets meet `fate`, after `skip`."""
+        ORDERS.pack_into(self._orders, 0, METHODS[method], attribute, modifier, node, skip, count, fate)
 
     def refuse_nothing(self) -> None:
         self.refuse(None, ANY, 0)
@@ -69,3 +74,11 @@ class Wire:
         PATCH.pack_into(self._orders, ORDERS.size + self._patches * PATCH.size,
                         attribute, modifier, node, offset, mask, value)
         self._patches += 1
+
+    def play_sl2vl(self, how: int) -> None:
+        """Sets what switches make of a Set of an SL2VL table."""
+        BULK.pack_into(self._orders, BULK_AT, how)
+
+    def hang(self, text: str) -> None:
+        """Blocks the opening of paths that hold `text`, if any, as a dead mount does."""
+        HUNG.pack_into(self._orders, BULK_AT + BULK.size, text.encode())

@@ -9,7 +9,7 @@ import signal
 from simtest import PER_PAIR, TapTest, main, options, status_of, stock
 from readback import Readback, ask
 from replay import CIRCLE, CREDIT_LOOP, CUT_OFF, Replay
-from wire import LFT, PORT_INFO, SL2VL
+from wire import KILLS, LFT, PORT_INFO, SL2VL
 
 FLAPPING_STAYS = "keep_flapping=1"
 
@@ -138,7 +138,7 @@ class Interruptions(TapTest):
     def test_kill_in_the_middle_leaves_a_safe_state_to_go_on_from(self):
         self.start("torus-5x5", {"max_op_vls": 2})
         for skip, command in ((2, 'Unlink "S6"[2]'), (9, 'Unlink "S12"'), (12, 'ReLink "S12"')):
-            self.wire.refuse("set", LFT, 1, skip=skip, kills=True)
+            self.wire.refuse("set", LFT, 1, skip=skip, fate=KILLS)
             self.sim.command(command)
             self.opensm.request_sweep()
             self.assertEqual(self.opensm.process.wait(self.sim.timeout), -signal.SIGKILL)
