@@ -34,12 +34,19 @@ struct gl_history {
     enum gl_fold fold;
     uint8_t n_classes;
     bool safe_on_any_sl;
+    _Atomic unsigned n_sharers; /* Besides its maker. */
     struct gl_arena memory;
 };
 
 /* Returns a history for gl_history_free() with zero GUIDs and nothing known. */
 struct gl_history *gl_history_create(uint32_t n_switches, struct gl_error *err);
 void gl_history_free(struct gl_history *history);
+
+/* It then takes one more gl_history_free(), and must not change. */
+static inline void gl_history_share(struct gl_history *history)
+{
+    history->n_sharers++;
+}
 
 /* Returns a new history: 'routing', plus what 'old' (may be NULL) knows of
  * switches and pairs that are away. */

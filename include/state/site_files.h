@@ -33,7 +33,6 @@ enum gl_site_file {
 
 struct gl_site_text {
     const char *path, *text; /* NULL until a read succeeds. */
-    bool unreadable;         /* At the last attempt. */
     struct gl_arena memory;
 };
 
@@ -47,11 +46,6 @@ struct gl_site_files {
  * within the size limit.  Never waits for a writer. */
 bool gl_site_files_read(struct gl_site_files *files, enum gl_site_file kind,
                         const char *path, struct gl_error *err);
-
-/* Whether a read would now bring other text, or fail where the last one did
- * not, or the reverse.  It compares the bytes, so it needs no clock. */
-bool gl_site_file_changed(const struct gl_site_files *files,
-                          enum gl_site_file kind, const char *path);
 
 void gl_site_files_release(struct gl_site_files *files);
 

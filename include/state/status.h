@@ -2,7 +2,8 @@
  *
  * Each subnet manager has its own, in OpenSM's cache directory.  It is one JSON
  * object, whose keys geolash(8) lists.  The writer holds a lock on it for as
- * long as it lives, so a reader can tell whether the file is of the present. */
+ * long as it lives, and dates it anew for as long as it makes progress, so a
+ * reader can tell whether the file is of the present. */
 #ifndef GL_STATE_STATUS_H
 #define GL_STATE_STATUS_H
 
@@ -16,6 +17,9 @@
 #define GL_STATUS_SUFFIX ".json"
 enum { GL_STATUS_VERSION = 1 };
 
+/* Seconds between two datings, and without one until the writer is stalled. */
+enum { GL_HEARTBEAT = 2, GL_STALL = 20 };
+
 /* The healthy verdicts. */
 #define GL_VERDICT_GOOD "deadlock-free" /* Routed, verified and confirmed. */
 #define GL_VERDICT_STANDBY "standby"
@@ -28,6 +32,7 @@ enum { GL_STATUS_VERSION = 1 };
 #define GL_VERDICT_OTHER "other-engine" /* Another engine routed. */
 #define GL_VERDICT_WAITING "waiting"    /* Neither master nor standby. */
 #define GL_VERDICT_STOPPED "stopped"    /* Never in a file: its lock is gone. */
+#define GL_VERDICT_STALLED "stalled"    /* Nor this: its heartbeat is gone. */
 
 /* Written to dump_files_dir whenever OpenSM dumps its tables, in ibdmchk's psl
  * format: "0x<source node GUID> <DLID> <SL>" for every source, switches
@@ -41,16 +46,21 @@ struct gl_status_lock {
     bool is_held;
 };
 
-/* Adds the keys "version", "time" and "sm_port" to 'status', replaces the file
- * in 'directory' atomically, and moves 'lock' to it.  A NULL 'status' stands
- * for a lack of memory.  After a failure no file is locked. */
+/* Adds "version", "time", "heartbeat" and "sm_port" to 'status', replaces the
+ * file in 'directory' atomically, and moves 'lock' to it.  A NULL 'status'
+ * stands for a lack of memory.  After a failure no file is locked. */
 bool gl_status_write(const char *directory, uint64_t sm_port, json_t *status,
                      struct gl_status_lock *lock, struct gl_error *err);
 void gl_status_unlock(struct gl_status_lock *lock);
 
-/* Returns the file's object for json_decref(), or NULL.  Sets 'is_live' if its
- * writer still runs. */
-json_t *gl_status_read(const char *path, bool *is_live, struct gl_error *err);
+/* Dates the locked file anew.  False if it has to be written again. */
+bool gl_status_beat(const struct gl_status_lock *lock);
+
+enum gl_writer { GL_WRITER_STOPPED, GL_WRITER_STALLED, GL_WRITER_RUNS };
+
+/* Returns the file's object for json_decref(), or NULL. */
+json_t *gl_status_read(const char *path, enum gl_writer *writer,
+                       struct gl_error *err);
 
 /* Both are NULL only if memory runs out.  Bytes that are not UTF-8 become '?'.
  */

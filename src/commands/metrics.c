@@ -106,6 +106,12 @@ static void print_drained(const char *name, const json_t *status)
     }
 }
 
+void print_unknown_health(void)
+{
+    print_head(metrics->name, metrics->help);
+    printf("geolash_%s 0\n", metrics->name);
+}
+
 void print_metrics(const json_t *report)
 {
     static const struct {

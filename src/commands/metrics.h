@@ -7,4 +7,7 @@
 /* 'report' is one subnet manager's status, with the rest under "others". */
 void print_metrics(const json_t *report);
 
+/* For when no status can be read. */
+void print_unknown_health(void);
+
 #endif

@@ -43,22 +43,31 @@ static bool is_healthy(const char *verdict)
 }
 
 /* Nobody vouches for the tables any more. */
-static void mark_as_stopped(json_t *status)
+static void withdraw_verdict(json_t *status, enum gl_writer writer)
 {
+    bool has_stopped = writer == GL_WRITER_STOPPED;
+
     put(status, "last_verdict", text("%s", text_at(status, "verdict")));
-    put(status, "verdict", json_string(GL_VERDICT_STOPPED));
+    put(status, "verdict",
+        json_string(has_stopped ? GL_VERDICT_STOPPED : GL_VERDICT_STALLED));
     put(status, "error",
-        json_string("the OpenSM that wrote this file has stopped, or now runs "
-                    "without this release of geolash; start it, or remove the "
-                    "file if that port is to have no subnet manager"));
+        has_stopped
+            ? text("the OpenSM that wrote this file has stopped, cannot write "
+                   "it, or now runs without this release of geolash; start it, "
+                   "or remove the file if that port is to have no subnet "
+                   "manager")
+            : text("OpenSM has made no progress for %d s: it is frozen, a "
+                   "sweep is stuck, or its cache directory hangs; see its log, "
+                   "and restart it or let a standby take over",
+                   GL_STALL));
     FOR_EACH_ITEM (part, json_object_get(status, "drained"))
         put_flag(part, "safe_to_unplug", false);
 }
 
 static bool load(const char *path, json_t *all, struct gl_error *err)
 {
-    bool is_live;
-    json_t *status = gl_status_read(path, &is_live, err);
+    enum gl_writer writer;
+    json_t *status = gl_status_read(path, &writer, err);
 
     if (!status)
         return false;
@@ -70,8 +79,8 @@ static bool load(const char *path, json_t *all, struct gl_error *err)
                        "command that came with the plugin",
                        path, GL_STATUS_VERSION);
     clean(status);
-    if (!is_live)
-        mark_as_stopped(status);
+    if (writer != GL_WRITER_RUNS)
+        withdraw_verdict(status, writer);
     put(status, "file", text("%s", path));
     put(status, "age", json_integer(time(NULL) - count_at(status, "time")));
     put_flag(status, "ok", is_healthy(text_at(status, "verdict")));
@@ -115,11 +124,15 @@ static bool run(const struct arguments *arguments, json_t *report,
                 struct gl_error *err)
 {
     json_t *all = json_array();
+    bool as_metrics =
+        arguments->given[OPT_PROMETHEUS] && !arguments->given[OPT_JSON];
     size_t worst = 0;
 
     if (!load_all(arguments->input ? arguments->input : cache_directory(), all,
                   err)) {
         json_decref(all);
+        if (as_metrics) /* An alert on a metric that is absent never fires. */
+            print_unknown_health();
         return false;
     }
     FOR_EACH_ITEM (status, all) {
@@ -129,7 +142,7 @@ static bool run(const struct arguments *arguments, json_t *report,
     (void)json_object_update(report, json_array_get(all, worst));
     (void)json_array_remove(all, worst);
     put(report, "others", all);
-    if (arguments->given[OPT_PROMETHEUS] && !arguments->given[OPT_JSON])
+    if (as_metrics)
         put_flag(report, "as_metrics", true);
     return true;
 }

@@ -40,7 +40,7 @@ struct gl_history *gl_history_create(uint32_t n_switches, struct gl_error *err)
 
 void gl_history_free(struct gl_history *history)
 {
-    if (history)
+    if (history && history->n_sharers-- == 0)
         gl_arena_release(&history->memory);
 }
 

@@ -16,8 +16,7 @@
 #include "flaps.h"
 #include "lanes.h"
 #include "notes.h"
-#include "state/roster.h"
-#include "state/store.h"
+#include "state/files.h"
 #include "survey.h"
 #include "watch.h"
 
@@ -57,7 +56,6 @@ struct gl_engine {
     struct gl_options options;
     struct gl_site_qos qos;
     struct gl_flaps flaps;
-    struct gl_roster roster;
     struct gl_notes notes;
     struct gl_watch watch;
 
@@ -65,7 +63,7 @@ struct gl_engine {
     struct gl_plan *before; /* The one that this sweep replaces, or NULL. */
     struct gl_lanes lanes;  /* Of 'plan'. */
     struct gl_history *history;
-    struct gl_store store;
+    struct gl_files *files;
     atomic_bool keep_any_sl;
     bool start_afresh;       /* Asked for, and not yet done. */
     bool after_other_engine; /* Clients hold SLs that another engine gave. */

@@ -7,8 +7,7 @@
 
 #include <opensm/osm_opensm.h>
 
-#include <time.h>
-
+#include "base/clock.h"
 #include "model/fabric.h"
 
 /* OpenSM exports these, but no installed header declares them. */
@@ -18,14 +17,6 @@ int wait_for_pending_transactions(osm_stats_t *stats);
 
 /* In the modifier of an SL2VL table. */
 enum { GL_ALL_OUT_PORTS = 1 << 16, GL_ALL_IN_PORTS = 1 << 17 };
-
-static inline double gl_seconds(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
 
 /* TYPE must start with the map's item. */
 #define GL_FOR_EACH_IN_MAP(TYPE, ITEM, MAP)                                    \

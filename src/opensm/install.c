@@ -103,7 +103,7 @@ static bool find_start(struct gl_transit *transit, struct gl_engine *engine,
            (!inherited || open_transit(transit, engine, err));
 }
 
-/* The SLs of new switches are on disk before any packet carries them. */
+/* The SLs of new switches go to disk while their links come up. */
 static bool open_new_links(struct gl_transit *transit, bool *changed,
                            struct gl_error *err)
 {

@@ -6,6 +6,7 @@ enum { MOST_NAMED = 4 };
 
 struct review {
     struct gl_engine *engine;
+    const struct gl_roster *roster;
     json_t *missing, *lost, *drained;
     bool failed;
 };
@@ -78,35 +79,33 @@ static size_t list_members(struct gl_engine *engine, struct gl_member *members)
     return count;
 }
 
-static void update_roster(struct gl_engine *engine)
+/* An empty one if there is none at hand. */
+static const struct gl_roster *update_roster(struct gl_engine *engine)
 {
+    static const struct gl_roster empty;
     const struct gl_fabric *fabric = engine->plan->fabric;
-    const char *sl_file = engine->store.name;
-    char name[sizeof(engine->store.name) + sizeof(GL_ROSTER_SUFFIX)];
-    struct gl_replacement file = {engine->store.directory, name,
-                                  gl_sm_port(engine), .durable = false};
+    const struct gl_roster *roster = NULL;
     struct gl_member *members = malloc(
         ((size_t)fabric->n_ends + fabric->n_channels + 1) * sizeof(*members));
     struct gl_error err;
 
-    (void)snprintf(name, sizeof(name), "%.*s" GL_ROSTER_SUFFIX,
-                   (int)strcspn(sl_file, "."), sl_file);
-    if (!(members ? gl_roster_recall(&engine->roster, &file, &err) &&
-                        gl_roster_update(&engine->roster, members,
-                                         list_members(engine, members), &err) &&
-                        gl_roster_save(&engine->roster, &file, &err)
-                  : gl_fail_memory(&err, "the list of parts")))
+    if (members)
+        roster = gl_files_update_roster(engine->files, members,
+                                        list_members(engine, members),
+                                        engine->attempt.laid_out_afresh, &err);
+    else
+        gl_fail_memory(&err, "the list of parts");
+    if (err.status != GL_OK)
         gl_warn(&engine->notes,
                 "%s; lost parts may go unnamed until that is mended",
                 err.message);
-    free(members);
+    return roster ? roster : &empty;
 }
 
 static const char *description_at(const struct review *review, uint64_t guid,
                                   unsigned port)
 {
-    const struct gl_member *member =
-        gl_roster_find(&review->engine->roster, guid, port);
+    const struct gl_member *member = gl_roster_find(review->roster, guid, port);
 
     return member ? member->description : "";
 }
@@ -136,7 +135,7 @@ static void add_cable(struct review *review, const struct gl_member *cable)
 
 static void add_lost_switch(struct review *review, const struct gl_member *lost)
 {
-    const struct gl_roster *roster = &review->engine->roster;
+    const struct gl_roster *roster = review->roster;
     json_t *hosts = json_array();
     struct names names = {0};
 
@@ -172,7 +171,7 @@ static bool has_lost_cable(const struct gl_roster *roster, uint64_t from,
 /* The shape knows of cables that were never there, in regular fabrics. */
 static void list_losses(struct review *review)
 {
-    const struct gl_roster *roster = &review->engine->roster;
+    const struct gl_roster *roster = review->roster;
     const struct gl_plan *plan = review->engine->plan;
 
     for (size_t i = 0; i < roster->count; i++) {
@@ -284,10 +283,9 @@ static void list_drained(struct review *review, bool is_installed)
 
 json_t *gl_review_parts(struct gl_engine *engine, bool is_installed)
 {
-    struct review review = {engine, json_array(), json_array(), json_array(),
-                            false};
+    struct review review = {engine,       update_roster(engine), json_array(),
+                            json_array(), json_array(),          false};
 
-    update_roster(engine);
     list_losses(&review);
     list_drained(&review, is_installed);
 

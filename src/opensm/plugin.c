@@ -29,6 +29,7 @@ static void after_discovery(struct gl_engine *engine)
     engine->attempt.is_open = true;
     if (!engine->is_selected)
         return;
+    gl_watch_read_files(engine);
     gl_query_unknown_ports(engine);
     cl_plock_excl_acquire(&engine->osm->lock);
     gl_forget_lanes(engine);
@@ -42,8 +43,10 @@ static int build_lid_matrices(void *context)
     struct gl_engine *engine = context;
     struct gl_attempt *attempt = &engine->attempt;
 
-    if (!attempt->is_open)
+    if (!attempt->is_open) {
         begin_attempt(engine);
+        gl_watch_read_files(engine);
+    }
     attempt->is_open = false;
     attempt->unreported = true;
     attempt->start = gl_seconds();
@@ -89,6 +92,7 @@ static void finish_routing(struct gl_engine *engine)
     gl_check_site(engine);
     cl_plock_release(&engine->osm->lock);
     gl_save_sls(engine);
+    gl_await_saved_sls(engine);
     gl_write_hop_matrices(engine);
     gl_dump_path_sls(engine);
     gl_write_status(engine, gl_verdict_of(engine));
@@ -224,14 +228,15 @@ static void *create(osm_opensm_t *osm)
     const char *directory = getenv("OSM_CACHE_DIR");
     struct gl_engine *engine = calloc(1, sizeof(*engine));
 
-    if (engine) {
+    if (engine)
+        engine->files = gl_files_create(
+            directory && *directory ? directory : OSM_DEFAULT_CACHE_DIR);
+
+    bool has_memory = engine && engine->files;
+
+    if (has_memory) {
         engine->osm = osm;
         engine->notes.log = &osm->log;
-        engine->store = (struct gl_store){
-            .directory =
-                directory && *directory ? directory : OSM_DEFAULT_CACHE_DIR,
-            .complain = gl_warn_text,
-            .context = &engine->notes};
 
         /* Last, because it cannot be undone. */
         if (osm_register_external_routing_engine(osm, &module, engine) ==
@@ -241,9 +246,11 @@ static void *create(osm_opensm_t *osm)
         }
     }
     osm_log(&osm->log, OSM_LOG_ERROR, "geolash: error: %s\n",
-            engine ? "OpenSM refused the engine; name geolash only once in "
-                     "event_plugin_name"
-                   : "out of memory at start; free memory and restart OpenSM");
+            has_memory
+                ? "OpenSM refused the engine; name geolash only once in "
+                  "event_plugin_name"
+                : "out of memory at start; free memory and restart OpenSM");
+    gl_files_free(engine ? engine->files : NULL);
     free(engine);
     return NULL;
 }
@@ -263,7 +270,7 @@ static void destroy(void *context)
     gl_plan_free(engine->before);
     gl_plan_free(engine->plan);
     gl_history_free(engine->history);
-    gl_roster_release(&engine->roster);
+    gl_files_free(engine->files);
     free(engine->flaps.cables);
     free(engine->open_blocks);
     free(engine);

@@ -162,8 +162,9 @@ static void advise_on_sls(struct gl_engine *engine)
 {
     const struct gl_plan *plan = engine->plan;
     const struct gl_route_report *report = &plan->report;
-    const struct gl_store *store = &engine->store;
+    char sl_file[PATH_MAX];
 
+    gl_files_name_sl_file(engine->files, sl_file, sizeof(sl_file));
     if (!plan->verdict.safe_on_sl0)
         gl_warn(&engine->notes,
                 "clients with a fixed SL (UCX, NCCL, Open MPI) can deadlock "
@@ -179,15 +180,15 @@ static void advise_on_sls(struct gl_engine *engine)
     if (report->kept_sl_cost > NOTABLE_COST)
         gl_warn(&engine->notes,
                 "keeping the SLs costs about %.0f%% of bandwidth; to lay out "
-                "afresh while no job runs, create %s/%s" GL_FRESH_SUFFIX
+                "afresh while no job runs, create %s" GL_FRESH_SUFFIX
                 " and send OpenSM SIGHUP",
-                100 * report->kept_sl_cost, store->directory, store->name);
+                100 * report->kept_sl_cost, sl_file);
     if (engine->after_other_engine && engine->options.sls > 1)
         gl_warn(&engine->notes,
                 "clients hold SLs from another engine, so routes stay safe on "
                 "any SL; to lift that while no job runs, create "
-                "%s/%s" GL_FRESH_SUFFIX " and send OpenSM SIGHUP",
-                store->directory, store->name);
+                "%s" GL_FRESH_SUFFIX " and send OpenSM SIGHUP",
+                sl_file);
     if (plan->routing->n_classes < plan->options.classes)
         gl_warn(&engine->notes,
                 "%u classes got VLs for only %u; ask for fewer, or for more "
@@ -282,8 +283,7 @@ static json_t *describe_plan(const struct gl_engine *engine)
     char shape[PHRASE_SIZE], state_file[PATH_MAX];
 
     gl_shape_describe(plan->shape, shape, sizeof(shape));
-    (void)snprintf(state_file, sizeof(state_file), "%s/%s",
-                   engine->store.directory, engine->store.name);
+    gl_files_name_sl_file(engine->files, state_file, sizeof(state_file));
     return json_pack(
         "{ss ss so si si si si si si si sf sf sb sb si so}", "shape", shape,
         "plan", plan->report.plan, "state_file", gl_json_text(state_file),
@@ -334,8 +334,9 @@ void gl_write_status(struct gl_engine *engine, const char *verdict)
     ok = ok && json_object_set_new(status, "warnings",
                                    list_warnings(&engine->notes.current)) == 0;
     engine->attempt.verdict = verdict;
+    if (!ok)
+        json_decref(status);
     if (!gl_watch_write_status(engine, ok ? status : NULL, &err))
         gl_warn(&engine->notes,
                 "%s; 'geolash status' fails until that is mended", err.message);
-    json_decref(status);
 }

@@ -60,7 +60,8 @@ static bool complete_request(struct gl_engine *engine,
                              struct gl_request *request, struct gl_error *err)
 {
     const struct gl_site *site =
-        gl_watch_site(engine, &request->site_memory, err);
+        gl_files_site(engine->files, gl_warn_text, &engine->notes,
+                      &request->site_memory, err);
 
     request->options = choose_options(engine, request->options.vls);
     request->options.site = site ? gl_drain_flapping(&engine->flaps, site,
@@ -75,7 +76,6 @@ static void forget_the_past(struct gl_engine *engine)
 {
     gl_plan_free(engine->before);
     gl_history_free(engine->history);
-    gl_roster_release(&engine->roster);
     engine->before = NULL;
     engine->turns_confirmed = false;
     engine->history = NULL;
@@ -149,7 +149,6 @@ bool gl_reroute(struct gl_engine *engine, struct gl_error *err)
 
     engine->attempt.unchanged = true;
     gl_read_site_qos(&engine->osm->subn, &engine->qos);
-    gl_watch_read_files(engine);
     if (engine->plan)
         gl_lanes_init(&engine->lanes, engine->osm, engine->plan, &engine->qos);
     if (!gl_record_sls(engine, err) || !gl_note_flaps(engine, err) ||
@@ -159,7 +158,7 @@ bool gl_reroute(struct gl_engine *engine, struct gl_error *err)
         gl_request_release(&request);
         return false;
     }
-    if (gl_store_take_fresh_request(&engine->store))
+    if (gl_files_take_fresh_request(engine->files))
         engine->start_afresh = true;
     return replan(engine, &request, err);
 }

@@ -1,5 +1,7 @@
 #include "saved_sls.h"
 
+#include <limits.h>
+
 static void replace_history(struct gl_engine *engine,
                             const struct gl_sl_state *state)
 {
@@ -14,36 +16,38 @@ static void replace_history(struct gl_engine *engine,
 bool gl_recall_sls(struct gl_engine *engine, const struct gl_fabric *fabric,
                    struct gl_error *err)
 {
-    struct gl_store *store = &engine->store;
     uint32_t n_known =
         engine->history ? gl_switches_in_common(engine->history, fabric) : 0;
     bool takes_over = engine->osm->subn.coming_out_of_standby;
-    uint64_t own_checksum = store->checksum;
+    char path[PATH_MAX];
+    bool is_own;
     struct gl_sl_state found;
 
     /* Another master may have been at work while we stood by.  And if most
      * switches are new, we may have seen only a new switch of an old fabric. */
     if (!takes_over && 2 * n_known > fabric->n_switches)
         return true;
-    if (!gl_store_load(store, fabric, &found, err))
+    if (!gl_files_load_sls(engine->files, fabric, &found, &is_own, gl_warn_text,
+                           &engine->notes, err))
         return false;
 
     /* Memory is at least as new as a file that nobody else has written. */
-    if (n_known && (!found.history || store->checksum == own_checksum ||
+    if (n_known && (!found.history || is_own ||
                     (!takes_over && gl_switches_in_common(
                                         found.history, fabric) <= n_known))) {
         gl_history_free(found.history);
         return true;
     }
     replace_history(engine, &found);
+    gl_files_name_sl_file(engine->files, path, sizeof(path));
     if (found.history)
-        gl_inform(&engine->notes, "keeping the SLs of %u switches from %s/%s",
-                  found.history->n_switches, store->directory, store->name);
+        gl_inform(&engine->notes, "keeping the SLs of %u switches from %s",
+                  found.history->n_switches, path);
     else if (engine->options.sls > 1)
         gl_warn(&engine->notes,
                 "no saved SLs for this fabric in %s, as on a first start; jobs "
                 "that are already running may hold other SLs, so restart them",
-                store->directory);
+                path);
     return true;
 }
 
@@ -67,10 +71,17 @@ bool gl_record_sls(struct gl_engine *engine, struct gl_error *err)
 void gl_save_sls(struct gl_engine *engine)
 {
     struct gl_sl_state state = {engine->history, engine->keep_any_sl};
+
+    if (state.history)
+        gl_files_save_sls(engine->files, &state);
+}
+
+void gl_await_saved_sls(struct gl_engine *engine)
+{
     struct gl_error err;
 
-    if (state.history &&
-        !gl_store_save(&engine->store, &state, gl_sm_port(engine), &err))
+    if (!gl_files_await(engine->files, GL_SL_FILE,
+                        &engine->osm->subn.force_heavy_sweep, &err))
         gl_warn(&engine->notes,
                 "%s; a restart may change SLs, so make room there or make it "
                 "writable, then send OpenSM SIGHUP",

@@ -12,6 +12,8 @@ bool gl_recall_sls(struct gl_engine *engine, const struct gl_fabric *fabric,
 /* Adds the plan, if there is one, to the history. */
 bool gl_record_sls(struct gl_engine *engine, struct gl_error *err);
 
+/* Starts the save.  The second warns if it has failed. */
 void gl_save_sls(struct gl_engine *engine);
+void gl_await_saved_sls(struct gl_engine *engine);
 
 #endif

@@ -1,7 +1,11 @@
 #include "engine.h"
 
 /* A change must be seen twice, so this also gathers a burst of them. */
-enum { LOOKS_A_SECOND = 10, NANOSECONDS = 1000000000 };
+#define BETWEEN_LOOKS 0.1
+#define BETWEEN_PROBES 1.0
+
+/* A sweep that sends more than this is going round in circles. */
+enum { REQUESTS_FOR_A_PORT = 50 };
 
 static const char *path_of(const struct gl_engine *engine,
                            enum gl_site_file kind)
@@ -21,23 +25,46 @@ static const char *path_of(const struct gl_engine *engine,
     return paths[kind] && *paths[kind] ? paths[kind] : NULL;
 }
 
-static bool has_changed(const struct gl_engine *engine, enum gl_site_file kind,
-                        const char *path)
+static uint32_t count_requests(const osm_opensm_t *osm)
 {
-    return *path && gl_site_file_changed(&engine->watch.files, kind, path);
+    return (uint32_t)osm->sm.sm_trans_id;
+}
+
+/* The sweeping thread takes all signals whenever it is free, and this one gives
+ * it nothing to do.  While it is busy, packets show that it gets on. */
+static bool makes_progress(struct gl_engine *engine)
+{
+    struct gl_watch *watch = &engine->watch;
+    osm_sm_t *sm = &engine->osm->sm;
+    uint32_t before = watch->requests;
+
+    if (gl_seconds() < watch->probed_at + BETWEEN_PROBES)
+        return false;
+    watch->probed_at = gl_seconds();
+    cl_spinlock_acquire(&sm->signal_lock);
+
+    bool was_free = !(sm->signal_mask & 1U << OSM_SIGNAL_GUID_PROCESS_REQUEST);
+
+    cl_spinlock_release(&sm->signal_lock);
+    osm_sm_signal(sm, OSM_SIGNAL_GUID_PROCESS_REQUEST);
+    watch->requests = count_requests(engine->osm);
+    if (was_free)
+        watch->requests_when_free = watch->requests;
+    return was_free || (watch->requests != before &&
+                        watch->requests - watch->requests_when_free <=
+                            watch->requests_of_a_sweep);
 }
 
 /* A site that has turned periodic sweeps off wants none but its own. */
-static void look_at_files(struct gl_engine *engine)
+static void ask_for_routing(struct gl_engine *engine, bool has_news)
 {
     struct gl_watch *watch = &engine->watch;
     bool saw_change = watch->saw_change;
 
     watch->saw_change =
-        watch->may_ask && engine->osm->subn.opt.sweep_interval &&
-        ((watch->review_at > 0 && gl_seconds() >= watch->review_at) ||
-         has_changed(engine, GL_DRAIN_FILE, engine->options.drain) ||
-         has_changed(engine, GL_TRAFFIC_FILE, engine->options.traffic));
+        watch->may_ask && (has_news || (engine->osm->subn.opt.sweep_interval &&
+                                        watch->review_at > 0 &&
+                                        gl_seconds() >= watch->review_at));
     if (!saw_change || !watch->saw_change)
         return;
     watch->may_ask = watch->saw_change = false;
@@ -49,43 +76,44 @@ static void report_idleness(struct gl_engine *engine, bool stands_by)
 {
     struct gl_watch *watch = &engine->watch;
     const char *verdict = stands_by ? GL_VERDICT_STANDBY : GL_VERDICT_WAITING;
-    struct gl_error err;
 
     if (!gl_sm_port(engine) ||
         (watch->idle_verdict && strcmp(watch->idle_verdict, verdict) == 0))
         return;
 
-    json_t *status = json_pack("{ss sn s[] s[]}", "verdict", verdict, "error",
-                               "warnings", "missing_links");
-
     watch->idle_verdict = verdict;
-    if (!gl_status_write(engine->store.directory, gl_sm_port(engine), status,
-                         &watch->status_lock, &err))
-        osm_log(&engine->osm->log, OSM_LOG_ERROR,
-                "geolash: warning: %s; 'geolash status' fails until that is "
-                "mended\n",
-                err.message);
-    json_decref(status);
+    gl_files_set_port(engine->files, gl_sm_port(engine));
+    gl_files_write_status(engine->files,
+                          json_pack("{ss sn s[] s[]}", "verdict", verdict,
+                                    "error", "warnings", "missing_links"));
+}
+
+static void look(struct gl_engine *engine)
+{
+    const osm_subn_t *subn = &engine->osm->subn;
+    unsigned state = subn->sm_state;
+    bool is_master = state == IB_SMINFO_STATE_MASTER;
+    bool has_news = gl_files_tend(
+        engine->files, engine->watch.may_ask && subn->opt.sweep_interval,
+        gl_sm_port(engine) && makes_progress(engine));
+
+    if (is_master)
+        ask_for_routing(engine, has_news);
+    else
+        report_idleness(engine, state == IB_SMINFO_STATE_STANDBY);
 }
 
 static void *keep_watch(void *context)
 {
     struct gl_engine *engine = context;
     struct gl_watch *watch = &engine->watch;
-    struct timespec next;
 
     pthread_mutex_lock(&watch->mutex);
     while (!watch->must_stop) {
-        unsigned state = engine->osm->subn.sm_state;
+        struct timespec next = gl_deadline(CLOCK_MONOTONIC, BETWEEN_LOOKS);
 
-        if (state == IB_SMINFO_STATE_MASTER)
-            look_at_files(engine);
-        else
-            report_idleness(engine, state == IB_SMINFO_STATE_STANDBY);
-        clock_gettime(CLOCK_MONOTONIC, &next);
-        next.tv_nsec += NANOSECONDS / LOOKS_A_SECOND;
-        next.tv_sec += next.tv_nsec / NANOSECONDS;
-        next.tv_nsec %= NANOSECONDS;
+        if (!osm_exit_flag)
+            look(engine);
         pthread_cond_timedwait(&watch->wake, &watch->mutex, &next);
     }
     pthread_mutex_unlock(&watch->mutex);
@@ -114,7 +142,7 @@ void gl_watch_start(struct gl_engine *engine)
     if (!watch->is_running)
         gl_warn(&engine->notes,
                 "cannot start a thread, so files are read at heavy sweeps only "
-                "and a standby reports no status; raise the limit on threads "
+                "and the status stalls; raise the limit on threads "
                 "and restart OpenSM");
 }
 
@@ -126,8 +154,6 @@ void gl_watch_end(struct gl_watch *watch)
     pthread_mutex_unlock(&watch->mutex);
     if (watch->is_running)
         pthread_join(watch->thread, NULL);
-    gl_status_unlock(&watch->status_lock);
-    gl_site_files_release(&watch->files);
     pthread_cond_destroy(&watch->wake);
     pthread_mutex_destroy(&watch->mutex);
 }
@@ -135,25 +161,22 @@ void gl_watch_end(struct gl_watch *watch)
 void gl_watch_read_files(struct gl_engine *engine)
 {
     struct gl_watch *watch = &engine->watch;
-    struct gl_error err;
+    const char *paths[GL_N_SITE_FILES];
+    uint32_t n_requests = 0;
 
+    GL_FOR_EACH_IN_MAP (osm_node_t, node, &engine->osm->subn.node_guid_tbl) {
+        uint32_t n_ports = osm_node_get_num_physp(node);
+
+        n_requests += n_ports * (REQUESTS_FOR_A_PORT + 2 * n_ports);
+    }
+    watch->requests_of_a_sweep = n_requests;
     pthread_mutex_lock(&watch->mutex);
     watch->may_ask = false;
-    for (enum gl_site_file kind = 0; kind < GL_N_SITE_FILES; kind++)
-        if (!gl_site_files_read(&watch->files, kind, path_of(engine, kind),
-                                &err))
-            gl_warn(&engine->notes, "%s; until then, what it last said holds",
-                    err.message);
     pthread_mutex_unlock(&watch->mutex);
-}
-
-/* Only this thread changes the files. */
-const struct gl_site *gl_watch_site(struct gl_engine *engine,
-                                    struct gl_arena *memory,
-                                    struct gl_error *err)
-{
-    return gl_site_parse(&engine->watch.files, gl_warn_text, &engine->notes,
-                         memory, err);
+    for (enum gl_site_file kind = 0; kind < GL_N_SITE_FILES; kind++)
+        paths[kind] = path_of(engine, kind);
+    gl_files_set_port(engine->files, gl_sm_port(engine));
+    gl_files_read_site(engine->files, paths);
 }
 
 void gl_watch_resume(struct gl_watch *watch, double review_at)
@@ -171,10 +194,9 @@ bool gl_watch_write_status(struct gl_engine *engine, json_t *status,
 
     pthread_mutex_lock(&watch->mutex);
     watch->idle_verdict = NULL;
-
-    bool ok = gl_status_write(engine->store.directory, gl_sm_port(engine),
-                              status, &watch->status_lock, err);
-
+    gl_files_set_port(engine->files, gl_sm_port(engine));
+    gl_files_write_status(engine->files, status);
     pthread_mutex_unlock(&watch->mutex);
-    return ok;
+    return gl_files_await(engine->files, GL_STATUS_FILE,
+                          &engine->osm->subn.force_heavy_sweep, err);
 }

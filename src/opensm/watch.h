@@ -1,12 +1,12 @@
-/* The site's files, and a thread that notices what OpenSM reports no event for:
- * that one of them has changed, that a flapping cable has been quiet, and that
- * this manager is not the master.  It asks for a routing, and never routes. */
+/* A thread that notices what OpenSM reports no event for: that one of the
+ * site's files has changed, that a flapping cable has been quiet, that this
+ * manager is not the master, and that its sweeps are stuck.  It asks for a
+ * routing, and never routes. */
 #ifndef GL_OPENSM_WATCH_H
 #define GL_OPENSM_WATCH_H
 
 #include <pthread.h>
 
-#include "state/site_files.h"
 #include "state/status.h"
 
 struct gl_engine;
@@ -18,12 +18,16 @@ struct gl_watch {
     pthread_cond_t wake;
     bool is_running, must_stop;
 
-    struct gl_site_files files;
     bool may_ask;     /* The last routing is over, and was geolash's. */
     bool saw_change;  /* At the last look. */
     double review_at; /* As gl_seconds(); 0 for never. */
 
-    struct gl_status_lock status_lock;
+    /* The requests that OpenSM had sent at the last probe, and when the
+     * sweeping thread was last seen to be free. */
+    double probed_at;
+    uint32_t requests, requests_when_free;
+    _Atomic uint32_t requests_of_a_sweep; /* At most, if it is to end. */
+
     const char *idle_verdict; /* That the thread wrote last, or NULL. */
 };
 
@@ -32,18 +36,13 @@ void gl_watch_init(struct gl_watch *watch);
 void gl_watch_start(struct gl_engine *engine);
 void gl_watch_end(struct gl_watch *watch);
 
-/* Warns of a file that cannot be read, which keeps what it last said. */
+/* Before a routing. */
 void gl_watch_read_files(struct gl_engine *engine);
-
-/* What the files say, in 'memory'.  NULL if that runs out. */
-const struct gl_site *gl_watch_site(struct gl_engine *engine,
-                                    struct gl_arena *memory,
-                                    struct gl_error *err);
 
 /* After a routing: lets the thread ask for another, at 'review_at' at last. */
 void gl_watch_resume(struct gl_watch *watch, double review_at);
 
-/* gl_status_write(), in turn with the thread. */
+/* Takes 'status', and writes it in turn with the thread. */
 bool gl_watch_write_status(struct gl_engine *engine, json_t *status,
                            struct gl_error *err);
 

@@ -74,31 +74,11 @@ bool gl_site_files_read(struct gl_site_files *files, enum gl_site_file kind,
 
     if (!read_text(path, &fresh, err)) {
         gl_arena_release(&fresh.memory);
-        kept->unreadable = true;
         return false;
     }
     gl_arena_release(&kept->memory);
     *kept = fresh;
     return true;
-}
-
-static bool same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
-bool gl_site_file_changed(const struct gl_site_files *files,
-                          enum gl_site_file kind, const char *path)
-{
-    const struct gl_site_text *kept = &files->texts[kind];
-    struct gl_site_text fresh = {0};
-    struct gl_error ignored;
-    bool changed = read_text(path, &fresh, &ignored)
-                       ? kept->unreadable || !same_text(kept->text, fresh.text)
-                       : !kept->unreadable;
-
-    gl_arena_release(&fresh.memory);
-    return changed;
 }
 
 void gl_site_files_release(struct gl_site_files *files)

@@ -42,10 +42,12 @@ bool gl_status_write(const char *directory, uint64_t sm_port, json_t *status,
     int cause = 0;
     struct gl_status_lock old = *lock;
     struct gl_replacement target = {directory, name, sm_port, .durable = false};
-    bool ok = !json_object_set_new(status, "version",
-                                   json_integer(GL_STATUS_VERSION)) &&
-              !json_object_set_new(status, "time", json_integer(time(NULL))) &&
-              !json_object_set_new(status, "sm_port", gl_json_guid(sm_port));
+    bool ok =
+        !json_object_set_new(status, "version",
+                             json_integer(GL_STATUS_VERSION)) &&
+        !json_object_set_new(status, "time", json_integer(time(NULL))) &&
+        !json_object_set_new(status, "heartbeat", json_integer(GL_HEARTBEAT)) &&
+        !json_object_set_new(status, "sm_port", gl_json_guid(sm_port));
 
     (void)snprintf(name, sizeof(name),
                    GL_STATUS_PREFIX "%016" PRIx64 GL_STATUS_SUFFIX, sm_port);
@@ -67,6 +69,18 @@ void gl_status_unlock(struct gl_status_lock *lock)
     if (lock->is_held)
         (void)close(lock->fd);
     lock->is_held = false;
+}
+
+/* By this host's clock, which a file server's may differ from. */
+bool gl_status_beat(const struct gl_status_lock *lock)
+{
+    struct timespec now[2];
+    struct stat facts;
+
+    clock_gettime(CLOCK_REALTIME, &now[0]);
+    now[1] = now[0];
+    return lock->is_held && futimens(lock->fd, now) == 0 &&
+           fstat(lock->fd, &facts) == 0 && facts.st_nlink > 0;
 }
 
 static bool is_locked(FILE *file)
@@ -99,9 +113,21 @@ static FILE *open_newest(const char *path, bool *is_live)
     }
 }
 
-json_t *gl_status_read(const char *path, bool *is_live, struct gl_error *err)
+static bool has_stalled(FILE *file, const json_t *status)
 {
-    FILE *file = open_newest(path, is_live);
+    json_int_t written = json_integer_value(json_object_get(status, "time"));
+    struct stat facts;
+
+    return json_object_get(status, "heartbeat") &&
+           fstat(fileno(file), &facts) == 0 &&
+           time(NULL) - GL_MAX(facts.st_mtime, written) >= GL_STALL;
+}
+
+json_t *gl_status_read(const char *path, enum gl_writer *writer,
+                       struct gl_error *err)
+{
+    bool is_live;
+    FILE *file = open_newest(path, &is_live);
     json_error_t problem;
 
     if (!file) {
@@ -114,6 +140,9 @@ json_t *gl_status_read(const char *path, bool *is_live, struct gl_error *err)
     if (!status)
         gl_fail(err, GL_BAD_INPUT, "%s: line %d: %s", path, problem.line,
                 problem.text);
+    *writer = !is_live                    ? GL_WRITER_STOPPED
+              : has_stalled(file, status) ? GL_WRITER_STALLED
+                                          : GL_WRITER_RUNS;
     (void)fclose(file);
     return status;
 }

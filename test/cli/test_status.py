@@ -9,7 +9,7 @@ import subprocess
 import time
 import unittest
 
-from clitest import UNSAFE, CliTest
+from clitest import BAD_INPUT, UNSAFE, CliTest
 
 
 def named(guid, description, **more):
@@ -57,6 +57,20 @@ class Status(CliTest):
         report = self.json("status", self.save(1, live=False, **DAMAGE), status=UNSAFE)
         self.assert_has(report, verdict="stopped", last_verdict="deadlock-free")
         self.assertFalse(report["drained"][0]["safe_to_unplug"])
+
+    def test_writer_without_a_heartbeat_vouches_for_nothing(self):
+        path = self.save(1, heartbeat=2, **DAMAGE)
+        self.assert_has(self.json("status", path), verdict="deadlock-free")
+        os.utime(path, (0, time.time() - 21))
+        report = self.json("status", path, status=UNSAFE)
+        self.assert_has(report, verdict="stalled", last_verdict="deadlock-free")
+        self.assertFalse(report["drained"][0]["safe_to_unplug"])
+
+    def test_metrics_without_a_status_say_unhealthy(self):
+        (self.directory / "cut").write_text("{")
+        for place in (".", "gone", "cut"):
+            self.assertIn("\ngeolash_healthy 0\n",
+                          self.text("status", place, "--prometheus", status=BAD_INPUT))
 
     def test_the_worst_subnet_manager_decides(self):
         self.save(1, verdict="standby")

@@ -132,6 +132,14 @@ class TapTest(SimTest):
         self.sim.variables = self.wire.variables
         self.sls = (0, 9)  # That all senders use, or by pair of LIDs.
 
+    def assert_verdict(self, verdict):
+        self.opensm.wait_until(lambda: status_of(self.opensm)["verdict"] == verdict, verdict)
+
+    def ask(self, opensm):
+        """The verdict and the exit status of the command."""
+        result = self.sim.run(GEOLASH, "status", "--json", opensm.directory, check=False)
+        return json.loads(result.stdout).get("verdict"), result.returncode
+
     def assert_hitless(self, log, may_halt=False):
         """Replays the packets since the last call, and returns them.
 

@@ -9,9 +9,6 @@ from wire import LFT, MFT, PORT_INFO, SL2VL, VL_ARBITRATION
 
 
 class Refusals(TapTest):
-    def assert_verdict(self, verdict):
-        self.opensm.wait_until(lambda: status_of(self.opensm)["verdict"] == verdict, verdict)
-
     def test_a_few_refusals_are_made_good_within_the_sweep(self):
         self.start("torus-5x5", {"event_plugin_options": "geolash.keep_flapping=1"})
         hosts = Readback(self.sim).hosts
@@ -82,11 +79,6 @@ class Refusals(TapTest):
 
 
 class Status(TapTest):
-    def ask(self, opensm):
-        """The verdict and the exit status of the command."""
-        result = self.sim.run(GEOLASH, "status", "--json", opensm.directory, check=False)
-        return json.loads(result.stdout).get("verdict"), result.returncode
-
     def test_it_fails_once_opensm_stops_or_runs_another_engine(self):
         self.start("ring-7")
         self.assertEqual(self.ask(self.opensm), ("deadlock-free", 0))

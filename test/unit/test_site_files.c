@@ -10,6 +10,7 @@
 #include "scratch.h"
 #include "state/site_edit.h"
 #include "state/site_files.h"
+#include "state/site_reader.h"
 #include "support/allocation.h"
 #include "support/suite.h"
 
@@ -175,12 +176,38 @@ START_TEST(an_unreadable_file_changes_nothing)
     (void)scratch_write_bytes("utf16", "0\0x\0", 4);
     ck_assert_int_eq(truncate(scratch_write("huge", ""), (4 << 20) + 1), 0);
 
-    ck_assert(gl_site_file_changed(&files, GL_DRAIN_FILE, path));
     ck_assert(!gl_site_files_read(&files, GL_DRAIN_FILE, path, &err));
     ck_assert_contains(err.message, causes[_i][1]);
     ck_assert(gl_site_equal(before, parse()));
-    ck_assert(!gl_site_file_changed(&files, GL_DRAIN_FILE, path));
-    ck_assert(gl_site_file_changed(&files, GL_DRAIN_FILE, "file"));
+}
+END_TEST
+
+static bool has_news(struct gl_site_reader *reader)
+{
+    gl_site_reader_poll(reader, true);
+    while (reader->reads[GL_DRAIN_FILE].io.is_out)
+        gl_site_reader_poll(reader, false);
+    return reader->has_news;
+}
+
+START_TEST(only_other_text_or_another_problem_is_news)
+{
+    static struct gl_site_reader reader;
+    const char *const paths[GL_N_SITE_FILES] = {[GL_DRAIN_FILE] = "file"};
+
+    (void)scratch_write("file", "0x1\n");
+    gl_site_reader_refresh(&reader, paths);
+    (void)scratch_write("file", "0x1\n");
+    ck_assert(!has_news(&reader));
+    (void)scratch_write("file", "0x2\n");
+    ck_assert(has_news(&reader));
+    gl_site_reader_refresh(&reader, paths);
+    ck_assert_int_eq(unlink("file"), 0);
+    ck_assert(has_news(&reader));
+    gl_site_reader_refresh(&reader, paths);
+    ck_assert(!has_news(&reader));
+    ck_assert_str_eq(reader.files.texts[GL_DRAIN_FILE].text, "0x2\n");
+    ck_assert(gl_site_reader_release(&reader));
 }
 END_TEST
 
@@ -198,9 +225,6 @@ START_TEST(each_kind_of_file_changes_the_site)
 
     const struct gl_site *first = site_with(kind, text[0]);
 
-    ck_assert(!gl_site_file_changed(&files, kind, "file"));
-    ck_assert(
-        gl_site_file_changed(&files, kind, scratch_write("file", text[1])));
     ck_assert(!gl_site_equal(first, site_with(kind, text[1])));
     ck_assert(gl_site_equal(first, site_with(kind, text[0])));
     ck_assert(gl_site_files_read(&files, kind, NULL, &err));
@@ -257,6 +281,7 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, a_job_may_span_the_largest_subnet);
     tcase_add_test(tests, opensm_files_have_opensm_syntax);
     tcase_add_loop_test(tests, an_unreadable_file_changes_nothing, 0, 4);
+    tcase_add_test(tests, only_other_text_or_another_problem_is_news);
     tcase_add_loop_test(tests, each_kind_of_file_changes_the_site, 0,
                         GL_N_SITE_FILES);
     tcase_add_test(tests, appending_creates_the_file_and_waits_for_no_editor);

@@ -185,13 +185,13 @@ static void write_status(const char *warning, struct gl_status_lock *lock)
 static void assert_status(const char *warning, bool live)
 {
     struct gl_error err;
-    bool is_live;
-    json_t *status = gl_status_read(STATUS_FILE, &is_live, &err);
+    enum gl_writer writer;
+    json_t *status = gl_status_read(STATUS_FILE, &writer, &err);
 
     ck_assert_msg(status, "%s", err.message);
     ck_assert_str_eq(json_string_value(json_object_get(status, "warning")),
                      warning);
-    ck_assert_int_eq(is_live, live);
+    ck_assert_int_eq(writer, live ? GL_WRITER_RUNS : GL_WRITER_STOPPED);
     json_decref(status);
 }
 
