@@ -20,8 +20,7 @@ static void set_old_parent(struct gl_transit *transit, gl_channel_id up)
     transit->multicast[up] = transit->multicast[link->reverse] = true;
 }
 
-/* The channel of 'sw' that the old tree had, or for a new switch, one to a
- * switch that it had; GL_NONE if there is none. */
+/* The channel of 'sw' that the old tree had; GL_NONE if there is none. */
 static gl_channel_id find_old_parent(const struct gl_fabric *fabric,
                                      const struct gl_plan *old, gl_switch_id sw)
 {
@@ -34,11 +33,9 @@ static gl_channel_id find_old_parent(const struct gl_fabric *fabric,
         gl_switch_id parent =
             gl_find_switch(old->fabric, fabric->switches[link->to].guid);
 
-        if (was == GL_NONE
-                ? parent != GL_NONE
-                : up != GL_NONE && !old->multicast_barred[up] &&
-                      old->fabric->channels[up].to == parent &&
-                      old->fabric->channels[up].from_port == link->from_port)
+        if (up != GL_NONE && !old->multicast_barred[up] &&
+            old->fabric->channels[up].to == parent &&
+            old->fabric->channels[up].from_port == link->from_port)
             return ch;
     }
     return GL_NONE;

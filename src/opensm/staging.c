@@ -309,6 +309,11 @@ static bool run(struct walk *walk, struct gl_error *err)
     for (enum traffic traffic = ON_ONE_VL; ok && !walk->is_over; traffic++) {
         ok = assume(walk, traffic, &applies, err) &&
              (!applies || walk_under_assumption(walk, err));
+        if (traffic == ON_THE_SAS_SLS && applies &&
+            walk->goal->safe_on_any_sl && walk->is_over)
+            gl_inform(&walk->transit->engine->notes,
+                      "the tables that the switches held are not safe on any "
+                      "SL; until the update ends, only the SA's SLs are");
         if (traffic == IGNORED && walk->transit->now.fabric->n_channels)
             gl_inform(
                 &walk->transit->engine->notes,
