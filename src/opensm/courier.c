@@ -77,6 +77,9 @@ static osm_madw_context_t context_for(const struct gl_mail *mail,
         context.lft_context = (osm_lft_context_t){node, sets};
     else if (mail->attribute == IB_MAD_ATTR_MCAST_FWD_TBL)
         context.mft_context = (osm_mft_context_t){.node_guid = node};
+    else if (mail->attribute == IB_MAD_ATTR_SWITCH_INFO)
+        context.si_context =
+            (osm_si_context_t){.node_guid = node, .set_method = sets};
     else
         context.pi_context = (osm_pi_context_t){.node_guid = node,
                                                 .port_guid = port->port_guid,

@@ -155,12 +155,47 @@ static bool repeat_open_blocks(struct gl_engine *engine, struct gl_error *err)
     return deliver(engine, &courier, true, err);
 }
 
+static bool has_top(const osm_switch_t *sw)
+{
+    return cl_ntoh16(sw->switch_info.lin_top) >= sw->max_lid_ho;
+}
+
+static bool holds_top(const struct gl_parcel *parcel, const void *payload)
+{
+    (void)payload;
+    return has_top(parcel->port->p_node->sw);
+}
+
+/* OpenSM sends LinearFDBTop once, and a switch drops all LIDs above it. */
+static bool repeat_tops(struct gl_engine *engine, struct gl_error *err)
+{
+    static const struct gl_mail set_top = {
+        IB_MAD_ATTR_SWITCH_INFO, sizeof(ib_switch_info_t), NULL, holds_top};
+    struct gl_courier courier = {.osm = engine->osm, .mail = &set_top};
+
+    GL_FOR_EACH_IN_MAP (osm_switch_t, sw, &engine->osm->subn.sw_guid_tbl) {
+        ib_switch_info_t info = sw->switch_info;
+
+        info.lin_top = cl_hton16(sw->max_lid_ho);
+        ib_switch_info_set_life_time(&info,
+                                     engine->osm->subn.opt.packet_life_time);
+        if (!has_top(sw))
+            post(&courier, sw, 0, (const uint8_t *)&info);
+    }
+
+    bool ok =
+        gl_courier_deliver(&courier, &engine->attempt.packets.forwarding, err);
+
+    gl_courier_empty(&courier);
+    return ok;
+}
+
 bool gl_recover_forwarding(struct gl_engine *engine, bool *has_read,
                            struct gl_error *err)
 {
     struct gl_courier courier = {.osm = engine->osm, .mail = &get_block};
 
-    if (!repeat_open_blocks(engine, err))
+    if (!repeat_tops(engine, err) || !repeat_open_blocks(engine, err))
         return false;
     GL_FOR_EACH_IN_MAP (osm_switch_t, sw, &engine->osm->subn.sw_guid_tbl)
         for (uint32_t number = 0; number < count_blocks(sw); number++)
@@ -420,14 +455,13 @@ bool gl_has_open_block(const struct gl_engine *engine, const osm_node_t *node)
     for (size_t i = 0; i < engine->n_open_blocks; i++)
         if (engine->open_blocks[i].guid == gl_node_guid(node))
             return true;
-    return false;
+    return !has_top(node->sw);
 }
 
 void gl_confirm_forwarding(struct gl_engine *engine)
 {
     GL_FOR_EACH_IN_MAP (osm_switch_t, sw, &engine->osm->subn.sw_guid_tbl)
-        if (gl_has_open_block(engine, sw->p_node) ||
-            cl_ntoh16(sw->switch_info.lin_top) < engine->plan->fabric->max_lid)
+        if (gl_has_open_block(engine, sw->p_node))
             gl_doubt(engine, osm_node_get_physp_ptr(sw->p_node, 0),
                      "its forwarding table");
 }

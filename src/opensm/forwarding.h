@@ -61,6 +61,7 @@ bool gl_transit_send(struct gl_transit *transit, const struct gl_stage *stage,
 bool gl_transit_jump(struct gl_transit *transit,
                      const struct gl_routing *routing, struct gl_error *err);
 
+/* Or a LinearFDBTop that is too low. */
 bool gl_has_open_block(const struct gl_engine *engine, const osm_node_t *node);
 
 /* Doubts each switch that has not confirmed its table. */

@@ -31,6 +31,23 @@ class Hardware(TapTest):
             self.assert_hitless(log, may_halt=True)
             self.assertNotRegex(log, "cannot exclude|only the SA's")
 
+    def test_no_route_moves_onto_a_switch_without_its_table_top(self):
+        for fate, count in ((LOST, 2), (REFUSED, 2), (REFUSED, 1000)):
+            with self.subTest(fate=fate, count=count):
+                self.simulate("torus-5x5")
+                self.sim.command('Unlink "S12"')
+                self.opensm = self.sim.start_opensm()
+                self.wire.refuse("set", SWITCH_INFO, count, node=0x20000C, fate=fate)
+                self.sim.command('ReLink "S12"')
+                self.wire.take()
+                self.opensm.wait_for_log("geolash: verified", self.opensm.request_sweep())
+                steps = "".join("T" if packet.attribute == SWITCH_INFO else "A" for packet in self.wire.take()
+                                if (packet.node, packet.kind) == (0x20000C, "answer") and (
+                                    packet.attribute == SWITCH_INFO and any(packet.data[6:8])
+                                    or packet.attribute == PORT_INFO and packet.modifier & 255 > 1
+                                    and packet.data[32] & 15 == 4))
+                self.assertRegex(steps, "^T+A" if count < 8 else "^$")
+
 
 if __name__ == "__main__":
     main()
