@@ -17,6 +17,8 @@
 
 static void begin_attempt(struct gl_engine *engine)
 {
+    /* OpenSM skipped the event in which the last plan was to be installed. */
+    engine->turns_confirmed &= !engine->attempt.unreported;
     gl_notes_turn_page(&engine->notes);
     gl_plan_free(engine->before);
     engine->before = NULL;

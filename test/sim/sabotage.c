@@ -21,6 +21,7 @@ static struct {
     _Atomic int64_t vls_are_stuck;
     _Atomic int64_t multicast_on_sl0_only;
     _Atomic int64_t switches_set_all_ports; /* With 2, they only say so. */
+    _Atomic int64_t routing_meets_error; /* So OpenSM skips its next event. */
     _Atomic int64_t sl2vl_requests; /* Not an order: counts those to set. */
 } none, *orders = &none;
 
@@ -113,6 +114,14 @@ WRAP(boolean_t, osm_link_is_healthy, const osm_physp_t *port)
     return gl_node_guid(port->p_node) != unhealthy &&
            gl_node_guid(port->p_remote_physp->p_node) != unhealthy &&
            real_osm_link_is_healthy(port);
+}
+
+/* This is called at each routing under "qos TRUE". */
+WRAP(int, osm_qos_parse_policy_file, osm_subn_t *subn)
+{
+    if (runs_out(&orders->routing_meets_error))
+        subn->subnet_initialization_error = TRUE;
+    return real_osm_qos_parse_policy_file(subn);
 }
 
 WRAP(int, osm_link_mgr_process, osm_sm_t *sm, uint8_t state)

@@ -21,7 +21,7 @@ from simtest import PER_PAIR, SOURCE, SimTest, main, options, simulator, status_
 FOLDERS = ("base", "model", "shape", "route", "update", "check", "state", "opensm")
 ORDERS = ("allocations_until_failure", "verifications_to_fail", "writes_until_kill",
           "disk_is_full", "unhealthy_switch", "vls_are_stuck", "multicast_on_sl0_only",
-          "switches_set_all_ports", "sl2vl_requests")
+          "switches_set_all_ports", "routing_meets_error", "sl2vl_requests")
 SABOTAGE = SOURCE / "test/sim/sabotage.c"
 
 # Faults of the simulator's library and of OpenSM itself, which does not free the packets
@@ -294,6 +294,20 @@ class Memory(Sanitized):
         self.opensm.configure({"qos": False})
         self.assertIn("the last good tables stay", self.opensm.sweep())
         self.assert_safe()
+        self.opensm.stop()
+
+    def test_routing_whose_event_is_skipped_counts_as_not_installed(self):
+        self.simulate("torus-5x5")
+        self.sim.command('Unlink "S1"')
+        self.launch({"qos": True, "max_op_vls": 2, "console": "local"})
+        self.change('ReLink "S1"')
+        (path,) = self.opensm.directory.glob("*.sls")
+        path.with_name(f"{path.name}.fresh").touch()
+        self.order(routing_meets_error=1)
+        start = len(self.opensm.log())
+        print("reroute", file=self.opensm.process.stdin, flush=True)
+        self.assertIn("laid out afresh", self.opensm.wait_up(start))
+        self.assert_safe_on_any_sl()
         self.opensm.stop()
 
     def test_lost_sl2vl_tables_are_reported_until_they_arrive(self):
