@@ -53,6 +53,7 @@ static volatile struct {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static FILE *log_file;
 static enum fate fates[MOST_IN_FLIGHT];
+static uint8_t tables[MOST_IN_FLIGHT][8]; /* Of SL2VL, as they were sent. */
 
 /* Where each route last led, by a hash of it. */
 static struct node {
@@ -136,6 +137,8 @@ static enum fate choose_fate(const struct umad_smp *smp)
 static void see_request(struct umad_smp *smp)
 {
     *fate_of(smp) = choose_fate(smp);
+    memcpy(tables[be64toh(smp->tid) % MOST_IN_FLIGHT], smp->data,
+           sizeof(*tables));
     record(smp, smp->method == UMAD_METHOD_SET ? "set" : "get");
     if (*fate_of(smp) == REFUSED || *fate_of(smp) == LOST)
         smp->method = UMAD_METHOD_GET; /* So that it has no effect. */
@@ -166,7 +169,11 @@ static void see_answer(struct ib_user_mad *umad, struct umad_smp *smp)
 
     if (!is_lost && *fate_of(smp) != UNHARMED) {
         smp->status |= htobe16(INVALID_VALUE);
-        memset(smp->data, 0, sizeof(smp->data));
+        if (be16toh(smp->attr_id) != UMAD_SM_ATTR_SLVL_TABLE) /* An echo. */
+            memset(smp->data, 0, sizeof(smp->data));
+        else
+            memcpy(smp->data, tables[be64toh(smp->tid) % MOST_IN_FLIGHT],
+                   sizeof(*tables));
     }
 
     bool is_good = !is_lost && !(be16toh(smp->status) & ~UMAD_SMP_DIRECTION);

@@ -224,9 +224,17 @@ bool gl_courier_deliver(struct gl_courier *courier, uint64_t *n_sent,
         courier->out_of_memory
             ? NULL
             : calloc(list_nodes(courier, NULL) + 1, sizeof(*nodes));
+    boolean_t *suppresses =
+        &courier->osm->subn.opt.suppress_sl2vl_mad_status_errors;
+    boolean_t sites_choice = *suppresses;
+
+    /* Or OpenSM would store a refused table as if it had been taken. */
+    *suppresses = FALSE;
+
     bool ok = nodes ? run_rounds(courier, nodes, n_sent, err)
                     : gl_fail_memory(err, "management packets");
 
+    *suppresses = sites_choice;
     free(nodes);
     return ok;
 }

@@ -48,6 +48,13 @@ class Hardware(TapTest):
                                     and packet.data[32] & 15 == 4))
                 self.assertRegex(steps, "^T+A" if count < 8 else "^$")
 
+    def test_suppressed_refusals_confirm_nothing(self):
+        self.simulate("torus-5x5")
+        self.wire.refuse("set", SL2VL, node=0x20000C)
+        self.opensm = self.sim.start_opensm({"suppress_sl2vl_mad_status_errors": True})
+        self.assertRegex(self.opensm.log(), "'S12' .* did not confirm the SL2VL")
+        self.assert_verdict("unconfirmed")
+
 
 if __name__ == "__main__":
     main()
