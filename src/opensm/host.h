@@ -78,10 +78,12 @@ static inline bool gl_is_live(const osm_physp_t *port)
            osm_physp_get_port_state(port->p_remote_physp) == IB_LINK_ACTIVE;
 }
 
-/* OpenSM takes the zeros in a refusal for the port's data. */
+/* OpenSM takes the zeros in a refusal for the port's data.  A switch's base
+ * port 0 has no state, but it has capabilities. */
 static inline bool gl_port_is_known(const osm_physp_t *port)
 {
-    return osm_physp_get_port_state(port) != IB_LINK_NO_CHANGE;
+    return osm_physp_get_port_state(port) != IB_LINK_NO_CHANGE ||
+           (port->port_num == 0 && port->port_info.capability_mask);
 }
 
 /* Whether the node may carry data on any link. */

@@ -55,6 +55,18 @@ class Hardware(TapTest):
         self.assertRegex(self.opensm.log(), "'S12' .* did not confirm the SL2VL")
         self.assert_verdict("unconfirmed")
 
+    def test_base_port_0_without_a_state_costs_no_packet(self):
+        self.start("fat-tree")
+        counts = []
+        for _ in range(2):
+            self.opensm.sweep()
+            self.wire.take()
+            self.opensm.sweep()
+            counts.append(sum(packet.kind == "get" for packet in self.wire.take()))
+            self.wire.patch(PORT_INFO, 32, 15, 0, modifier=0)
+        self.assertEqual(counts[1], counts[0])
+        self.assert_verdict("deadlock-free")
+
 
 if __name__ == "__main__":
     main()
