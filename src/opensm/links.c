@@ -22,15 +22,22 @@ static uint32_t modifier_of(osm_physp_t *port)
 
 static bool holds_state(const struct gl_parcel *parcel, const void *payload)
 {
-    return payload ? osm_physp_get_port_state(parcel->port) >=
-                         ib_port_info_get_port_state(payload)
-                   : gl_port_is_known(parcel->port);
+    (void)payload;
+    return gl_port_is_known(parcel->port);
+}
+
+/* A Set gets one attempt: see raise_state(). */
+static bool was_sent(const struct gl_parcel *parcel, const void *payload)
+{
+    (void)parcel;
+    (void)payload;
+    return true;
 }
 
 static const struct gl_mail get_info = {IB_MAD_ATTR_PORT_INFO, 0, NULL,
                                         holds_state};
-static const struct gl_mail set_info = {
-    IB_MAD_ATTR_PORT_INFO, sizeof(ib_port_info_t), NULL, holds_state};
+static const struct gl_mail set_info = {IB_MAD_ATTR_PORT_INFO,
+                                        sizeof(ib_port_info_t), NULL, was_sent};
 
 static void hold_back(struct gl_engine *engine, osm_physp_t *port,
                       const char *lack)
@@ -184,36 +191,48 @@ void gl_hold_unready_ports(struct gl_engine *engine, bool *changed)
         }
 }
 
-static void post_state(struct gl_courier *courier, osm_physp_t *port,
-                       uint8_t state)
+#define FOR_EACH_LINK_END_BELOW(PORT, ENGINE, STATE)                           \
+    GL_FOR_EACH_IN_MAP (osm_switch_t, sw, &(ENGINE)->osm->subn.sw_guid_tbl)    \
+        GL_FOR_EACH_CABLED_PORT (PORT, sw->p_node)                             \
+            if (gl_joins_switches(PORT) &&                                     \
+                osm_physp_get_port_state(PORT) < (STATE))
+
+static bool send_states(struct gl_engine *engine, const struct gl_mail *mail,
+                        uint8_t state, struct gl_error *err)
 {
-    ib_port_info_t info = port->port_info;
+    struct gl_courier courier = {.osm = engine->osm, .mail = mail};
 
-    info.state_info2 = PHYSICAL_STATE_AS_IT_IS;
-    ib_port_info_set_port_state(&info, state);
-    gl_courier_add(courier, port, modifier_of(port), &info);
-}
+    FOR_EACH_LINK_END_BELOW(port, engine, state)
+    {
+        ib_port_info_t info = port->port_info;
 
-static bool raise_state(struct gl_engine *engine, uint8_t state, bool *changed,
-                        struct gl_error *err)
-{
-    struct gl_courier courier = {.osm = engine->osm, .mail = &set_info};
-
-    GL_FOR_EACH_IN_MAP (osm_switch_t, sw, &engine->osm->subn.sw_guid_tbl)
-        GL_FOR_EACH_CABLED_PORT (port, sw->p_node)
-            if (gl_joins_switches(port) &&
-                osm_physp_get_port_state(port) < state)
-                post_state(&courier, port, state);
+        info.state_info2 = PHYSICAL_STATE_AS_IT_IS;
+        ib_port_info_set_port_state(&info, state);
+        gl_courier_add(&courier, port, modifier_of(port),
+                       mail->size ? &info : NULL);
+    }
 
     bool ok = gl_courier_deliver(&courier, &engine->attempt.packets.ports, err);
 
-    for (size_t i = 0; ok && i < courier.count; i++)
-        if (!courier.parcels[i].arrived) {
-            hold_back(engine, courier.parcels[i].port, "become active");
-            *changed = true;
-        }
     gl_courier_empty(&courier);
     return ok;
+}
+
+/* A port refuses the state that it has, as after a lost answer.  So one that
+ * does not confirm is asked before it is told again. */
+static bool raise_state(struct gl_engine *engine, uint8_t state, bool *changed,
+                        struct gl_error *err)
+{
+    for (unsigned attempt = 0; attempt < GL_MOST_ATTEMPTS; attempt++)
+        if (!send_states(engine, &set_info, state, err) ||
+            !send_states(engine, &get_info, state, err))
+            return false;
+    FOR_EACH_LINK_END_BELOW(port, engine, state)
+    {
+        hold_back(engine, port, "become active");
+        *changed = true;
+    }
+    return true;
 }
 
 bool gl_activate_links(struct gl_engine *engine, bool *changed,

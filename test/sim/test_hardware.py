@@ -67,6 +67,13 @@ class Hardware(TapTest):
         self.assertEqual(counts[1], counts[0])
         self.assert_verdict("deadlock-free")
 
+    def test_port_that_is_active_already_is_not_broken(self):
+        self.start("torus-5x5")
+        self.change('Unlink "S9"[3]')
+        self.wire.refuse("set", PORT_INFO, modifier=3, node=0x200009, fate=TAKEN_BUT_REFUSED)
+        self.assert_silent(self.change('ReLink "S9"[3]'), "did not")
+        self.assertIn(3, self.assert_safe().switches["S9"]["lft"])
+
 
 if __name__ == "__main__":
     main()
