@@ -10,6 +10,7 @@ struct gl_options {
     unsigned classes; /* 1 to 4. */
     unsigned threads; /* 1 to GL_MAX_THREADS. */
     unsigned detours; /* 0 or 1. */
+    unsigned no_bulk; /* 1 sends each SL2VL table in a packet of its own. */
 
     /* A cable that flaps is drained until it has been quiet for so many
      * seconds, unless 'keep_flapping' is 1. */

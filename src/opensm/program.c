@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "courier.h"
+#include "link.h"
 #include "report.h"
 
 enum { N_ARBITRATION_BLOCKS = 4, UNKNOWN_WEIGHT = 0xa5 };
@@ -274,11 +275,12 @@ static void write_turns(struct pass *pass, const struct gl_port_lanes *at)
                        gl_wanted_sl2vl(at, in));
 }
 
-static bool sets_many_at_once(const osm_physp_t *port)
+static bool sets_many_at_once(const struct pass *pass, const osm_physp_t *port)
 {
     osm_switch_t *sw = port->p_node->sw;
 
-    return sw && ib_switch_info_get_opt_sl2vlmapping(&sw->switch_info);
+    return sw && !pass->engine->options.no_bulk &&
+           ib_switch_info_get_opt_sl2vlmapping(&sw->switch_info);
 }
 
 /* Boyer and Moore's vote for the table that most turns want. */
@@ -320,7 +322,7 @@ static void write_whole_port(struct pass *pass, const struct gl_port_lanes *at)
 {
     struct vote vote = {0};
 
-    if (!sets_many_at_once(at->port))
+    if (!sets_many_at_once(pass, at->port))
         return;
     take_votes(at, &vote);
     if (gain_from(pass, at, vote.table) > PACKETS_FOR_MANY)
@@ -329,7 +331,8 @@ static void write_whole_port(struct pass *pass, const struct gl_port_lanes *at)
 }
 
 /* Acts on a switch's first cabled port only.  This overwrites the tables of
- * an enhanced port 0 too, so not if the site gives it its own. */
+ * an enhanced port 0 too, so not if the site gives it its own or it lacks VLs.
+ */
 static void write_whole_switch(struct pass *pass,
                                const struct gl_port_lanes *first)
 {
@@ -337,8 +340,11 @@ static void write_whole_switch(struct pass *pass,
     struct vote vote = {0};
     long gain = 0;
 
-    if (!sets_many_at_once(first->port) ||
+    if (!sets_many_at_once(pass, first->port) ||
         first->port != gl_cabled_port_after(node, 0) ||
+        (ib_switch_info_is_enhanced_port0(&node->sw->switch_info) &&
+         gl_port_vls(gl_manager_of(first->port)) <
+             pass->engine->plan->options.vls) ||
         (pass->engine->qos.is_on &&
          pass->engine->osm->subn.opt.qos_sw0_options.sl2vl))
         return;
@@ -449,6 +455,28 @@ static bool test_wide_packets(struct gl_engine *engine,
     return ok;
 }
 
+/* Once a switch's turns are written, reads two onto one port that differ. */
+static void read_two_turns(struct pass *pass, const struct gl_port_lanes *at)
+{
+    const struct gl_courier *courier = &pass->courier;
+    osm_physp_t *port = at->port;
+
+    if (!port->p_node->sw || !gl_joins_switches(port) || !maps_sls(port) ||
+        (pass->turns == GL_IDLE_TURNS && gl_is_live(port)) ||
+        (courier->count &&
+         courier->parcels[courier->count - 1].port->p_node == port->p_node))
+        return;
+    GL_FOR_EACH_CABLED_PORT (from, port->p_node)
+        if (from != port &&
+            gl_wanted_sl2vl(at, from->port_num) != gl_wanted_sl2vl(at, 0)) {
+            gl_courier_add(&pass->courier, port, port->port_num, NULL);
+            gl_courier_add(&pass->courier, port,
+                           (uint32_t)from->port_num << 8 | port->port_num,
+                           NULL);
+            return;
+        }
+}
+
 static bool run_pass(struct gl_engine *engine, enum gl_turns turns,
                      const struct gl_mail *mail, port_step *step,
                      struct gl_error *err)
@@ -477,12 +505,16 @@ static bool run_pass(struct gl_engine *engine, enum gl_turns turns,
 bool gl_write_lanes(struct gl_engine *engine, enum gl_turns turns,
                     struct gl_error *err)
 {
+    uint64_t sent_before = engine->attempt.packets.lanes;
+
     return run_pass(engine, turns, &set_arbitration, write_arbitration, err) &&
            (!takes_samples(engine) ||
             run_pass(engine, turns, &get_sl2vl, read_sample, err)) &&
            run_pass(engine, turns, &set_many_sl2vl, write_whole_switch, err) &&
            run_pass(engine, turns, &set_many_sl2vl, write_whole_port, err) &&
-           run_pass(engine, turns, &set_sl2vl, write_turns, err);
+           run_pass(engine, turns, &set_sl2vl, write_turns, err) &&
+           (engine->attempt.packets.lanes == sent_before ||
+            run_pass(engine, turns, &get_sl2vl, read_two_turns, err));
 }
 
 bool gl_read_live_turns(struct gl_engine *engine, struct gl_error *err)

@@ -74,6 +74,35 @@ class Hardware(TapTest):
         self.assert_silent(self.change('ReLink "S9"[3]'), "did not")
         self.assertIn(3, self.assert_safe().switches["S9"]["lft"])
 
+    def test_bulk_packets_save_most_and_can_be_turned_off(self):
+        counts = []
+        for settings in ({}, options("no_bulk=1")):
+            self.simulate("torus-5x5")
+            self.offer_bulk(SETS_MANY_TURNS)
+            self.opensm = self.sim.start_opensm(settings | {"max_op_vls": 2})
+            sent = self.sets(SL2VL)
+            counts.append((len(sent), any(packet.modifier & ALL_IN_PORTS for packet in sent)))
+            self.assert_safe_on_any_sl()
+        self.assertEqual([has_bulk for _, has_bulk in counts], [True, False])
+        self.assertLess(2 * counts[0][0], counts[1][0])
+
+    def test_bulk_packet_spares_an_enhanced_port_0_with_fewer_vls(self):
+        self.simulate("torus-5x5")
+        self.offer_bulk(SETS_MANY_TURNS)
+        self.wire.patch(SWITCH_INFO, 16, 8, 8, node=0x20000C)
+        self.wire.patch(PORT_INFO, 43, 0xF0, 0x10, modifier=0, node=0x20000C)
+        self.opensm = self.sim.start_opensm(PER_PAIR)
+        covered = {packet.node for packet in self.sets(SL2VL) if packet.modifier & ALL_OUT_PORTS}
+        self.assertEqual((len(covered), 0x20000C in covered), (24, False))
+        self.assert_safe()
+
+    def test_chip_that_ignores_the_in_port_does_not_pass(self):
+        self.simulate("torus-5x5")
+        self.wire.play_sl2vl(IGNORES_IN_PORT)
+        self.opensm = self.sim.start_opensm()
+        self.assertNotIn("(folded)", self.opensm.log())
+        self.assertRegex(self.opensm.log(), "warning: .*SL2VL")
+
 
 if __name__ == "__main__":
     main()
