@@ -183,6 +183,11 @@ static bool has_block(const osm_physp_t *port, unsigned block,
     return memcmp(&port->vl_arb[block], table, size_of_block(port, block)) == 0;
 }
 
+static bool knows_block(const osm_physp_t *port, unsigned block)
+{
+    return port->vl_arb[block].vl_entry[0].weight != UNKNOWN_WEIGHT;
+}
+
 static void spoil_arbitration(const struct gl_parcel *parcel)
 {
     forget_arbitration(parcel->port, (parcel->modifier >> 16) - 1);
@@ -191,8 +196,14 @@ static void spoil_arbitration(const struct gl_parcel *parcel)
 static bool holds_arbitration(const struct gl_parcel *parcel,
                               const void *payload)
 {
-    return has_block(parcel->port, (parcel->modifier >> 16) - 1, payload);
+    unsigned block = (parcel->modifier >> 16) - 1;
+
+    return payload ? has_block(parcel->port, block, payload)
+                   : knows_block(parcel->port, block);
 }
+
+static const struct gl_mail get_arbitration = {IB_MAD_ATTR_VL_ARBITRATION, 0,
+                                               NULL, holds_arbitration};
 
 static const struct gl_mail set_arbitration = {
     IB_MAD_ATTR_VL_ARBITRATION, sizeof(ib_vl_arb_table_t), spoil_arbitration,
@@ -366,6 +377,20 @@ static void write_whole_switch(struct pass *pass,
                    vote.table);
 }
 
+static bool serves_all_vls(const struct gl_port_lanes *at)
+{
+    unsigned starved = (1U << at->vls) - 1;
+
+    for (unsigned block = 0; block < N_ARBITRATION_BLOCKS; block++) {
+        const ib_vl_arb_element_t *entries = at->port->vl_arb[block].vl_entry;
+        size_t count = size_of_block(at->port, block) / sizeof(*entries);
+
+        for (size_t i = 0; knows_block(at->port, block) && i < count; i++)
+            starved &= ~((entries[i].weight ? 1U : 0) << (entries[i].vl & 15));
+    }
+    return !starved;
+}
+
 static bool lacks_block(const struct gl_port_lanes *at, unsigned block)
 {
     if (!size_of_block(at->port, block))
@@ -373,7 +398,17 @@ static bool lacks_block(const struct gl_port_lanes *at, unsigned block)
 
     ib_vl_arb_table_t wanted = gl_wanted_arbitration(at, block);
 
-    return !has_block(at->port, block, &wanted);
+    return !has_block(at->port, block, &wanted) &&
+           (at->lanes->qos->is_on || !serves_all_vls(at));
+}
+
+static void read_arbitration(struct pass *pass, const struct gl_port_lanes *at)
+{
+    for (unsigned block = 0; block < N_ARBITRATION_BLOCKS; block++)
+        if (size_of_block(at->port, block) && !at->lanes->qos->is_on &&
+            !knows_block(at->port, block))
+            gl_courier_add(&pass->courier, at->port,
+                           (block + 1) << 16 | port_modifier(at->port), NULL);
 }
 
 /* The site's own weights may starve a VL that the old routes still use. */
@@ -507,7 +542,8 @@ bool gl_write_lanes(struct gl_engine *engine, enum gl_turns turns,
 {
     uint64_t sent_before = engine->attempt.packets.lanes;
 
-    return run_pass(engine, turns, &set_arbitration, write_arbitration, err) &&
+    return run_pass(engine, turns, &get_arbitration, read_arbitration, err) &&
+           run_pass(engine, turns, &set_arbitration, write_arbitration, err) &&
            (!takes_samples(engine) ||
             run_pass(engine, turns, &get_sl2vl, read_sample, err)) &&
            run_pass(engine, turns, &set_many_sl2vl, write_whole_switch, err) &&

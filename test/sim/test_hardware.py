@@ -103,6 +103,14 @@ class Hardware(TapTest):
         self.assertNotIn("(folded)", self.opensm.log())
         self.assertRegex(self.opensm.log(), "warning: .*SL2VL")
 
+    def test_arbitration_that_serves_every_vl_is_left_alone(self):
+        for weights, is_written in (("0:9,1:9,2:9,3:200", False), ("0:9,1:9,2:0,3:200", True)):
+            self.start("ring-7", stock("minhop") | {"qos": True, "max_op_vls": 3, "qos_vlarb_low": weights})
+            self.wire.take()
+            self.restart({"max_op_vls": 3})
+            self.assertEqual(bool(self.sets(VL_ARBITRATION)), is_written)
+            self.assert_safe_on_any_sl()
+
 
 if __name__ == "__main__":
     main()
