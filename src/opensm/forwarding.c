@@ -203,6 +203,14 @@ bool gl_recover_forwarding(struct gl_engine *engine, bool *has_read,
                 gl_is_in_service(sw->p_node))
                 post(&courier, sw, number, NULL);
     *has_read = courier.count > 0;
+    if (!deliver(engine, &courier, false, err))
+        return false;
+
+    /* A switch leaves adaptive routing only when it gets an ordinary block. */
+    courier.mail = &set_block;
+    GL_FOR_EACH_IN_MAP (osm_switch_t, sw, &engine->osm->subn.sw_guid_tbl)
+        if (gl_is_stranger(&engine->osm->subn, sw) && !is_unknown(sw->lft))
+            post(&courier, sw, 0, sw->lft);
     return deliver(engine, &courier, false, err);
 }
 

@@ -111,6 +111,14 @@ class Hardware(TapTest):
             self.assertEqual(bool(self.sets(VL_ARBITRATION)), is_written)
             self.assert_safe_on_any_sl()
 
+    def test_takeover_writes_every_switch_a_block_to_end_adaptive_routing(self):
+        self.start("one-switch", stock("minhop"))
+        before = Readback(self.sim).tables()
+        self.wire.take()
+        self.restart()
+        self.assertEqual(len(self.sets(LFT)), 1)
+        self.assertEqual(Readback(self.sim).tables(), before)
+
 
 if __name__ == "__main__":
     main()

@@ -183,11 +183,14 @@ class Restarts(TapTest):
                 self.change('Unlink "S6"[2]')
                 self.change('Unlink "S13"[4]')
                 self.wire.take()
+                before = Readback(self.sim)
                 self.restart(settings)
-                switches = {switch["node_guid"] for switch in Readback(self.sim).ends if not switch["port"]}
-                self.assertEqual([packet for packet in sets(self.wire.take(), LFT, SL2VL)
-                                  if packet.node in switches and (packet.attribute == LFT
-                                                                  or packet.modifier & 0xFF > 1)], [])
+                switches = {switch["node_guid"] for switch in before.ends if not switch["port"]}
+                sent = [packet for packet in sets(self.wire.take(), LFT, SL2VL) if packet.node in switches
+                        and (packet.attribute == LFT or packet.modifier & 0xFF > 1)]
+                self.assertEqual(sorted((packet.node, packet.attribute) for packet in sent),
+                                 [(guid, LFT) for guid in sorted(switches)])  # To end adaptive routing.
+                self.assertEqual(Readback(self.sim).tables(), before.tables())
 
     def test_restart_without_the_file_on_a_fabric_that_changed_meanwhile(self):
         self.start("torus-5x5")
