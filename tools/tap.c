@@ -36,6 +36,10 @@ enum bulk { AS_IBSIM, SETS_MANY_TURNS, IGNORES_IN_PORT };
 /* Marks the transactions of those, whose answers nobody must see. */
 #define OWN_TRANSACTION 0x7f000000U
 
+/* The simulator's library deadlocks once its socket is full. */
+enum { MOST_OWN_IN_FLIGHT = 16 };
+static _Atomic int n_own_in_flight;
+
 /* After 'skip' packets that match, so many more meet their fate. */
 static volatile struct {
     int64_t method, attribute, modifier, node, skip, count;
@@ -241,7 +245,10 @@ EXPORTED int umad_send(int portid, int agentid, void *umad, int length,
         for (uint32_t in = 0; in <= n_ports; in++)
             if (bits & ALL_OUT_PORTS || out == (bits & 0xff)) {
                 smp->attr_mod = htobe32(in << 8 | out);
+                n_own_in_flight++;
                 real(portid, agentid, umad, length, timeout_ms, retries);
+                while (n_own_in_flight > MOST_OWN_IN_FLIGHT)
+                    sched_yield();
             }
     *smp = asked;
     return real(portid, agentid, umad, length, timeout_ms, retries);
@@ -253,9 +260,9 @@ EXPORTED int umad_recv(int portid, void *umad, int *length, int timeout_ms)
     const struct umad_smp *smp = umad_get_mad(umad);
     int agent;
 
-    do
-        agent = real(portid, umad, length, timeout_ms);
-    while (agent >= 0 && (uint32_t)be64toh(smp->tid) == OWN_TRANSACTION);
+    while ((agent = real(portid, umad, length, timeout_ms)) >= 0 &&
+           (uint32_t)be64toh(smp->tid) == OWN_TRANSACTION)
+        n_own_in_flight--;
     if (agent >= 0)
         see(umad, false);
     return agent;

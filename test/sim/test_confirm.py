@@ -10,7 +10,7 @@ from wire import LFT, MFT, PORT_INFO, SL2VL, VL_ARBITRATION
 
 class Refusals(TapTest):
     def test_a_few_refusals_are_made_good_within_the_sweep(self):
-        self.start("torus-5x5", {"event_plugin_options": "geolash.keep_flapping=1"})
+        self.start("torus-5x5", {"event_plugin_options": "geolash.keep_flapping=1", "qos": True})
         hosts = Readback(self.sim).hosts
         mlid = self.join(1, hosts)
         for attribute in (LFT, SL2VL, VL_ARBITRATION, MFT, PORT_INFO):

@@ -100,7 +100,7 @@ class Hardware(TapTest):
         self.simulate("torus-5x5")
         self.wire.play_sl2vl(IGNORES_IN_PORT)
         self.opensm = self.sim.start_opensm()
-        self.assertNotIn("(folded)", self.opensm.log())
+        self.assertEqual(status_of(self.opensm)["verdict"], "unconfirmed")
         self.assertRegex(self.opensm.log(), "warning: .*SL2VL")
 
     def test_arbitration_that_serves_every_vl_is_left_alone(self):
