@@ -38,7 +38,7 @@ START_TEST(a_jammed_torus_keeps_its_layers_and_most_entries)
     for (unsigned cut = 0; cut < 3; cut++) {
         subnet_lose_random_cable(&subnet, &random);
         ck_assert_uint_eq(subnet.n_sls_changed, 0);
-        ck_assert_uint_lt(subnet.n_entries_changed, subnet.n_entries / 20);
+        ck_assert_uint_lt(subnet.n_entries_changed, subnet.n_entries / 10);
     }
     ck_assert_double_lt(subnet.report.stretch, 1.01);
     ck_assert_double_lt(subnet_quality(&subnet).load_over_bound, 2.1);

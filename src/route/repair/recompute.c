@@ -147,24 +147,6 @@ static bool is_poor(const struct gl_draft *draft,
            peak > GL_OVERLOAD * last->peak_load;
 }
 
-/* On a grid's per-pair layers, the first new turns can block every other way
- * round a lost cable.  That doubles the peak after one cut in 150 of torus:8x8
- * sls=16, and a thrifty repair does not. */
-static void repair(struct comparison *comparison,
-                   const struct gl_recall *recall)
-{
-    comparison->best =
-        gl_repair(comparison->task, comparison->past, recall, false);
-    if (comparison->best && recall && !recall->n_gained &&
-        comparison->past->scheme.n_layers > 1 &&
-        gl_is_grid(comparison->task->graph) &&
-        is_poor(comparison->best, recall, WORTH_OTHER_LANES))
-        compare_with(
-            comparison,
-            gl_repair(comparison->task, comparison->past, recall, true), WORTH);
-    comparison->is_repair = true;
-}
-
 /* Only a fresh layout gives a tree its rotation back, and it moves no more than
  * the faults did. */
 static bool is_whole_tree(const struct gl_graph *graph)
@@ -225,7 +207,8 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
 
     double at_best = fresh && !recall ? gl_estimate_bandwidth(fresh) : 0;
 
-    repair(&comparison, recall);
+    comparison.best = gl_repair(task, past, recall);
+    comparison.is_repair = true;
     if (task->options.only_mends && !fresh && comparison.best &&
         peak_of(comparison.best) < INFINITY) {
         report->patched = true;

@@ -40,13 +40,11 @@ static bool has_open_pairs(const struct gl_draft *draft)
 }
 
 /* Makes whole, safe trees of candidate paths, if the layers have room. */
-static bool mend(struct gl_draft *draft, const struct gl_forest *forest,
-                 bool is_thrifty)
+static bool mend(struct gl_draft *draft, const struct gl_forest *forest)
 {
     const struct gl_pairing pairing = {GL_LONG_SEARCH, draft->scheme.n_layers,
                                        .may_detour = true};
-    const struct gl_settling settling = {
-        GL_LONG_SEARCH, .is_thrifty = is_thrifty, .may_evict = true};
+    const struct gl_settling settling = {GL_LONG_SEARCH, .may_evict = true};
 
     if (!gl_fit_with_escape_tree(draft, forest))
         return false;
@@ -120,8 +118,7 @@ static bool even_out(struct gl_draft *draft, const struct gl_recall *recall)
            gl_relieve(draft, &draft->rows, &relief, GL_OVERLOAD * goal);
 }
 
-static bool repair_rows(struct gl_draft *draft, const struct gl_recall *recall,
-                        bool is_thrifty)
+static bool repair_rows(struct gl_draft *draft, const struct gl_recall *recall)
 {
     struct gl_forest known = {
         GL_NEW(&draft->memory, draft->rows.n_trees, struct gl_tree), 0};
@@ -150,7 +147,7 @@ static bool repair_rows(struct gl_draft *draft, const struct gl_recall *recall,
                      : draft->task->options.multicast_sls));
     if (recall->n_gained)
         unroute_needless_detours(draft, &known, recall);
-    if (!mend(draft, &known, is_thrifty))
+    if (!mend(draft, &known))
         return false;
     if (!gl_forest_is_whole(draft->graph, &known))
         return true;
@@ -161,7 +158,7 @@ static bool repair_rows(struct gl_draft *draft, const struct gl_recall *recall,
 static bool repair_bases(struct gl_draft *draft, const struct gl_past *past)
 {
     gl_recall_bases(draft, past);
-    return mend(draft, &draft->bases, false) &&
+    return mend(draft, &draft->bases) &&
            (!gl_forest_is_whole(draft->graph, &draft->bases) ||
             gl_finish(&(struct gl_layout){.draft = draft,
                                           .stretch =
@@ -171,7 +168,7 @@ static bool repair_bases(struct gl_draft *draft, const struct gl_past *past)
 
 struct gl_draft *gl_repair(const struct gl_task *task,
                            const struct gl_past *past,
-                           const struct gl_recall *recall, bool is_thrifty)
+                           const struct gl_recall *recall)
 {
     struct gl_draft *draft = gl_draft_create(task, "repair", past->scheme);
 
@@ -180,8 +177,7 @@ struct gl_draft *gl_repair(const struct gl_task *task,
     if (draft->scheme.fold == GL_FOLD_BY_TURN)
         gl_choose_lanes(draft, gl_is_grid(draft->graph));
     gl_keep_past(draft, past);
-    return gl_draft_if(draft,
-                       !draft->memory.failed &&
-                           (recall ? repair_rows(draft, recall, is_thrifty)
-                                   : repair_bases(draft, past)));
+    return gl_draft_if(draft, !draft->memory.failed &&
+                                  (recall ? repair_rows(draft, recall)
+                                          : repair_bases(draft, past)));
 }
