@@ -23,7 +23,8 @@ bool scatter_jobs(const struct gl_fabric *fabric, enum gl_job_kind kind,
     site->jobs = jobs;
     site->n_jobs = count / size;
     for (size_t i = 0; i < site->n_jobs; i++)
-        jobs[i] = (struct gl_job){kind, {guids + i * size, size}};
+        jobs[i] =
+            (struct gl_job){.kind = kind, .ports = {guids + i * size, size}};
     return true;
 }
 

@@ -16,6 +16,7 @@ struct gl_ends {
 struct gl_placed_job {
     struct gl_ends senders, receivers;
     bool is_ring;
+    const float *rates; /* Of a ring, by receiver; NULL for the link rate. */
 };
 
 /* With all jobs sending at once, sets each one's speed: the share of what it

@@ -24,13 +24,17 @@ struct gl_parts {
 };
 
 enum gl_job_kind {
-    GL_JOB_RING, /* Each port sends to the next, and the last to the first. */
-    GL_JOB_ALL,  /* Each port sends to every other, an equal share. */
+    GL_JOB_RING,  /* Each port sends to the next, and the last to the first. */
+    GL_JOB_ALL,   /* Each port sends to every other, an equal share. */
+    GL_JOB_FLOWS, /* Port 2i sends to port 2i + 1, at rates[i]. */
 };
 
+/* A line of the traffic file.  A job may have several, one for each rail. */
 struct gl_job {
     enum gl_job_kind kind;
     struct gl_guids ports;
+    const float *rates; /* Shares of the fastest link's, or NULL. */
+    const char *id;     /* Slurm's, such as "4711" or "4711_2", or NULL. */
 };
 
 struct gl_site {

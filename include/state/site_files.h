@@ -17,9 +17,12 @@ enum { GL_MAX_SITE_FILE_MIB = 4 };
 #define GL_DEFAULT_DRAIN_FILE "geolash.drain"
 #define GL_DEFAULT_TRAFFIC_FILE "geolash.traffic"
 
+/* A line of the traffic file names its job in a comment: this, then the ID. */
+#define GL_JOB_TAG "# job "
+
 enum gl_site_file {
     GL_DRAIN_FILE,   /* "GUID" or "GUID PORT". */
-    GL_TRAFFIC_FILE, /* "ring GUID..." or "all GUID...". */
+    GL_TRAFFIC_FILE, /* "ring GUID...", "all GUID..." or "flows ...". */
 
     /* OpenSM's own, in its syntax. */
     GL_CN_GUID_FILE,

@@ -32,6 +32,27 @@ static struct gl_ends find_ends(const struct roster *roster,
     return (struct gl_ends){ids, count};
 }
 
+/* As a ring whose receivers are other ports than its senders. */
+static struct gl_placed_job place_flows(const struct roster *roster,
+                                        const struct gl_job *job)
+{
+    uint32_t most = job->ports.count / 2, count = 0;
+    gl_end_id *from = GL_NEW(roster->memory, most + 1, gl_end_id);
+    gl_end_id *to = GL_NEW(roster->memory, most, gl_end_id);
+    float *rates = GL_NEW(roster->memory, most, float);
+
+    if (roster->memory->failed)
+        return (struct gl_placed_job){0};
+    for (size_t i = 0; i < most; i++) {
+        from[count] = end_with_guid(&roster->ends, job->ports.guids[2 * i]);
+        to[count] = end_with_guid(&roster->ends, job->ports.guids[2 * i + 1]);
+        rates[count] = job->rates[i];
+        count += from[count] != GL_NONE && to[count] != GL_NONE;
+    }
+    from[count] = from[0];
+    return (struct gl_placed_job){{from + 1, count}, {to, count}, true, rates};
+}
+
 struct gl_placed_job *place_jobs(const struct subject *subject,
                                  struct gl_arena *memory)
 {
@@ -43,18 +64,29 @@ struct gl_placed_job *place_jobs(const struct subject *subject,
     for (uint32_t i = 0; jobs && i < site->n_jobs; i++) {
         struct gl_ends ends = find_ends(&roster, site->jobs[i].ports);
 
-        jobs[i] = (struct gl_placed_job){ends, ends,
-                                         site->jobs[i].kind == GL_JOB_RING};
+        jobs[i] =
+            site->jobs[i].kind == GL_JOB_FLOWS
+                ? place_flows(&roster, &site->jobs[i])
+                : (struct gl_placed_job){
+                      ends, ends, site->jobs[i].kind == GL_JOB_RING, NULL};
     }
     return memory->failed ? NULL : jobs;
+}
+
+static uint32_t count_ports(const struct gl_placed_job *job)
+{
+    return job->senders.count + (job->rates ? job->receivers.count : 0);
 }
 
 static json_t *job_json(const struct subject *subject, uint32_t number,
                         const struct gl_placed_job *job, double speed)
 {
     const struct gl_tables *tables = &subject->tables;
-    uint32_t count = job->senders.count;
-    json_t *item = json_pack("{ss}", "kind", job->is_ring ? "ring" : "all");
+    uint32_t count = count_ports(job);
+    json_t *item = json_pack("{ss}", "kind",
+                             job->rates     ? "flows"
+                             : job->is_ring ? "ring"
+                                            : "all");
 
     put_count(item, "number", number + 1U);
     put_count(item, "ports", count);
@@ -85,7 +117,7 @@ static bool put_jobs(json_t *report, const struct subject *subject,
         json_t *item = job_json(subject, i, &jobs[i], speeds[i]);
 
         total += real_at(item, "speed");
-        n_running += jobs[i].senders.count > 1;
+        n_running += count_ports(&jobs[i]) > 1;
         n_absent += count_at(item, "absent");
         append(list_at(report, "jobs"), item);
     }
@@ -130,9 +162,9 @@ static bool put_roles(json_t *report, const struct subject *subject,
     const struct {
         const char *name;
         struct gl_placed_job job;
-    } roles[] = {{"compute to compute", {compute, compute, false}},
-                 {"compute to storage", {compute, storage, false}},
-                 {"storage to compute", {storage, compute, false}}};
+    } roles[] = {{"compute to compute", {compute, compute, false, NULL}},
+                 {"compute to storage", {compute, storage, false, NULL}},
+                 {"storage to compute", {storage, compute, false, NULL}}};
 
     if (memory->failed)
         return gl_fail_memory(err, "the roles");

@@ -39,10 +39,12 @@ static bool make_hot_spot(struct gl_experiment *experiment,
     experiment->watched = hosts + 1 + n_hot;
     experiment->n_watched = count - 1 - n_hot;
     experiment->n_jobs = 2;
-    jobs[0] = (struct gl_placed_job){{hosts + 1, n_hot}, {hosts, 1}, false};
+    jobs[0] =
+        (struct gl_placed_job){{hosts + 1, n_hot}, {hosts, 1}, false, NULL};
     jobs[1] = (struct gl_placed_job){{hosts + 1 + n_hot, experiment->n_watched},
                                      {hosts + 1 + n_hot, experiment->n_watched},
-                                     false};
+                                     false,
+                                     NULL};
     return true;
 }
 
@@ -60,7 +62,7 @@ static bool follow_pattern(struct gl_experiment *experiment,
     for (gl_end_id id = 0; id < fabric->n_ends; id++)
         if (gl_runs_jobs(&fabric->ends[id]))
             hosts[count++] = id;
-    *job = (struct gl_placed_job){{hosts, count}, {hosts, count}, true};
+    *job = (struct gl_placed_job){{hosts, count}, {hosts, count}, true, NULL};
     experiment->jobs = job;
     experiment->n_jobs = 1;
     if (strcmp(pattern, "uniform") == 0) {

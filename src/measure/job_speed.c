@@ -24,8 +24,11 @@ static struct gl_ends senders_to(const struct gl_placed_job *job,
 }
 
 /* The side with fewer ports fills its own links. */
-static double flow_of(const struct gl_placed_job *job)
+static double flow_of(const struct gl_placed_job *job, uint32_t place)
 {
+    if (job->rates)
+        return job->rates[place];
+
     uint32_t partners = GL_MAX(job->senders.count, job->receivers.count);
 
     partners -= job->senders.ids == job->receivers.ids;
@@ -96,7 +99,7 @@ static void rate(struct rating *rating, const struct gl_placed_job *jobs,
     for (const struct gl_placed_job *job = jobs; job < jobs + n_jobs; job++)
         for (uint32_t i = 0; i < job->receivers.count; i++) {
             walk_to(rating, job->receivers.ids[i]);
-            add_load(rating, senders_to(job, i), flow_of(job));
+            add_load(rating, senders_to(job, i), flow_of(job, i));
         }
     weigh_by_rate(rating->atlas.fabric, rating->load);
     for (uint32_t number = 0; number < n_jobs; number++) {

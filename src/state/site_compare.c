@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "state/site_files.h"
 
 static bool same_guids(struct gl_guids a, struct gl_guids b)
@@ -19,13 +21,22 @@ static bool same_parts(struct gl_parts a, struct gl_parts b)
     return same;
 }
 
+static bool same_job(const struct gl_job *a, const struct gl_job *b)
+{
+    bool same = a->kind == b->kind && same_guids(a->ports, b->ports) &&
+                !strcmp(a->id ? a->id : "", b->id ? b->id : "");
+
+    for (uint32_t i = 0; same && a->rates && i < a->ports.count / 2; i++)
+        same = a->rates[i] == b->rates[i];
+    return same;
+}
+
 static bool same_jobs(const struct gl_site *a, const struct gl_site *b)
 {
     bool same = a->n_jobs == b->n_jobs;
 
     for (uint32_t i = 0; same && i < a->n_jobs; i++)
-        same = a->jobs[i].kind == b->jobs[i].kind &&
-               same_guids(a->jobs[i].ports, b->jobs[i].ports);
+        same = same_job(&a->jobs[i], &b->jobs[i]);
     return same;
 }
 

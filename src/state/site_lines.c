@@ -17,7 +17,9 @@ struct lists {
     uint64_t *guids;
     struct gl_part *parts;
     struct gl_job *jobs;
-    uint32_t n_guids, n_parts, n_jobs;
+    float *rates;
+    uint32_t n_guids, n_parts, n_jobs, n_rates;
+    char *comment; /* Of the line at hand, after its #. */
 };
 
 /* Adds nothing if it fails. */
@@ -119,22 +121,66 @@ static bool take_keyword(const char **text, const char *keyword)
     return true;
 }
 
+static bool take_rate(const char **text, float *rate,
+                      const struct gl_line *line, struct gl_error *err)
+{
+    const char *digits_end = *text + strspn(*text, "0123456789.eE-");
+    char *end;
+
+    *rate = strtof(*text, &end);
+    if (end != digits_end || !ends_word(end) || *rate <= 0 || *rate > 1)
+        return fail_word(err, line, *text,
+                         "a share of the link rate above 0 and up to 1, such "
+                         "as 0.5");
+    *text = next_word(end);
+    return true;
+}
+
+/* Cuts the ID out of "job ID ...".  Other comments, such as "job of Ann", name
+ * none: an ID starts with a digit. */
+static const char *cut_job_id(char *comment)
+{
+    const char *at = next_word(gl_tidy_line(comment));
+
+    if (!take_keyword(&at, "job") || !isdigit((unsigned char)*at))
+        return NULL;
+
+    char *id = comment + (at - comment), *end = id + strspn(id, "0123456789_+");
+
+    if (!ends_word(end))
+        return NULL;
+    *end = '\0';
+    return id;
+}
+
 static bool parse_job(struct lists *lists, const struct gl_line *line,
                       struct gl_error *err)
 {
     const char *at = line->text;
     uint64_t *guids = lists->guids + lists->n_guids;
+    float *rates = lists->rates + lists->n_rates;
     struct gl_job job = {.kind = GL_JOB_RING, .ports.guids = guids};
+    uint32_t n_rates = 0;
 
     if (take_keyword(&at, "all"))
         job.kind = GL_JOB_ALL;
+    else if (take_keyword(&at, "flows"))
+        job.kind = GL_JOB_FLOWS;
     else if (!take_keyword(&at, "ring"))
-        return fail_word(err, line, at, "ring or all, and then port GUIDs");
+        return fail_word(err, line, at,
+                         "ring, all or flows, and then port GUIDs");
     do {
         if (!take_guid(&at, &guids[job.ports.count++], line, err))
             return false;
+        if (job.kind == GL_JOB_FLOWS &&
+            (!take_guid(&at, &guids[job.ports.count++], line, err) ||
+             !take_rate(&at, &rates[n_rates++], line, err)))
+            return false;
     } while (*at);
+    job.rates = n_rates ? rates : NULL;
+    job.id = cut_job_id(lists->comment);
     lists->n_guids += job.ports.count;
+    lists->n_rates += n_rates;
     lists->jobs[lists->n_jobs++] = job;
     return true;
 }
@@ -207,7 +253,7 @@ static line_parser *const parsers[GL_N_SITE_FILES] = {
 };
 
 /* Ends the line at '*text' before its comment, and moves on to the next. */
-static const char *cut_line(char **text)
+static const char *cut_line(char **text, char **comment)
 {
     char *start = *text, *end = start + strcspn(start, "\r\n");
     size_t returns = strspn(end, "\r");
@@ -215,7 +261,9 @@ static const char *cut_line(char **text)
     /* A terminal's log may have several CRs before each LF. */
     *text = end[returns] == '\n' ? end + returns + 1 : end + (returns > 0);
     *end = '\0';
-    start[strcspn(start, "#")] = '\0';
+    *comment = start + strcspn(start, "#");
+    if (**comment)
+        *(*comment)++ = '\0';
     return next_word(gl_tidy_line(start));
 }
 
@@ -231,13 +279,14 @@ static struct lists parse_file(const struct gl_site_text *file,
         .guids = GL_NEW(scratch, most_words, uint64_t),
         .parts = GL_NEW(scratch, most_words, struct gl_part),
         .jobs = GL_NEW(scratch, most_words, struct gl_job),
+        .rates = GL_NEW(scratch, most_words, float),
     };
 
     while (!scratch->failed && *text) {
         struct gl_error flaw;
 
         line.number++;
-        line.text = cut_line(&text);
+        line.text = cut_line(&text, &lists.comment);
         if (*line.text && !parsers[kind](&lists, &line, &flaw))
             complain(context, flaw.message);
     }
@@ -270,8 +319,15 @@ static const struct gl_job *keep_jobs(const struct lists *lists,
     const uint64_t *guids = keep_guids(lists, arena).guids;
     struct gl_job *jobs = GL_COPY(arena, lists->n_jobs, lists->jobs);
 
-    for (uint32_t i = 0; guids && jobs && i < lists->n_jobs; i++)
-        jobs[i].ports.guids = guids + (jobs[i].ports.guids - lists->guids);
+    for (uint32_t i = 0; guids && jobs && i < lists->n_jobs; i++) {
+        struct gl_job *job = &jobs[i];
+
+        job->ports.guids = guids + (job->ports.guids - lists->guids);
+        if (job->rates)
+            job->rates = GL_COPY(arena, job->ports.count / 2, job->rates);
+        if (job->id)
+            job->id = GL_COPY(arena, strlen(job->id) + 1, job->id);
+    }
     return jobs;
 }
 

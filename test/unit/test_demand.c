@@ -84,8 +84,9 @@ static unsigned most_flows_of_rings(const struct subnet *subnet,
 static struct gl_site list_rings(const struct hosts *hosts, struct gl_job *jobs)
 {
     for (size_t i = 0; i < hosts->count / JOB_SIZE; i++)
-        jobs[i] = (struct gl_job){GL_JOB_RING,
-                                  {hosts->guids + i * JOB_SIZE, JOB_SIZE}};
+        jobs[i] =
+            (struct gl_job){.kind = GL_JOB_RING,
+                            .ports = {hosts->guids + i * JOB_SIZE, JOB_SIZE}};
     return (struct gl_site){.jobs = jobs, .n_jobs = hosts->count / JOB_SIZE};
 }
 
@@ -122,6 +123,39 @@ START_TEST(scattered_rings_get_full_rate_on_a_fat_tree)
     ck_assert_uint_eq(count_collisions(&subnet, &hosts), 0);
     ck_assert_uint_le(subnet.n_entries_changed,
                       (uint64_t)JOB_SIZE * subnet.fabric->n_switches);
+    subnet_free(&subnet);
+}
+END_TEST
+
+START_TEST(listed_flows_get_full_rate_on_a_fat_tree)
+{
+    struct subnet subnet = {.options = {.vls = 8}};
+    uint64_t pairs[MOST_HOSTS + 1][2] = {{0xdead, 0xbeef}};
+    float rates[MOST_HOSTS + 1] = {1};
+    struct hosts hosts;
+
+    subnet_sweep(&subnet, test_generate(0, "fattree:4x3,hosts=4,shuffle=1"));
+    list_hosts(&hosts, subnet.fabric, (uint64_t)_i);
+    for (uint32_t i = 0; i < hosts.count; i++) {
+        pairs[i + 1][0] = hosts.guids[i];
+        pairs[i + 1][1] =
+            hosts.guids[i / JOB_SIZE * JOB_SIZE + (i + 1) % JOB_SIZE];
+    }
+
+    const struct gl_job job = {
+        GL_JOB_FLOWS, {*pairs, 2 * hosts.count + 2}, rates, NULL};
+    const struct gl_site site = {.jobs = &job, .n_jobs = 1};
+
+    /* All of these fit on one link. */
+    for (uint32_t i = 0; i <= hosts.count; i++)
+        rates[i] = 0.01F;
+    sweep_for(&subnet, &site);
+    ck_assert_uint_eq(subnet.n_entries_changed, 0);
+    sweep_for(&subnet, NULL);
+    for (uint32_t i = 0; i <= hosts.count; i++)
+        rates[i] = 1;
+    sweep_for(&subnet, &site);
+    ck_assert_uint_eq(count_collisions(&subnet, &hosts), 0);
     subnet_free(&subnet);
 }
 END_TEST
@@ -298,6 +332,7 @@ void test_suite(TCase *tests)
 {
     tcase_add_loop_test(tests, scattered_rings_get_full_rate_on_a_fat_tree, 1,
                         5);
+    tcase_add_loop_test(tests, listed_flows_get_full_rate_on_a_fat_tree, 1, 3);
     tcase_add_test(tests, all_to_all_jobs_cost_other_traffic_little);
     tcase_add_loop_test(tests, rings_collide_less_on_other_shapes, 0, 6);
     tcase_add_test(tests, shifts_in_the_sites_order_never_collide);

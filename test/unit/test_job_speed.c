@@ -20,9 +20,10 @@ START_TEST(flows_share_a_link_by_its_rate)
     for (unsigned i = 0; i < 4; i++)
         ends[i] = test_host(fabric, i % 2, i / 2);
 
-    const struct gl_placed_job rings[] = {{{ends, 2}, {ends, 2}, true},
-                                          {{ends + 2, 2}, {ends + 2, 2}, true}};
-    const struct gl_placed_job to_one = {{ends, 3}, {ends + 3, 1}, false};
+    const struct gl_placed_job rings[] = {
+        {{ends, 2}, {ends, 2}, true, NULL},
+        {{ends + 2, 2}, {ends + 2, 2}, true, NULL}};
+    const struct gl_placed_job to_one = {{ends, 3}, {ends + 3, 1}, false, NULL};
 
     ck_assert(gl_rate_jobs(fabric, routing, rings, 1, speeds, &err));
     ck_assert_double_eq(speeds[0], 0.5);
@@ -80,8 +81,8 @@ START_TEST(random_jobs_on_broken_tables_match_a_count_flow_by_flow)
 
             for (unsigned place = 0; place < MOST_PORTS; place++)
                 ends[i][place] = test_below(&tables, tables.fabric->n_ends);
-            jobs[i] =
-                (struct gl_placed_job){list, list, test_below(&tables, 2)};
+            jobs[i] = (struct gl_placed_job){list, list, test_below(&tables, 2),
+                                             NULL};
             follow(&tables, &jobs[i], load, true);
         }
         ck_assert(gl_rate_jobs(tables.fabric, tables.routing, jobs, N_JOBS,

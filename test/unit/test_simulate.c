@@ -40,7 +40,7 @@ static struct gl_experiment saturate(void)
         if (tables.fabric->ends[id].port)
             ends[count++] = id;
     }
-    jobs[0] = (struct gl_placed_job){{ends, count}, {ends, count}, false};
+    jobs[0] = (struct gl_placed_job){{ends, count}, {ends, count}, false, NULL};
     return (struct gl_experiment){.fabric = tables.fabric,
                                   .routing = tables.routing,
                                   .end_rates = end_rates,
@@ -97,8 +97,8 @@ START_TEST(a_vl_of_its_own_frees_a_flow_from_a_slow_one)
 
     struct gl_experiment experiment = saturate();
 
-    jobs[0] = (struct gl_placed_job){{&ends[0], 1}, {&ends[2], 1}, true};
-    jobs[1] = (struct gl_placed_job){{&ends[1], 1}, {&ends[3], 1}, true};
+    jobs[0] = (struct gl_placed_job){{&ends[0], 1}, {&ends[2], 1}, true, NULL};
+    jobs[1] = (struct gl_placed_job){{&ends[1], 1}, {&ends[3], 1}, true, NULL};
     experiment.n_jobs = 2;
     ck_assert_double_eq_tol(run(experiment).throughput, 1.0 / 8, 0.01);
     tables.routing->sls[0 * 4 + 3] = 1;

@@ -123,6 +123,49 @@ START_TEST(a_job_is_taken_whole_or_not_at_all)
 }
 END_TEST
 
+START_TEST(flows_have_rates)
+{
+    const struct gl_site *site = site_with(
+        GL_TRAFFIC_FILE, "flows 0x1 0x2 1 0x3 0x4\nflows 0x1 0x2 0,5\n"
+                         "flows 0x1 0x2 50\nflows 0x1 0x2 0x1\n"
+                         "flows 0x1 0x2 nan\nFlows 0x1 0x2 .25, 0x2 0x3 1\n");
+
+    ck_assert_uint_eq(site->n_jobs, 1);
+    ck_assert_int_eq(site->jobs[0].kind, GL_JOB_FLOWS);
+    ck_assert_uint_eq(site->jobs[0].ports.count, 4);
+    ck_assert_uint_eq(site->jobs[0].ports.guids[3], 3);
+    ck_assert_float_eq(site->jobs[0].rates[0], 0.25F);
+    ck_assert_float_eq(site->jobs[0].rates[1], 1);
+    ck_assert_contains(heard, "line 1: the line ends early; add a share");
+    ck_assert_contains(heard, "line 2: cannot use \"0\"");
+    ck_assert_contains(heard, "line 3: cannot use \"50\"");
+    ck_assert_contains(heard, "line 4: cannot use \"0x1\"");
+    ck_assert_contains(heard, "line 5: cannot use \"nan\"");
+    ck_assert(!gl_site_equal(
+        site, site_with(GL_TRAFFIC_FILE, "flows 0x1 0x2 .5 0x2 0x3 1\n")));
+}
+END_TEST
+
+static const char *const job_ids[][2] = {
+    {"ring 0x1 0x2  # job 4711\r\n", "4711"},
+    {"all 0x1 0x2#Job\t4711_2, rail 1", "4711_2"},
+    {"flows 0x1 0x2 1 # job\xc2\xa0"
+     "12+1 learned\n",
+     "12+1"},
+    {"ring 0x1 0x2 # job of Ann\n", NULL},
+    {"ring 0x1 0x2 # job 3rd floor\n", NULL},
+    {"# job 7\nring 0x1 0x2\n", NULL},
+};
+
+START_TEST(a_comment_names_the_job)
+{
+    const struct gl_site *site = site_with(GL_TRAFFIC_FILE, job_ids[_i][0]);
+
+    ck_assert_uint_eq(site->n_jobs, 1);
+    ck_assert_pstr_eq(site->jobs[0].id, job_ids[_i][1]);
+}
+END_TEST
+
 START_TEST(a_job_may_span_the_largest_subnet)
 {
     FILE *file = fopen("jobs", "w");
@@ -278,6 +321,8 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, a_bad_line_is_named_and_the_rest_applies, 0,
                         GL_COUNT(bad_drains));
     tcase_add_test(tests, a_job_is_taken_whole_or_not_at_all);
+    tcase_add_test(tests, flows_have_rates);
+    tcase_add_loop_test(tests, a_comment_names_the_job, 0, GL_COUNT(job_ids));
     tcase_add_test(tests, a_job_may_span_the_largest_subnet);
     tcase_add_test(tests, opensm_files_have_opensm_syntax);
     tcase_add_loop_test(tests, an_unreadable_file_changes_nothing, 0, 4);

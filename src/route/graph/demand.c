@@ -128,6 +128,24 @@ static void add_flow(struct gl_demand *demand, const struct gl_fabric *fabric,
     demand->n_flows++;
 }
 
+static void add_listed_flows(struct gl_demand *demand,
+                             const struct directory *directory,
+                             const struct gl_job *job)
+{
+    const struct gl_fabric *fabric = directory->fabric;
+    uint32_t number = demand->n_jobs++;
+
+    for (uint32_t i = 0; i + 1 < job->ports.count; i += 2) {
+        gl_end_id from = find_host(directory, job->ports.guids[i]);
+        gl_end_id to = find_host(directory, job->ports.guids[i + 1]);
+
+        if (from != GL_NONE && to != GL_NONE)
+            add_flow(demand, fabric,
+                     (struct gl_flow){to, fabric->ends[from].sw, number,
+                                      job->rates[i / 2]});
+    }
+}
+
 static void add_job(struct gl_demand *demand, const struct directory *directory,
                     const struct gl_job *job, struct members *members)
 {
@@ -173,8 +191,10 @@ static int by_ends(const void *left, const void *right)
 
     if (a->to != b->to)
         return GL_COMPARE(a->to, b->to);
-    return a->from != b->from ? GL_COMPARE(a->from, b->from)
-                              : GL_COMPARE(a->job, b->job);
+    if (a->from != b->from)
+        return GL_COMPARE(a->from, b->from);
+    return a->job != b->job ? GL_COMPARE(a->job, b->job)
+                            : GL_COMPARE(b->rate, a->rate);
 }
 
 static void add_jobs(struct gl_demand *demand,
@@ -196,7 +216,10 @@ static void add_jobs(struct gl_demand *demand,
             demand->flows = GL_NEW(memory, demand->n_flows, struct gl_flow);
         demand->n_flows = demand->n_jobs = 0;
         for (uint32_t i = 0; i < site->n_jobs; i++)
-            add_job(demand, directory, &site->jobs[i], &members);
+            if (site->jobs[i].kind == GL_JOB_FLOWS)
+                add_listed_flows(demand, directory, &site->jobs[i]);
+            else
+                add_job(demand, directory, &site->jobs[i], &members);
     }
     if (!memory->failed)
         qsort(demand->flows, demand->n_flows, sizeof(*demand->flows), by_ends);
