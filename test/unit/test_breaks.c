@@ -4,8 +4,8 @@
 #include "support/fabrics.h"
 #include "support/suite.h"
 
-/* One unfolded layer has peaks of 3.6 and 2.1.  The plane is too crowded for
- * its repairs, and takes lanes by turn. */
+/* One unfolded layer has peaks of 3.6 and 2.1.  The plane's layers are short of
+ * room, so it takes lanes by turn. */
 static const struct {
     const char *spec;
     unsigned vls;

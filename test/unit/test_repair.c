@@ -158,7 +158,7 @@ START_TEST(searched_layers_leave_room_for_repairs)
 
     subnet_sweep(&subnet, test_generate(
                               0, "random:256x8,hosts=1,shuffle=1,seed=%d", _i));
-    ck_assert_uint_eq(subnet.routing->multicast_sls & 7, 7);
+    ck_assert_uint_eq(subnet.routing->multicast_sls & 3, 3);
     subnet_lose_random_cable(&subnet, &random);
     ck_assert(subnet.report.patched);
     ck_assert_double_lt(subnet.report.stretch, 1.01);

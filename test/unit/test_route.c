@@ -151,22 +151,16 @@ START_TEST(each_added_vl_shortens_paths_until_the_advised_number)
 }
 END_TEST
 
-/* The larger ones take lanes by turn on any number of VLs. */
 START_TEST(the_advice_holds_where_faults_leave_few_ways_round)
 {
     struct gl_route_options options = {.max_sls = GL_N_SLS, .vls = 1};
     struct gl_route_report report;
-    const struct {
-        const char *spec;
-        bool is_advised;
-    } thin[] = {
-        {"random:16x3", true}, {"random:20x3", true}, {"random:30x3", false}};
+    const char *thin[] = {"random:16x3", "random:20x3", "random:30x3"};
 
-    route_once(options, 0, thin[_i].spec, 1, &report);
-    ck_assert((report.vls_for_shortest > 0) == thin[_i].is_advised);
-    options.vls = thin[_i].is_advised ? report.vls_for_shortest : GL_MAX_VLS;
-    ck_assert((route_once(options, 0, thin[_i].spec, 1, NULL).stretch == 1) ==
-              thin[_i].is_advised);
+    route_once(options, 0, thin[_i], 1, &report);
+    ck_assert_uint_gt(report.vls_for_shortest, 0);
+    options.vls = report.vls_for_shortest;
+    ck_assert_double_eq(route_once(options, 0, thin[_i], 1, NULL).stretch, 1);
 }
 END_TEST
 

@@ -51,19 +51,14 @@ START_TEST(spanned_layers_are_patched)
 }
 END_TEST
 
-/* Laid out for shortest paths alone, these lose their layers with a switch. */
+/* With the escape tree in one layer only, these lose their layers with a
+ * switch. */
 static const struct {
     const char *spec;
     unsigned vls;
-    enum gl_fold fold;
-    double stretch;
 } crowded[] = {
-    {"random:128x5", 8, GL_FOLD_NONE, 1.001},
-    {"random:260x6", 8, GL_FOLD_NONE, 1.001},
-    {"random:420x8", 6, GL_FOLD_NONE, 1.001},
-    {"random:220x6", 15, GL_FOLD_NONE, 1.001},
-    {"random:260x5", 8, GL_FOLD_BY_TURN, 1.1},
-    {"random:100x4", 8, GL_FOLD_BY_TURN, 1.09},
+    {"random:128x5", 8},  {"random:260x6", 8}, {"random:420x8", 6},
+    {"random:220x6", 15}, {"random:100x4", 8},
 };
 
 static void lose_switch(struct subnet *subnet, gl_switch_id sw)
@@ -81,26 +76,28 @@ START_TEST(a_crowded_layout_outlasts_a_lost_switch)
         .options = {.max_sls = GL_N_SLS, .vls = crowded[_i].vls}};
 
     subnet_sweep(&subnet, test_generate(0, "%s,shuffle=1", crowded[_i].spec));
-    ck_assert_double_lt(subnet.report.stretch, crowded[_i].stretch);
+    ck_assert_double_eq(subnet.report.stretch, 1);
     ck_assert_double_lt(subnet_quality(&subnet).load_over_bound, 1.35);
     lose_switch(&subnet, 9);
     ck_assert(subnet.report.patched);
-    ck_assert_int_eq(subnet.routing->fold, crowded[_i].fold);
+    ck_assert_int_eq(subnet.routing->fold, GL_FOLD_NONE);
     ck_assert_uint_eq(subnet.n_sls_changed, 0);
     ck_assert_uint_lt(subnet.n_entries_changed, subnet.n_entries / 16);
     subnet_free(&subnet);
 }
 END_TEST
 
-/* On per-pair layers, one repair in ten of these halts routes. */
-START_TEST(a_fabric_with_few_ways_round_takes_lanes_by_turn)
+START_TEST(paths_are_shortest_wherever_they_fit_the_layers)
 {
-    struct subnet subnet = {.options = {.max_sls = GL_N_SLS, .vls = 8}};
+    static const char *const specs[] = {"random:32x3", "random:100x4",
+                                        "torus:12x12,cut=6"};
 
-    subnet_sweep(&subnet, test_generate(0, "random:32x3,seed=%d", _i));
-    ck_assert_int_eq(subnet.routing->fold, GL_FOLD_BY_TURN);
-    ck_assert_double_lt(subnet.report.stretch, 1.07);
-    subnet_free(&subnet);
+    for (size_t i = 0; i < GL_COUNT(specs); i++)
+        ck_assert_uint_eq(
+            route_once((struct gl_route_options){.max_sls = GL_N_SLS, .vls = 8},
+                       0, specs[i], _i, NULL)
+                .longest_detour,
+            0);
 }
 END_TEST
 
@@ -115,8 +112,8 @@ START_TEST(a_forced_path_may_move_other_switches)
         double peak = subnet.routing->peak_load;
 
         lose_switch(&subnet, 9);
-        ck_assert_double_lt(subnet.routing->peak_load, 1.7 * peak);
-        ck_assert_double_lt(subnet.report.stretch, 1.06);
+        ck_assert_double_lt(subnet.routing->peak_load, 1.75 * peak);
+        ck_assert_double_lt(subnet.report.stretch, 1.07);
         subnet_free(&subnet);
     }
 }
@@ -169,7 +166,7 @@ static const struct {
     double stretch, load;
 } tori[] = {
     {"torus:8x8x8,cut=10,dead=1", 9, 8, 1.002, 1.2},
-    {"torus:8x8x8", 0, 4, 1.012, 1.4},
+    {"torus:8x8x8", 0, 4, 1.03, 1.3},
     /* Evicting before a deep search about doubles the detours here. */
     {"torus:20x20", 0, 2, 1.045, 2.1},
 };
@@ -219,7 +216,7 @@ void test_suite(TCase *tests)
                         GL_COUNT(spanned));
     tcase_add_loop_test(tests, a_crowded_layout_outlasts_a_lost_switch, 0,
                         GL_COUNT(crowded));
-    tcase_add_loop_test(tests, a_fabric_with_few_ways_round_takes_lanes_by_turn,
+    tcase_add_loop_test(tests, paths_are_shortest_wherever_they_fit_the_layers,
                         1, 6);
     tcase_add_test(tests, a_forced_path_may_move_other_switches);
     tcase_add_test(tests, spare_vls_leave_a_sparse_fabric_room_for_repairs);

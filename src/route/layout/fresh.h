@@ -11,9 +11,8 @@
  * (lanes.h), so the routes are safe on any SL.  Per-pair layers are LASH
  * (pairs.h).
  *
- * Other strategies are tried where the first falls short.  On a tree they
- * are compared by load and bandwidth, and then by length; elsewhere mostly
- * by length. */
+ * Others are tried where the first falls short.  Two tables in fresh.c say for
+ * each shape which strategy is due when, and how it is compared (compare.h). */
 #ifndef GL_ROUTE_FRESH_H
 #define GL_ROUTE_FRESH_H
 

@@ -10,7 +10,6 @@ struct search {
     struct gl_lengths lengths;
     struct gl_pair *pending;
     size_t n_pending;
-    unsigned n_opened;
     struct gl_direction there, back;
 };
 
@@ -141,13 +140,8 @@ static bool place_pair(struct search *search, struct gl_pair pair,
     if (ready)
         return place_in(search, cheapest_layer(search, ready));
 
-    unsigned n_shared = search->pairing->n_shared;
-    gl_states due =
-        open & gl_first_states(n_shared) &
-        (gl_states)~gl_first_states(search->n_opened++ % GL_MAX(n_shared, 1));
-
-    GL_FOR_EACH_BIT (layer, due | (unsigned)(open & ~due) << GL_N_SLS)
-        if (place_in(search, layer % GL_N_SLS))
+    GL_FOR_EACH_BIT (layer, open)
+        if (place_in(search, layer))
             return true;
     return false;
 }

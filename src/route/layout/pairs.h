@@ -10,9 +10,8 @@
 
 struct gl_pairing {
     unsigned search_budget, n_layers;
-    bool may_relayer;  /* Even pairs that have a layer may take another. */
-    bool may_detour;   /* Else it gives up at the first pair with no room. */
-    unsigned n_shared; /* So many first layers take turns to get new turns. */
+    bool may_relayer; /* Even pairs that have a layer may take another. */
+    bool may_detour;  /* Else it gives up at the first pair with no room. */
 };
 
 enum gl_placed { GL_OUT_OF_MEMORY, GL_GAVE_UP, GL_PLACED };

@@ -16,15 +16,11 @@ struct gl_search {
     unsigned search_budget;
     enum gl_fold fold;
     bool may_detour;
-    bool persists; /* Even if no number of layers holds shortest paths. */
 
     /* Starts from dimension order, or else with the escape tree in the first
      * 'n_escape_layers' layers. */
     bool from_grid;
     unsigned n_escape_layers;
-
-    /* Those layers fill evenly, and keep that tree only as their guide. */
-    bool leaves_room;
 };
 
 /* Shortest paths, pair by pair.  If they need a little more than the layers
@@ -45,18 +41,10 @@ struct gl_layout gl_round_breaks_strategy(const struct gl_task *task,
                                           enum gl_fold fold,
                                           const struct gl_past *past);
 
-/* Routes everything in one layer, which cannot fail, and then shortens what it
- * can with the scheme's others.  It starts from a grid's dimension order, or
- * else from the turns with most traffic. */
+/* Routes everything in one layer, which cannot fail.  It starts from a grid's
+ * dimension order, or else from the turns with most traffic. */
 struct gl_layout gl_escape_strategy(const struct gl_task *task,
                                     struct gl_scheme scheme, bool by_axes,
                                     const struct gl_past *past);
-
-/* How many shortest paths between switches there are for each turn of each
- * layer.  Above GL_CROWDED, repairs jam unless most layers hold the escape
- * tree: random:380x8 sls=16 dead.  0 for trees and grids, whose orderly paths
- * leave room, unless faults bend them within a plane. */
-double gl_crowding(const struct gl_graph *graph, unsigned n_layers);
-#define GL_CROWDED 1.5
 
 #endif

@@ -61,33 +61,20 @@ static unsigned refit_pair(const struct gl_draft *draft,
     return GL_NO_LAYER;
 }
 
-bool gl_move_fit(struct gl_move *move, const struct gl_draft *draft,
-                 unsigned search_budget)
-{
-    for (uint32_t i = 0; i < move->n_switches; i++) {
-        move->layers[i].number =
-            (uint8_t)refit_pair(draft, gl_cycle_check_of(draft, search_budget),
-                                move->switches[i], move->tree);
-        if (move->layers[i].number == GL_NO_LAYER)
-            return false;
-    }
-    return true;
-}
-
-void gl_move_take_layers(const struct gl_move *move,
-                         const struct gl_draft *draft)
-{
-    for (uint32_t i = 0; i < move->n_switches; i++)
-        gl_set_layer(draft, move->switches[i], move->tree->root,
-                     move->layers[i].number);
-}
-
-bool gl_move_settle(struct gl_move *move, const struct gl_draft *draft,
+bool gl_move_settle(const struct gl_move *move, const struct gl_draft *draft,
                     unsigned search_budget)
 {
-    if (!gl_route_cdg_conclude(draft->cdg,
-                               gl_move_fit(move, draft, search_budget)))
-        return false;
-    gl_move_take_layers(move, draft);
-    return true;
+    struct gl_cycle_check check = gl_cycle_check_of(draft, search_budget);
+    uint8_t layers[GL_MOST_MOVED];
+    uint32_t n_moved = move->n_switches;
+
+    for (uint32_t i = 0; i < n_moved; i++) {
+        layers[i] =
+            (uint8_t)refit_pair(draft, check, move->switches[i], move->tree);
+        if (layers[i] == GL_NO_LAYER)
+            return gl_route_cdg_conclude(draft->cdg, false);
+    }
+    for (uint32_t i = 0; i < n_moved; i++)
+        gl_set_layer(draft, move->switches[i], move->tree->root, layers[i]);
+    return gl_route_cdg_conclude(draft->cdg, true);
 }

@@ -12,23 +12,15 @@ struct gl_move {
     const struct gl_tree *tree;
     uint32_t n_switches;
     gl_switch_id switches[GL_MOST_MOVED];
-    gl_layer layers[GL_MOST_MOVED];
 };
 
 /* Lists 'top' and the switches behind it; false if there are too many. */
 bool gl_move_list(struct gl_move *move, const struct gl_graph *graph,
                   const struct gl_tree *tree, gl_switch_id top);
 
-/* Admits the listed pairs' paths, for the caller to commit or undo. */
-bool gl_move_fit(struct gl_move *move, const struct gl_draft *draft,
-                 unsigned search_budget);
-
-/* Gives the pairs the layers that were found. */
-void gl_move_take_layers(const struct gl_move *move,
-                         const struct gl_draft *draft);
-
-/* Both, and then commits or undoes. */
-bool gl_move_settle(struct gl_move *move, const struct gl_draft *draft,
+/* Admits the listed pairs' paths and gives them their layers, or else changes
+ * nothing and returns false. */
+bool gl_move_settle(const struct gl_move *move, const struct gl_draft *draft,
                     unsigned search_budget);
 
 #endif
