@@ -123,6 +123,15 @@ static bool spread(struct gl_draft *draft, const struct gl_forest *rows,
         gl_peak_load(&draft->loads) <= GL_OVERLOAD * gl_least_peak(draft))
         return true;
 
+    /* On one lane, more relief does as much for a large tree as a full pass,
+     * in a fifth of the time: fattree:18x3,hosts=18,cut=50. */
+    if (gl_is_tree(graph) && draft->cdg->n_states == 1 &&
+        gl_is_worth_threads(graph, rows)) {
+        draft->effort_of_relief +=
+            GL_EFFORT_FOR_A_PAIR * (int64_t)rows->n_trees * graph->n_switches;
+        return gl_relieve(draft, rows, &relief, goal);
+    }
+
     /* A grid's lanes fit dimension order, which a full pass would only blur.
      * Fitting breaks the seal, so that relief may open new turns, but it
      * counts the loads of all rows. */

@@ -87,8 +87,7 @@ static double *sum_forced_loads(const struct gl_task *task,
     return forced;
 }
 
-/* What the links of the most loaded leaf must carry, over their rates. */
-static double least_peak(const struct gl_task *task)
+double gl_leaf_bound(const struct gl_task *task)
 {
     const struct gl_graph *graph = task->graph;
     const float *senders = task->demand.senders;
@@ -197,7 +196,7 @@ bool gl_find_shortcuts(const struct gl_task *task, enum gl_shortcut_kind first,
         return true;
 
     const struct survey survey = {
-        task, sum_forced_loads(task, memory), least_peak(task),
+        task, sum_forced_loads(task, memory), gl_leaf_bound(task),
         GL_NEW(memory, graph->n_switches, gl_switch_id)};
 
     shortcuts->channels = GL_NEW(memory, graph->n_links, bool);

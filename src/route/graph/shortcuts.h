@@ -24,4 +24,8 @@ struct gl_shortcuts {
 bool gl_find_shortcuts(const struct gl_task *task, enum gl_shortcut_kind first,
                        struct gl_shortcuts *shortcuts, struct gl_arena *memory);
 
+/* What the links of a tree's most loaded leaf must carry for its own hosts,
+ * over their rates. */
+double gl_leaf_bound(const struct gl_task *task);
+
 #endif

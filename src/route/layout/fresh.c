@@ -4,10 +4,10 @@
 
 #include "base/util.h"
 #include "compare.h"
-#include "down_up.h"
 #include "finish.h"
 #include "grid.h"
 #include "lanes.h"
+#include "route/graph/shortcuts.h"
 
 /* A peak over the mean that a mesh's middle does not account for. */
 #define HOT 1.55
@@ -79,18 +79,44 @@ static bool has_hot_spot(struct contest *contest)
            gl_peak_load(loads) > HOT * gl_mean_load(loads);
 }
 
-/* Little traffic makes no hot spot, even if it all shares a link. */
+static double count_down_up_flows(struct gl_draft *draft)
+{
+    struct gl_view *view = &draft->view;
+    double count = 0;
+
+    for (gl_switch_id root = 0; root < draft->graph->n_switches; root++) {
+        if (!gl_has_traffic(draft->demand, root))
+            continue;
+        gl_view_open(view, gl_base(draft, 0, root));
+        gl_view_sum_flows(view);
+        for (uint32_t i = 1; i < view->n_listed; i++) {
+            const struct gl_link *in = view->link[view->order[i]];
+            const struct gl_link *out = view->link[in->to];
+
+            if (out && gl_is_down_up(draft->graph, in, out))
+                count += view->flow[in->from];
+        }
+    }
+    return count;
+}
+
+/* Down-up turns do no harm if the peak is near its bound, or if too little
+ * traffic takes them to make a hot spot. */
 static bool needs_down_up_turns(struct contest *contest)
 {
-    const struct gl_loads *loads = &contest->best.draft->loads;
-    double n_flows = gl_count_down_up_flows(contest->task);
+    struct gl_draft *draft = contest->best.draft;
     double stretch = contest->best.stretch;
 
-    contest->is_out_of_memory |= n_flows < 0;
-    return finish_best(contest) &&
-           (stretch > gl_length_margin(contest->task) ||
-            n_flows + (stretch - 1) * gl_total_load(loads) >
-                (GL_EVEN - 1) * gl_peak_load(loads));
+    if (stretch > gl_length_margin(contest->task))
+        return true;
+    if (!finish_best(contest))
+        return false;
+
+    double peak = gl_peak_load(&draft->loads);
+    double extra_hops = (stretch - 1) * gl_total_load(&draft->loads);
+
+    return peak > GL_OVERLOAD * gl_leaf_bound(contest->task) &&
+           count_down_up_flows(draft) + extra_hops > (GL_EVEN - 1) * peak;
 }
 
 static bool tree_could_fold(struct contest *contest)

@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "dodge.h"
+#include "flood.h"
 #include "grid.h"
 #include "lanes.h"
 #include "pairs.h"
@@ -253,7 +254,11 @@ struct gl_layout gl_escape_strategy(const struct gl_task *task,
 
     if (!draft || !seed_one_layer(draft, by_axes, past))
         return conclude(draft, false);
-    if (!by_axes)
+    if (gl_is_tree(graph) && draft->cdg->n_states == 1) {
+        if (!gl_flood_bases(draft))
+            return conclude(draft, false);
+    } else if (!by_axes) {
         gl_route_cdg_seal(draft->cdg);
+    }
     return conclude(draft, gl_settle(draft, &draft->bases, &settling));
 }
