@@ -26,6 +26,9 @@ struct gl_port {
     bool negotiates; /* 'mode' is the port's best, not the link's own. */
     uint8_t trouble; /* An enum gl_port_trouble. */
     unsigned line;
+
+    /* Where the source has these in place of numbers; otherwise NULL. */
+    const char *label, *peer_label;
 };
 
 struct gl_ib_node {
@@ -53,6 +56,8 @@ struct gl_topology {
     uint32_t n_guessed_modes; /* Links with no known speed or width. */
     uint32_t n_uneven_modes;  /* Links whose ends disagree on them. */
     unsigned uneven_line;     /* Of the first of those. */
+    unsigned loose_line;      /* The first with words that ibsim ignores. */
+    unsigned counted_line;    /* The first with a port numbered by its place. */
     uint32_t n_unanswered; /* Ports that the tool which wrote it gave up on. */
 
     void *index; /* Of nodes by id. */
@@ -60,8 +65,9 @@ struct gl_topology {
 };
 
 /* Reads ibnetdiscover output, its port list, iblinkinfo output, an ibsim net
- * file or opensm-subnet.lst from 'path' ("-" is standard input), gzipped or
- * not. Returns a finished topology for gl_topology_free(), or NULL. */
+ * file, ibdiagnet2.net_dump or opensm-subnet.lst from 'path' ("-" is standard
+ * input), gzipped or not. Returns a finished topology for gl_topology_free(),
+ * or NULL. */
 struct gl_topology *gl_topology_read(const char *path, struct gl_error *err);
 void gl_topology_free(struct gl_topology *topology);
 

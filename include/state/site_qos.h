@@ -41,7 +41,8 @@ struct gl_port_qos gl_parse_port_qos(struct gl_qos_lists own,
                                      struct gl_qos_lists all);
 
 /* Sets 'may_spread' and, unless 'classes' or per-pair layers are asked for, a
- * class for each VL that the site uses between switches. */
+ * class for each VL that the site uses between switches or, if its settings
+ * treat all VLs alike, for each SL that it names. */
 void gl_choose_classes(const struct gl_site_qos *qos,
                        struct gl_route_options *options);
 

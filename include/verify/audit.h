@@ -96,6 +96,7 @@ struct gl_audit {
     /* A bit set: the SLs on which all hosts could send to each other, all on
      * that one SL, with no credit loop and no drop. */
     uint16_t safe_fixed_sls;
+    uint16_t looping_fixed_sls; /* Of the others, those with a loop. */
 
     bool sls_symmetric;
     uint16_t sls, vls; /* As in gl_quality. */

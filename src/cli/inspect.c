@@ -112,6 +112,11 @@ static void put_audit(json_t *report, const struct subject *subject,
                            : json_null());
     put_flag(report, "safe_on_sl0", fixed_sls & 1);
     put(report, "safe_fixed_sls", bits_json(fixed_sls));
+    put_flag(report, "safe_on_any_sl",
+             (fixed_sls & 1) && !audit->looping_fixed_sls);
+    put(report, "dropped_fixed_sls",
+        bits_json(UINT16_MAX & ~(unsigned)(audit->safe_fixed_sls |
+                                           audit->looping_fixed_sls)));
     put(report, "credit_loop_on_sl0", loop_json(tables, &audit->loop_on_sl0));
     put_flag(report, "sls_symmetric", audit->sls_symmetric);
     put_assumptions(report, tables, audit);

@@ -6,6 +6,7 @@
 
 #include "base/util.h"
 #include "cli/installation.h"
+#include "cli/named_sls.h"
 #include "cli/opensm_conf.h"
 #include "cli/report.h"
 
@@ -33,7 +34,6 @@ static const char *value_at(const json_t *settings, const char *key)
     return key && *text_at(settings, key) ? text_at(settings, key) : NULL;
 }
 
-/* Partitions and the QoS policy are left out: only OpenSM can read those. */
 static void follow_qos(struct gl_site_qos *qos, const json_t *settings)
 {
     unsigned long sm_sl = setting_number(settings, "sm_sl", 0);
@@ -42,7 +42,8 @@ static void follow_qos(struct gl_site_qos *qos, const json_t *settings)
     qos->has_sm_sl = sm_sl;
     if (!qos->is_on)
         return;
-    qos->named_sls = (uint16_t)(1U | 1U << sm_sl % GL_N_SLS);
+    qos->named_sls =
+        (uint16_t)(1U | 1U << sm_sl % GL_N_SLS | named_sls(settings));
     qos->ports[GL_SWITCH_PORT] = gl_parse_port_qos(
         (struct gl_qos_lists){value_at(settings, "qos_swe_sl2vl"),
                               value_at(settings, "qos_swe_vlarb_low"),

@@ -79,6 +79,17 @@ void put_troubles(json_t *report, const struct gl_topology *topology)
              "%ld %s no known width or speed; guessed as 4x and the fastest "
              "seen",
              COUNTED(topology->n_guessed_modes, "cable has", "cables have"));
+    if (topology->loose_line)
+        WARN(report,
+             "words after a port are ignored, as on line %u and as ibsim does; "
+             "give a rate as: # lid 0 4xQDR",
+             topology->loose_line);
+    if (topology->counted_line)
+        WARN(report,
+             "switch ports have labels in place of numbers, as on line %u, and "
+             "are numbered by their order; for exact numbers, give "
+             "ibdiagnet2.net_dump",
+             topology->counted_line);
     if (topology->n_uneven_modes)
         WARN(report,
              "the ends of %ld %s differ in width or speed, as on line %u; the "

@@ -31,6 +31,22 @@ static void print_loop(const json_t *report)
     print_hops(loop);
 }
 
+static void print_ranges(const char *before, const json_t *sls)
+{
+    FOR_EACH_ITEM (sl, sls) {
+        json_int_t value = json_integer_value(sl);
+        bool follows =
+            sl_index &&
+            json_integer_value(json_array_get(sls, sl_index - 1)) == value - 1;
+
+        if (!follows)
+            printf("%s%lld", sl_index ? ", " : before, value);
+        else if (json_integer_value(json_array_get(sls, sl_index + 1)) !=
+                 value + 1)
+            printf("-%lld", value);
+    }
+}
+
 static void print_fixed_sls(const json_t *report)
 {
     const json_t *sls = json_object_get(report, "safe_fixed_sls");
@@ -39,17 +55,12 @@ static void print_fixed_sls(const json_t *report)
     if (!is_true(report, "safe_on_sl0"))
         printf("not safe on SL 0, which UCX, NCCL and Open MPI use%s",
                json_array_size(sls) ? "; " : "");
-    FOR_EACH_ITEM (sl, sls) {
-        json_int_t value = json_integer_value(sl);
-        bool follows =
-            sl_index &&
-            json_integer_value(json_array_get(sls, sl_index - 1)) == value - 1;
-
-        if (!follows)
-            printf("%s%lld", sl_index ? ", " : "safe on SL ", value);
-        else if (json_integer_value(json_array_get(sls, sl_index + 1)) !=
-                 value + 1)
-            printf("-%lld", value);
+    if (is_true(report, "safe_on_any_sl")) {
+        sls = json_object_get(report, "dropped_fixed_sls");
+        printf("safe on any SL");
+        print_ranges("; no VL carries SL ", sls);
+    } else {
+        print_ranges("safe on SL ", sls);
     }
     if (json_array_size(sls))
         printf(", given %ld %s",

@@ -207,6 +207,29 @@ static void check_settings(json_t *report, const json_t *settings,
              cache_directory());
 }
 
+static void check_named_sls(json_t *report, const struct site *site)
+{
+    struct gl_route_options options = site->options;
+    unsigned first_of_class[GL_N_SLS] = {0}; /* The SL, plus 1. */
+
+    /* Few switches have more. */
+    options.vls = GL_MIN(options.vls, 8);
+    if (options.classes || options.max_sls > 1)
+        return;
+    gl_choose_classes(&site->qos, &options);
+    GL_FOR_EACH_BIT (sl, site->qos.named_sls) {
+        unsigned *first = &first_of_class[gl_vl_of(options.class_of_sl, sl)];
+
+        if (*first)
+            NOTE(report, RISKY, "qos",
+                 "SL %u and SL %u are both in use, but share their VLs; to "
+                 "keep them apart, give each a VL in qos_sl2vl and a weight",
+                 *first - 1, sl);
+        else
+            *first = sl + 1;
+    }
+}
+
 /* What reading the site's files says, less the options' errors. */
 static bool check_files(json_t *report, const char *conf, struct gl_error *err)
 {
@@ -219,6 +242,8 @@ static bool check_files(json_t *report, const char *conf, struct gl_error *err)
         if (warning_index >= site.n_setting_warnings)
             note(report, RISKY, "files", json_incref(warning));
     }
+    if (ok)
+        check_named_sls(report, &site);
     json_decref(notes);
     site_release(&site);
     return ok;

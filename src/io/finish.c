@@ -191,11 +191,11 @@ bool gl_topology_finish(struct gl_topology *topology, struct gl_error *err)
     uint8_t top_speed = GL_SDR;
 
     if (!topology->n_nodes)
-        return gl_fail_at(
-            err, topology->source, 0,
-            "no fabric found; expected ibnetdiscover output, its "
-            "-p port list, iblinkinfo output, an ibsim net file or "
-            "opensm-subnet.lst");
+        return gl_fail_at(err, topology->source, 0,
+                          "no fabric found; expected ibnetdiscover output, its "
+                          "-p port list, iblinkinfo output, an ibsim net file, "
+                          "ibdiagnet2.net_dump or "
+                          "opensm-subnet.lst");
     if (!check_described(topology, err) ||
         !join_cables(topology, &top_speed, err))
         return false;

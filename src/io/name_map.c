@@ -18,7 +18,7 @@ static bool read_name(void *context, const struct gl_line *line,
         return true;
     if ((gl_scan_evident_guid(&at, &guid) || gl_scan_integer(&at, &guid)) &&
         (!*at || *at == '#' || at != gl_skip_blanks(at)))
-        end = gl_scan_word(&at, "\"") ? strchr(at, '"') : strchrnul(at, '#');
+        end = gl_scan_word(&at, "\"") ? strchrnul(at, '"') : strchrnul(at, '#');
     if (!end)
         return GL_FAIL_LINE(err, line,
                             "expected a GUID and a name, as in: "

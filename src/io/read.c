@@ -3,13 +3,14 @@
 
 #include "readers.h"
 
-enum format { NOISE, NET, PORT_LIST, SUBNET_LIST, LINK_INFO };
+enum format { NOISE, NET, PORT_LIST, SUBNET_LIST, LINK_INFO, NET_DUMP };
 
 struct reading {
     struct gl_topology *topology;
     enum format format;
     struct gl_net_state net;
     struct gl_link_info_state link_info;
+    struct gl_ib_node *dumped_switch;
     bool by_ibdiagnet;
 };
 
@@ -19,6 +20,7 @@ static enum format format_of(const char *text)
            : gl_is_port_list_line(text)   ? PORT_LIST
            : gl_is_subnet_list_line(text) ? SUBNET_LIST
            : gl_is_link_info_line(text)   ? LINK_INFO
+           : gl_is_net_dump_line(text)    ? NET_DUMP
                                           : NOISE;
 }
 
@@ -38,7 +40,8 @@ static bool read_line(void *context, const struct gl_line *line,
     static const char *const names[] = {[NET] = "a topology file",
                                         [PORT_LIST] = "a port list",
                                         [SUBNET_LIST] = "opensm-subnet.lst",
-                                        [LINK_INFO] = "iblinkinfo's output"};
+                                        [LINK_INFO] = "iblinkinfo's output",
+                                        [NET_DUMP] = "ibdiagnet2.net_dump"};
     struct reading *reading = context;
     struct gl_topology *topology = reading->topology;
     enum format format = format_of(line->text);
@@ -58,7 +61,29 @@ static bool read_line(void *context, const struct gl_line *line,
         return gl_read_port_list_line(topology, line, err);
     if (format == LINK_INFO)
         return gl_read_link_info_line(topology, &reading->link_info, line, err);
+    if (format == NET_DUMP)
+        return gl_read_net_dump_line(topology, &reading->dumped_switch, line,
+                                     err);
     return gl_read_subnet_list_line(topology, line, err);
+}
+
+static bool complete(const struct reading *reading, struct gl_error *err)
+{
+    struct gl_topology *topology = reading->topology;
+    enum format format = reading->format;
+
+    if (format == SUBNET_LIST)
+        gl_complete_subnet_list(topology, reading->by_ibdiagnet);
+    if ((format == NET_DUMP && !gl_complete_net_dump(topology, err)) ||
+        !gl_follow_labels(topology, err) || !gl_topology_finish(topology, err))
+        return false;
+
+    /* The other formats have no device IDs. */
+    if (format != NET && format != SUBNET_LIST)
+        for (uint32_t i = topology->n_switches; i < topology->n_nodes; i++)
+            topology->nodes[i]->is_aggregator =
+                strstr(topology->nodes[i]->description, "Aggregation Node");
+    return true;
 }
 
 struct gl_topology *gl_topology_read(const char *path, struct gl_error *err)
@@ -69,9 +94,7 @@ struct gl_topology *gl_topology_read(const char *path, struct gl_error *err)
     };
     bool ok = reading.topology && gl_read_lines(path, read_line, &reading, err);
 
-    if (ok && reading.format == SUBNET_LIST)
-        gl_complete_subnet_list(reading.topology, reading.by_ibdiagnet);
-    if (ok && gl_topology_finish(reading.topology, err))
+    if (ok && complete(&reading, err))
         return reading.topology;
     gl_topology_free(reading.topology);
     return NULL;

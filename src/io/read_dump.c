@@ -15,8 +15,8 @@ struct dump_file {
     struct timespec written;
 };
 
-static bool find(const char *directory, const char *name,
-                 struct dump_file *file)
+static bool find_named(const char *directory, const char *name,
+                       struct dump_file *file)
 {
     for (int packed = 0; packed < 2; packed++) {
         struct stat status;
@@ -30,6 +30,25 @@ static bool find(const char *directory, const char *name,
         }
     }
     return false;
+}
+
+/* What OpenSM calls each file, and then ibdiagnet and ibdmchk. */
+static const char *const spellings[][5] = {
+    {GL_SUBNET_FILE, "ibdiagnet2.lst", "ibdiagnet.lst", "subnet.lst"},
+    {GL_FDBS_FILE, "ibdiagnet2.fdbs", "ibdiagnet.fdbs", "osm.fdbs"},
+    {GL_MCFDBS_FILE, "ibdiagnet2.mcfdbs", "ibdiagnet.mcfdbs", "osm.mcfdbs"},
+    {GL_SLVL_FILE, "ibdiagnet2.slvl", "ibdiagnet.slvl", "slvl"},
+    {GL_PATH_SL_FILE, "ibdiagnet2.psl", "ibdiagnet.psl", "psl"},
+};
+
+static bool find(const char *directory, const char *name,
+                 struct dump_file *file)
+{
+    for (size_t i = 0; i < GL_COUNT(spellings); i++)
+        for (size_t k = 0; !strcmp(name, *spellings[i]) && spellings[i][k]; k++)
+            if (find_named(directory, spellings[i][k], file))
+                return true;
+    return find_named(directory, name, file);
 }
 
 static bool is_before(struct timespec a, struct timespec b)
@@ -47,8 +66,9 @@ static void let_sweep_end(const char *directory, struct timespec routed)
     if (!find(directory, GL_SUBNET_FILE, &last) ||
         last.written.tv_sec + RECENT_SECONDS < time(NULL))
         return;
-    for (int i = 0; i < PAUSES && find(directory, GL_PATH_SL_FILE, &file) &&
-                    is_before(file.written, routed);
+    for (int i = 0;
+         i < PAUSES && find_named(directory, GL_PATH_SL_FILE, &file) &&
+         is_before(file.written, routed);
          i++)
         (void)usleep(PAUSE_MICROSECONDS);
 }
@@ -70,14 +90,12 @@ static bool read_optional_files(const char *directory, struct timespec routed,
         !gl_read_multicast(file.path, tables, err))
         return false;
     if ((find(directory, GL_SL2VL_FILE, &file) ||
-         find(directory, GL_SLVL_FILE, &file) ||
-         find(directory, "slvl", &file)) &&
+         find(directory, GL_SLVL_FILE, &file)) &&
         is_current(&file, routed, tables) &&
         !gl_read_sl2vl(file.path, tables, err))
         return false;
     let_sweep_end(directory, routed);
-    return !(find(directory, GL_PATH_SL_FILE, &file) ||
-             find(directory, "psl", &file)) ||
+    return !find(directory, GL_PATH_SL_FILE, &file) ||
            !is_current(&file, routed, tables) ||
            gl_read_path_sls(file.path, tables, err);
 }
@@ -104,13 +122,14 @@ bool gl_dump_read(const char *directory, struct gl_tables *tables,
     if (!find(directory, GL_SUBNET_FILE, &subnet))
         return gl_fail_at(err, directory, 0,
                           "no " GL_SUBNET_FILE " (%s); name OpenSM's "
-                          "dump_files_dir",
+                          "dump_files_dir, or ibdiagnet's folder",
                           strerror(errno));
     if (!find(directory, GL_LFTS_FILE, &unicast) &&
         !find(directory, GL_FDBS_FILE, &unicast))
         return gl_fail_at(err, directory, 0,
                           "neither " GL_LFTS_FILE " nor " GL_FDBS_FILE
-                          "; OpenSM writes them with log_flags 0x43");
+                          "; OpenSM writes them with log_flags 0x43, and "
+                          "ibdiagnet its own with -r");
     tables->topology = gl_topology_read(subnet.path, err);
     return tables->topology && gl_read_unicast(unicast.path, tables, err) &&
            read_optional_files(directory,

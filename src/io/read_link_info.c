@@ -13,7 +13,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "accept.h"
 #include "readers.h"
 
 static const char link_start[] = "] ==(", link_end[] = ")==>";
@@ -52,15 +51,35 @@ static void read_heading(struct gl_link_info_state *state, const char *text)
 }
 
 /* Reads "19  6[  ]", with any number on a chassis's front in the brackets. */
-static bool scan_lid_and_port(const char **text, uint64_t *lid, uint64_t *port)
+static bool scan_lid_and_port(struct gl_topology *topology, const char **text,
+                              uint64_t *lid, const char **label)
 {
+    char word[GL_MAX_LINE + 1];
     uint64_t front;
 
-    if (!gl_scan_decimal(text, lid) || !gl_scan_decimal(text, port) ||
-        !gl_scan_word(text, "["))
+    if (!gl_scan_decimal(text, lid))
+        return false;
+
+    const char *start = gl_skip_blanks(*text);
+
+    *text = start + strcspn(start, "[ \t");
+    *label = gl_keep_label(topology, gl_copy_span(word, start, *text));
+    if (!*label || !*word || !gl_scan_word(text, "["))
         return false;
     (void)gl_scan_decimal(text, &front);
     return gl_scan_word(text, "]");
+}
+
+/* From the first label on, ports go by their order: after a split port, even a
+ * plain number is that of a cage. */
+static uint64_t number_of(const char *label, const struct gl_ib_node *node,
+                          struct gl_link_info_state *state)
+{
+    uint64_t number = 0;
+
+    state->has_labels &= node->n_ports > 0;
+    state->has_labels |= !gl_label_is_number(label, &number);
+    return state->has_labels ? node->n_ports + 1 : number;
 }
 
 static struct gl_ib_node *node_with_lid(struct gl_topology *topology,
@@ -107,14 +126,16 @@ read_near_end(struct gl_topology *topology, struct gl_link_info_state *state,
     }
     if (!has_guid)
         port->guid = state->switch_guid;
-    if (!port->guid || !scan_lid_and_port(text, &lid, number)) {
+    if (!port->guid || !scan_lid_and_port(topology, text, &lid, &port->label)) {
         fail_damaged(line, err);
         return NULL;
     }
 
     struct gl_ib_node *node = node_with_lid(topology, lid, line, err);
 
-    if (node && node->description && node->guid != port->guid) {
+    if (!node)
+        return NULL;
+    if (node->description && node->guid != port->guid) {
         GL_FAIL_LINE(err, line,
                      "the node on line %u has LID %" PRIu64 " too; run "
                      "iblinkinfo again after a sweep",
@@ -123,10 +144,13 @@ read_near_end(struct gl_topology *topology, struct gl_link_info_state *state,
     }
 
     /* Without headings, only a second port tells a switch. */
-    bool is_switch = !has_guid || (node && node->description);
+    bool is_switch = !has_guid || node->description;
 
-    if (!node || !gl_topology_describe(topology, node, state->description,
-                                       *number, line->number, err))
+    *number = number_of(port->label, node, state);
+    if (is_switch && state->has_labels && !topology->counted_line)
+        topology->counted_line = line->number;
+    if (!gl_topology_describe(topology, node, state->description, *number,
+                              line->number, err))
         return NULL;
     port->lid = (uint16_t)lid;
     node->guid = port->guid;
@@ -161,7 +185,7 @@ bool gl_read_link_info_line(struct gl_topology *topology,
 
     const char *at = line->text;
     struct gl_port port = {.line = line->number};
-    uint64_t number, peer_guid, peer_lid, peer_port;
+    uint64_t number, peer_guid, peer_lid;
     struct gl_ib_node *node =
         read_near_end(topology, state, &at, &number, &port, line, err);
     const char *end = strstr(at, link_end);
@@ -179,9 +203,8 @@ bool gl_read_link_info_line(struct gl_topology *topology,
         return true;
     }
     (void)gl_scan_evident_guid(&at, &peer_guid);
-    if (!scan_lid_and_port(&at, &peer_lid, &peer_port))
+    if (!scan_lid_and_port(topology, &at, &peer_lid, &port.peer_label))
         return fail_damaged(line, err);
     port.peer = node_with_lid(topology, peer_lid, line, err);
-    return port.peer && gl_accept_port(peer_port, &port.peer_port, line, err) &&
-           gl_topology_plug(topology, node, number, &port, err);
+    return port.peer && gl_topology_plug(topology, node, number, &port, err);
 }

@@ -246,23 +246,37 @@ static unsigned last_line_from(const struct gl_ib_node *node)
     return last;
 }
 
-/* OpenSM lists all cables of a node together.  So if a node that is done with
+/* OpenSM sorts nodes by their GUIDs as they lie in memory, and geolash puts the
+ * switches first. */
+static bool precedes_in_any_dump(const struct gl_ib_node *a,
+                                 const struct gl_ib_node *b)
+{
+    bool a_is_switch = a->kind == GL_NODE_SWITCH;
+    bool b_is_switch = b->kind == GL_NODE_SWITCH;
+
+    return __builtin_bswap64(a->guid) < __builtin_bswap64(b->guid) &&
+           (a_is_switch == b_is_switch ? a->guid < b->guid : a_is_switch);
+}
+
+/* A dump lists all cables of a node together.  So if a node that is done with
  * lacks one, and none is there twice, the list has each cable once. */
 static bool lists_cables_once(const struct gl_topology *topology, bool is_known)
 {
-    unsigned last = 0;
+    const struct gl_ib_node *last = topology->nodes[0];
 
     for (uint32_t i = 0; i < topology->n_nodes; i++)
-        last = GL_MAX(last, last_line_from(topology->nodes[i]));
+        if (last_line_from(topology->nodes[i]) > last_line_from(last))
+            last = topology->nodes[i];
     for (uint32_t i = 0; i < topology->n_nodes; i++)
         for (unsigned at = 1; at <= topology->nodes[i]->n_ports; at++) {
             const struct gl_port *port = &topology->nodes[i]->ports[at];
             const struct gl_port *far = far_end(port);
-            unsigned line = far ? last_line_from(port->peer) : 0;
 
             if (far && far->peer)
                 return false;
-            is_known |= line && line < last;
+            is_known |= far && port->peer != last &&
+                        (last_line_from(port->peer) ||
+                         precedes_in_any_dump(port->peer, last));
         }
     return is_known;
 }

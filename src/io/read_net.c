@@ -88,6 +88,7 @@ static bool is_default_line(const char *text)
     uint64_t value;
 
     return scan_setting(&text, "devid", &value) ||
+           scan_setting(&text, "sysimgguid", &value) ||
            scan_setting(&text, "width", &value) ||
            scan_setting(&text, "speed", &value) ||
            scan_setting(&text, "extspeed", &value);
@@ -162,6 +163,8 @@ static void read_default(struct gl_net_state *state, const char *text)
 
     if (scan_setting(&text, "devid", &value))
         state->device = value;
+    else if (scan_setting(&text, "sysimgguid", &value))
+        state->system_guid = value;
     else if (scan_setting(&text, "width", &value))
         state->widths = (unsigned)value;
     else if (scan_setting(&text, "speed", &value))
@@ -238,12 +241,17 @@ static uint64_t next_guid(struct gl_net_state *state,
 
     state->next_guid[node->kind] +=
         node->kind == GL_NODE_SWITCH ? 1 : node->n_ports + 1;
-    if (!state->guid_was_given && id[0] && id[1] == '-') {
-        id += 2;
-        if (gl_scan_evident_guid(&id, &named) && !*id)
-            return named;
-    }
-    return guid;
+    if (!id[0] || id[1] != '-')
+        return guid;
+    id += 2;
+    if (!gl_scan_evident_guid(&id, &named) || *id)
+        return guid;
+
+    /* ibdiagnet gives the GUID of the chassis as that of each node in it. */
+    return !state->guid_was_given || guid == state->system_guid ||
+                   named == state->port0_guid
+               ? named
+               : guid;
 }
 
 static bool read_node(struct gl_topology *topology, struct gl_net_state *state,
@@ -279,7 +287,7 @@ static bool read_node(struct gl_topology *topology, struct gl_net_state *state,
     node->ports[0].line = line->number;
     state->node = node;
     state->guid_was_given = false;
-    state->port0_guid = 0;
+    state->port0_guid = state->system_guid = 0;
     at = strstr(at, "lid");
     return !at || kind != GL_NODE_SWITCH ||
            read_own_lids(&at, &node->ports[0], line, err);
@@ -370,9 +378,16 @@ static bool read_port(struct gl_topology *topology,
     if (!gl_accept_port(peer_port, &port.peer_port, line, err) ||
         !read_offers(state, &at, &port, line, err))
         return false;
-    if (*at && !gl_scan_word(&at, "#"))
+
+    size_t loose = strcspn(at = gl_skip_blanks(at), "#");
+
+    /* ibsim passes over other words, but these marks are of a damaged line. */
+    if (strcspn(at, "=\"[]()") < loose)
         return GL_FAIL_LINE(err, line, "expected w=, s=, e= or # before: %.40s",
-                            gl_skip_blanks(at));
+                            at);
+    if (loose && !topology->loose_line)
+        topology->loose_line = line->number;
+    at += loose + (at[loose] == '#');
     return read_port_comment(at, &port, line, err) &&
            gl_topology_plug(topology, state->node, number, &port, err);
 }

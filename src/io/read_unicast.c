@@ -17,6 +17,7 @@ struct unicast {
     gl_switch_id sw;
     bool has_trailer, is_whole;
     unsigned last_line, last_lid;
+    uint64_t top_lid; /* By its heading, if it has a trailer. */
 };
 
 static bool close_table(const struct unicast *unicast, const char *source,
@@ -56,7 +57,8 @@ static void store_entry(struct unicast *unicast, const struct gl_line *line,
     unicast->last_line = line->number;
     unicast->last_lid = (unsigned)lid;
     unicast->ports[unicast->sw][lid] = (uint8_t)(port + 1);
-    unicast->is_whole |= !unicast->has_trailer && lid >= unicast->top_base_lid;
+    unicast->is_whole |= lid >= (unicast->has_trailer ? unicast->top_lid
+                                                      : unicast->top_base_lid);
 }
 
 /* An entry as OpenSM spells it, for a LID that is known to be routed. */
@@ -112,7 +114,13 @@ static bool read_unicast_line(void *context, const struct gl_line *line,
     if (gl_starts_with_hex(at))
         return read_entry(unicast, line, err);
     if (gl_scan_word(&at, "Unicast lids") && strstr(at, " guid ")) {
+        const char *dash = strchrnul(at, '-');
+
+        /* The trailer is lost if ibroute ends on an error. */
         unicast->has_trailer = true;
+        if (!gl_scan_word(&dash, "-") ||
+            !gl_scan_integer(&dash, &unicast->top_lid))
+            unicast->top_lid = UINT64_MAX;
         return open_table(unicast, strstr(at, " guid ") + strlen(" guid"), line,
                           err);
     }

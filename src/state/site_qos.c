@@ -82,6 +82,33 @@ static bool is_in_use(const struct gl_site_qos *qos, unsigned vls, unsigned sl)
             gl_site_weight(qos, vls, GL_HIGH, sl));
 }
 
+/* Whether the settings treat all VLs alike, so that only the SLs that are
+ * handed out tell what the site keeps apart. */
+static bool goes_by_names(const struct gl_site_qos *qos, unsigned vls)
+{
+    const struct gl_port_qos *own = &qos->ports[GL_SWITCH_PORT];
+    unsigned named = qos->named_sls | 1U;
+
+    for (unsigned sl = 1; own->has_own_weights && sl < vls; sl++)
+        if (gl_site_weight(qos, vls, GL_LOW, sl) !=
+            gl_site_weight(qos, vls, GL_LOW, 0))
+            return false;
+    return !own->has_own_sl2vl && named > 1 &&
+           (unsigned)__builtin_popcount(named) <= vls;
+}
+
+/* OpenSM's default table would put SL 8 beside SL 0.  Other SLs join SL 0. */
+static unsigned class_each_name(const struct gl_site_qos *qos,
+                                gl_sl2vl *class_of_sl)
+{
+    unsigned count = 1;
+
+    for (unsigned sl = 1; sl < GL_N_SLS; sl++)
+        if (qos->named_sls >> sl & 1)
+            *class_of_sl |= (gl_sl2vl)count++ << 4 * sl;
+    return count;
+}
+
 /* Gives one class to the SLs of each VL that the site uses between switches,
  * and returns how many there are. */
 static unsigned count_classes(const struct gl_site_qos *qos, unsigned vls,
@@ -93,6 +120,8 @@ static unsigned count_classes(const struct gl_site_qos *qos, unsigned vls,
     *class_of_sl = 0;
     if (!qos->is_on)
         return 1;
+    if (goes_by_names(qos, vls))
+        return class_each_name(qos, class_of_sl);
     for (unsigned sl = 0; sl < GL_N_SLS; sl++) {
         unsigned vl = site_vl(qos, vls, sl);
 

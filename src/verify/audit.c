@@ -159,7 +159,9 @@ static bool judge_fixed_sls(const struct gl_cdg *cdg, gl_flows dropped,
             return false;
         if (!sl)
             audit->loop_on_sl0 = loop;
-        if (!loop.n_hops && !(dropped & world))
+        if (loop.n_hops)
+            audit->looping_fixed_sls |= (uint16_t)(1U << sl);
+        else if (!(dropped & world))
             audit->safe_fixed_sls |= (uint16_t)(1U << sl);
     }
     return audit->loop.n_hops || audit->loop_on_sl0.n_hops ||

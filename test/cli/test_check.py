@@ -84,7 +84,7 @@ class Check(CliTest):
     def test_the_fixed_sls_that_are_safe(self):
         self.route("mesh:3x3")
         self.edit("opensm-sl2vl.dump", r"^(\d+ +\d+ +:).*", r"\1 0 1 0 15 1" + " 9" * 11)
-        self.assertIn("safe on SL 0-2, 4, given 8 VLs\n", self.text("check", ".", "--vls=8"))
+        self.assertIn("safe on any SL; no VL carries SL 3, 5-15, given 8 VLs\n", self.text("check", ".", "--vls=8"))
 
     def test_a_lost_entry_is_unreachable(self):
         self.route("mesh:2,hosts=1")

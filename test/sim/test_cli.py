@@ -60,6 +60,12 @@ class Live(SimTest, CliTest):
                 self.assert_has(self.json("check", dumps, ASKING),
                                 **{key: planned[key] for key in FIGURES})
 
+    def test_check_and_status_agree_on_fixed_sls(self):
+        for topology in ("fat-tree", "torus-5x5"):
+            self.start(topology, DUMP_TABLES)
+            for question in (["check", self.opensm.directory], ["check", "--live"], ["status", self.opensm.directory]):
+                self.assertRegex(self.text(*question), "Fixed SL +safe on any SL")
+
     def test_opensm_conf_gives_the_plugins_classes(self):
         self.start("torus-5x5", {"qos": True, "qos_sl2vl": "0,1,1,15", "qos_vlarb_low": "0:64,1:192",
                                  "qos_vlarb_high": "0:0", **DUMP_TABLES})

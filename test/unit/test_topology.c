@@ -195,7 +195,7 @@ static const struct {
     {LINK_INFO, "d2     16", "d2      4",
      "line 13: the node on line 11 has LID 4"},
     {IBSIM_NET, "w=1", "w=64", "line 4: w takes"},
-    {IBSIM_NET, "w=1", "1x", "line 4: expected w="},
+    {IBSIM_NET, "w=1", "x=1", "line 4: expected w="},
     {IBSIM_NET, "\nRt", "include \"more\"\nRt", "line 22: ibsim's include"},
     {IBSIM_NET, "\nRt", "do Unlink \"S0\"[2]\nRt", "line 22: ibsim's include"},
 };
