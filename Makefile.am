@@ -38,6 +38,7 @@ include src/verify/local.am
 include src/measure/local.am
 include src/io/local.am
 include src/state/local.am
+include src/engine/local.am
 include src/opensm/local.am
 include src/cli/local.am
 include test/support/local.am

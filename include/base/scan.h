@@ -35,4 +35,8 @@ bool gl_scan_evident_guid(const char **text, uint64_t *guid);
 
 const char *gl_skip_blanks(const char *text);
 
+/* Puts '?' for each character that could forge a line of a log, steer a
+ * terminal or reorder the text around it. */
+void gl_defuse_text(char *text);
+
 #endif

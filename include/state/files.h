@@ -26,8 +26,16 @@ void gl_files_set_port(struct gl_files *files, uint64_t sm_port);
 /* As gl_site_reader_refresh(). */
 void gl_files_read_site(struct gl_files *files, const char *const *paths);
 
-/* As gl_site_parse(), on the last good copies; complains of the others. */
+/* These three are as their namesakes in drain_record.h. */
+struct gl_parts gl_files_own_drains(struct gl_files *files);
+void gl_files_keep_own_drains(struct gl_files *files, struct gl_parts parts);
+bool gl_files_list_drains(struct gl_files *files, struct gl_parts parts,
+                          struct gl_error *err);
+
+/* As gl_site_parse(), on the last good copies; complains of the others.  Sets
+ * 'listed' to the parts in the drain file. */
 const struct gl_site *gl_files_site(struct gl_files *files,
+                                    struct gl_parts *listed,
                                     gl_complaint *complain, void *context,
                                     struct gl_arena *memory,
                                     struct gl_error *err);

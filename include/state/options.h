@@ -6,11 +6,12 @@ enum { GL_LONGEST_OPTION = 1023 };
 
 /* Zero means the default in every field. */
 struct gl_options {
-    unsigned sls;     /* The most SLs for each class, 1 to 16. */
-    unsigned classes; /* 1 to 4. */
-    unsigned threads; /* 1 to GL_MAX_THREADS. */
-    unsigned detours; /* 0 or 1. */
-    unsigned no_bulk; /* 1 sends each SL2VL table in a packet of its own. */
+    unsigned sls;      /* The most SLs for each class, 1 to 16. */
+    unsigned classes;  /* 1 to 4. */
+    unsigned threads;  /* 1 to GL_MAX_THREADS. */
+    unsigned detours;  /* 0 or 1. */
+    unsigned no_audit; /* 1 reads no table back while nothing is to do. */
+    unsigned no_bulk;  /* 1 sends each SL2VL table in a packet of its own. */
 
     /* A cable that flaps is drained until it has been quiet for so many
      * seconds, unless 'keep_flapping' is 1. */

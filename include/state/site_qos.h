@@ -40,6 +40,8 @@ struct gl_qos_lists {
 struct gl_port_qos gl_parse_port_qos(struct gl_qos_lists own,
                                      struct gl_qos_lists all);
 
+bool gl_same_qos(const struct gl_site_qos *a, const struct gl_site_qos *b);
+
 /* Sets 'may_spread' and, unless 'classes' or per-pair layers are asked for, a
  * class for each VL that the site uses between switches or, if its settings
  * treat all VLs alike, for each SL that it names. */

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "state/verdict.h"
 
 /* The name is the prefix, the SM's port GUID in 16 hex digits, the suffix. */
 #define GL_STATUS_PREFIX "geolash-status-"
@@ -19,20 +20,6 @@ enum { GL_STATUS_VERSION = 1 };
 
 /* Seconds between two datings, and without one until the writer is stalled. */
 enum { GL_HEARTBEAT = 2, GL_STALL = 20 };
-
-/* The healthy verdicts. */
-#define GL_VERDICT_GOOD "deadlock-free" /* Routed, verified and confirmed. */
-#define GL_VERDICT_STANDBY "standby"
-#define GL_VERDICT_NO_SWITCHES "no-switches"
-
-#define GL_VERDICT_UNCONFIRMED "unconfirmed" /* A table or link is not. */
-#define GL_VERDICT_TOO_LONG "too-long"       /* The SA lacks some paths. */
-#define GL_VERDICT_STALE "stale"        /* Routing failed; old tables stay. */
-#define GL_VERDICT_FAILED "failed"      /* Routing failed; there are none. */
-#define GL_VERDICT_OTHER "other-engine" /* Another engine routed. */
-#define GL_VERDICT_WAITING "waiting"    /* Neither master nor standby. */
-#define GL_VERDICT_STOPPED "stopped"    /* Never in a file: its lock is gone. */
-#define GL_VERDICT_STALLED "stalled"    /* Nor this: its heartbeat is gone. */
 
 /* Written to dump_files_dir whenever OpenSM dumps its tables, in ibdmchk's psl
  * format: "0x<source node GUID> <DLID> <SL>" for every source, switches
@@ -66,9 +53,5 @@ json_t *gl_status_read(const char *path, enum gl_writer *writer,
  */
 json_t *gl_json_text(const char *bytes);
 json_t *gl_json_guid(uint64_t guid);
-
-/* Puts '?' for each character that could forge a line of a log, steer a
- * terminal or reorder the text around it. */
-void gl_defuse_text(char *text);
 
 #endif

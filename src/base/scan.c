@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/util.h"
+
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 static const char hex_digits[] = "0123456789abcdefABCDEF";
 
@@ -136,4 +138,43 @@ bool gl_scan_evident_guid(const char **text, uint64_t *guid)
     if (strncasecmp(at, "0x", 2) == 0 || strspn(at, hex_digits) == 16)
         return gl_scan_hex(text, guid);
     return scan_grouped_guid(text, guid);
+}
+
+/* The length of the control character at 'text', in UTF-8, or 0. */
+static size_t control_length(const char *text)
+{
+    static const struct {
+        const char *start;
+        unsigned char first, last; /* Of the byte after. */
+    } controls[] = {
+        {"", 0x01, 0x1f},         {"", 0x7f, 0x7f},
+        {"\xc2", 0x80, 0x9f},     /* C1. */
+        {"\xd8", 0x9c, 0x9c},     /* The Arabic letter mark. */
+        {"\xe2\x80", 0x8e, 0x8f}, /* The other marks of direction. */
+        {"\xe2\x80", 0xa8, 0xae}, /* Line breaks, embeddings and overrides. */
+        {"\xe2\x81", 0xa6, 0xa9}, /* Isolates. */
+    };
+
+    for (size_t i = 0; i < GL_COUNT(controls); i++) {
+        size_t length = strlen(controls[i].start);
+
+        if (strncmp(text, controls[i].start, length) == 0 &&
+            (unsigned char)text[length] >= controls[i].first &&
+            (unsigned char)text[length] <= controls[i].last)
+            return length + 1;
+    }
+    return 0;
+}
+
+void gl_defuse_text(char *text)
+{
+    char *out = text;
+
+    while (*text) {
+        size_t length = control_length(text);
+
+        *out++ = (char)(length ? '?' : *text);
+        text += GL_MAX(length, 1);
+    }
+    *out = '\0';
 }

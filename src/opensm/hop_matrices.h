@@ -3,9 +3,9 @@
 #ifndef GL_OPENSM_HOP_MATRICES_H
 #define GL_OPENSM_HOP_MATRICES_H
 
-#include "engine.h"
+#include "plugin.h"
 
 /* Needs the lock free.  Serves an old plan on a changed fabric too. */
-void gl_write_hop_matrices(struct gl_engine *engine);
+void gl_write_hop_matrices(struct gl_plugin *plugin);
 
 #endif

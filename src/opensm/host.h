@@ -11,12 +11,8 @@
 #include "model/fabric.h"
 
 /* OpenSM exports these, but no installed header declares them. */
-int osm_link_mgr_process(osm_sm_t *sm, uint8_t link_state);
 int osm_mcast_mgr_process(osm_sm_t *sm, boolean_t all_groups);
 int wait_for_pending_transactions(osm_stats_t *stats);
-
-/* In the modifier of an SL2VL table. */
-enum { GL_ALL_OUT_PORTS = 1 << 16, GL_ALL_IN_PORTS = 1 << 17 };
 
 /* TYPE must start with the map's item. */
 #define GL_FOR_EACH_IN_MAP(TYPE, ITEM, MAP)                                    \
@@ -51,48 +47,12 @@ static inline osm_physp_t *gl_cabled_port(osm_node_t *node, unsigned number)
     return port;
 }
 
-/* The first cabled port of the node above 'number', or NULL. */
-static inline osm_physp_t *gl_cabled_port_after(osm_node_t *node,
-                                                unsigned number)
-{
-    while (++number < osm_node_get_num_physp(node))
-        if (gl_cabled_port(node, number))
-            return gl_cabled_port(node, number);
-    return NULL;
-}
-
-#define GL_FOR_EACH_CABLED_PORT(PORT, NODE)                                    \
-    for (osm_physp_t * (PORT) = gl_cabled_port_after(NODE, 0); (PORT);         \
-         (PORT) = gl_cabled_port_after(NODE, (PORT)->port_num))
-
-/* These two take a cabled port. */
-static inline bool gl_joins_switches(const osm_physp_t *port)
-{
-    return port->p_node->sw && port->p_remote_physp->p_node->sw;
-}
-
-/* Whether its link carries data. */
-static inline bool gl_is_live(const osm_physp_t *port)
-{
-    return osm_physp_get_port_state(port) == IB_LINK_ACTIVE &&
-           osm_physp_get_port_state(port->p_remote_physp) == IB_LINK_ACTIVE;
-}
-
 /* OpenSM takes the zeros in a refusal for the port's data.  A switch's base
  * port 0 has no state, but it has capabilities. */
 static inline bool gl_port_is_known(const osm_physp_t *port)
 {
     return osm_physp_get_port_state(port) != IB_LINK_NO_CHANGE ||
            (port->port_num == 0 && port->port_info.capability_mask);
-}
-
-/* Whether the node may carry data on any link. */
-static inline bool gl_is_in_service(osm_node_t *node)
-{
-    GL_FOR_EACH_CABLED_PORT (port, node)
-        if (gl_is_live(port))
-            return true;
-    return false;
 }
 
 /* The port that holds the node's M_Key, capabilities and directed route. */
@@ -102,15 +62,6 @@ static inline osm_physp_t *gl_manager_of(osm_physp_t *port)
         port->p_node->sw ? osm_node_get_physp_ptr(port->p_node, 0) : NULL;
 
     return own ? own : port;
-}
-
-/* Whether OpenSM's copies of the switch's tables say nothing: it is new to
- * OpenSM, or another manager may have been at work. */
-static inline bool gl_is_stranger(const osm_subn_t *subn,
-                                  const osm_switch_t *sw)
-{
-    return subn->first_time_master_sweep || subn->coming_out_of_standby ||
-           sw->need_update > 1;
 }
 
 #endif

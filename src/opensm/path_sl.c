@@ -8,44 +8,28 @@
 #include "state/replace.h"
 #include "state/status.h"
 
-/* The SA can ask about LIDs that are newer than the plan.  They have no route
- * yet, so any SL that has a VL will do. */
-static unsigned planned_sl(const struct gl_plan *plan, unsigned hint,
-                           unsigned slid, unsigned dlid)
-{
-    const struct gl_fabric *fabric = plan->fabric;
-    gl_end_id from = gl_end_of_lid(fabric, slid);
-    gl_end_id to = gl_end_of_lid(fabric, dlid);
-    unsigned sl = from == GL_NONE || to == GL_NONE
-                      ? gl_pair_sl(plan->routing, 0, 0)
-                      : gl_pair_sl(plan->routing, fabric->ends[from].sw,
-                                   fabric->ends[to].sw);
-
-    return plan->options.class_of_sl ? sl
-                                     : sl + hint % plan->routing->n_classes;
-}
-
 uint8_t gl_path_sl(void *context, uint8_t hint, ib_net16_t slid,
                    ib_net16_t dlid)
 {
-    struct gl_engine *engine = context;
-    const struct gl_plan *plan = engine->plan;
+    struct gl_plugin *plugin = context;
+    const struct gl_desired *desired = plugin->published;
     unsigned planned;
 
     hint %= GL_N_SLS;
-    if (!plan)
+    if (!desired)
         return hint;
-    planned = planned_sl(plan, hint, cl_ntoh16(slid), cl_ntoh16(dlid));
-    if (planned == hint || !(plan->granted_sls >> hint & 1))
+    planned = gl_planned_sl(desired, hint, cl_ntoh16(slid), cl_ntoh16(dlid));
+    if (planned == hint || !(desired->granted_sls >> hint & 1))
         return (uint8_t)planned;
-    atomic_store_explicit(&engine->keep_any_sl, true, memory_order_relaxed);
+    atomic_store_explicit(&plugin->engine->keep_any_sl, true,
+                          memory_order_relaxed);
     return hint;
 }
 
-static void dump_source(FILE *file, const struct gl_plan *plan,
+static void dump_source(FILE *file, const struct gl_desired *desired,
                         const osm_physp_t *port)
 {
-    const struct gl_fabric *fabric = plan->fabric;
+    const struct gl_fabric *fabric = desired->fabric;
     unsigned slid = cl_ntoh16(osm_physp_get_base_lid(port));
 
     if (gl_end_of_lid(fabric, slid) == GL_NONE)
@@ -54,13 +38,13 @@ static void dump_source(FILE *file, const struct gl_plan *plan,
         if (gl_end_of_lid(fabric, dlid) != GL_NONE)
             (void)fprintf(file, "0x%016" PRIx64 " %u %u\n",
                           gl_node_guid(port->p_node), dlid,
-                          planned_sl(plan, 0, slid, dlid));
+                          gl_planned_sl(desired, 0, slid, dlid));
 }
 
 static void dump_sources(FILE *file, const void *content)
 {
-    const struct gl_engine *engine = content;
-    osm_opensm_t *osm = engine->osm;
+    const struct gl_plugin *plugin = content;
+    osm_opensm_t *osm = plugin->osm;
 
     cl_plock_acquire(&osm->lock);
     GL_FOR_EACH_IN_MAP (osm_node_t, node, &osm->subn.node_guid_tbl) {
@@ -71,48 +55,50 @@ static void dump_sources(FILE *file, const void *content)
                                                : gl_cabled_port(node, number);
 
             if (port)
-                dump_source(file, engine->plan, port);
+                dump_source(file, plugin->published, port);
         }
     }
     cl_plock_release(&osm->lock);
 }
 
-static void name_dump(const struct gl_engine *engine, char *path)
+static void name_dump(const struct gl_plugin *plugin, char *path)
 {
     (void)snprintf(path, PATH_MAX, "%s/" GL_PATH_SL_DUMP,
-                   engine->osm->subn.opt.dump_files_dir);
+                   plugin->osm->subn.opt.dump_files_dir);
 }
 
-void gl_dump_path_sls(struct gl_engine *engine)
+void gl_dump_path_sls(struct gl_plugin *plugin)
 {
-    osm_opensm_t *osm = engine->osm;
+    osm_opensm_t *osm = plugin->osm;
     struct gl_replacement target = {osm->subn.opt.dump_files_dir,
-                                    GL_PATH_SL_DUMP, gl_sm_port(engine),
+                                    GL_PATH_SL_DUMP, gl_sm_port(plugin),
                                     .durable = false};
     struct gl_error err;
     char path[PATH_MAX];
 
     if (!osm_log_is_active(&osm->log, OSM_LOG_ROUTING))
         return;
-    engine->attempt.has_undated_dump =
-        engine->plan && gl_replace_file(&target, dump_sources, engine, &err);
-    if (engine->attempt.has_undated_dump)
+    plugin->has_undated_dump =
+        plugin->published &&
+        gl_replace_file(&target, dump_sources, plugin, &err);
+    if (plugin->has_undated_dump)
         return;
-    if (engine->plan)
-        gl_warn(&engine->notes, "%s; check dump_files_dir", err.message);
+    if (plugin->published)
+        gl_warn(&plugin->engine->notes, "%s; check dump_files_dir",
+                err.message);
 
     /* An old dump would pass for the SLs of the new tables. */
-    name_dump(engine, path);
+    name_dump(plugin, path);
     (void)unlink(path);
 }
 
-void gl_date_path_sls(struct gl_engine *engine)
+void gl_date_path_sls(struct gl_plugin *plugin)
 {
     char path[PATH_MAX];
 
-    if (!engine->attempt.has_undated_dump)
+    if (!plugin->has_undated_dump)
         return;
-    engine->attempt.has_undated_dump = false;
-    name_dump(engine, path);
+    plugin->has_undated_dump = false;
+    name_dump(plugin, path);
     (void)utimensat(AT_FDCWD, path, NULL, 0);
 }

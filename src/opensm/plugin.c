@@ -1,207 +1,227 @@
 /* The plugin's entry point, and the order of its work in a sweep. */
-#include "courier.h"
-#include "forwarding.h"
+#include "plugin.h"
+
+#include "copies.h"
 #include "hop_matrices.h"
-#include "install.h"
-#include "links.h"
 #include "multicast.h"
-#include "multicast_tables.h"
 #include "path_sl.h"
-#include "program.h"
-#include "report.h"
-#include "reroute.h"
-#include "saved_sls.h"
+#include "quirks.h"
 #include "site.h"
+#include "survey.h"
 
 #include <opensm/osm_version.h>
 
-static void begin_attempt(struct gl_engine *engine)
+static void after_discovery(struct gl_plugin *plugin)
 {
-    /* OpenSM skipped the event in which the last plan was to be installed. */
-    engine->turns_confirmed &= !engine->attempt.unreported;
-    gl_notes_turn_page(&engine->notes);
-    gl_plan_free(engine->before);
-    engine->before = NULL;
-    memset(&engine->attempt, 0, sizeof(engine->attempt));
-}
-
-static void after_discovery(struct gl_engine *engine)
-{
-    begin_attempt(engine);
-    engine->attempt.is_open = true;
-    if (!engine->is_selected)
-        return;
-    gl_watch_read_files(engine);
-    gl_query_unknown_ports(engine);
-    cl_plock_excl_acquire(&engine->osm->lock);
-    gl_forget_lanes(engine);
-    cl_plock_release(&engine->osm->lock);
+    plugin->has_discovered = true;
+    gl_watch_read_files(plugin);
+    gl_query_unknown_ports(plugin);
 }
 
 /* Routes here already, since the next engine must find OpenSM's tables
  * untouched unless this one is certain to succeed. */
 static int build_lid_matrices(void *context)
 {
-    struct gl_engine *engine = context;
-    struct gl_attempt *attempt = &engine->attempt;
+    struct gl_plugin *plugin = context;
+    struct gl_engine *engine = plugin->engine;
+    struct gl_survey survey;
 
-    if (!attempt->is_open) {
-        begin_attempt(engine);
-        gl_watch_read_files(engine);
-    }
-    attempt->is_open = false;
-    attempt->unreported = true;
-    attempt->start = gl_seconds();
-
-    /* Before anything can fail, or a group would ask for sweeps for ever. */
-    engine->asked_multicast_sls = gl_multicast_sls_in_use(engine->osm);
-    attempt->failed = !gl_reroute(engine, &attempt->error);
-    if (attempt->failed)
-        gl_log_failure(engine);
-    if (engine->plan)
-        return 0;
-    gl_write_status(engine, GL_VERDICT_FAILED); /* No event may follow. */
-    return -1;
+    if (!plugin->has_discovered)
+        gl_watch_read_files(plugin);
+    pthread_mutex_lock(&plugin->mutex);
+    gl_survey_subnet(plugin->osm,
+                     plugin->has_discovered || !engine->installed.n_nodes,
+                     &survey);
+    plugin->has_discovered = false;
+    plugin->holds_lock = true;
+    gl_engine_route(engine, &survey);
+    plugin->holds_lock = false;
+    plugin->progress = GL_ROUTED;
+    if (!engine->desired)
+        gl_write_status(plugin, NULL); /* No event may follow. */
+    pthread_mutex_unlock(&plugin->mutex);
+    return plugin->published ? 0 : -1;
 }
 
 /* The tables go out in stages when OpenSM reports this step done. */
 static int build_forwarding_tables(void *context)
 {
-    struct gl_engine *engine = context;
+    struct gl_plugin *plugin = context;
 
-    gl_restrain_opensm(engine);
-    engine->attempt.seconds = gl_seconds() - engine->attempt.start;
+    pthread_mutex_lock(&plugin->mutex);
+    gl_restrain_opensm(plugin);
+    pthread_mutex_unlock(&plugin->mutex);
     return 0;
 }
 
-/* The slow work, while the SA can answer. */
-static void finish_routing(struct gl_engine *engine)
+/* OpenSM has set them meanwhile. */
+static void overhear_lft_tops(struct gl_plugin *plugin)
 {
-    struct gl_attempt *attempt = &engine->attempt;
-
-    gl_release_opensm(engine);
-    if (attempt->failed) {
-        gl_keep_installed(engine);
-    } else {
-        attempt->failed = !gl_install(engine, &attempt->error);
-        if (osm_exit_flag)
-            return;
-        (attempt->failed ? gl_log_failure : gl_log_plan)(engine);
-    }
-    gl_plan_free(engine->before);
-    engine->before = NULL;
-    cl_plock_acquire(&engine->osm->lock);
-    gl_check_site(engine);
-    cl_plock_release(&engine->osm->lock);
-    gl_save_sls(engine);
-    gl_await_saved_sls(engine);
-    gl_write_hop_matrices(engine);
-    gl_dump_path_sls(engine);
-    gl_write_status(engine, gl_verdict_of(engine));
-    engine->multicast.refuser = 0; /* OpenSM now sends all blocks again. */
-    engine->multicast.is_sweeping = true;
-    gl_watch_resume(&engine->watch, gl_next_flap_review(engine));
+    GL_FOR_EACH_IN_MAP (osm_switch_t, sw, &plugin->osm->subn.sw_guid_tbl)
+        gl_engine_overhear(plugin->engine,
+                           &(struct gl_smp){.guid = gl_node_guid(sw->p_node),
+                                            .attribute = GL_ATTR_LFT_TOP,
+                                            .data.lft_top = cl_ntoh16(
+                                                sw->switch_info.lin_top)});
 }
 
-static void yield_to(struct gl_engine *engine, const char *other)
+static void await_saved_sls(struct gl_plugin *plugin)
 {
-    cl_plock_excl_acquire(&engine->osm->lock);
-    gl_plan_free(engine->plan);
-    engine->plan = NULL;
-    cl_plock_release(&engine->osm->lock);
-    engine->n_open_blocks = 0;
-    engine->turns_confirmed = false;
-    engine->after_other_engine = true;
-    engine->keep_any_sl = true;
+    struct gl_error err;
+
+    if (!gl_files_await(plugin->files, GL_SL_FILE,
+                        &plugin->osm->subn.force_heavy_sweep, &err))
+        gl_warn(&plugin->engine->notes,
+                "%s; a restart may change SLs, so make room there or make it "
+                "writable, then send OpenSM SIGHUP",
+                err.message);
+}
+
+/* The slow work, while the SA can answer.  A loss that the engine has made good
+ * is no error for OpenSM to sweep again for. */
+static bool reconcile(struct gl_plugin *plugin)
+{
+    osm_opensm_t *osm = plugin->osm;
+    struct gl_wire wire = gl_wire_of(&plugin->transport.for_updates);
+    boolean_t had_error = osm->subn.subnet_initialization_error;
+
+    gl_release_opensm(plugin);
+    overhear_lft_tops(plugin);
+    if (!gl_engine_reconcile(plugin->engine, &wire))
+        return false;
+    osm->subn.subnet_initialization_error = had_error;
+    cl_plock_excl_acquire(&osm->lock);
+    gl_copy_all_tables(plugin);
+    gl_hold_back_links(plugin);
+    gl_check_site(plugin);
+    cl_plock_release(&osm->lock);
+    await_saved_sls(plugin);
+    gl_write_hop_matrices(plugin);
+    gl_dump_path_sls(plugin);
+    gl_write_status(plugin, had_error && !plugin->engine->attempt.failed
+                                ? GL_VERDICT_UNCONFIRMED
+                                : NULL);
+    return true;
+}
+
+static void yield_to(struct gl_plugin *plugin, const char *other)
+{
+    struct gl_engine *engine = plugin->engine;
+    bool has_failed = plugin->progress == GL_ROUTED && engine->attempt.failed;
+
+    if (plugin->progress != GL_ROUTED)
+        gl_notes_turn_page(&engine->notes);
+    gl_engine_yield(engine);
     gl_warn(&engine->notes,
             "%s routed this fabric, and geolash has not checked its routes; to "
             "use geolash, %s",
             other,
-            engine->attempt.failed ? "mend the error and send OpenSM SIGHUP"
-                                   : "name it first in routing_engine");
-    gl_dump_path_sls(engine);
-    gl_write_status(engine, GL_VERDICT_OTHER);
+            has_failed ? "mend the error and send OpenSM SIGHUP"
+                       : "name it first in routing_engine");
+    gl_dump_path_sls(plugin);
+    gl_write_status(plugin, GL_VERDICT_OTHER);
 }
 
-/* Returns whether geolash routed. */
-static bool after_unicast(struct gl_engine *engine)
+static void after_unicast(struct gl_plugin *plugin)
 {
-    const osm_routing_engine_t *used = engine->osm->routing_engine_used;
-    bool is_ours =
-        used && used->context == engine && engine->attempt.unreported;
+    const osm_routing_engine_t *used = plugin->osm->routing_engine_used;
+    bool is_reconciled = false;
+
+    pthread_mutex_lock(&plugin->mutex);
 
     /* No engine runs on a subnet without switches. */
-    if (cl_qmap_count(&engine->osm->subn.sw_guid_tbl) == 0)
-        gl_write_status(engine, engine->is_selected ? GL_VERDICT_NO_SWITCHES
+    if (cl_qmap_count(&plugin->osm->subn.sw_guid_tbl) == 0)
+        gl_write_status(plugin, plugin->is_selected ? GL_VERDICT_NO_SWITCHES
                                                     : GL_VERDICT_OTHER);
-    else if (is_ours)
-        finish_routing(engine);
-    else if (used && used->context != engine)
-        yield_to(engine, used->name);
-    engine->attempt.unreported = engine->attempt.is_open = false;
-    engine->attempt.is_ours = is_ours && !osm_exit_flag;
-    return engine->attempt.is_ours;
+    else if (used && used->context != plugin)
+        yield_to(plugin, used->name);
+    else if (used && plugin->progress == GL_ROUTED)
+        is_reconciled = reconcile(plugin);
+    plugin->has_discovered = false;
+    plugin->progress = is_reconciled ? GL_RECONCILED : GL_IDLE;
+    pthread_mutex_unlock(&plugin->mutex);
 }
 
 /* Multicast and the hosts' links have had their turn by now. */
-static void after_sweep(struct gl_engine *engine)
+static void after_sweep(struct gl_plugin *plugin)
 {
-    osm_subn_t *subn = &engine->osm->subn;
-    const osm_switch_t *refuser =
-        osm_get_switch_by_guid(subn, cl_hton64(engine->multicast.refuser));
+    struct gl_engine *engine = plugin->engine;
+    const struct gl_attempt *attempt = &engine->attempt;
+    osm_subn_t *subn = &plugin->osm->subn;
 
-    gl_date_path_sls(engine);
-    engine->multicast.is_sweeping = false;
-    if (refuser)
-        gl_doubt(engine, osm_node_get_physp_ptr(refuser->p_node, 0),
-                 "its multicast table");
-    else if (!subn->subnet_initialization_error)
-        engine->multicast.has_stray_links = false;
-    if (refuser || strcmp(gl_verdict_of(engine), engine->attempt.verdict) != 0)
-        gl_write_status(engine, gl_verdict_of(engine));
+    gl_date_path_sls(plugin);
+    pthread_mutex_lock(&plugin->mutex);
+    plugin->progress = GL_IDLE;
+    gl_engine_review_joins(engine);
+
+    const char *verdict = subn->subnet_initialization_error && !attempt->failed
+                              ? GL_VERDICT_UNCONFIRMED
+                              : gl_engine_verdict(engine);
+
+    if (strcmp(verdict, plugin->verdict) != 0)
+        gl_write_status(plugin, verdict);
+    if (attempt->wants_sweep)
+        gl_request_sweep(plugin);
 
     /* Set this late, it retries at the next sweep and not in a tight loop. */
-    if (engine->attempt.failed || engine->attempt.n_doubts)
+    if (attempt->failed || attempt->n_doubts)
         subn->force_heavy_sweep = TRUE;
+    gl_watch_resume(&plugin->watch, gl_next_flap_review(engine));
+    pthread_mutex_unlock(&plugin->mutex);
 }
 
 /* A routing without discovery, for the console or for a file that changed.
- * OpenSM leaves multicast, its dumps and the SLs towards itself as they were.
- */
-static void after_reroute(struct gl_engine *engine)
+ * OpenSM leaves MulticastFDBTop, its dumps and the SLs towards itself as they
+ * were. */
+static void after_reroute(struct gl_plugin *plugin)
 {
-    osm_opensm_t *osm = engine->osm;
-    struct gl_error ignored;
+    osm_opensm_t *osm = plugin->osm;
+    const struct gl_attempt *attempt = &plugin->engine->attempt;
 
-    if (!engine->attempt.unchanged && !osm->subn.opt.disable_multicast) {
+    if (!attempt->unchanged && !osm->subn.opt.disable_multicast) {
         osm_mcast_mgr_process(&osm->sm, TRUE);
-        if (!gl_await_answers(osm, &ignored))
+        if (wait_for_pending_transactions(&osm->stats))
             return;
     }
     if (osm_log_is_active(&osm->log, OSM_LOG_ROUTING))
         osm_dump_all(osm);
-    after_sweep(engine);
-    if (engine->attempt.laid_out_afresh)
-        gl_request_sweep(engine);
+    after_sweep(plugin);
+    if (attempt->laid_out_afresh)
+        gl_request_sweep(plugin);
 }
 
 /* Other events come from other threads, and must not touch the engine. */
 static void on_event(void *context, osm_epi_event_id_t event, void *data)
 {
-    struct gl_engine *engine = context;
+    struct gl_plugin *plugin = context;
 
-    if (event == OSM_EVENT_ID_HEAVY_SWEEP_DONE)
-        after_discovery(engine);
-    if (event == OSM_EVENT_ID_UCAST_ROUTING_DONE && after_unicast(engine) &&
+    if (event == OSM_EVENT_ID_HEAVY_SWEEP_DONE && plugin->is_selected)
+        after_discovery(plugin);
+    if (event == OSM_EVENT_ID_UCAST_ROUTING_DONE)
+        after_unicast(plugin);
+    if (event == OSM_EVENT_ID_UCAST_ROUTING_DONE &&
+        plugin->progress == GL_RECONCILED &&
         (uintptr_t)data == UCAST_ROUTING_REROUTE)
-        after_reroute(engine);
-    if (event == OSM_EVENT_ID_SUBNET_UP && engine->attempt.is_ours)
-        after_sweep(engine);
+        after_reroute(plugin);
+    if (event == OSM_EVENT_ID_SUBNET_UP && plugin->progress == GL_RECONCILED)
+        after_sweep(plugin);
+}
+
+static void on_answer(void *context, osm_madw_t *answer)
+{
+    struct gl_plugin *plugin = context;
+    ib_net16_t attribute = osm_madw_get_smp_ptr(answer)->attr_id;
+
+    if (attribute == IB_MAD_ATTR_MCAST_FWD_TBL)
+        gl_overhear_block(plugin, answer);
+    if (attribute == IB_MAD_ATTR_PORT_INFO && plugin->progress == GL_RECONCILED)
+        gl_hold_back_fallen_link(plugin, answer);
 }
 
 static int setup(osm_routing_engine_t *callbacks, osm_opensm_t *osm)
 {
-    struct gl_engine *engine = callbacks->context;
+    struct gl_plugin *plugin = callbacks->context;
+    struct gl_engine *engine = plugin->engine;
 
     callbacks->build_lid_matrices = build_lid_matrices;
     callbacks->ucast_build_fwd_tables = build_forwarding_tables;
@@ -209,18 +229,27 @@ static int setup(osm_routing_engine_t *callbacks, osm_opensm_t *osm)
     callbacks->update_sl2vl = gl_update_sl2vl;
     callbacks->update_vlarb = gl_update_vlarb;
     callbacks->mcast_build_stree = gl_build_multicast_tree;
-    if (engine->is_selected)
+    if (plugin->is_selected)
         return 0; /* It is listed twice. */
-    engine->is_selected = true;
+    plugin->is_selected = true;
     engine->options = gl_options_parse(osm->subn.opt.event_plugin_options,
                                        gl_warn_text, &engine->notes);
 
     /* The cache skips routing when it takes a lost switch for a leaf. */
-    engine->cache_turned_off |= osm->subn.opt.use_ucast_cache != FALSE;
+    plugin->cache_turned_off |= osm->subn.opt.use_ucast_cache != FALSE;
     osm->subn.opt.use_ucast_cache = FALSE;
-    gl_follow_multicast_answers(engine);
-    gl_watch_start(engine);
+    gl_transport_open(&plugin->transport, osm, on_answer, plugin);
+    gl_watch_start(plugin);
     return 0;
+}
+
+static void free_plugin(struct gl_plugin *plugin)
+{
+    if (!plugin)
+        return;
+    gl_engine_free(plugin->engine);
+    gl_files_free(plugin->files);
+    free(plugin);
 }
 
 static void *create(osm_opensm_t *osm)
@@ -228,54 +257,46 @@ static void *create(osm_opensm_t *osm)
     static const external_routing_engine_module_t module = {"geolash", setup,
                                                             NULL};
     const char *directory = getenv("OSM_CACHE_DIR");
-    struct gl_engine *engine = calloc(1, sizeof(*engine));
+    struct gl_plugin *plugin = calloc(1, sizeof(*plugin));
 
-    if (engine)
-        engine->files = gl_files_create(
+    if (plugin) {
+        plugin->osm = osm;
+        gl_provide_host(plugin);
+        plugin->engine = gl_engine_create(&plugin->host);
+        plugin->files = gl_files_create(
             directory && *directory ? directory : OSM_DEFAULT_CACHE_DIR);
+    }
 
-    bool has_memory = engine && engine->files;
+    bool has_memory = plugin && plugin->engine && plugin->files;
 
-    if (has_memory) {
-        engine->osm = osm;
-        engine->notes.log = &osm->log;
-
-        /* Last, because it cannot be undone. */
-        if (osm_register_external_routing_engine(osm, &module, engine) ==
-            CL_SUCCESS) {
-            gl_watch_init(&engine->watch);
-            return engine;
-        }
+    /* Last, because it cannot be undone. */
+    if (has_memory && osm_register_external_routing_engine(
+                          osm, &module, plugin) == CL_SUCCESS) {
+        pthread_mutex_init(&plugin->mutex, NULL);
+        gl_watch_init(&plugin->watch);
+        return plugin;
     }
     osm_log(&osm->log, OSM_LOG_ERROR, "geolash: error: %s\n",
             has_memory
                 ? "OpenSM refused the engine; name geolash only once in "
                   "event_plugin_name"
                 : "out of memory at start; free memory and restart OpenSM");
-    gl_files_free(engine ? engine->files : NULL);
-    free(engine);
+    free_plugin(plugin);
     return NULL;
 }
 
 static void destroy(void *context)
 {
-    struct gl_engine *engine = context;
-    struct gl_error ignored;
+    struct gl_plugin *plugin = context;
 
-    gl_watch_end(&engine->watch);
-    gl_date_path_sls(engine); /* "opensm -o" may end before its last event. */
+    gl_watch_end(&plugin->watch);
+    gl_date_path_sls(plugin); /* "opensm -o" may end before its last event. */
 
     /* A standby's memory is older than what the master may have shared. */
-    if (engine->osm->subn.sm_state == IB_SMINFO_STATE_MASTER &&
-        gl_record_sls(engine, &ignored))
-        gl_save_sls(engine);
-    gl_plan_free(engine->before);
-    gl_plan_free(engine->plan);
-    gl_history_free(engine->history);
-    gl_files_free(engine->files);
-    free(engine->flaps.cables);
-    free(engine->open_blocks);
-    free(engine);
+    if (plugin->osm->subn.sm_state == IB_SMINFO_STATE_MASTER)
+        gl_engine_save(plugin->engine);
+    pthread_mutex_destroy(&plugin->mutex);
+    free_plugin(plugin);
 }
 
 __attribute__((visibility("default"))) osm_event_plugin_t osm_event_plugin = {

@@ -2,9 +2,9 @@
 #ifndef GL_OPENSM_SITE_H
 #define GL_OPENSM_SITE_H
 
-#include "engine.h"
+#include "plugin.h"
 
 /* Locked.  Holds opensm.conf, partitions and QoS against the plan. */
-void gl_check_site(struct gl_engine *engine);
+void gl_check_site(struct gl_plugin *plugin);
 
 #endif

@@ -2,134 +2,198 @@
 
 #include "base/util.h"
 #include "link.h"
-#include "model/routing.h"
-
-struct reader {
-    osm_opensm_t *osm;
-    enum gl_vl_count count;
-    struct gl_fabric_spec spec;
-    unsigned fewest_link_vls, most_host_vls, unhealthy_links;
-};
-
-static unsigned usable_vls(const struct reader *reader, const osm_physp_t *port)
-{
-    unsigned planned = gl_port_planned_vls(reader->osm, port);
-
-    if (reader->count == GL_VLS_PRESENT ||
-        (reader->count == GL_VLS_OF_ACTIVE_PORTS && gl_is_live(port)))
-        return GL_MIN(planned, gl_port_vls(port));
-    return planned;
-}
+#include "qos.h"
 
 /* A port that missed its LID assignment may still show another port's LIDs. */
-static uint16_t owned_lids(osm_subn_t *subn, const osm_port_t *port,
-                           uint16_t *first)
+static void read_lids(osm_subn_t *subn, const osm_physp_t *owner,
+                      struct gl_port_facts *facts)
 {
+    const osm_port_t *port = osm_get_port_by_guid(subn, owner->port_guid);
     uint16_t last, lid;
 
-    osm_port_get_lid_range_ho(port, first, &last);
-    for (lid = *first; lid > 0 && lid <= GL_MIN(last, GL_MAX_LID); lid++)
+    if (!port || port->p_physp != owner)
+        return;
+    osm_port_get_lid_range_ho(port, &facts->lid, &last);
+    for (lid = facts->lid; lid > 0 && lid <= GL_MIN(last, GL_MAX_LID); lid++)
         if (osm_get_port_by_lid_ho(subn, lid) != port)
             break;
-    return (uint16_t)(lid - *first);
+    facts->n_lids = (uint16_t)(lid - facts->lid);
 }
 
-static void add_end(struct reader *reader, const osm_physp_t *owner,
-                    const osm_physp_t *switch_port)
+static const struct gl_directed_route *copy_route(const osm_dr_path_t *path,
+                                                  struct gl_arena *memory)
 {
-    osm_subn_t *subn = &reader->osm->subn;
-    const osm_port_t *port = osm_get_port_by_guid(subn, owner->port_guid);
-    struct gl_end_spec end = {
-        .guid = cl_ntoh64(owner->port_guid),
-        .switch_guid = gl_node_guid(switch_port->p_node),
-        .port = switch_port->port_num,
-        .is_aggregator = cl_ntoh16(owner->p_node->node_info.device_id) ==
-                         GL_AGGREGATOR_DEVICE};
+    struct gl_directed_route *route =
+        GL_NEW(memory, 1, struct gl_directed_route);
 
-    if (port && port->p_physp == owner)
-        end.n_lids = owned_lids(subn, port, &end.lid);
-    if (end.n_lids)
-        reader->spec.ends[reader->spec.n_ends++] = end;
-}
-
-static void add_link(struct reader *reader, osm_physp_t *port,
-                     osm_physp_t *peer)
-{
-    if (!osm_link_is_healthy(port)) {
-        reader->unhealthy_links++;
-        return;
+    if (route) {
+        route->n_hops = GL_MIN(path->hop_count, GL_MOST_DIRECTED_HOPS);
+        memcpy(route->ports, path->path, route->n_hops + 1U);
     }
-
-    unsigned vls = usable_vls(reader, port),
-             peer_vls = usable_vls(reader, peer);
-    uint32_t rate = gl_port_rate(port), peer_rate = gl_port_rate(peer);
-
-    vls = GL_MIN(vls, peer_vls);
-    reader->fewest_link_vls = GL_MIN(reader->fewest_link_vls, vls);
-    reader->spec.links[reader->spec.n_links++] = (struct gl_link_spec){
-        .guid = {gl_node_guid(port->p_node), gl_node_guid(peer->p_node)},
-        .port = {port->port_num, peer->port_num},
-        .rate = GL_MAX(rate, peer_rate), /* One end may not tell of FDR10. */
-    };
+    return route;
 }
 
-static void add_cable(struct reader *reader, osm_physp_t *port)
+static void read_link(osm_opensm_t *osm, osm_physp_t *port,
+                      struct gl_port_facts *facts)
 {
-    osm_physp_t *peer = port->p_remote_physp;
+    const osm_physp_t *peer = port->p_remote_physp;
 
-    if (peer->p_node->sw) {
-        if (gl_node_guid(port->p_node) < gl_node_guid(peer->p_node))
-            add_link(reader, port, peer);
-    } else if (osm_node_get_type(peer->p_node) != IB_NODE_TYPE_SWITCH) {
-        unsigned vls = usable_vls(reader, port);
+    facts->peer = gl_node_guid(peer->p_node);
+    facts->peer_port = peer->port_num;
+    facts->is_unhealthy = !osm_link_is_healthy(port);
+    if (gl_port_is_known(port) && gl_port_is_known(peer))
+        facts->planned_vls = (uint8_t)gl_port_planned_vls(osm, port);
+}
 
-        reader->most_host_vls = GL_MAX(reader->most_host_vls, vls);
-        add_end(reader, peer, port);
+/* OpenSM takes a switch's port that has not answered for one that is down. */
+static struct gl_port_facts read_port(osm_opensm_t *osm, osm_node_t *node,
+                                      unsigned number, struct gl_arena *memory)
+{
+    osm_physp_t *port = osm_node_get_physp_ptr(node, number);
+    struct gl_port_facts facts = {.state = node->sw ? GL_STATE_UNKNOWN
+                                                    : GL_STATE_DOWN,
+                                  .vls = 1,
+                                  .rate = 1};
+
+    if (!port || (number && !node->physp_discovered[number]))
+        return facts;
+
+    const ib_port_info_t *info = &port->port_info;
+
+    facts.state = GL_MIN(osm_physp_get_port_state(port), GL_STATE_ACTIVE);
+    facts.rate = gl_port_rate(port);
+    facts.vls = facts.planned_vls = (uint8_t)gl_port_vls(port);
+    if (ib_port_info_get_vl_cap(info) > 1) {
+        facts.arbitration_entries[0] = info->vl_arb_low_cap;
+        facts.arbitration_entries[1] = info->vl_arb_high_cap;
+    }
+    if (number && gl_cabled_port(node, number))
+        read_link(osm, port, &facts);
+    if (port == gl_manager_of(port)) {
+        facts.guid = cl_ntoh64(port->port_guid);
+        facts.route = copy_route(&port->dr_path, memory);
+        facts.maps_sls = info->capability_mask & IB_PORT_CAP_HAS_SL_MAP;
+        read_lids(&osm->subn, port, &facts);
+    }
+    return facts;
+}
+
+static uint16_t count_mft_blocks(unsigned n_mlids)
+{
+    return (uint16_t)((n_mlids + GL_MFT_BLOCK - 1) / GL_MFT_BLOCK);
+}
+
+/* A switch that tells no MulticastFDBTop is read only as far as groups go. */
+static void read_switch(const osm_switch_t *sw, struct gl_node_facts *facts)
+{
+    ib_switch_info_t info = sw->switch_info;
+    unsigned mcast_top = cl_ntoh16(info.mcast_top);
+
+    facts->takes_bulk_sl2vl = ib_switch_info_get_opt_sl2vlmapping(&info);
+    facts->has_enhanced_port0 = ib_switch_info_is_enhanced_port0(&info);
+    facts->lft_top = cl_ntoh16(info.lin_top);
+    facts->mft_capacity = count_mft_blocks(sw->mcast_tbl.num_entries);
+    if (mcast_top >= GL_FIRST_MLID)
+        facts->mft_blocks_in_effect =
+            count_mft_blocks(mcast_top + 1 - GL_FIRST_MLID);
+}
+
+static struct gl_node_facts read_node(osm_opensm_t *osm, osm_node_t *node,
+                                      struct gl_arena *memory)
+{
+    struct gl_node_facts facts = {
+        .guid = gl_node_guid(node),
+        .n_ports = node->node_info.num_ports,
+        .kind = node->sw ? GL_SWITCH_PORT
+                : osm_node_get_type(node) == IB_NODE_TYPE_ROUTER
+                    ? GL_ROUTER_PORT
+                    : GL_ADAPTER_PORT,
+        .is_aggregator =
+            cl_ntoh16(node->node_info.device_id) == GL_AGGREGATOR_DEVICE};
+
+    (void)snprintf(facts.description, sizeof(facts.description), "%s",
+                   node->print_desc ? node->print_desc : "");
+    if (node->sw)
+        read_switch(node->sw, &facts);
+    facts.ports = GL_NEW(memory, facts.n_ports + 1U, struct gl_port_facts);
+    for (unsigned number = !node->sw; facts.ports && number <= facts.n_ports;
+         number++)
+        facts.ports[number] = read_port(osm, node, number, memory);
+    return facts;
+}
+
+static void read_nodes(osm_opensm_t *osm, struct gl_survey *survey)
+{
+    const osm_subn_t *subn = &osm->subn;
+
+    survey->takes_over =
+        subn->first_time_master_sweep || subn->coming_out_of_standby;
+    survey->nodes =
+        GL_NEW(&survey->node_memory, cl_qmap_count(&subn->node_guid_tbl),
+               struct gl_node_facts);
+    GL_FOR_EACH_IN_MAP (osm_node_t, node, &subn->node_guid_tbl) {
+        if (node->sw)
+            survey->lft_top = node->sw->max_lid_ho;
+        if (survey->nodes &&
+            (node->sw || osm_node_get_type(node) != IB_NODE_TYPE_SWITCH))
+            survey->nodes[survey->n_nodes++] =
+                read_node(osm, node, &survey->node_memory);
     }
 }
 
-static void add_switch(struct reader *reader, const osm_switch_t *sw)
+struct gl_members gl_list_members(const osm_mgrp_box_t *box, uint16_t sls,
+                                  struct gl_arena *memory)
 {
-    const osm_physp_t *own = osm_node_get_physp_ptr(sw->p_node, 0);
+    size_t room = 0;
 
-    reader->spec.switches[reader->spec.n_switches++] = (struct gl_switch_spec){
-        gl_node_guid(sw->p_node), (uint8_t)(sw->num_ports - 1)};
-    if (own)
-        add_end(reader, own, own);
-    GL_FOR_EACH_CABLED_PORT (port, sw->p_node)
-        add_cable(reader, port);
+    GL_FOR_EACH_GROUP(group, box)
+    room += cl_qmap_count(&group->mcm_port_tbl);
+
+    struct gl_part *parts = GL_NEW(memory, room, struct gl_part);
+    struct gl_members members = {box->mlid, {parts, 0}};
+
+    GL_FOR_EACH_GROUP(group, box)
+    GL_FOR_EACH_IN_MAP (osm_mcm_port_t, member, &group->mcm_port_tbl) {
+        const osm_physp_t *port = member->port->p_physp;
+        const osm_physp_t *at = port->p_node->sw ? port : port->p_remote_physp;
+
+        if (parts && at && sls >> gl_sl_of_group(group) & 1)
+            parts[members.ports.count++] =
+                (struct gl_part){gl_node_guid(at->p_node), at->port_num};
+    }
+    return members;
 }
 
-bool gl_survey_subnet(osm_opensm_t *osm, enum gl_vl_count count,
-                      struct gl_survey *survey, struct gl_error *err)
+static void read_groups(const osm_subn_t *subn, struct gl_survey *survey)
 {
-    const cl_qmap_t *switches = &osm->subn.sw_guid_tbl;
-    struct reader reader = {osm, count, .fewest_link_vls = GL_MAX_VLS,
-                            .most_host_vls = 1};
-    struct gl_arena scratch = {0};
-    size_t n_ports = 0;
+    struct gl_arena *memory = &survey->group_memory;
 
-    GL_FOR_EACH_IN_MAP (osm_switch_t, sw, switches)
-        n_ports += sw->num_ports;
-    reader.spec.switches =
-        GL_NEW(&scratch, cl_qmap_count(switches), struct gl_switch_spec);
-    reader.spec.links = GL_NEW(&scratch, n_ports, struct gl_link_spec);
-    reader.spec.ends = GL_NEW(&scratch, n_ports, struct gl_end_spec);
-    if (scratch.failed) {
-        gl_arena_release(&scratch);
-        return gl_fail_memory(err, "the fabric");
+    survey->groups =
+        GL_NEW(memory, cl_fmap_count(&subn->mgrp_mgid_tbl), struct gl_members);
+    for (unsigned i = 0; i < gl_count_mlids(subn); i++) {
+        const osm_mgrp_box_t *box = subn->mboxes[i];
+
+        if (!box || !cl_qlist_count(&box->mgrp_list))
+            continue;
+        GL_FOR_EACH_GROUP(group, box)
+        survey->settings.multicast_sls |=
+            (uint16_t)(1U << gl_sl_of_group(group));
+        if (survey->groups)
+            survey->groups[survey->n_groups++] =
+                gl_list_members(box, UINT16_MAX, memory);
     }
-    GL_FOR_EACH_IN_MAP (osm_switch_t, sw, switches)
-        add_switch(&reader, sw);
+}
 
-    /* A host's link is on no cycle, so its SLs may share VLs: one old adapter
-     * must not take VLs from the whole fabric. */
-    *survey = (struct gl_survey){
-        .fabric = gl_fabric_create(&reader.spec, err),
-        .vls =
-            reader.spec.n_links ? reader.fewest_link_vls : reader.most_host_vls,
-        .unhealthy_links = reader.unhealthy_links,
-    };
-    gl_arena_release(&scratch);
-    return survey->fabric;
+void gl_survey_subnet(osm_opensm_t *osm, bool has_discovered,
+                      struct gl_survey *survey)
+{
+    const osm_subn_opt_t *opt = &osm->subn.opt;
+
+    *survey = (struct gl_survey){0};
+    survey->settings.start_vl = opt->lash_start_vl;
+    survey->settings.keeps_port0_sl2vl = opt->qos && opt->qos_sw0_options.sl2vl;
+    gl_read_site_qos(&osm->subn, &survey->settings.qos);
+    read_groups(&osm->subn, survey);
+    if (has_discovered)
+        read_nodes(osm, survey);
 }

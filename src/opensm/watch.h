@@ -1,7 +1,7 @@
 /* A thread that notices what OpenSM reports no event for: that one of the
  * site's files has changed, that a flapping cable has been quiet, that this
- * manager is not the master, and that its sweeps are stuck.  It asks for a
- * routing, and never routes. */
+ * manager is not the master, and that its sweeps are stuck.  It also runs the
+ * audit.  It asks for a routing, and never routes. */
 #ifndef GL_OPENSM_WATCH_H
 #define GL_OPENSM_WATCH_H
 
@@ -9,7 +9,7 @@
 
 #include "state/status.h"
 
-struct gl_engine;
+struct gl_plugin;
 
 /* The thread's mutex guards all of it. */
 struct gl_watch {
@@ -18,8 +18,11 @@ struct gl_watch {
     pthread_cond_t wake;
     bool is_running, must_stop;
 
-    bool may_ask;     /* The last routing is over, and was geolash's. */
-    bool saw_change;  /* At the last look. */
+    bool may_ask;    /* The last routing is over, and was geolash's. */
+    bool saw_change; /* At the last look. */
+    bool has_doubts; /* Of the audit, which call for a routing. */
+    bool is_audit_due;
+    _Atomic double reported_at;
     double review_at; /* As gl_seconds(); 0 for never. */
 
     /* The requests that OpenSM had sent at the last probe, and when the
@@ -33,17 +36,17 @@ struct gl_watch {
 
 /* Call gl_watch_end() whether or not it was started. */
 void gl_watch_init(struct gl_watch *watch);
-void gl_watch_start(struct gl_engine *engine);
+void gl_watch_start(struct gl_plugin *plugin);
 void gl_watch_end(struct gl_watch *watch);
 
 /* Before a routing. */
-void gl_watch_read_files(struct gl_engine *engine);
+void gl_watch_read_files(struct gl_plugin *plugin);
 
 /* After a routing: lets the thread ask for another, at 'review_at' at last. */
 void gl_watch_resume(struct gl_watch *watch, double review_at);
 
 /* Takes 'status', and writes it in turn with the thread. */
-bool gl_watch_write_status(struct gl_engine *engine, json_t *status,
+bool gl_watch_write_status(struct gl_plugin *plugin, json_t *status,
                            struct gl_error *err);
 
 #endif

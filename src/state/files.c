@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "state/drain_record.h"
 #include "state/site_reader.h"
 
 /* Seconds.  Without its file, clients may hold other SLs than the routes'. */
@@ -59,6 +60,7 @@ struct gl_files {
     struct gl_store store;
     uint64_t sm_port;
     struct gl_site_reader site;
+    struct gl_drain_record drains;
 
     struct load_job load;
     struct save_job save;
@@ -98,7 +100,8 @@ struct gl_files *gl_files_create(const char *directory)
 
     if (files) {
         pthread_mutex_init(&files->mutex, NULL);
-        files->store.directory = directory;
+        files->store.directory = files->site.directory = directory;
+        files->drains.directory = directory;
     }
     return files;
 }
@@ -106,7 +109,7 @@ struct gl_files *gl_files_create(const char *directory)
 void gl_files_set_port(struct gl_files *files, uint64_t sm_port)
 {
     pthread_mutex_lock(&files->mutex);
-    files->sm_port = sm_port;
+    files->sm_port = files->drains.sm_port = sm_port;
     pthread_mutex_unlock(&files->mutex);
 }
 
@@ -117,7 +120,36 @@ void gl_files_read_site(struct gl_files *files, const char *const *paths)
     pthread_mutex_unlock(&files->mutex);
 }
 
+struct gl_parts gl_files_own_drains(struct gl_files *files)
+{
+    pthread_mutex_lock(&files->mutex);
+
+    struct gl_parts own = gl_own_drains(&files->drains);
+
+    pthread_mutex_unlock(&files->mutex);
+    return own;
+}
+
+void gl_files_keep_own_drains(struct gl_files *files, struct gl_parts parts)
+{
+    pthread_mutex_lock(&files->mutex);
+    gl_keep_own_drains(&files->drains, parts);
+    pthread_mutex_unlock(&files->mutex);
+}
+
+bool gl_files_list_drains(struct gl_files *files, struct gl_parts parts,
+                          struct gl_error *err)
+{
+    pthread_mutex_lock(&files->mutex);
+
+    bool ok = gl_list_drains(&files->drains, parts, &files->site, err);
+
+    pthread_mutex_unlock(&files->mutex);
+    return ok;
+}
+
 const struct gl_site *gl_files_site(struct gl_files *files,
+                                    struct gl_parts *listed,
                                     gl_complaint *complain, void *context,
                                     struct gl_arena *memory,
                                     struct gl_error *err)
@@ -133,6 +165,9 @@ const struct gl_site *gl_files_site(struct gl_files *files,
     const struct gl_site *site =
         gl_site_parse(&files->site.files, complain, context, memory, err);
 
+    if (site && !gl_parse_drains(&files->site.files.texts[GL_DRAIN_FILE],
+                                 listed, memory, err))
+        site = NULL;
     pthread_mutex_unlock(&files->mutex);
     return site;
 }
@@ -416,6 +451,7 @@ bool gl_files_tend(struct gl_files *files, bool polls, bool is_alive)
     pthread_mutex_lock(&files->mutex);
     tend_sl_file(files, 0);
     tend_status(files, 0, is_alive);
+    gl_drain_record_tend(&files->drains);
     gl_site_reader_poll(&files->site, polls);
 
     bool has_news = files->site.has_news;
@@ -437,6 +473,7 @@ void gl_files_free(struct gl_files *files)
 
     unsigned n_hung = !gl_site_reader_release(&files->site);
 
+    n_hung += !gl_drain_record_release(&files->drains);
     n_hung += gl_io_abandon(&files->load.job.io, READ_GRACE);
     n_hung += gl_io_abandon(&files->save.job.io, WRITE_GRACE);
     n_hung += gl_io_abandon(&files->fresh.job.io, READ_GRACE);

@@ -24,6 +24,7 @@ static const struct setting {
     {PREFIX ".threads", offsetof(struct gl_options, threads), 1,
      GL_MAX_THREADS},
     {PREFIX ".detours", offsetof(struct gl_options, detours), 0, 1},
+    {PREFIX ".no_audit", offsetof(struct gl_options, no_audit), 0, 1},
     {PREFIX ".no_bulk", offsetof(struct gl_options, no_bulk), 0, 1},
     {PREFIX ".drain", offsetof(struct gl_options, drain), 0, 0},
     {PREFIX ".traffic", offsetof(struct gl_options, traffic), 0, 0},
@@ -64,12 +65,12 @@ static bool apply_word(const char *word, size_t length,
     int quoted = (int)GL_MIN(length, LONGEST_QUOTE);
 
     if (!setting)
-        return gl_fail(
-            err, GL_BAD_INPUT,
-            "unknown option '%.*s' is ignored; event_plugin_options "
-            "takes geolash.sls, .classes, .threads, .detours, "
-            ".no_bulk, .drain, .traffic, .flap_quiet and .keep_flapping",
-            quoted, word);
+        return gl_fail(err, GL_BAD_INPUT,
+                       "unknown option '%.*s' is ignored; event_plugin_options "
+                       "takes geolash.sls, .classes, .threads, .detours, "
+                       ".no_audit, .no_bulk, .drain, .traffic, .flap_quiet and "
+                       ".keep_flapping",
+                       quoted, word);
     if (length > name_length + 1 &&
         take_value(setting, word + name_length + 1, length - name_length - 1,
                    (char *)options + setting->offset))

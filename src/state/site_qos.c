@@ -1,6 +1,7 @@
 #include "state/site_qos.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* OpenSM's: SL n on VL n, with VL 0 alone at high priority. */
 static const struct gl_qos_lists defaults = {
@@ -146,4 +147,19 @@ void gl_choose_classes(const struct gl_site_qos *qos,
     options->may_spread = !options->max_sls && options->classes <= 1 &&
                           !own->has_own_sl2vl && !own->has_own_weights &&
                           qos->named_sls <= 1 && !qos->has_sm_sl;
+}
+
+bool gl_same_qos(const struct gl_site_qos *a, const struct gl_site_qos *b)
+{
+    bool same = a->is_on == b->is_on && a->has_sm_sl == b->has_sm_sl &&
+                a->named_sls == b->named_sls;
+
+    for (unsigned kind = 0; same && kind < GL_N_PORT_KINDS; kind++) {
+        const struct gl_port_qos *x = &a->ports[kind], *y = &b->ports[kind];
+
+        same = x->sl2vl == y->sl2vl && x->has_own_sl2vl == y->has_own_sl2vl &&
+               x->has_own_weights == y->has_own_weights &&
+               !memcmp(x->arbitration, y->arbitration, sizeof(x->arbitration));
+    }
+    return same;
 }

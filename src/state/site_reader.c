@@ -1,7 +1,9 @@
 #include "state/site_reader.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -15,7 +17,12 @@ static void *read_file(void *job)
     struct gl_site_read *read = job;
 
     read->err = (struct gl_error){0};
-    gl_site_files_read(&read->result, 0, read->path, &read->err);
+    if (read->may_be_missing && access(read->path, F_OK) != 0 &&
+        errno == ENOENT)
+        read->result.texts[0] =
+            (struct gl_site_text){.path = read->path, .text = ""};
+    else
+        gl_site_files_read(&read->result, 0, read->path, &read->err);
     return NULL;
 }
 
@@ -64,6 +71,22 @@ static void collect(struct gl_site_reader *reader, enum gl_site_file kind,
     *fresh = (struct gl_site_text){0};
 }
 
+static void choose_path(struct gl_site_reader *reader, enum gl_site_file kind,
+                        const char *path)
+{
+    static const char *const defaults[GL_N_SITE_FILES] = {
+        [GL_DRAIN_FILE] = GL_DEFAULT_DRAIN_FILE,
+        [GL_TRAFFIC_FILE] = GL_DEFAULT_TRAFFIC_FILE};
+    struct gl_site_read *read = &reader->reads[kind];
+
+    read->may_be_missing = !path && reader->directory && defaults[kind];
+    if (read->may_be_missing)
+        (void)snprintf(read->path, sizeof(read->path), "%s/%s",
+                       reader->directory, defaults[kind]);
+    else
+        (void)snprintf(read->path, sizeof(read->path), "%s", path ? path : "");
+}
+
 void gl_site_reader_refresh(struct gl_site_reader *reader,
                             const char *const *paths)
 {
@@ -74,9 +97,8 @@ void gl_site_reader_refresh(struct gl_site_reader *reader,
         collect(reader, kind, GRACE);
         if (read->io.is_out)
             continue;
-        (void)snprintf(read->path, sizeof(read->path), "%s",
-                       paths[kind] ? paths[kind] : "");
-        if (!paths[kind])
+        choose_path(reader, kind, paths[kind]);
+        if (!*read->path)
             gl_site_files_read(&reader->files, kind, NULL, &read->err);
         reader->problems[kind] = (struct gl_error){0};
         start(reader, kind);
@@ -88,6 +110,14 @@ void gl_site_reader_refresh(struct gl_site_reader *reader,
             note_hang(reader, kind);
     }
     reader->has_news = false;
+}
+
+void gl_site_reader_reread(struct gl_site_reader *reader,
+                           enum gl_site_file kind)
+{
+    collect(reader, kind, GRACE);
+    start(reader, kind);
+    collect(reader, kind, GRACE);
 }
 
 void gl_site_reader_poll(struct gl_site_reader *reader, bool reads_again)

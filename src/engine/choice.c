@@ -1,0 +1,350 @@
+/* Which way to take from the installed tables to the desired ones.
+ *
+ * Each is worked out on paper first, and the first that halts no working route
+ * is taken.  If there is none, the desired state gives in to what can be
+ * reached.  Routes halt only if others are broken, or the tables are unsafe. */
+#include "held.h"
+#include "journey.h"
+
+struct chooser {
+    struct gl_step *step;
+    struct gl_engine *engine;
+    struct gl_journey *journey;
+    struct gl_present *present;
+    bool has_desired_lanes; /* The desired routes are safe on the live turns. */
+    bool lacks_turns;       /* A proof needs some that are unknown. */
+    struct gl_error *err;
+};
+
+void gl_leg_release(struct gl_leg *leg)
+{
+    gl_migration_free(leg->migration);
+    gl_desired_free(leg->waypoint);
+    *leg = (struct gl_leg){0};
+}
+
+static const struct gl_desired *goal_of(const struct chooser *chooser,
+                                        const struct gl_leg *leg)
+{
+    return leg->waypoint ? leg->waypoint : chooser->engine->desired;
+}
+
+static bool applies(const struct gl_desired *goal, enum gl_proof proof)
+{
+    return proof == GL_PROOF_ONE_VL
+               ? goal->one_layer
+               : proof != GL_PROOF_ANY_SL || goal->routing->safe_on_any_sl;
+}
+
+/* For the most traffic under which the present tables are safe.  Returns false
+ * after a failure, or if turns are lacking. */
+static bool plan_leg(struct chooser *chooser, struct gl_leg *leg)
+{
+    struct gl_present *present = chooser->present;
+    const struct gl_desired *goal = goal_of(chooser, leg);
+    struct gl_stage_rules rules = {
+        .goal = gl_present_goal(present, goal->routing, chooser->err),
+        .frozen = present->frozen,
+        .threads = goal->options.threads};
+    bool is_known;
+
+    leg->tree = gl_present_tree(present, goal->routing, chooser->err);
+    if (!rules.goal || !leg->tree)
+        return false;
+    if (gl_present_is_at(present, rules.goal) && !present->is_hampered)
+        return true;
+    for (leg->proof = GL_PROOF_ONE_VL;; leg->proof++) {
+        if (!applies(goal, leg->proof))
+            continue;
+        if (!gl_present_assume(present, leg->proof, &is_known, chooser->err))
+            return false;
+        chooser->lacks_turns = !is_known;
+        rules.ignore_loops = leg->proof == GL_PROOF_NONE;
+        leg->migration = is_known ? gl_migration_create(&present->now, &rules,
+                                                        leg->tree, chooser->err)
+                                  : NULL;
+        if (!leg->migration || !leg->migration->has_loop)
+            return leg->migration;
+        gl_migration_free(leg->migration);
+    }
+}
+
+static bool search(const struct chooser *chooser, struct gl_leg *leg,
+                   enum gl_need need, bool may_halt)
+{
+    return gl_leg_arrives(leg) || leg->migration->is_whole ||
+           gl_migration_search(leg->migration, need, may_halt, chooser->err);
+}
+
+static bool is_whole(const struct gl_leg *leg)
+{
+    return !leg->migration || leg->migration->is_whole;
+}
+
+static enum gl_choice fail(const struct chooser *chooser)
+{
+    if (!chooser->lacks_turns)
+        return GL_CHOICE_FAILED;
+    return gl_require_turns(chooser->step) ? GL_CHOSE_NOTHING : GL_CHOSE_TURNS;
+}
+
+/* Takes 'other' for the journey if 'takes', and releases the one not taken. */
+static bool prefer(struct chooser *chooser, struct gl_leg *other, bool takes)
+{
+    if (takes) {
+        struct gl_leg own = chooser->journey->leg;
+
+        chooser->journey->leg = *other;
+        *other = own;
+    }
+    gl_leg_release(other);
+    return takes;
+}
+
+/* Only tables that have no broken routes left can always stay as they are.
+ * Sets 'is_taken' if the journey now heads for their mere repair. */
+static bool mend_first(struct chooser *chooser, bool may_halt, bool *is_taken)
+{
+    struct gl_leg leg = {0};
+    bool ok = gl_mend_held(chooser->present, chooser->has_desired_lanes,
+                           &leg.waypoint, chooser->err) &&
+              (!leg.waypoint ||
+               (plan_leg(chooser, &leg) &&
+                search(chooser, &leg, GL_NEEDS_WHOLE_ROUTES, may_halt)));
+
+    *is_taken = prefer(chooser, &leg, ok && leg.waypoint && is_whole(&leg));
+    return ok;
+}
+
+/* The journey's leg ends short of the desired routes, but with whole ones. */
+static bool settle_at_end(struct chooser *chooser, bool *has_settled)
+{
+    struct gl_migration *migration = chooser->journey->leg.migration;
+    struct gl_desired *mix = NULL;
+    bool ok = !migration->is_whole ||
+              gl_settle_for(chooser->present, migration->end.ports,
+                            chooser->engine->desired->routing->multicast_parent,
+                            &mix, chooser->err);
+
+    *has_settled = mix;
+    if (mix) {
+        gl_adopt(chooser->engine, mix);
+        migration->n_left = 0;
+    }
+    return ok;
+}
+
+/* Makes the tables as they are the desired ones, or their repair. */
+static bool stay(struct chooser *chooser, bool *stays)
+{
+    struct gl_engine *engine = chooser->engine;
+    struct gl_desired *held = NULL;
+
+    if (chooser->has_desired_lanes &&
+        !gl_settle_for(chooser->present, chooser->present->now.ports, NULL,
+                       &held, chooser->err))
+        return false;
+    if (!held && engine->desired->compromise < GL_MENDED) {
+        if (!gl_mend_held(chooser->present, chooser->has_desired_lanes, &held,
+                          chooser->err))
+            return false;
+        if (held)
+            held->compromise = GL_MENDED;
+    }
+    *stays = held;
+    if (held)
+        gl_adopt(engine, held);
+    return true;
+}
+
+static enum gl_choice halt(struct chooser *chooser, bool may_settle)
+{
+    struct gl_leg *leg = &chooser->journey->leg;
+    bool is_done = false;
+
+    if (!search(chooser, leg,
+                may_settle ? GL_NEEDS_WHOLE_ROUTES : GL_NEEDS_THE_GOAL, true) ||
+        (may_settle && !gl_leg_arrives(leg) &&
+         !settle_at_end(chooser, &is_done)))
+        return fail(chooser);
+    return gl_migration_force(leg->migration, chooser->err) ? GL_CHOSE_LEG
+                                                            : fail(chooser);
+}
+
+/* The desired routes are safe on the live turns, once they are reached. */
+static enum gl_choice head_for_desired(struct chooser *chooser)
+{
+    struct gl_journey *journey = chooser->journey;
+    struct gl_leg *leg = &journey->leg;
+    bool is_done = false;
+
+    if (!plan_leg(chooser, leg))
+        return fail(chooser);
+    if (gl_leg_arrives(leg) || journey->is_last)
+        return GL_CHOSE_LEG;
+
+    bool mends = leg->migration->mends;
+
+    chooser->has_desired_lanes =
+        !chooser->engine->desired->one_layer || leg->proof == GL_PROOF_ONE_VL;
+    if (mends && chooser->engine->desired->report.exceeds_mending &&
+        !mend_first(chooser, false, &is_done))
+        return fail(chooser);
+    if (!is_done && !search(chooser, leg, GL_NEEDS_WHOLE_ROUTES, false))
+        return fail(chooser);
+    if (is_done || gl_leg_arrives(leg))
+        return GL_CHOSE_LEG;
+    if (!settle_at_end(chooser, &is_done))
+        return fail(chooser);
+    if (is_done)
+        return GL_CHOSE_LEG;
+    if (!mends && !stay(chooser, &is_done))
+        return fail(chooser);
+    return is_done ? GL_CHOSE_AGAIN : halt(chooser, true);
+}
+
+/* Sets 'arrives' if the journey's leg now gets there with no route halted. */
+static bool try_one_vl(struct chooser *chooser, bool stays_near, bool *arrives)
+{
+    struct gl_leg leg = {0};
+    bool ok =
+        gl_flatten_held(chooser->present, stays_near, &leg.waypoint,
+                        chooser->err) &&
+        (!leg.waypoint || (plan_leg(chooser, &leg) &&
+                           (chooser->journey->is_last ||
+                            search(chooser, &leg, GL_NEEDS_THE_GOAL, false))));
+    bool is_any = ok && leg.waypoint;
+
+    *arrives = is_any && gl_leg_arrives(&leg);
+    prefer(chooser, &leg,
+           *arrives || (is_any && !chooser->journey->leg.waypoint));
+    return ok;
+}
+
+/* The VLs of live turns change only under routes that are safe on any. */
+static enum gl_choice head_for_one_vl(struct chooser *chooser)
+{
+    struct gl_journey *journey = chooser->journey;
+    struct gl_leg *leg = &journey->leg;
+    bool is_done = false;
+
+    if ((chooser->present->is_like_desired &&
+         !try_one_vl(chooser, true, &is_done)) ||
+        (!is_done && !try_one_vl(chooser, false, &is_done)))
+        return fail(chooser);
+    if (!leg->waypoint) {
+        gl_fail(chooser->err, GL_UNSAFE,
+                "no routes on one VL were found; report this as a bug in "
+                "geolash, with the output of ibnetdiscover");
+        return GL_CHOICE_FAILED;
+    }
+    journey->heads_for_one_vl = true;
+    if (is_done || journey->is_last)
+        return GL_CHOSE_LEG;
+
+    /* Tables that are safe only on the SA's SLs must not stay. */
+    bool may_stay = leg->proof == GL_PROOF_ANY_SL &&
+                    !chooser->engine->attempt.laid_out_afresh;
+
+    if (may_stay && leg->migration->mends) {
+        if (!mend_first(chooser, false, &is_done))
+            return fail(chooser);
+        journey->heads_for_one_vl = !is_done;
+        return is_done ? GL_CHOSE_LEG : halt(chooser, false);
+    }
+    if (may_stay && !stay(chooser, &is_done))
+        return fail(chooser);
+    return is_done ? GL_CHOSE_AGAIN : halt(chooser, false);
+}
+
+/* One switch has lost some tables.  Each is put right on its own, if that has
+ * no loop; and all at once if there is one anyway. */
+static bool restore_turns(struct chooser *chooser,
+                          struct gl_installed_node *node)
+{
+    struct gl_present *present = chooser->present;
+    enum gl_proof proof = gl_proof_of(chooser->engine->desired->routing);
+    gl_switch_id sw = gl_find_switch(present->fabric, node->facts.guid);
+    bool was_safe, is_safe = true;
+
+    if (!gl_present_proves(present, proof, NULL, &was_safe, chooser->err))
+        return false;
+    GL_FOR_EACH_CABLE(out, node)
+    {
+        struct gl_port_lanes at =
+            gl_lanes_at(&chooser->engine->cache->lanes, node, out);
+
+        for (unsigned in = 0; in <= node->facts.n_ports; in++) {
+            gl_sl2vl *table =
+                &present->sl2vl[gl_port_pair(present->fabric, sw, in, out)];
+            gl_sl2vl held = *table, wanted = gl_wanted_sl2vl(&at, in);
+
+            if (!gl_is_live_turn(node, in, out) || !gl_lacks_turn(&at, in))
+                continue;
+            *table = wanted;
+            if (was_safe && !gl_present_proves(present, proof, NULL, &is_safe,
+                                               chooser->err))
+                return false;
+            *table = held;
+            if (is_safe)
+                gl_want(chooser->step, node, GL_ATTR_SL2VL, out, in, &wanted);
+            if (was_safe)
+                return true;
+        }
+    }
+    return true;
+}
+
+/* Routes that need no VLs still mend what is broken. */
+static enum gl_choice mend_on_one_vl(struct chooser *chooser)
+{
+    const struct gl_leg *leg = &chooser->journey->leg;
+    bool arrives;
+
+    chooser->journey->is_last = true;
+    if (!try_one_vl(chooser, chooser->present->is_like_desired, &arrives))
+        return fail(chooser);
+    return leg->migration && leg->migration->mends ? GL_CHOSE_LEG
+                                                   : GL_CHOSE_NOTHING;
+}
+
+static enum gl_choice change_lanes(struct chooser *chooser, unsigned n_wrong,
+                                   struct gl_installed_node *first)
+{
+    struct gl_step *step = chooser->step;
+    bool needs_no_vls, is_known;
+
+    step->phase = GL_PHASE_SL2VL;
+    if (!gl_is_safe_on_one_vl(chooser->present, &needs_no_vls, chooser->err))
+        return fail(chooser);
+    if (needs_no_vls) {
+        gl_write_all_turns(step);
+        return step->batch->count ? GL_CHOSE_TURNS : mend_on_one_vl(chooser);
+    }
+    if (!gl_present_assume(chooser->present, GL_PROOF_ANY_SL, &is_known,
+                           chooser->err))
+        return fail(chooser);
+    chooser->lacks_turns = !is_known;
+    if (!is_known || (n_wrong == 1 && !restore_turns(chooser, first)))
+        return fail(chooser);
+    return step->batch->count ? GL_CHOSE_TURNS : head_for_one_vl(chooser);
+}
+
+enum gl_choice gl_choose_leg(struct gl_step *step, struct gl_journey *journey,
+                             struct gl_error *err)
+{
+    struct gl_engine *engine = step->engine;
+    struct chooser chooser = {step, engine, journey, &journey->present,
+                              .err = err};
+    struct gl_installed_node *first = NULL;
+    unsigned n_wrong =
+        engine->desired->one_layer
+            ? 0
+            : gl_find_wrong_turns(engine, &engine->cache->lanes, &first);
+
+    /* No search knows of entries that cannot change. */
+    journey->is_last =
+        journey->present.is_hampered || !journey->present.is_like_desired;
+    return n_wrong ? change_lanes(&chooser, n_wrong, first)
+                   : head_for_desired(&chooser);
+}

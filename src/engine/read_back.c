@@ -1,0 +1,94 @@
+/* The phases that make the switches' forwarding tables known. */
+#include <string.h>
+
+#include "phases.h"
+
+static bool has_unknown_tables(const struct gl_installed_node *node)
+{
+    return memchr(node->lft_known, GL_UNKNOWN, node->n_lft_blocks) ||
+           (node->n_mft_blocks &&
+            memchr(node->mft_known, GL_UNKNOWN,
+                   gl_mft_block_at(node, node->n_mft_blocks, 0)));
+}
+
+/* A switch that is out of service gets its tables without a look at the old. */
+bool gl_read_back(struct gl_step *step)
+{
+    GL_FOR_EACH_SWITCH(node, step->installed)
+    {
+        if (!has_unknown_tables(node) || !gl_is_in_service(node))
+            continue;
+        for (unsigned block = 0; block < node->n_lft_blocks; block++)
+            if (node->lft_known[block] == GL_UNKNOWN)
+                gl_want(step, node, GL_ATTR_LFT, 0, block, NULL);
+        for (unsigned block = 0; block < node->n_mft_blocks; block++)
+            for (unsigned at = 0; at < gl_mft_positions(node); at++)
+                if (node->mft_known[gl_mft_block_at(node, block, at)] ==
+                    GL_UNKNOWN)
+                    gl_want(step, node, GL_ATTR_MFT, at, block, NULL);
+    }
+    return false;
+}
+
+/* Each was part of a stage that was safe, and has been in every proof since. */
+bool gl_repeat_unanswered(struct gl_step *step)
+{
+    for (size_t i = 0; i < step->installed->n_unanswered; i++) {
+        const struct gl_unanswered_block *open =
+            &step->installed->unanswered[i];
+
+        gl_want(step, gl_find_node(step->installed, open->guid), GL_ATTR_LFT, 0,
+                open->number, open->ports);
+    }
+    return false;
+}
+
+/* A port that will not even tell its state cannot be taken down either. */
+static bool hides_traffic(const struct gl_installed_port *port)
+{
+    return gl_is_unexplained(port) && (port->facts.state != GL_STATE_UNKNOWN ||
+                                       port->n_missed < GL_MISSES_TO_GIVE_UP);
+}
+
+/* Another discovery will show what is hidden, or give it up. */
+bool gl_require_knowledge(struct gl_step *step)
+{
+    bool is_hidden = false;
+
+    GL_FOR_EACH_SWITCH(node, step->installed)
+    {
+        node->blocks_proof |= has_unknown_tables(node);
+        node->blocks_proof &= gl_has_live_link(node);
+        is_hidden |= node->blocks_proof;
+        for (unsigned number = 1; number <= node->facts.n_ports; number++)
+            is_hidden |= hides_traffic(&node->ports[number]);
+    }
+    step->is_blocked |= is_hidden;
+    return is_hidden && gl_fence(step);
+}
+
+/* A switch leaves adaptive routing, under which its table says nothing, only
+ * when it gets an ordinary block. */
+bool gl_end_adaptive_routing(struct gl_step *step)
+{
+    GL_FOR_EACH_SWITCH(node, step->installed)
+    if (node->may_route_adaptively && node->lft_known[0] == GL_CONFIRMED)
+        gl_want(step, node, GL_ATTR_LFT, 0, 0, node->lft);
+    return false;
+}
+
+/* Above a switch's old top, blocks hold whatever was left there. */
+bool gl_fill_blank_blocks(struct gl_step *step)
+{
+    GL_FOR_EACH_SWITCH(node, step->installed)
+    {
+        const uint8_t *known = node->lft_known;
+
+        for (unsigned block = 0;
+             block <= step->installed->lft_top / GL_LFT_BLOCK; block++)
+            if (known[block] == GL_ASSUMED && !step->is_blocked)
+                gl_want(step, node, GL_ATTR_LFT, 0, block,
+                        node->lft + (size_t)block * GL_LFT_BLOCK);
+    }
+    return false;
+}
