@@ -130,9 +130,9 @@ static inline bool gl_is_switch(const struct gl_installed_node *node)
 }
 
 #define GL_FOR_EACH_SWITCH(NODE, INSTALLED)                                    \
-    GL_FOR_EACH_NODE(NODE, INSTALLED)                                          \
-    if (!gl_is_switch(NODE)) {                                                 \
-    } else
+    GL_FOR_EACH_NODE (NODE, INSTALLED)                                         \
+        if (!gl_is_switch(NODE)) {                                             \
+        } else
 
 /* Takes a port with a peer. */
 static inline struct gl_installed_port *

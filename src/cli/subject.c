@@ -9,6 +9,7 @@
 #include "cli/report.h"
 #include "cli/sa.h"
 #include "cli/troubles.h"
+#include "engine/desired.h"
 
 enum { USUAL_VLS = 8 };
 
@@ -247,12 +248,10 @@ bool subject_route(struct subject *subject, const struct gl_previous *previous,
         tables->routing = gl_routing_create(tables->fabric, err);
         return tables->routing != NULL;
     }
-    tables->routing =
-        gl_route(tables->fabric, subject->hops, subject->shape,
-                 &subject->options, previous, &subject->report, err);
-    return tables->routing &&
-           gl_verify(tables->fabric, tables->routing, subject->options.threads,
-                     &subject->verdict, err);
+    tables->routing = gl_route_and_verify(
+        tables->fabric, subject->hops, subject->shape, &subject->options,
+        previous, &subject->report, &subject->verdict, err);
+    return tables->routing;
 }
 
 bool subject_fits_the_sa(const struct subject *subject, struct gl_error *err)

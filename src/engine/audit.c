@@ -87,8 +87,7 @@ void gl_audit_begin(struct gl_engine *engine, size_t most,
         return;
     round->version = engine->installed.version;
     round->to = (struct gl_audit_place){0};
-    GL_FOR_EACH_NODE(node, &engine->installed)
-    {
+    GL_FOR_EACH_NODE (node, &engine->installed) {
         size_t number =
             node->facts.guid == round->from.guid ? round->from.table : 0;
 
@@ -199,8 +198,7 @@ bool gl_audit_end(struct gl_engine *engine, struct gl_audit_round *round)
             differs(engine, node, smp))
             take_difference(engine, node, smp);
     }
-    GL_FOR_EACH_NODE(node, &engine->installed)
-    {
+    GL_FOR_EACH_NODE (node, &engine->installed) {
         uint64_t guid = node->facts.guid;
 
         if (!counts || guid < round->from.guid ||

@@ -269,8 +269,7 @@ static bool restore_turns(struct chooser *chooser,
 
     if (!gl_present_proves(present, proof, NULL, &was_safe, chooser->err))
         return false;
-    GL_FOR_EACH_CABLE(out, node)
-    {
+    GL_FOR_EACH_CABLE (out, node) {
         struct gl_port_lanes at =
             gl_lanes_at(&chooser->engine->cache->lanes, node, out);
 

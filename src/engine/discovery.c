@@ -63,8 +63,7 @@ static bool may_have_rebooted(const struct gl_installed_node *node,
 {
     bool had_trunk = false, kept_trunk = false, kept_any = false;
 
-    GL_FOR_EACH_CABLE(number, node)
-    {
+    GL_FOR_EACH_CABLE (number, node) {
         unsigned state = facts->ports[number].state;
         bool carried = node->ports[number].was_carrying;
         bool kept =
@@ -249,26 +248,27 @@ static bool overlaps(const struct gl_port_facts *a,
 static void yield_lids(const struct gl_installed *installed,
                        struct gl_port_facts *missed)
 {
-    GL_FOR_EACH_NODE(node, installed)
-    for (unsigned number = 0; number <= node->facts.n_ports; number++)
-        if (overlaps(missed, &node->ports[number].facts) &&
-            (!number || node->ports[number].peer))
-            missed->n_lids = 0;
+    GL_FOR_EACH_NODE (node, installed)
+        for (unsigned number = 0; number <= node->facts.n_ports; number++)
+            if (overlaps(missed, &node->ports[number].facts) &&
+                (!number || node->ports[number].peer))
+                missed->n_lids = 0;
 }
 
 static void join_nodes(struct gl_installed *installed)
 {
-    GL_FOR_EACH_NODE(node, installed)
-    for (unsigned number = 1; number <= node->facts.n_ports; number++)
-        find_peer(installed, node, number);
-    GL_FOR_EACH_NODE(node, installed)
-    GL_FOR_EACH_CABLE(number, node)
-    settle_link(node, number);
+    GL_FOR_EACH_NODE (node, installed)
+        for (unsigned number = 1; number <= node->facts.n_ports; number++)
+            find_peer(installed, node, number);
+    GL_FOR_EACH_NODE (node, installed)
+        GL_FOR_EACH_CABLE (number, node)
+            settle_link(node, number);
     gl_drop_idle_parts(installed);
-    GL_FOR_EACH_NODE(node, installed)
-    for (unsigned number = 0; number <= node->facts.n_ports; number++)
-        if (node->ports[number].n_missed && node->ports[number].facts.n_lids)
-            yield_lids(installed, &node->ports[number].facts);
+    GL_FOR_EACH_NODE (node, installed)
+        for (unsigned number = 0; number <= node->facts.n_ports; number++)
+            if (node->ports[number].n_missed &&
+                node->ports[number].facts.n_lids)
+                yield_lids(installed, &node->ports[number].facts);
 }
 
 bool gl_merge_discovery(struct gl_installed *installed,
@@ -290,9 +290,10 @@ bool gl_merge_discovery(struct gl_installed *installed,
         gl_arena_release(&scratch);
         return gl_fail_memory(err, "the fabric");
     }
-    GL_FOR_EACH_NODE(node, installed)
-    for (unsigned number = 1; number <= node->facts.n_ports; number++)
-        node->ports[number].was_carrying = gl_may_carry(&node->ports[number]);
+    GL_FOR_EACH_NODE (node, installed)
+        for (unsigned number = 1; number <= node->facts.n_ports; number++)
+            node->ports[number].was_carrying =
+                gl_may_carry(&node->ports[number]);
     installed->n_nodes = merge_nodes(installed, survey, created, merged);
     installed->nodes = merged;
     for (size_t i = 0; i < n_old; i++)

@@ -132,8 +132,8 @@ void gl_count_doubts(struct gl_engine *engine)
     struct gl_attempt *attempt = &engine->attempt;
 
     attempt->n_doubts = 0;
-    GL_FOR_EACH_NODE(node, &engine->installed)
-    review_node(engine, node);
+    GL_FOR_EACH_NODE (node, &engine->installed)
+        review_node(engine, node);
     if (attempt->is_interrupted && !attempt->failed)
         gl_inform(&engine->notes,
                   "update: the fabric has changed, so the next sweep goes on");

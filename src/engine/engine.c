@@ -41,8 +41,8 @@ static void take_settings(struct gl_engine *engine, struct gl_survey *survey)
     const struct gl_site_qos *qos = &survey->settings.qos;
 
     if (!gl_same_qos(qos, &engine->settings.qos)) {
-        GL_FOR_EACH_NODE(node, &engine->installed)
-        node->has_wanted_lanes = false;
+        GL_FOR_EACH_NODE (node, &engine->installed)
+            node->has_wanted_lanes = false;
         engine->installed.version++;
     }
     engine->settings = survey->settings;

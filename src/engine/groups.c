@@ -158,14 +158,14 @@ static unsigned count_blocks_in_use(const struct gl_engine *engine)
 {
     unsigned count = gl_count_group_blocks(engine);
 
-    GL_FOR_EACH_SWITCH(node, &engine->installed)
-    for (size_t at =
-             gl_mft_block_at(node, node->n_mft_blocks, 0) * GL_MFT_BLOCK;
-         at > gl_mft_block_at(node, count, 0) * GL_MFT_BLOCK; at--)
-        if (node->mft[at - 1])
-            count =
-                (unsigned)((at - 1) / GL_MFT_BLOCK / gl_mft_positions(node)) +
-                1;
+    GL_FOR_EACH_SWITCH (node, &engine->installed)
+        for (size_t at =
+                 gl_mft_block_at(node, node->n_mft_blocks, 0) * GL_MFT_BLOCK;
+             at > gl_mft_block_at(node, count, 0) * GL_MFT_BLOCK; at--)
+            if (node->mft[at - 1])
+                count = (unsigned)((at - 1) / GL_MFT_BLOCK /
+                                   gl_mft_positions(node)) +
+                        1;
     return count;
 }
 
@@ -173,8 +173,7 @@ bool gl_prune_groups(struct gl_step *step)
 {
     unsigned n_in_use = UINT16_MAX;
 
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    {
+    GL_FOR_EACH_SWITCH (node, step->installed) {
         if (!gl_has_live_link(node)) {
             if (n_in_use == UINT16_MAX)
                 n_in_use = count_blocks_in_use(step->engine);
@@ -243,8 +242,7 @@ bool gl_write_groups(struct gl_step *step)
         visit_ports(step->installed, drawing.group, draw_port, &drawing);
     }
     step->batch->has_failed |= drawing.memory.failed;
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    {
+    GL_FOR_EACH_SWITCH (node, step->installed) {
         write_switch(step, node);
         node->wanted_mft = NULL;
     }
@@ -294,10 +292,10 @@ bool gl_engine_review_joins(struct gl_engine *engine)
 {
     if (engine->attempt.n_doubts)
         return false;
-    GL_FOR_EACH_SWITCH(node, &engine->installed)
-    if (node->n_mft_blocks &&
-        memchr(node->mft_known, GL_UNANSWERED,
-               gl_mft_block_at(node, node->n_mft_blocks, 0)))
-        engine->attempt.n_doubts++;
+    GL_FOR_EACH_SWITCH (node, &engine->installed)
+        if (node->n_mft_blocks &&
+            memchr(node->mft_known, GL_UNANSWERED,
+                   gl_mft_block_at(node, node->n_mft_blocks, 0)))
+            engine->attempt.n_doubts++;
     return engine->attempt.n_doubts;
 }

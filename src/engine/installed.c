@@ -25,9 +25,9 @@ struct gl_installed_node *gl_find_node(const struct gl_installed *installed,
 
 bool gl_is_in_service(const struct gl_installed_node *node)
 {
-    GL_FOR_EACH_CABLE(number, node)
-    if (gl_may_carry(&node->ports[number]))
-        return true;
+    GL_FOR_EACH_CABLE (number, node)
+        if (gl_may_carry(&node->ports[number]))
+            return true;
     return false;
 }
 
@@ -130,8 +130,8 @@ void gl_free_node(struct gl_installed *installed,
 
 void gl_installed_release(struct gl_installed *installed)
 {
-    GL_FOR_EACH_NODE(node, installed)
-    gl_free_node(installed, node);
+    GL_FOR_EACH_NODE (node, installed)
+        gl_free_node(installed, node);
     free(installed->nodes);
     free(installed->unanswered);
     gl_arena_release(&installed->survey_memory);
@@ -145,8 +145,7 @@ void gl_installed_release(struct gl_installed *installed)
 static void mark_reachable(struct gl_installed_node *node)
 {
     node->branch.in_tree = true;
-    GL_FOR_EACH_CABLE(number, node)
-    {
+    GL_FOR_EACH_CABLE (number, node) {
         struct gl_installed_node *peer = node->ports[number].peer;
 
         if (!peer->is_seen && !peer->branch.in_tree &&
@@ -160,20 +159,18 @@ void gl_drop_idle_parts(struct gl_installed *installed)
 {
     size_t n_kept = 0;
 
-    GL_FOR_EACH_NODE(node, installed)
-    if (node->is_seen)
-        mark_reachable(node);
-    GL_FOR_EACH_NODE(node, installed)
-    {
-        GL_FOR_EACH_CABLE(number, node)
-        if (!node->ports[number].peer->branch.in_tree)
-            node->ports[number].peer = NULL;
+    GL_FOR_EACH_NODE (node, installed)
+        if (node->is_seen)
+            mark_reachable(node);
+    GL_FOR_EACH_NODE (node, installed) {
+        GL_FOR_EACH_CABLE (number, node)
+            if (!node->ports[number].peer->branch.in_tree)
+                node->ports[number].peer = NULL;
         if (node->tree_port != GL_NO_PORT &&
             !gl_may_carry(&node->ports[node->tree_port]))
             node->tree_port = GL_NO_PORT;
     }
-    GL_FOR_EACH_NODE(node, installed)
-    {
+    GL_FOR_EACH_NODE (node, installed) {
         if (node->branch.in_tree) {
             node->branch.in_tree = false;
             installed->nodes[n_kept++] = node;
@@ -187,8 +184,7 @@ void gl_drop_idle_parts(struct gl_installed *installed)
 
 void gl_forgive_failures(struct gl_installed *installed)
 {
-    GL_FOR_EACH_NODE(node, installed)
-    {
+    GL_FOR_EACH_NODE (node, installed) {
         bool had_any = node->is_silent;
 
         node->is_silent = false;
@@ -279,8 +275,8 @@ static bool size_node(struct gl_installed *installed,
 bool gl_size_tables(struct gl_installed *installed, unsigned n_group_blocks,
                     struct gl_error *err)
 {
-    GL_FOR_EACH_NODE(node, installed)
-    if (!size_node(installed, node, n_group_blocks))
-        return gl_fail_memory(err, "the switches' tables");
+    GL_FOR_EACH_NODE (node, installed)
+        if (!size_node(installed, node, n_group_blocks))
+            return gl_fail_memory(err, "the switches' tables");
     return true;
 }

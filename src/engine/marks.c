@@ -38,8 +38,7 @@ static gl_sl2vl mark_at(const struct gl_installed_node *node, unsigned port)
 
 bool gl_read_marks(struct gl_step *step)
 {
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    {
+    GL_FOR_EACH_SWITCH (node, step->installed) {
         if (!can_mark(node) || !node->first_top)
             continue;
 
@@ -73,8 +72,7 @@ static uint32_t find_foreign_marks(const struct gl_engine *engine,
 {
     uint32_t count = 0;
 
-    GL_FOR_EACH_SWITCH(node, &engine->installed)
-    {
+    GL_FOR_EACH_SWITCH (node, &engine->installed) {
         if (!can_mark(node) || !mark_at(node, 1))
             continue;
         for (unsigned port = 0; port <= node->facts.n_ports; port++) {
@@ -209,8 +207,8 @@ bool gl_write_marks(struct gl_step *step)
 
     if (step->engine->attempt.failed)
         return false;
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    if (can_mark(node) && (drained.count || mark_at(node, 1)))
-        mark_switch(step, node, drained);
+    GL_FOR_EACH_SWITCH (node, step->installed)
+        if (can_mark(node) && (drained.count || mark_at(node, 1)))
+            mark_switch(step, node, drained);
     return false;
 }

@@ -147,9 +147,9 @@ gl_carries_between_switches(const struct gl_installed_node *node,
 /* Whether data can pass between it and another switch. */
 static inline bool gl_has_live_link(const struct gl_installed_node *node)
 {
-    GL_FOR_EACH_CABLE(number, node)
-    if (gl_carries_between_switches(node, number))
-        return true;
+    GL_FOR_EACH_CABLE (number, node)
+        if (gl_carries_between_switches(node, number))
+            return true;
     return false;
 }
 

@@ -17,23 +17,23 @@ static void set_state(struct gl_step *step,
 /* The manager would give ports their VLs only after the tables. */
 bool gl_raise_vls(struct gl_step *step)
 {
-    GL_FOR_EACH_NODE(node, step->installed)
-    GL_FOR_EACH_CABLE(number, node)
-    {
-        const struct gl_installed_port *port = &node->ports[number];
+    GL_FOR_EACH_NODE (node, step->installed)
+        GL_FOR_EACH_CABLE (number, node) {
+            const struct gl_installed_port *port = &node->ports[number];
 
-        if (port->facts.vls < port->facts.planned_vls && !port->n_missed)
-            set_state(step, node, number, 0, port->facts.planned_vls);
-    }
+            if (port->facts.vls < port->facts.planned_vls && !port->n_missed)
+                set_state(step, node, number, 0, port->facts.planned_vls);
+        }
     return false;
 }
 
 /* A switch drops all LIDs above its top. */
 bool gl_set_lft_tops(struct gl_step *step)
 {
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    if (node->facts.lft_top < step->installed->lft_top)
-        gl_want(step, node, GL_ATTR_LFT_TOP, 0, 0, &step->installed->lft_top);
+    GL_FOR_EACH_SWITCH (node, step->installed)
+        if (node->facts.lft_top < step->installed->lft_top)
+            gl_want(step, node, GL_ATTR_LFT_TOP, 0, 0,
+                    &step->installed->lft_top);
     return false;
 }
 
@@ -61,8 +61,7 @@ static void prime_block(struct gl_step *step,
  * top comes first, to be the witness of a reboot. */
 bool gl_prime_new_switches(struct gl_step *step)
 {
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    {
+    GL_FOR_EACH_SWITCH (node, step->installed) {
         if (gl_is_in_service(node) ||
             node->facts.lft_top < step->installed->lft_top)
             continue;
@@ -124,13 +123,14 @@ bool gl_hold_unready_links(struct gl_step *step)
 {
     bool is_running = false, holds = false;
 
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    is_running = is_running || gl_has_live_link(node);
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    GL_FOR_EACH_CABLE(number, node)
-    if (gl_is_new_link(node, number))
-        holds |= hold(step->installed, &node->ports[number],
-                      find_lack(step->engine, node, number, is_running));
+    GL_FOR_EACH_SWITCH (node, step->installed)
+        is_running = is_running || gl_has_live_link(node);
+    GL_FOR_EACH_SWITCH (node, step->installed)
+        GL_FOR_EACH_CABLE (number, node)
+            if (gl_is_new_link(node, number))
+                holds |=
+                    hold(step->installed, &node->ports[number],
+                         find_lack(step->engine, node, number, is_running));
     return holds;
 }
 
@@ -209,11 +209,11 @@ static bool clear_unsafe_entries(struct gl_step *step,
 static void call_witness(struct gl_step *step,
                          const struct gl_installed_node *node)
 {
-    GL_FOR_EACH_CABLE(number, node)
-    if (gl_is_active(&node->ports[number])) {
-        gl_want(step, node, GL_ATTR_PORT, number, 0, NULL);
-        return;
-    }
+    GL_FOR_EACH_CABLE (number, node)
+        if (gl_is_active(&node->ports[number])) {
+            gl_want(step, node, GL_ATTR_PORT, number, 0, NULL);
+            return;
+        }
     gl_want(step, node, GL_ATTR_LFT_TOP, 0, 0, NULL);
 }
 
@@ -222,19 +222,18 @@ static bool raise_states(struct gl_step *step, enum gl_port_state state)
 {
     bool has_any = false;
 
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    GL_FOR_EACH_CABLE(number, node)
-    {
-        const struct gl_installed_port *port = &node->ports[number];
-        bool takes_vls = state == GL_STATE_ARMED && !port->refuses_vls;
+    GL_FOR_EACH_SWITCH (node, step->installed)
+        GL_FOR_EACH_CABLE (number, node) {
+            const struct gl_installed_port *port = &node->ports[number];
+            bool takes_vls = state == GL_STATE_ARMED && !port->refuses_vls;
 
-        if (!gl_is_new_link(node, number))
-            continue;
-        has_any = true;
-        if (port->facts.state < state)
-            set_state(step, node, number, state,
-                      takes_vls ? port->facts.planned_vls : 0);
-    }
+            if (!gl_is_new_link(node, number))
+                continue;
+            has_any = true;
+            if (port->facts.state < state)
+                set_state(step, node, number, state,
+                          takes_vls ? port->facts.planned_vls : 0);
+        }
     return has_any;
 }
 
@@ -242,17 +241,16 @@ static bool call_witnesses(struct gl_step *step)
 {
     bool holds = false;
 
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    {
+    GL_FOR_EACH_SWITCH (node, step->installed) {
         size_t count = step->batch->count;
 
         if (!node->needs_witness)
             continue;
         call_witness(step, node);
-        GL_FOR_EACH_CABLE(number, node)
-        if (step->batch->count == count && gl_is_new_link(node, number))
-            holds |=
-                hold(step->installed, &node->ports[number], "tell its state");
+        GL_FOR_EACH_CABLE (number, node)
+            if (step->batch->count == count && gl_is_new_link(node, number))
+                holds |= hold(step->installed, &node->ports[number],
+                              "tell its state");
     }
     return holds;
 }
@@ -283,17 +281,17 @@ bool gl_activate_links(struct gl_step *step)
  */
 bool gl_fence(struct gl_step *step)
 {
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    for (unsigned number = 1; number <= node->facts.n_ports; number++) {
-        const struct gl_installed_port *port = &node->ports[number];
+    GL_FOR_EACH_SWITCH (node, step->installed)
+        for (unsigned number = 1; number <= node->facts.n_ports; number++) {
+            const struct gl_installed_port *port = &node->ports[number];
 
-        if (gl_is_unexplained(port)
-                ? port->n_missed >= GL_MISSES_TO_GIVE_UP &&
-                      port->facts.state != GL_STATE_UNKNOWN
-                : gl_carries_between_switches(node, number) &&
-                      (gl_is_given_up(node) || gl_is_given_up(port->peer)))
-            set_state(step, node, number, GL_STATE_DOWN, 0);
-    }
+            if (gl_is_unexplained(port)
+                    ? port->n_missed >= GL_MISSES_TO_GIVE_UP &&
+                          port->facts.state != GL_STATE_UNKNOWN
+                    : gl_carries_between_switches(node, number) &&
+                          (gl_is_given_up(node) || gl_is_given_up(port->peer)))
+                set_state(step, node, number, GL_STATE_DOWN, 0);
+        }
     return false;
 }
 
@@ -301,8 +299,7 @@ bool gl_fence(struct gl_step *step)
 static bool turns_like_port0(const struct gl_installed_node *node,
                              unsigned number)
 {
-    GL_FOR_EACH_CABLE(out, node)
-    {
+    GL_FOR_EACH_CABLE (out, node) {
         size_t own = gl_turn_at(node, 0, out),
                turn = gl_turn_at(node, number, out);
 
@@ -315,12 +312,37 @@ static bool turns_like_port0(const struct gl_installed_node *node,
     return true;
 }
 
+static bool has_its_turns(const struct gl_engine *engine,
+                          const struct gl_installed_node *node, unsigned number)
+{
+    return engine->attempt.phase == GL_PHASE_DONE &&
+           (engine->desired->one_layer ||
+            gl_port_has_turns(&engine->cache->lanes, node, number));
+}
+
+static bool needs_no_vls(struct gl_engine *engine)
+{
+    const struct gl_cache *cache = engine->cache;
+    struct gl_present present = {0};
+    struct gl_error ignored;
+    bool is_safe = false;
+
+    GL_FOR_EACH_SWITCH (node, &engine->installed)
+        if (node->blocks_proof || !node->n_lft_blocks)
+            return false;
+    if (cache->one_vl_known_at == engine->installed.routes_version)
+        return cache->is_safe_on_one_vl;
+    if (gl_present_open(&present, engine, GL_LINKS_THAT_CARRY, &ignored))
+        gl_is_safe_on_one_vl(&present, &is_safe, &ignored);
+    gl_present_close(&present);
+    return is_safe;
+}
+
 bool gl_engine_releases(struct gl_engine *engine, uint64_t guid,
                         unsigned number)
 {
     const struct gl_installed_node *node =
         gl_find_node(&engine->installed, guid);
-    const struct gl_cache *cache = engine->cache;
 
     if (!node || number > node->facts.n_ports)
         return false;
@@ -333,7 +355,6 @@ bool gl_engine_releases(struct gl_engine *engine, uint64_t guid,
     if (gl_is_active(port) || gl_is_switch(port->peer))
         return gl_is_active(port);
     return !engine->attempt.is_interrupted &&
-           ((cache->one_vl_known_at == engine->installed.routes_version &&
-             cache->is_safe_on_one_vl) ||
-            turns_like_port0(node, number));
+           (has_its_turns(engine, node, number) ||
+            turns_like_port0(node, number) || needs_no_vls(engine));
 }

@@ -47,8 +47,7 @@ static void add_switch(struct gl_fabric_spec *spec,
     spec->switches[spec->n_switches++] =
         (struct gl_switch_spec){guid, node->facts.n_ports};
     add_end(spec, node, 0, node, &node->ports[0].facts);
-    GL_FOR_EACH_CABLE(number, node)
-    {
+    GL_FOR_EACH_CABLE (number, node) {
         const struct gl_installed_port *port = &node->ports[number];
         const struct gl_port_facts *far = &gl_far_end(port)->facts;
 
@@ -70,8 +69,7 @@ struct gl_fabric *gl_installed_fabric(const struct gl_installed *installed,
     struct gl_fabric *fabric = NULL;
     size_t n_ports = 0, n_switches = 0;
 
-    GL_FOR_EACH_SWITCH(node, installed)
-    {
+    GL_FOR_EACH_SWITCH (node, installed) {
         n_ports += node->facts.n_ports + 1U;
         n_switches++;
     }
@@ -85,10 +83,10 @@ struct gl_fabric *gl_installed_fabric(const struct gl_installed *installed,
     if (scratch.failed) {
         gl_fail_memory(err, "the fabric");
     } else {
-        GL_FOR_EACH_SWITCH(node, installed)
-        if (links != GL_LINKS_TO_ROUTE || node->is_seen ||
-            !gl_is_given_up(node))
-            add_switch(&spec, node, links);
+        GL_FOR_EACH_SWITCH (node, installed)
+            if (links != GL_LINKS_TO_ROUTE || node->is_seen ||
+                !gl_is_given_up(node))
+                add_switch(&spec, node, links);
         fabric = gl_fabric_create(&spec, err);
     }
     gl_arena_release(&scratch);
@@ -519,11 +517,12 @@ bool gl_require_turns(struct gl_step *step)
     gl_read_live_turns(step);
     if (step->batch->count || step->batch->has_failed)
         return false;
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    GL_FOR_EACH_CABLE(out, node)
-    for (unsigned in = 0; in <= node->facts.n_ports; in++)
-        node->blocks_proof |=
-            gl_is_live_turn(node, in, out) && gl_maps_sls(node, out) &&
-            node->sl2vl_known[gl_turn_at(node, in, out)] != GL_CONFIRMED;
+    GL_FOR_EACH_SWITCH (node, step->installed)
+        GL_FOR_EACH_CABLE (out, node)
+            for (unsigned in = 0; in <= node->facts.n_ports; in++)
+                node->blocks_proof |=
+                    gl_is_live_turn(node, in, out) && gl_maps_sls(node, out) &&
+                    node->sl2vl_known[gl_turn_at(node, in, out)] !=
+                        GL_CONFIRMED;
     return true;
 }

@@ -14,8 +14,7 @@ static bool has_unknown_tables(const struct gl_installed_node *node)
 /* A switch that is out of service gets its tables without a look at the old. */
 bool gl_read_back(struct gl_step *step)
 {
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    {
+    GL_FOR_EACH_SWITCH (node, step->installed) {
         if (!has_unknown_tables(node) || !gl_is_in_service(node))
             continue;
         for (unsigned block = 0; block < node->n_lft_blocks; block++)
@@ -55,8 +54,7 @@ bool gl_require_knowledge(struct gl_step *step)
 {
     bool is_hidden = false;
 
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    {
+    GL_FOR_EACH_SWITCH (node, step->installed) {
         node->blocks_proof |= has_unknown_tables(node);
         node->blocks_proof &= gl_has_live_link(node);
         is_hidden |= node->blocks_proof;
@@ -71,17 +69,16 @@ bool gl_require_knowledge(struct gl_step *step)
  * when it gets an ordinary block. */
 bool gl_end_adaptive_routing(struct gl_step *step)
 {
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    if (node->may_route_adaptively && node->lft_known[0] == GL_CONFIRMED)
-        gl_want(step, node, GL_ATTR_LFT, 0, 0, node->lft);
+    GL_FOR_EACH_SWITCH (node, step->installed)
+        if (node->may_route_adaptively && node->lft_known[0] == GL_CONFIRMED)
+            gl_want(step, node, GL_ATTR_LFT, 0, 0, node->lft);
     return false;
 }
 
 /* Above a switch's old top, blocks hold whatever was left there. */
 bool gl_fill_blank_blocks(struct gl_step *step)
 {
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    {
+    GL_FOR_EACH_SWITCH (node, step->installed) {
         const uint8_t *known = node->lft_known;
 
         for (unsigned block = 0;

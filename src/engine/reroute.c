@@ -22,20 +22,19 @@ static unsigned count_vls(struct gl_engine *engine)
 {
     unsigned fewest = UINT_MAX, most_of_hosts = 1, n_unhealthy = 0;
 
-    GL_FOR_EACH_SWITCH(node, &engine->installed)
-    GL_FOR_EACH_CABLE(number, node)
-    {
-        const struct gl_installed_port *port = &node->ports[number];
-        unsigned vls = gl_ignores_in_port(node) ? 1 : usable_vls(port);
+    GL_FOR_EACH_SWITCH (node, &engine->installed)
+        GL_FOR_EACH_CABLE (number, node) {
+            const struct gl_installed_port *port = &node->ports[number];
+            unsigned vls = gl_ignores_in_port(node) ? 1 : usable_vls(port);
 
-        n_unhealthy += port->facts.is_unhealthy && port->peer != node &&
-                       gl_joins_switches(node, number);
-        if (!gl_joins_switches(node, number))
-            most_of_hosts = GL_MAX(most_of_hosts, vls);
-        else if (gl_has_link(node, number, GL_LINKS_TO_ROUTE) &&
-                 port->facts.planned_vls)
-            fewest = GL_MIN(fewest, vls);
-    }
+            n_unhealthy += port->facts.is_unhealthy && port->peer != node &&
+                           gl_joins_switches(node, number);
+            if (!gl_joins_switches(node, number))
+                most_of_hosts = GL_MAX(most_of_hosts, vls);
+            else if (gl_has_link(node, number, GL_LINKS_TO_ROUTE) &&
+                     port->facts.planned_vls)
+                fewest = GL_MIN(fewest, vls);
+        }
     engine->attempt.unhealthy_links = n_unhealthy / 2;
     return fewest == UINT_MAX ? most_of_hosts : GL_MAX(fewest, 1);
 }
@@ -121,9 +120,9 @@ void gl_adopt(struct gl_engine *engine, struct gl_desired *desired)
         keeps_lanes(old, desired) &&
         !memcmp(had.weights, cache->lanes.weights, sizeof(had.weights));
 
-    GL_FOR_EACH_NODE(node, &engine->installed)
-    node->has_wanted_lanes =
-        node->has_wanted_lanes && keeps && keeps_turns_at(old, desired, node);
+    GL_FOR_EACH_NODE (node, &engine->installed)
+        node->has_wanted_lanes = node->has_wanted_lanes && keeps &&
+                                 keeps_turns_at(old, desired, node);
     engine->desired = desired;
     engine->host->publish(engine->host->context, desired);
     engine->attempt.unchanged = desired == engine->before;

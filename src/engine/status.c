@@ -73,16 +73,17 @@ static json_t *describe_audit(const struct gl_engine *engine)
     json_t *switches = json_array();
     bool ok = true;
 
-    GL_FOR_EACH_SWITCH(node, &engine->installed)
-    ok = ok &&
-         !json_array_append_new(
-             switches,
-             json_pack(
-                 "{so so so}", "guid", gl_json_guid(node->facts.guid),
-                 "description", gl_json_text(node->facts.description), "time",
-                 node->audited_at > 0
-                     ? json_integer((json_int_t)(node->audited_at + offset))
-                     : json_null()));
+    GL_FOR_EACH_SWITCH (node, &engine->installed)
+        ok = ok &&
+             !json_array_append_new(
+                 switches,
+                 json_pack(
+                     "{so so so}", "guid", gl_json_guid(node->facts.guid),
+                     "description", gl_json_text(node->facts.description),
+                     "time",
+                     node->audited_at > 0
+                         ? json_integer((json_int_t)(node->audited_at + offset))
+                         : json_null()));
     if (!ok) {
         json_decref(switches);
         return NULL;

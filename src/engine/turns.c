@@ -87,8 +87,8 @@ static void test_bulk(const struct pass *pass)
 
     if (!memchr(node->sl2vl_known, GL_ASSUMED, gl_count_turns(node)))
         return;
-    GL_FOR_EACH_CABLE(out, node)
-    is_open |= node->ports[out].tests_bulk && test_bulk_at(pass, out);
+    GL_FOR_EACH_CABLE (out, node)
+        is_open |= node->ports[out].tests_bulk && test_bulk_at(pass, out);
     for (size_t turn = 0; !is_open && turn < gl_count_turns(node); turn++)
         if (node->sl2vl_known[turn] == GL_ASSUMED)
             node->sl2vl_known[turn] = GL_CONFIRMED;
@@ -99,8 +99,7 @@ static void take_samples(const struct pass *pass)
 {
     struct gl_installed_node *node = pass->node;
 
-    GL_FOR_EACH_CABLE(out, node)
-    {
+    GL_FOR_EACH_CABLE (out, node) {
         size_t sample = gl_turn_at(node, 0, out),
                count = pass->step->batch->count;
         struct gl_port_lanes at = gl_lanes_at(pass->lanes, node, out);
@@ -126,8 +125,7 @@ struct vote {
 
 static void take_votes(const struct gl_port_lanes *at, struct vote *vote)
 {
-    GL_FOR_EACH_CABLE(in, at->node)
-    {
+    GL_FOR_EACH_CABLE (in, at->node) {
         gl_sl2vl table = gl_wanted_sl2vl(at, in);
 
         if (!vote->lead)
@@ -179,14 +177,12 @@ static void write_whole_switch(const struct pass *pass)
          (pass->step->engine->settings.keeps_port0_sl2vl ||
           node->ports->facts.vls < pass->lanes->desired->options.vls)))
         return;
-    GL_FOR_EACH_CABLE(out, node)
-    {
+    GL_FOR_EACH_CABLE (out, node) {
         struct gl_port_lanes at = gl_lanes_at(pass->lanes, node, out);
 
         take_votes(&at, &vote);
     }
-    GL_FOR_EACH_CABLE(out, node)
-    {
+    GL_FOR_EACH_CABLE (out, node) {
         struct gl_port_lanes at = gl_lanes_at(pass->lanes, node, out);
         long more = gain_from(pass, &at, vote.table);
 
@@ -201,8 +197,7 @@ static void write_whole_switch(const struct pass *pass)
 
 static void write_whole_ports(const struct pass *pass)
 {
-    GL_FOR_EACH_CABLE(out, pass->node)
-    {
+    GL_FOR_EACH_CABLE (out, pass->node) {
         struct gl_port_lanes at = gl_lanes_at(pass->lanes, pass->node, out);
         struct vote vote = {0};
 
@@ -217,8 +212,7 @@ static void write_whole_ports(const struct pass *pass)
 
 static void write_single_turns(const struct pass *pass)
 {
-    GL_FOR_EACH_CABLE(out, pass->node)
-    {
+    GL_FOR_EACH_CABLE (out, pass->node) {
         struct gl_port_lanes at = gl_lanes_at(pass->lanes, pass->node, out);
 
         for (unsigned in = 0; in < gl_count_in_ports(pass->node); in++)
@@ -235,20 +229,21 @@ static void test_in_port(const struct pass *pass)
 
     if (node->in_port_passes >= 2 || gl_ignores_in_port(node))
         return;
-    GL_FOR_EACH_CABLE(out, node)
-    for (unsigned in = 1; in < gl_count_in_ports(node); in++) {
-        size_t own = gl_turn_at(node, 0, out), turn = gl_turn_at(node, in, out);
+    GL_FOR_EACH_CABLE (out, node)
+        for (unsigned in = 1; in < gl_count_in_ports(node); in++) {
+            size_t own = gl_turn_at(node, 0, out),
+                   turn = gl_turn_at(node, in, out);
 
-        if (node->sl2vl_known[own] == GL_CONFIRMED &&
-            node->sl2vl_known[turn] == GL_CONFIRMED &&
-            node->sl2vl[own] != node->sl2vl[turn] &&
-            (in == out ? gl_is_mark(node->sl2vl[turn])
-                       : gl_is_turn(node, in, out))) {
-            read_turn(pass, 0, out);
-            read_turn(pass, in, out);
-            return;
+            if (node->sl2vl_known[own] == GL_CONFIRMED &&
+                node->sl2vl_known[turn] == GL_CONFIRMED &&
+                node->sl2vl[own] != node->sl2vl[turn] &&
+                (in == out ? gl_is_mark(node->sl2vl[turn])
+                           : gl_is_turn(node, in, out))) {
+                read_turn(pass, 0, out);
+                read_turn(pass, in, out);
+                return;
+            }
         }
-    }
 }
 
 static void write_node(const struct pass *pass)
@@ -263,8 +258,7 @@ static void write_node(const struct pass *pass)
 
     for (size_t i = 0; i < GL_COUNT(in_turn) && batch->count == count; i++)
         in_turn[i](pass);
-    GL_FOR_EACH_CABLE(out, node)
-    {
+    GL_FOR_EACH_CABLE (out, node) {
         struct gl_port_lanes at = gl_lanes_at(pass->lanes, node, out);
 
         gl_write_arbitration(pass->step, &at, may_write(pass, 0, out),
@@ -278,10 +272,10 @@ static void write_node(const struct pass *pass)
 
 static void write_turns(struct gl_step *step, bool may_touch_live)
 {
-    GL_FOR_EACH_NODE(node, step->installed)
-    if (!node->has_wanted_lanes && step->batch->count < FULL_BATCH)
-        write_node(&(struct pass){step, &step->engine->cache->lanes, node,
-                                  may_touch_live});
+    GL_FOR_EACH_NODE (node, step->installed)
+        if (!node->has_wanted_lanes && step->batch->count < FULL_BATCH)
+            write_node(&(struct pass){step, &step->engine->cache->lanes, node,
+                                      may_touch_live});
 }
 
 bool gl_write_idle_turns(struct gl_step *step)
@@ -305,23 +299,22 @@ bool gl_write_all_turns(struct gl_step *step)
 
 void gl_read_live_turns(struct gl_step *step)
 {
-    GL_FOR_EACH_SWITCH(node, step->installed)
-    {
+    GL_FOR_EACH_SWITCH (node, step->installed) {
         if (!gl_maps_sls(node, 0) || step->batch->count >= FULL_BATCH)
             continue;
-        GL_FOR_EACH_CABLE(out, node)
-        for (unsigned in = 0; in <= node->facts.n_ports; in++)
-            if (node->sl2vl_known[gl_turn_at(node, in, out)] != GL_CONFIRMED &&
-                gl_is_live_turn(node, in, out))
-                gl_want(step, node, GL_ATTR_SL2VL, out, in, NULL);
+        GL_FOR_EACH_CABLE (out, node)
+            for (unsigned in = 0; in <= node->facts.n_ports; in++)
+                if (node->sl2vl_known[gl_turn_at(node, in, out)] !=
+                        GL_CONFIRMED &&
+                    gl_is_live_turn(node, in, out))
+                    gl_want(step, node, GL_ATTR_SL2VL, out, in, NULL);
     }
 }
 
 static bool has_wrong_live_turn(const struct gl_lanes *lanes,
                                 const struct gl_installed_node *node)
 {
-    GL_FOR_EACH_CABLE(out, node)
-    {
+    GL_FOR_EACH_CABLE (out, node) {
         struct gl_port_lanes at = gl_lanes_at(lanes, node, out);
 
         for (unsigned in = 0; in <= node->facts.n_ports; in++)
@@ -337,8 +330,7 @@ unsigned gl_find_wrong_turns(const struct gl_engine *engine,
 {
     unsigned count = 0;
 
-    GL_FOR_EACH_SWITCH(node, &engine->installed)
-    {
+    GL_FOR_EACH_SWITCH (node, &engine->installed) {
         if (count == 2 ||
             (node->has_wanted_lanes && lanes == &engine->cache->lanes) ||
             gl_is_given_up(node) || !has_wrong_live_turn(lanes, node))
@@ -359,8 +351,7 @@ bool gl_port_has_turns(const struct gl_lanes *lanes,
             return false;
 
     /* Of two new ports, the one that packets would leave by is to blame. */
-    GL_FOR_EACH_CABLE(out, node)
-    {
+    GL_FOR_EACH_CABLE (out, node) {
         struct gl_port_lanes at = gl_lanes_at(lanes, node, out);
 
         if (gl_carries_between_switches(node, out) &&

@@ -62,8 +62,7 @@ static void copy_mft(const struct gl_installed_node *node,
 void gl_copy_all_tables(struct gl_plugin *plugin)
 {
     gl_copy_forwarding_tables(plugin);
-    GL_FOR_EACH_NODE(node, &plugin->engine->installed)
-    {
+    GL_FOR_EACH_NODE (node, &plugin->engine->installed) {
         osm_node_t *copy = osm_get_node_by_guid(&plugin->osm->subn,
                                                 cl_hton64(node->facts.guid));
 

@@ -43,8 +43,7 @@ static unsigned review_groups(struct gl_plugin *plugin,
 {
     unsigned waiting = 0;
 
-    GL_FOR_EACH_GROUP(group, box)
-    {
+    GL_FOR_EACH_GROUP (group, box) {
         unsigned sl = gl_sl_of_group(group);
 
         if (gl_has_room_for_group(plugin->published, sl))

@@ -146,21 +146,22 @@ struct gl_members gl_list_members(const osm_mgrp_box_t *box, uint16_t sls,
 {
     size_t room = 0;
 
-    GL_FOR_EACH_GROUP(group, box)
-    room += cl_qmap_count(&group->mcm_port_tbl);
+    GL_FOR_EACH_GROUP (group, box)
+        room += cl_qmap_count(&group->mcm_port_tbl);
 
     struct gl_part *parts = GL_NEW(memory, room, struct gl_part);
     struct gl_members members = {box->mlid, {parts, 0}};
 
-    GL_FOR_EACH_GROUP(group, box)
-    GL_FOR_EACH_IN_MAP (osm_mcm_port_t, member, &group->mcm_port_tbl) {
-        const osm_physp_t *port = member->port->p_physp;
-        const osm_physp_t *at = port->p_node->sw ? port : port->p_remote_physp;
+    GL_FOR_EACH_GROUP (group, box)
+        GL_FOR_EACH_IN_MAP (osm_mcm_port_t, member, &group->mcm_port_tbl) {
+            const osm_physp_t *port = member->port->p_physp;
+            const osm_physp_t *at =
+                port->p_node->sw ? port : port->p_remote_physp;
 
-        if (parts && at && sls >> gl_sl_of_group(group) & 1)
-            parts[members.ports.count++] =
-                (struct gl_part){gl_node_guid(at->p_node), at->port_num};
-    }
+            if (parts && at && sls >> gl_sl_of_group(group) & 1)
+                parts[members.ports.count++] =
+                    (struct gl_part){gl_node_guid(at->p_node), at->port_num};
+        }
     return members;
 }
 
@@ -175,9 +176,9 @@ static void read_groups(const osm_subn_t *subn, struct gl_survey *survey)
 
         if (!box || !cl_qlist_count(&box->mgrp_list))
             continue;
-        GL_FOR_EACH_GROUP(group, box)
-        survey->settings.multicast_sls |=
-            (uint16_t)(1U << gl_sl_of_group(group));
+        GL_FOR_EACH_GROUP (group, box)
+            survey->settings.multicast_sls |=
+                (uint16_t)(1U << gl_sl_of_group(group));
         if (survey->groups)
             survey->groups[survey->n_groups++] =
                 gl_list_members(box, UINT16_MAX, memory);

@@ -15,7 +15,7 @@ MAY_INCLUDE = {
     "measure": {"base", "model", "verify"},
     "io": {"base", "model", "zlib"},
     "state": {"base", "model", "route", "Jansson"},
-    "engine": CORE | {"state"},
+    "engine": CORE | {"measure", "state", "Jansson"},
     "opensm": CORE | {"engine", "measure", "state", "OpenSM"},
     "cli": CORE | {"engine", "measure", "io", "state", "Graphviz", "Jansson", "rdma-core"},
     "commands": CORE | {"engine", "measure", "io", "state", "cli", "Jansson"},
@@ -64,7 +64,7 @@ class Includes(ProjectTest):
         folders = {path: path.relative_to(SOURCE).parts[1]
                    for pattern in ("src/**/*.[ch]", "include/*/*.h", "test/support/*.[ch]")
                    for path in SOURCE.glob(pattern)}
-        self.assertEqual(set(folders.values()) | {"engine"}, set(MAY_INCLUDE))
+        self.assertEqual(set(folders.values()), set(MAY_INCLUDE))
         broken = {str(path.relative_to(SOURCE)): found for path, folder in folders.items()
                   if (found := violations(folder, path.read_text(encoding="utf-8")))}
         self.assertEqual(broken, {})

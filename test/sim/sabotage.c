@@ -20,9 +20,7 @@ static struct {
     _Atomic int64_t unhealthy_switch;
     _Atomic int64_t vls_are_stuck;
     _Atomic int64_t multicast_on_sl0_only;
-    _Atomic int64_t switches_set_all_ports; /* With 2, they only say so. */
     _Atomic int64_t routing_meets_error; /* So OpenSM skips its next event. */
-    _Atomic int64_t sl2vl_requests; /* Not an order: counts those to set. */
 } none, *orders = &none;
 
 __attribute__((constructor)) static void read_orders(void)
@@ -124,44 +122,18 @@ WRAP(int, osm_qos_parse_policy_file, osm_subn_t *subn)
     return real_osm_qos_parse_policy_file(subn);
 }
 
-WRAP(int, osm_link_mgr_process, osm_sm_t *sm, uint8_t state)
-{
-    return orders->vls_are_stuck ? 0 : real_osm_link_mgr_process(sm, state);
-}
-
-/* This is called for every port before its tables are sent. */
-WRAP(uint8_t, osm_physp_calc_link_op_vls, osm_log_t *log,
-     const osm_subn_t *subn, const osm_physp_t *port, uint8_t current)
-{
-    if (orders->switches_set_all_ports && port->p_node->sw)
-        port->p_node->sw->switch_info.life_state |= 1;
-    return real_osm_physp_calc_link_op_vls(log, subn, port, current);
-}
-
-/* ibsim cannot set the SL2VL tables of many ports at once, so this does. */
 WRAP(ib_api_status_t, osm_req_set, osm_sm_t *sm, const osm_dr_path_t *path,
      const uint8_t *payload, size_t size, ib_net16_t attribute,
      ib_net32_t modifier, boolean_t find_key, ib_net64_t key, uint32_t timeout,
      cl_disp_msgid_t on_error, const osm_madw_context_t *context)
 {
-    bool is_sl2vl = attribute == IB_MAD_ATTR_SLVL_TABLE;
-    uint32_t bits = cl_ntoh32(modifier);
-    ib_api_status_t status = IB_SUCCESS;
+    ib_port_info_t info;
 
-    orders->sl2vl_requests += is_sl2vl;
-    if (!is_sl2vl || !(bits & GL_ALL_IN_PORTS) ||
-        orders->switches_set_all_ports != 1)
-        return real_osm_req_set(sm, path, payload, size, attribute, modifier,
-                                find_key, key, timeout, on_error, context);
-
-    const osm_switch_t *sw =
-        osm_get_switch_by_guid(sm->p_subn, context->slvl_context.node_guid);
-
-    for (uint32_t out = 1; out < sw->num_ports; out++)
-        for (uint32_t in = 1; status == IB_SUCCESS && in < sw->num_ports; in++)
-            if (bits & GL_ALL_OUT_PORTS || out == (bits & 0xff))
-                status = real_osm_req_set(sm, path, payload, size, attribute,
-                                          cl_hton32(in << 8 | out), find_key,
-                                          key, timeout, on_error, context);
-    return status;
+    if (attribute == IB_MAD_ATTR_PORT_INFO && orders->vls_are_stuck) {
+        memcpy(&info, payload, sizeof(info));
+        ib_port_info_set_op_vls(&info, 0);
+        payload = (const uint8_t *)&info;
+    }
+    return real_osm_req_set(sm, path, payload, size, attribute, modifier,
+                            find_key, key, timeout, on_error, context);
 }

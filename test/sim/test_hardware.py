@@ -86,6 +86,21 @@ class Hardware(TapTest):
         self.assertEqual([has_bulk for _, has_bulk in counts], [True, False])
         self.assertLess(2 * counts[0][0], counts[1][0])
 
+    def test_switch_that_only_claims_to_take_bulk_packets_gets_each_table(self):
+        self.simulate("torus-5x5")
+        self.wire.patch(SWITCH_INFO, 11, 1, 1)
+        self.opensm = self.sim.start_opensm(PER_PAIR | {"max_op_vls": 3})
+        self.assert_verdict("deadlock-free")
+        self.assert_safe()
+
+    def test_turns_set_in_bulk_follow_a_switch_that_leaves_and_returns(self):
+        self.simulate("torus-5x5")
+        self.offer_bulk(SETS_MANY_TURNS)
+        self.opensm = self.sim.start_opensm({"max_op_vls": 2})
+        self.change('Unlink "S12"')
+        self.change('ReLink "S12"')
+        self.assert_safe_on_any_sl()
+
     def test_bulk_packet_spares_an_enhanced_port_0_with_fewer_vls(self):
         self.simulate("torus-5x5")
         self.offer_bulk(SETS_MANY_TURNS)
@@ -96,12 +111,14 @@ class Hardware(TapTest):
         self.assertEqual((len(covered), 0x20000C in covered), (24, False))
         self.assert_safe()
 
-    def test_chip_that_ignores_the_in_port_does_not_pass(self):
+    def test_chip_that_ignores_the_in_port_gets_routes_on_one_vl(self):
         self.simulate("torus-5x5")
         self.wire.play_sl2vl(IGNORES_IN_PORT)
         self.opensm = self.sim.start_opensm()
-        self.assertEqual(status_of(self.opensm)["verdict"], "unconfirmed")
+        self.assert_verdict("deadlock-free")
+        self.assertEqual(status_of(self.opensm)["vls"], 1)
         self.assertRegex(self.opensm.log(), "warning: .*SL2VL")
+        self.assert_safe_on_any_sl()
 
     def test_arbitration_that_serves_every_vl_is_left_alone(self):
         for weights, is_written in (("0:9,1:9,2:9,3:200", False), ("0:9,1:9,2:0,3:200", True)):

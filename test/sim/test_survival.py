@@ -18,10 +18,10 @@ from mad_client import LFT, NODE_INFO, PORT_INFO, SL2VL, SWITCH_INFO
 from readback import Readback, ask
 from simtest import PER_PAIR, SOURCE, SimTest, main, options, simulator, status_of, stock
 
-FOLDERS = ("base", "model", "shape", "route", "update", "check", "state", "opensm")
+FOLDERS = ("base", "model", "shape", "route", "update", "verify", "measure", "engine", "state", "opensm")
 ORDERS = ("allocations_until_failure", "verifications_to_fail", "writes_until_kill",
           "disk_is_full", "unhealthy_switch", "vls_are_stuck", "multicast_on_sl0_only",
-          "switches_set_all_ports", "routing_meets_error", "sl2vl_requests")
+          "routing_meets_error")
 SABOTAGE = SOURCE / "test/sim/sabotage.c"
 
 # Faults of the simulator's library and of OpenSM itself, which does not free the packets
@@ -321,27 +321,6 @@ class Memory(Sanitized):
                 self.assertEqual(status_of(self.opensm)["verdict"], "deadlock-free")
                 self.assert_safe()
                 self.opensm.stop()
-
-    def test_optimised_sl2vl_programming(self):
-        # 25 switches with 5 cabled ports and port 0, which the emulation leaves out, and 25 hosts.
-        for offered, sets_a_switch in ((1, 1 + 5), (0, 5 * 6), (2, 1 + 5 + 5 * 6)):
-            with self.subTest(offered=offered):
-                self.simulate("torus-5x5")
-                self.order(switches_set_all_ports=offered)
-                self.assert_silent(self.launch(PER_PAIR | {"max_op_vls": 3}), "confirm")
-                self.assert_safe()
-                self.assertEqual(self.orders[ORDERS.index("sl2vl_requests")], 25 * sets_a_switch + 25)
-                self.opensm.stop()
-
-    def test_optimised_programming_of_vls_by_turn(self):
-        self.simulate("torus-5x5")
-        self.order(switches_set_all_ports=1)
-        self.launch({"max_op_vls": 2})
-        self.assertLess(self.orders[ORDERS.index("sl2vl_requests")], 25 * 5 * 6)
-        self.change('Unlink "S12"')
-        self.change('ReLink "S12"')
-        self.assert_safe_on_any_sl()
-        self.opensm.stop()
 
     def test_group_that_cannot_fit_is_named_once_and_still_served(self):
         self.simulate("ring-7")

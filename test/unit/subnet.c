@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "engine/desired.h"
 #include "support/fabrics.h"
 
 static void count_changed_entries(struct subnet *subnet,
@@ -60,12 +61,11 @@ void subnet_sweep(struct subnet *subnet, struct gl_fabric *fabric)
                                    subnet->routing, subnet->site};
     struct gl_hops *hops = gl_hops_create(fabric, 1, &err);
     struct gl_shape *shape = gl_shape_find(fabric, hops, &err);
-    struct gl_routing *routing = gl_route(fabric, hops, shape, &subnet->options,
-                                          &previous, &subnet->report, &err);
+    struct gl_routing *routing =
+        gl_route_and_verify(fabric, hops, shape, &subnet->options, &previous,
+                            &subnet->report, &subnet->verdict, &err);
 
-    ck_assert_msg(routing, "%s", err.message);
-    ck_assert_msg(gl_verify(fabric, routing, 1, &subnet->verdict, &err),
-                  "plan %s: %s", subnet->report.plan, err.message);
+    ck_assert_msg(routing, "plan %s: %s", subnet->report.plan, err.message);
     count_changed_entries(subnet, fabric, routing);
     count_changed_sls(subnet, fabric, routing);
 
