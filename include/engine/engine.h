@@ -121,7 +121,7 @@ bool gl_engine_reconcile(struct gl_engine *engine, const struct gl_wire *wire);
 bool gl_engine_releases(struct gl_engine *engine, uint64_t guid, unsigned port);
 
 /* Learns from the answer to an SMP of the manager's own: a Set of LinearFDBTop
- * or of an MFT block. */
+ * or of an MFT block, or the activation of a host's link. */
 void gl_engine_overhear(struct gl_engine *engine, const struct gl_smp *smp);
 
 /* Names the ports for a group whose blocks the manager is about to send.  They

@@ -185,14 +185,26 @@ bool gl_engine_reconcile(struct gl_engine *engine, const struct gl_wire *wire)
     return true;
 }
 
+/* The proofs have covered a host since it was released. */
+static void overhear_activation(struct gl_installed_node *node, unsigned number)
+{
+    if (number > node->facts.n_ports || !node->ports[number].peer ||
+        gl_joins_switches(node, number))
+        return;
+    node->ports[number].facts.state = GL_STATE_ACTIVE;
+    gl_far_end(&node->ports[number])->facts.state = GL_STATE_ACTIVE;
+}
+
 void gl_engine_overhear(struct gl_engine *engine, const struct gl_smp *smp)
 {
     struct gl_installed_node *node =
         gl_find_node(&engine->installed, smp->guid);
 
-    if (!node || !gl_is_switch(node))
+    if (!node)
         return;
-    if (smp->attribute == GL_ATTR_LFT_TOP)
+    if (smp->attribute == GL_ATTR_PORT)
+        overhear_activation(node, smp->port);
+    else if (smp->attribute == GL_ATTR_LFT_TOP)
         node->facts.lft_top = smp->data.lft_top;
     else if (smp->index < node->n_mft_blocks &&
              smp->port < gl_mft_positions(node))

@@ -65,6 +65,21 @@ static void overhear_lft_tops(struct gl_plugin *plugin)
                                                 sw->switch_info.lin_top)});
 }
 
+static void overhear_activations(struct gl_plugin *plugin)
+{
+    GL_FOR_EACH_IN_MAP (osm_switch_t, sw, &plugin->osm->subn.sw_guid_tbl)
+        for (uint8_t number = 1; number < sw->num_ports; number++) {
+            const osm_physp_t *port = gl_cabled_port(sw->p_node, number);
+
+            if (port && osm_physp_get_port_state(port) == IB_LINK_ACTIVE)
+                gl_engine_overhear(
+                    plugin->engine,
+                    &(struct gl_smp){.guid = gl_node_guid(sw->p_node),
+                                     .attribute = GL_ATTR_PORT,
+                                     .port = number});
+        }
+}
+
 static void await_saved_sls(struct gl_plugin *plugin)
 {
     struct gl_error err;
@@ -152,6 +167,7 @@ static void after_sweep(struct gl_plugin *plugin)
     gl_date_path_sls(plugin);
     pthread_mutex_lock(&plugin->mutex);
     plugin->progress = GL_IDLE;
+    overhear_activations(plugin);
     gl_engine_review_joins(engine);
 
     const char *verdict = subn->subnet_initialization_error && !attempt->failed

@@ -97,7 +97,8 @@ class Readback:
         turns, waits = set(), set()
         for slid, dlid, sl in flows:
             assert sl is not None, f"the SA has no path between LIDs {slid} and {dlid}"
-            hops = [hop for hop in self.path(slid, dlid) if hop[2]]
+            # What a port sends to itself never leaves it.
+            hops = [hop for hop in self.path(slid, dlid) if hop[2] not in (0, hop[1])]
             turns.update((hop, onward, sl) for hop, onward in zip(hops, hops[1:] + [None]))
         for hop, onward, sl in turns:
             waits.add((self.lane(hop, sl), onward and self.lane(onward, sl)))

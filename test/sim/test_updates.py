@@ -171,7 +171,8 @@ class Interruptions(TapTest):
         self.change('Unlink "S21"')
         self.wire.take()
         self.change(f'Error "S21" 100 {SL2VL}', 'ReLink "S21"')
-        lost = [packet for packet in sets(self.wire.take(), SL2VL) if packet.node == guid]
+        lost = [packet for packet in self.wire.take()
+                if packet.kind in ("get", "set") and (packet.attribute, packet.node) == (SL2VL, guid)]
         self.assertIn(len(lost), range(1, 25))
 
 
