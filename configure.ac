@@ -24,7 +24,14 @@ GL_NEED_MODULE([RDMA], [libibnetdisc libibmad libibumad],
   [libibnetdisc-dev and libibmad-dev], [infiniband-diags-devel])
 GL_NEED_MODULE([JANSSON], [jansson], [libjansson-dev], [jansson-devel])
 GL_NEED_MODULE([ZLIB], [zlib], [zlib1g-dev], [zlib-devel])
-GL_NEED_MODULE([GRAPHVIZ], [libgvc], [libgraphviz-dev], [graphviz-devel])
+
+AC_ARG_WITH([graphviz], [AS_HELP_STRING([--without-graphviz],
+  [draw only trees and grids as SVG @<:@default: use Graphviz if found@:>@])])
+AS_IF([test -z "$with_graphviz"],
+  [PKG_CHECK_EXISTS([libgvc], [with_graphviz=yes], [with_graphviz=no])])
+AS_IF([test "$with_graphviz" != no], [
+  GL_NEED_MODULE([GRAPHVIZ], [libgvc], [libgraphviz-dev], [graphviz-devel])
+  GRAPHVIZ_CFLAGS="$GRAPHVIZ_CFLAGS -DHAVE_GRAPHVIZ"])
 
 # Only the tests and benchmarks need these.
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])

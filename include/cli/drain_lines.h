@@ -24,6 +24,9 @@ struct named_parts {
  * its line. */
 bool lists_named_part(void *parts, const char *line);
 
+/* Whether 'name' is GUID or GUID[PORT], and nothing in the fabric has it. */
+bool is_yet_to_come(const struct gl_tables *tables, const char *name);
+
 /* The lines, for free(), of the parts that are not listed; NULL without memory.
  */
 char *lines_for(const struct named_parts *parts);

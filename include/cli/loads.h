@@ -20,6 +20,10 @@ bool measure_loads(struct loads *loads, const struct subject *subject,
 /* As peak_load counts it: on a slower link, each flow weighs more. */
 double load_of(const struct loads *loads, gl_channel_id ch);
 
+/* The load above which a cable is worth a warning colour: a tenth over the
+ * lower bound. */
+double hot_load(const struct loads *loads);
+
 /* "hottest": the cable with the peak load, if any has load. */
 void put_hottest(json_t *report, const struct gl_tables *tables,
                  const struct loads *loads);

@@ -10,6 +10,15 @@
 struct gl_placed_job *place_jobs(const struct subject *subject,
                                  struct gl_arena *memory);
 
+/* Returns a list of the jobs, each as slow as its slowest line, or NULL.  The
+ * subject's fabric is that of 'topology', or what is left of it. */
+json_t *rate_jobs(const struct subject *subject,
+                  const struct gl_topology *topology, struct gl_error *err);
+
+/* From two such lists, those that got slower.  One that loses a port stops. */
+json_t *harmed_jobs(const json_t *before, const json_t *after);
+void print_job(const json_t *job);
+
 /* "jobs", "job_speed" and "roles", as far as the site has them. */
 bool put_ratings(json_t *report, const struct subject *subject,
                  struct gl_error *err);

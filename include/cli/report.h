@@ -80,6 +80,9 @@ void print_plan(const json_t *report);  /* With the SLs and VLs it uses. */
 void print_quality(const json_t *report);
 void print_warnings(const json_t *report);
 
+/* The text under 'key' alone, with the warnings on standard error. */
+void print_file(const json_t *report, const char *key);
+
 /* The columns that printable text takes, and that text padded to 'width'. */
 int width_of(const char *words);
 void print_padded(const char *words, int width);

@@ -19,6 +19,7 @@ struct fault {
     bool is_repaired, safe_on_sl0;
     struct gl_quality quality;
     uint64_t pairs_reassigned;
+    json_t *jobs; /* Those that it harms; NULL without a traffic file. */
     struct gl_error *failure; /* NULL if the repair is safe. */
 };
 
@@ -27,6 +28,7 @@ struct study {
     struct subject subject;
     struct gl_history *history;
     struct gl_quality quality;
+    json_t *jobs; /* Before any fault. */
     struct fault *faults;
     struct part *parts; /* That the faults point into. */
     size_t n_faults, n_repairs;

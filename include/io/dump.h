@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "io/topology.h"
+#include "model/generate.h"
 #include "model/routing.h"
 
 /* One entry of a multicast forwarding table. */
@@ -72,7 +73,8 @@ bool gl_dump_write(const char *directory, const struct gl_dump_source *source,
                    struct gl_error *err);
 
 /* Writes an ibsim net file.  Each host port's node gets the GUID before it. */
-void gl_write_net(FILE *file, const struct gl_fabric *fabric);
+void gl_write_net(FILE *file, const struct gl_fabric *fabric,
+                  const struct gl_hardware *hardware);
 
 /* Closes a file that was opened for writing, and fails if anything did.  'file'
  * is NULL if it could not be opened. */

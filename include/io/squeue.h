@@ -6,7 +6,8 @@
 
 #include "base/error.h"
 
-/* 'id' is NULL for a line that has only hosts. */
+/* 'id' is NULL for a line that has only hosts.  With the columns of both %i
+ * and %A, it is "20_2 23" where they differ. */
 typedef bool gl_job_reader(void *context, const char *id, const char *hosts,
                            struct gl_error *err);
 

@@ -12,6 +12,15 @@
  */
 char *gl_printable(struct gl_arena *arena, const char *bytes);
 
+struct gl_span {
+    const char *start;
+    size_t length;
+};
+
+/* The name alone of a managed switch that is called "MF0;name:model/U1", and
+ * the whole of any other. */
+struct gl_span gl_own_name(const char *name);
+
 /* Writes printable text as XML content or as an attribute's value. */
 void gl_write_xml_text(FILE *file, const char *text);
 

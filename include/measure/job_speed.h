@@ -27,4 +27,11 @@ bool gl_rate_jobs(const struct gl_fabric *fabric,
                   const struct gl_placed_job *jobs, uint32_t n_jobs,
                   double *speeds, struct gl_error *err);
 
+/* Lowers those speeds to what the hosts' own links allow, which jobs on one
+ * host share.  'end_rates' is by end, in the unit of a channel's rate. */
+bool gl_limit_by_host_links(const struct gl_fabric *fabric,
+                            const uint32_t *end_rates,
+                            const struct gl_placed_job *jobs, uint32_t n_jobs,
+                            double *speeds, struct gl_error *err);
+
 #endif

@@ -1,12 +1,18 @@
 #include "cli/cabling.h"
 
+#include <ctype.h>
+#include <string.h>
+
 #include "base/util.h"
 #include "cli/find_port.h"
 #include "cli/report.h"
+#include "io/lines.h"
+#include "io/text.h"
 
 struct side {
     const struct gl_tables *tables;
     struct end_index ends;
+    json_t *by_name; /* NULL, or each node's index; -1 for a shared name. */
 };
 
 /* What one side has that the other lacks. */
@@ -14,13 +20,60 @@ struct keys {
     const char *switches, *links, *hosts;
 };
 
-/* NULL if that side has no such switch. */
-static const struct gl_ib_node *switch_on(const struct side *side,
-                                          uint64_t guid)
+/* A plan has "Leaf1" where the switch says "MF0;leaf1:MQM9700/U1". */
+static const char *key_of(const struct gl_ib_node *node, char key[GL_MAX_LINE])
 {
-    gl_switch_id sw = gl_find_switch(side->tables->fabric, guid);
+    struct gl_span own = gl_own_name(node->name);
+    size_t length = GL_MIN(own.length, GL_MAX_LINE - 1);
 
-    return sw == GL_NONE ? NULL : side->tables->topology->nodes[sw];
+    for (size_t i = 0; i < length; i++)
+        key[i] = (char)tolower((unsigned char)own.start[i]);
+    key[length] = '\0';
+    return key;
+}
+
+static json_t *index_names(const struct gl_topology *topology, json_t *report)
+{
+    json_t *index = json_object();
+    const char *example = NULL;
+    char key[GL_MAX_LINE];
+
+    for (uint32_t i = 0; i < topology->n_nodes; i++) {
+        const struct gl_ib_node *node = topology->nodes[i];
+        bool is_shared = json_object_get(index, key_of(node, key));
+
+        put(index, key, json_integer(is_shared ? -1 : (json_int_t)i));
+        if (is_shared && !node->is_aggregator)
+            example = node->name;
+    }
+    if (example)
+        WARN(report,
+             "%s: nodes that share a name, such as \"%s\", go by their GUIDs; "
+             "give --node-name-map",
+             topology->source, example);
+    return index;
+}
+
+/* NULL if that side has no such node. */
+static const struct gl_ib_node *node_on(const struct side *side,
+                                        const struct gl_ib_node *node)
+{
+    const struct gl_topology *topology = side->tables->topology;
+    const struct gl_ib_node *twin = gl_topology_find(topology, node->guid);
+    char key[GL_MAX_LINE], other[GL_MAX_LINE];
+
+    if (side->by_name &&
+        (!twin || strcmp(key_of(node, key), key_of(twin, other)) != 0)) {
+        const json_t *index = json_object_get(side->by_name, key_of(node, key));
+
+        twin = index && json_integer_value(index) >= 0 && !node->has_namesake
+                   ? topology->nodes[json_integer_value(index)]
+                   : NULL;
+    }
+    return twin && (twin->kind == GL_NODE_SWITCH) ==
+                       (node->kind == GL_NODE_SWITCH)
+               ? twin
+               : NULL;
 }
 
 static void compare_rates(json_t *report, const struct gl_port *was,
@@ -51,14 +104,14 @@ static void compare_switch(json_t *report, const struct gl_ib_node *sw,
                            const struct side *other, const struct keys *keys,
                            bool is_after)
 {
-    const struct gl_ib_node *twin = switch_on(other, sw->guid);
+    const struct gl_ib_node *twin = node_on(other, sw);
 
     if (!twin)
         append(list_at(report, keys->switches), node_json(sw));
     for (unsigned number = 1; twin && number <= sw->n_ports; number++) {
         const struct gl_port *port = &sw->ports[number];
         const struct gl_ib_node *far =
-            starts_link(sw, number) ? switch_on(other, port->peer->guid) : NULL;
+            starts_link(sw, number) ? node_on(other, port->peer) : NULL;
 
         if (!far)
             continue;
@@ -82,13 +135,16 @@ static const struct gl_end *twin_of(const struct gl_end *host,
                                     const struct side *other)
 {
     const struct gl_topology *topology = own->tables->topology;
-    const struct gl_ib_node *node = gl_topology_find(
-        other->tables->topology, gl_node_of_end(topology, host)->guid);
+    const struct gl_ib_node *node =
+        node_on(other, gl_node_of_end(topology, host));
     unsigned number = gl_port_of_end(topology, host);
     bool is_cabled =
         node && number <= node->n_ports && node->ports[number].peer;
-    gl_end_id id = end_with_guid(
-        &other->ends, is_cabled ? node->ports[number].guid : host->guid);
+    gl_end_id id =
+        other->by_name && !is_cabled
+            ? GL_NONE
+            : end_with_guid(&other->ends,
+                            is_cabled ? node->ports[number].guid : host->guid);
 
     return id == GL_NONE ? NULL : &other->tables->fabric->ends[id];
 }
@@ -102,11 +158,11 @@ static void compare_host(json_t *report, const struct gl_end *host,
     const struct gl_ib_node *was =
         twin ? other->tables->topology->nodes[twin->sw] : NULL;
 
-    if (twin && !is_after)
+    if ((twin && !is_after) || (host->is_aggregator && other->by_name))
         return;
     if (twin)
         compare_rates(report, &was->ports[twin->port], sw, host->port);
-    if (twin && was->guid == sw->guid && twin->port == host->port)
+    if (twin && was == node_on(other, sw) && twin->port == host->port)
         return;
 
     json_t *item = end_json(own->tables->topology, host);
@@ -149,14 +205,18 @@ static const struct {
 };
 
 bool put_differences(json_t *report, const struct gl_tables *before,
-                     const struct gl_tables *after, struct gl_error *err)
+                     const struct gl_tables *after, bool by_name,
+                     struct gl_error *err)
 {
     static const struct keys keys[] = {
         {"missing_switches", "missing_links", "missing_hosts"},
         {"new_switches", "new_links", "new_hosts"}};
     struct gl_arena scratch = {0};
-    const struct side sides[] = {{before, index_ends(before->fabric, &scratch)},
-                                 {after, index_ends(after->fabric, &scratch)}};
+    const struct side sides[] = {
+        {before, index_ends(before->fabric, &scratch),
+         by_name ? index_names(before->topology, report) : NULL},
+        {after, index_ends(after->fabric, &scratch),
+         by_name ? index_names(after->topology, report) : NULL}};
     bool ready = !scratch.failed;
     size_t count = 0;
 
@@ -174,6 +234,13 @@ bool put_differences(json_t *report, const struct gl_tables *before,
     for (size_t i = 0; i < GL_COUNT(kinds); i++)
         count += json_array_size(list_at(report, kinds[i].key));
     put_count(report, "differences", count);
+    if (!by_name && count &&
+        json_array_size(list_at(report, "missing_switches")) ==
+            before->fabric->n_switches)
+        WARN(report, "no switch has the same GUID in both; for a cabling plan, "
+                     "give --by-name");
+    json_decref(sides[0].by_name);
+    json_decref(sides[1].by_name);
     gl_arena_release(&scratch);
     return ready || gl_fail_memory(err, "the comparison");
 }

@@ -6,6 +6,7 @@
 
 #include "cli/report.h"
 #include "io/lines.h"
+#include "io/text.h"
 #include "state/site_files.h"
 
 static void ignore(void *context, const char *message)
@@ -40,15 +41,34 @@ static bool is_same(const struct gl_topology *topology, struct part part,
             listed.port == port->peer_port);
 }
 
-static bool is_guid_of(const char *name, struct gl_part listed)
+/* With a GUID of 0 unless 'name' is GUID or GUID[PORT]. */
+static struct gl_part part_by_guid(const char *name)
 {
     uint64_t guid, port = 0;
 
     if (!gl_scan_evident_guid(&name, &guid) ||
-        (gl_scan_word(&name, "[") &&
-         !(gl_scan_decimal(&name, &port) && gl_scan_word(&name, "]"))))
-        return false;
-    return !*name && guid == listed.guid && port == listed.port;
+        (gl_scan_word(&name, "[") && !(gl_scan_decimal(&name, &port) && port &&
+                                       gl_scan_word(&name, "]"))) ||
+        *name || port > GL_MAX_PORTS)
+        return (struct gl_part){0};
+    return (struct gl_part){guid, (uint8_t)port};
+}
+
+static bool is_guid_of(const char *name, struct gl_part listed)
+{
+    struct gl_part part = part_by_guid(name);
+
+    return part.guid == listed.guid && part.port == listed.port;
+}
+
+bool is_yet_to_come(const struct gl_tables *tables, const char *name)
+{
+    uint64_t guid = part_by_guid(name).guid;
+
+    for (gl_end_id id = 0; id < tables->fabric->n_ends; id++)
+        if (tables->fabric->ends[id].guid == guid)
+            return false;
+    return guid > GL_MAX_LID && !gl_topology_find(tables->topology, guid);
 }
 
 static void drop_quotes(char bare[GL_MAX_LINE], const char *text)
@@ -59,6 +79,17 @@ static void drop_quotes(char bare[GL_MAX_LINE], const char *text)
         if (*text != '"')
             bare[length++] = *text;
     bare[length] = '\0';
+}
+
+/* Also if 'wanted' has only the switch's own name before any [PORT]. */
+static bool is_called(const char *part, const char *wanted)
+{
+    struct gl_span own = gl_own_name(part);
+
+    return strcmp(part, wanted) == 0 ||
+           (own.start != part && strncmp(wanted, own.start, own.length) == 0 &&
+            strcmp(wanted + own.length,
+                   strchrnul(own.start + own.length, '[')) == 0);
 }
 
 /* The comment is "A", or "A"[1] - "B"[2]. */
@@ -75,8 +106,8 @@ static bool is_in_comment(const char *name, const char *line)
 
     if (second)
         second[1] = '\0';
-    return strcmp(comment, wanted) == 0 ||
-           (second && strcmp(second + strlen("] - "), wanted) == 0);
+    return is_called(comment, wanted) ||
+           (second && is_called(second + strlen("] - "), wanted));
 }
 
 bool lists_named_part(void *context, const char *line)
@@ -101,29 +132,35 @@ bool lists_named_part(void *context, const char *line)
     return found;
 }
 
+static void write_line(FILE *file, const struct gl_tables *tables,
+                       const struct named_part *item)
+{
+    struct gl_part part =
+        item->is_there
+            ? (struct gl_part){tables->fabric->switches[item->part.sw].guid,
+                               (uint8_t)item->part.port}
+            : part_by_guid(item->name);
+    json_t *comment = item->is_there ? part_json(tables, item->part) : NULL;
+
+    (void)fprintf(file, "0x%016" PRIx64, part.guid);
+    if (part.port)
+        (void)fprintf(file, " %u", part.port);
+    (void)fputs(comment ? "  # " : "  # not cabled yet", file);
+    if (comment)
+        write_part(file, comment);
+    (void)fputc('\n', file);
+    json_decref(comment);
+}
+
 char *lines_for(const struct named_parts *parts)
 {
     char *lines = NULL;
     size_t size;
     FILE *file = open_memstream(&lines, &size);
 
-    for (size_t i = 0; file && i < parts->count; i++) {
-        struct part part = parts->items[i].part;
-
-        if (parts->items[i].is_listed)
-            continue;
-
-        json_t *item = part_json(parts->tables, part);
-
-        (void)fprintf(file, "0x%016" PRIx64,
-                      parts->tables->fabric->switches[part.sw].guid);
-        if (part.port)
-            (void)fprintf(file, " %u", part.port);
-        (void)fputs("  # ", file);
-        write_part(file, item);
-        (void)fputc('\n', file);
-        json_decref(item);
-    }
+    for (size_t i = 0; file && i < parts->count; i++)
+        if (!parts->items[i].is_listed)
+            write_line(file, parts->tables, &parts->items[i]);
     if (file)
         (void)fclose(file);
     return lines;

@@ -9,10 +9,11 @@
 #include "base/util.h"
 #include "cli/report.h"
 #include "io/lines.h"
+#include "io/text.h"
 
 /* The best fit wins: a port's GUID may also be its node's, and "node1" is the
  * first word of "node1 mlx5_0". */
-enum fit { NO_FIT, FITS_LOOSELY, FITS_EXACTLY };
+enum fit { NO_FIT, FITS_LABEL, FITS_LOOSELY, FITS_EXACTLY };
 
 static bool parse_number(const char *name, uint64_t *number, bool *is_gid)
 {
@@ -40,6 +41,21 @@ static enum fit fit_of_text(const char *wanted, const char *name)
                          : (name[length] == ' ' ? FITS_LOOSELY : NO_FIT);
 }
 
+/* Pictures leave out the words that all switches' names start with. */
+static bool is_label_of(const char *wanted, const char *name)
+{
+    struct gl_span own = gl_own_name(name);
+    size_t length = strlen(wanted);
+
+    if (length > own.length)
+        return false;
+
+    const char *tail = own.start + own.length - length;
+
+    return strncmp(wanted, tail, length) == 0 &&
+           (tail == own.start || tail[-1] == ' ');
+}
+
 static enum fit fit_of(const struct port_query *query, const struct gl_end *end)
 {
     const struct gl_ib_node *node = gl_node_of_end(query->topology, end);
@@ -59,7 +75,10 @@ static enum fit fit_of(const struct port_query *query, const struct gl_end *end)
         if (!is_gid && number == node->guid)
             return FITS_LOOSELY;
     }
-    return name || description ? FITS_LOOSELY : NO_FIT;
+    if (name || description)
+        return FITS_LOOSELY;
+    return !end->port && is_label_of(query->name, node->name) ? FITS_LABEL
+                                                              : NO_FIT;
 }
 
 struct indexed_end {
@@ -114,7 +133,7 @@ gl_end_id find_port(const struct port_query *query, json_t *report,
 {
     const struct gl_fabric *fabric = query->fabric;
     json_t *candidates = json_array();
-    enum fit best = FITS_LOOSELY;
+    enum fit best = FITS_LABEL;
     gl_end_id found = GL_NONE;
 
     for (gl_end_id id = 0; id < fabric->n_ends; id++) {

@@ -28,6 +28,15 @@ double load_of(const struct loads *loads, gl_channel_id ch)
            loads->fabric->channels[ch].rate;
 }
 
+double hot_load(const struct loads *loads)
+{
+    const struct gl_quality *quality = &loads->quality;
+
+    return quality->load_over_bound > 0
+               ? 1.1 * quality->peak_load / quality->load_over_bound
+               : 0;
+}
+
 static json_t *loaded_json(const struct gl_tables *tables,
                            const struct loads *loads, gl_channel_id ch)
 {

@@ -166,6 +166,14 @@ void print_warnings(const json_t *report)
     }
 }
 
+void print_file(const json_t *report, const char *key)
+{
+    print_text(json_object_get(report, key));
+    FOR_EACH_ITEM (warning, json_object_get(report, "warnings"))
+        (void)fprintf(stderr, "geolash: warning: %s\n",
+                      json_string_value(warning));
+}
+
 int width_of(const char *words)
 {
     size_t characters = mbstowcs(NULL, words, 0);

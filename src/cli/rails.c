@@ -2,149 +2,74 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/util.h"
 #include "cli/report.h"
 #include "io/hostlist.h"
 
-/* Adapters are called "node7 mlx5_0" or "node7.example.org HCA-1". */
-struct host_port {
-    const char *host;    /* Only as far as host_length(). */
-    const char *adapter; /* The rest. */
-    unsigned number;
-    uint64_t guid;
-};
+enum { LEAST_WITNESSES = 2 };
 
-/* The ports of one host. */
-struct host {
-    const struct host_port *ports;
-    uint32_t count;
+struct member {
+    const struct server *server;
+    json_t *name; /* As the list spells it. */
 };
 
 struct gathering {
-    const struct host_index *index;
-    struct host *hosts;
-    uint32_t n_hosts;
-    bool *is_taken; /* By a host's first port. */
+    const struct servers *servers;
+    struct member *members;
+    uint32_t count;
+    bool *is_taken; /* By server. */
     json_t *unknown;
 };
-
-static size_t host_length(const char *name)
-{
-    return strcspn(name, ". ");
-}
-
-static int compare_hosts(const char *a, const char *b)
-{
-    size_t a_length = host_length(a), b_length = host_length(b);
-    int order = strncasecmp(a, b, GL_MIN(a_length, b_length));
-
-    return order ? order : GL_COMPARE(a_length, b_length);
-}
-
-static int compare_places(const struct host_port *a, const struct host_port *b)
-{
-    int order = strverscmp(a->adapter, b->adapter);
-
-    return order ? order : GL_COMPARE(a->number, b->number);
-}
-
-static int by_host(const void *left, const void *right)
-{
-    const struct host_port *a = left, *b = right;
-
-    return compare_hosts(a->host, b->host);
-}
-
-static int by_host_and_place(const void *left, const void *right)
-{
-    const struct host_port *a = left, *b = right;
-    int order = by_host(a, b);
-
-    order = order ? order : compare_places(a, b);
-    return order ? order : GL_COMPARE(a->guid, b->guid);
-}
-
-void host_index_init(struct host_index *index, const struct gl_tables *tables,
-                     struct gl_arena *memory)
-{
-    const struct gl_fabric *fabric = tables->fabric;
-
-    *index = (struct host_index){
-        GL_NEW(memory, fabric->n_hosts, struct host_port), 0};
-    if (!index->ports)
-        return;
-    for (gl_end_id id = 0; id < fabric->n_ends; id++) {
-        const struct gl_end *end = &fabric->ends[id];
-        const char *name = gl_node_of_end(tables->topology, end)->name;
-
-        if (gl_runs_jobs(end))
-            index->ports[index->count++] = (struct host_port){
-                name, strchrnul(name, ' '),
-                gl_port_of_end(tables->topology, end), end->guid};
-    }
-    qsort(index->ports, index->count, sizeof(*index->ports), by_host_and_place);
-}
 
 static void add_host(void *context, const char *name)
 {
     struct gathering *job = context;
-    const struct host_port *all = job->index->ports, key = {.host = name};
-    const struct host_port *first =
-        bsearch(&key, all, job->index->count, sizeof(key), by_host);
-    uint32_t count = 0;
+    const struct server *server = server_named(job->servers, name);
 
-    if (!first) {
+    if (!server) {
         append(job->unknown, text("%s", name));
-        return;
+    } else if (!job->is_taken[server - job->servers->items]) {
+        job->is_taken[server - job->servers->items] = true;
+        job->members[job->count++] = (struct member){server, text("%s", name)};
     }
-    while (first > all && by_host(&key, first - 1) == 0)
-        first--;
-    while (first + count < all + job->index->count &&
-           by_host(&key, first + count) == 0)
-        count++;
-    if (!job->is_taken[first - all])
-        job->hosts[job->n_hosts++] = (struct host){first, count};
-    job->is_taken[first - all] = true;
 }
 
 /* Ports go by their adapters' names where those are the fullest host's, so that
  * a dead adapter shifts no other to the wrong rail, and otherwise by their
  * order.  Returns NULL if the host has none on that rail. */
-static const struct host_port *port_on(struct host host, struct host fullest,
-                                       uint32_t rail)
+static const struct server_port *
+port_on(const struct server *host, const struct server *fullest, uint32_t rail)
 {
-    const struct host_port *found = NULL;
+    const struct server_port *found = NULL;
     uint32_t next = 0;
 
-    for (uint32_t i = 0; i < fullest.count && next < host.count; i++)
-        if (compare_places(&fullest.ports[i], &host.ports[next]) == 0) {
-            found = i == rail ? &host.ports[next] : found;
+    for (uint32_t i = 0; i < fullest->n_ports && next < host->n_ports; i++)
+        if (compare_rails(&fullest->ports[i], &host->ports[next]) == 0) {
+            found = i == rail ? &host->ports[next] : found;
             next++;
         }
-    if (next == host.count)
+    if (next == host->n_ports)
         return found;
-    return rail < host.count ? &host.ports[rail] : NULL;
+    return rail < host->n_ports ? &host->ports[rail] : NULL;
 }
 
 static json_t *lay_rails(const struct gathering *job)
 {
     json_t *rails = json_array();
-    struct host fullest = {0};
+    const struct server *fullest = &(struct server){0};
 
-    for (uint32_t i = 0; i < job->n_hosts; i++)
-        if (job->hosts[i].count > fullest.count)
-            fullest = job->hosts[i];
-    for (uint32_t number = 0; number < fullest.count; number++) {
+    for (uint32_t i = 0; i < job->count; i++)
+        if (job->members[i].server->n_ports > fullest->n_ports)
+            fullest = job->members[i].server;
+    for (uint32_t number = 0; number < fullest->n_ports; number++) {
         json_t *rail = json_array();
 
-        for (uint32_t i = 0; i < job->n_hosts; i++) {
-            const struct host_port *port =
-                port_on(job->hosts[i], fullest, number);
+        for (uint32_t i = 0; i < job->count; i++) {
+            const struct server_port *port =
+                port_on(job->members[i].server, fullest, number);
 
             if (port)
-                append(rail, json_sprintf("0x%016" PRIx64, port->guid));
+                append(rail, json_sprintf("0x%016" PRIx64, port->end->guid));
         }
         if (json_array_size(rail) > 1)
             (void)json_array_append(rails, rail);
@@ -153,23 +78,112 @@ static json_t *lay_rails(const struct gathering *job)
     return rails;
 }
 
-json_t *rails_json(const struct host_index *index, const char *list,
-                   struct gl_error *err)
+static int by_place(const void *left, const void *right, void *groups)
+{
+    return compare_places(groups, ((const struct member *)left)->server,
+                          ((const struct member *)right)->server);
+}
+
+static json_t *job_json(const struct gathering *job,
+                        const struct groups *groups)
+{
+    json_t *result =
+        json_pack("{sisO}", "hosts", (int)job->count, "unknown", job->unknown);
+
+    if (groups) {
+        qsort_r(job->members, job->count, sizeof(struct member), by_place,
+                (void *)groups);
+        for (uint32_t i = 0; i < job->count; i++)
+            (void)json_array_append(list_at(result, "order"),
+                                    job->members[i].name);
+        (void)json_array_extend(list_at(result, "order"), job->unknown);
+    }
+    put(result, "rails", lay_rails(job));
+    return result;
+}
+
+json_t *rails_json(const struct servers *servers, const struct groups *groups,
+                   const char *list, struct gl_error *err)
 {
     struct gl_arena scratch = {0};
-    struct gathering job = {.index = index,
-                            .hosts =
-                                GL_NEW(&scratch, index->count, struct host),
-                            .is_taken = GL_NEW(&scratch, index->count, bool),
+    struct gathering job = {.servers = servers,
+                            .members =
+                                GL_NEW(&scratch, servers->count, struct member),
+                            .is_taken = GL_NEW(&scratch, servers->count, bool),
                             .unknown = json_array()};
     json_t *result = NULL;
 
     if (scratch.failed)
         gl_fail_memory(err, "the hosts");
     else if (gl_expand_hosts(list, add_host, &job, err))
-        result = json_pack("{sisOso}", "hosts", (int)job.n_hosts, "unknown",
-                           job.unknown, "rails", lay_rails(&job));
+        result = job_json(&job, groups);
+    for (uint32_t i = 0; i < job.count; i++)
+        json_decref(job.members[i].name);
     json_decref(job.unknown);
     gl_arena_release(&scratch);
     return result;
+}
+
+/* The leaf of the same port of another server, if that is in the same unit and
+ * has about as many ports.  Otherwise GL_NONE. */
+static gl_switch_id leaf_of_like(const struct groups *groups, uint32_t own,
+                                 uint32_t other, const struct server_port *port)
+{
+    const struct server *a = &groups->servers.items[own],
+                        *b = &groups->servers.items[other];
+
+    if (groups->unit_of_server[own] != groups->unit_of_server[other] ||
+        2 * a->n_ports <= b->n_ports || 2 * b->n_ports <= a->n_ports)
+        return GL_NONE;
+    for (uint32_t i = 0; i < b->n_ports; i++)
+        if (compare_rails(&b->ports[i], port) == 0)
+            return b->ports[i].end->sw;
+    return GL_NONE;
+}
+
+/* Boyer and Moore's vote, and then a count: the leaf needs two thirds. */
+static gl_switch_id usual_leaf(const struct groups *groups, uint32_t own,
+                               const struct server_port *port)
+{
+    gl_switch_id usual = GL_NONE;
+    uint32_t lead = 0, n_there = 0, n_all = 0;
+
+    for (uint32_t i = 0; i < groups->servers.count; i++) {
+        gl_switch_id leaf = leaf_of_like(groups, own, i, port);
+
+        if (leaf == GL_NONE)
+            continue;
+        usual = lead ? usual : leaf;
+        lead = leaf == usual ? lead + 1 : lead - 1;
+        n_all++;
+    }
+    for (uint32_t i = 0; usual != port->end->sw && i < groups->servers.count;
+         i++)
+        n_there += leaf_of_like(groups, own, i, port) == usual;
+    return n_there >= LEAST_WITNESSES && 3 * n_there >= 2 * n_all
+               ? usual
+               : port->end->sw;
+}
+
+void put_wrong_rails(json_t *report, const struct groups *groups)
+{
+    struct gl_ib_node **nodes = groups->subject->tables.topology->nodes;
+    json_t *list = list_at(report, "wrong_rails");
+
+    for (uint32_t i = 0; i < groups->servers.count; i++) {
+        const struct server *server = &groups->servers.items[i];
+
+        for (uint32_t k = 0; server->n_ports > 1 && k < server->n_ports; k++) {
+            const struct gl_end *end = server->ports[k].end;
+            gl_switch_id usual = usual_leaf(groups, i, &server->ports[k]);
+
+            if (usual == end->sw)
+                continue;
+
+            json_t *cable = cable_json(nodes[end->sw], end->port);
+
+            put(cable, "usual_switch", node_json(nodes[usual]));
+            append(list, cable);
+        }
+    }
 }

@@ -1,11 +1,15 @@
 #include "cli/ratings.h"
 
+#include <string.h>
+
 #include "base/util.h"
 #include "cli/find_port.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 
 enum { SLOWEST_SHOWN = 5 };
+
+#define LEAST_HARM 0.0005 /* What three decimals show. */
 
 struct roster {
     const struct gl_fabric *fabric;
@@ -78,51 +82,134 @@ static uint32_t count_ports(const struct gl_placed_job *job)
     return job->senders.count + (job->rates ? job->receivers.count : 0);
 }
 
-static json_t *job_json(const struct subject *subject, uint32_t number,
-                        const struct gl_placed_job *job, double speed)
+/* By GUID, since the fabric may be the topology's without some parts. */
+static const struct gl_port *cable_of(const struct gl_topology *topology,
+                                      const struct gl_fabric *fabric,
+                                      gl_end_id id)
 {
-    const struct gl_tables *tables = &subject->tables;
-    uint32_t count = count_ports(job);
-    json_t *item = json_pack("{ss}", "kind",
-                             job->rates     ? "flows"
-                             : job->is_ring ? "ring"
-                                            : "all");
+    const struct gl_end *end = &fabric->ends[id];
 
-    put_count(item, "number", number + 1U);
-    put_count(item, "ports", count);
-    put_count(item, "absent",
-              subject->options.site->jobs[number].ports.count - count);
-    if (count)
-        put(item, "first",
-            node_json(gl_node_of_end(
-                tables->topology, &tables->fabric->ends[job->senders.ids[0]])));
-    put(item, "speed", count > 1 ? json_real(speed) : json_null());
-    return item;
+    return &gl_topology_find(topology, fabric->switches[end->sw].guid)
+                ->ports[end->port];
+}
+
+static bool rate(const struct gl_tables *tables,
+                 const struct gl_topology *topology,
+                 const struct gl_placed_job *jobs, uint32_t n_jobs,
+                 double *speeds, struct gl_arena *memory, struct gl_error *err)
+{
+    const struct gl_fabric *fabric = tables->fabric;
+    uint32_t *rates = GL_NEW(memory, fabric->n_ends, uint32_t);
+
+    if (memory->failed)
+        return gl_fail_memory(err, "the jobs");
+    for (gl_end_id id = 0; id < fabric->n_ends; id++)
+        rates[id] = gl_link_rate(cable_of(topology, fabric, id)->mode);
+    return gl_rate_jobs(fabric, tables->routing, jobs, n_jobs, speeds, err) &&
+           gl_limit_by_host_links(fabric, rates, jobs, n_jobs, speeds, err);
+}
+
+static void add_to(json_t *item, const char *key, uint32_t count)
+{
+    put_count(item, key, (uint64_t)count_at(item, key) + count);
+}
+
+/* Lines with one ID make one job, and so do "30+0" and "30+1". */
+static json_t *job_of_line(json_t *list, json_t *by_id,
+                           const struct gl_job *line)
+{
+    static const char *const kinds[] = {
+        [GL_JOB_RING] = "ring", [GL_JOB_ALL] = "all", [GL_JOB_FLOWS] = "flows"};
+    json_t *id =
+        line->id ? json_stringn(line->id, strcspn(line->id, "+")) : NULL;
+    json_t *job = json_object_get(by_id, json_string_value(id));
+
+    if (!job) {
+        job =
+            json_pack("{sssIsO?sn}", "kind", kinds[line->kind], "number",
+                      (json_int_t)json_array_size(list) + 1, "id", id, "speed");
+        append(list, job);
+        (void)json_object_set(by_id, json_string_value(id), job);
+    }
+    json_decref(id);
+    return job;
+}
+
+json_t *rate_jobs(const struct subject *subject,
+                  const struct gl_topology *topology, struct gl_error *err)
+{
+    const struct gl_site *site = subject->options.site;
+    struct gl_arena memory = {0};
+    const struct gl_placed_job *lines = place_jobs(subject, &memory);
+    double *speeds = GL_NEW(&memory, site->n_jobs, double);
+    json_t *by_id = json_object();
+    json_t *list = rate(&subject->tables, topology, lines, site->n_jobs, speeds,
+                        &memory, err)
+                       ? json_array()
+                       : NULL;
+
+    for (uint32_t i = 0; list && i < site->n_jobs; i++) {
+        json_t *job = job_of_line(list, by_id, &site->jobs[i]);
+        uint32_t count = count_ports(&lines[i]);
+
+        add_to(job, "rails", count > 1);
+        add_to(job, "ports", count);
+        add_to(job, "absent", site->jobs[i].ports.count - count);
+        if (count && !json_object_get(job, "first")) {
+            const struct gl_port *cable = cable_of(
+                topology, subject->tables.fabric, lines[i].senders.ids[0]);
+
+            put(job, "first",
+                cable->peer ? node_json(cable->peer) : json_null());
+        }
+        if (count > 1 &&
+            (count_at(job, "rails") == 1 || speeds[i] < real_at(job, "speed")))
+            put_real(job, "speed", speeds[i]);
+    }
+    json_decref(by_id);
+    gl_arena_release(&memory);
+    return list;
+}
+
+json_t *harmed_jobs(const json_t *before, const json_t *after)
+{
+    json_t *list = json_array();
+
+    FOR_EACH_ITEM (was, before) {
+        const json_t *is = json_array_get(after, was_index);
+        long n_lost = count_at(was, "ports") - count_at(is, "ports");
+        double speed = n_lost ? 0 : real_at(is, "speed");
+
+        if (!n_lost && speed >= real_at(was, "speed") - LEAST_HARM)
+            continue;
+
+        json_t *job = json_deep_copy(was);
+
+        put_real(job, "speed_before", real_at(was, "speed"));
+        put_real(job, "speed", speed);
+        put_count(job, "ports_lost", (uint64_t)n_lost);
+        append(list, job);
+    }
+    return list;
 }
 
 static bool put_jobs(json_t *report, const struct subject *subject,
-                     struct gl_arena *memory, struct gl_error *err)
+                     struct gl_error *err)
 {
-    uint32_t n_jobs = subject->options.site->n_jobs, n_running = 0;
-    const struct gl_placed_job *jobs = place_jobs(subject, memory);
-    double *speeds = GL_NEW(memory, n_jobs, double), total = 0;
-    long n_absent = 0;
+    json_t *jobs = rate_jobs(subject, subject->tables.topology, err);
+    long n_running = 0, n_absent = 0;
+    double total = 0;
 
-    if (!jobs || !speeds)
-        return gl_fail_memory(err, "the jobs");
-    if (!gl_rate_jobs(subject->tables.fabric, subject->tables.routing, jobs,
-                      n_jobs, speeds, err))
+    if (!jobs)
         return false;
-    for (uint32_t i = 0; i < n_jobs; i++) {
-        json_t *item = job_json(subject, i, &jobs[i], speeds[i]);
-
-        total += real_at(item, "speed");
-        n_running += count_ports(&jobs[i]) > 1;
-        n_absent += count_at(item, "absent");
-        append(list_at(report, "jobs"), item);
+    put(report, "jobs", jobs);
+    FOR_EACH_ITEM (job, jobs) {
+        total += real_at(job, "speed");
+        n_running += count_at(job, "rails") > 0;
+        n_absent += count_at(job, "absent");
     }
     if (n_running)
-        put_real(report, "job_speed", total / n_running);
+        put_real(report, "job_speed", total / (double)n_running);
     if (n_absent)
         WARN(report, "%ld %s of jobs not in the fabric, and skipped",
              COUNTED(n_absent, "port", "ports"));
@@ -177,8 +264,8 @@ static bool put_roles(json_t *report, const struct subject *subject,
 
         if (!job->senders.count || !job->receivers.count)
             continue;
-        if (!gl_rate_jobs(subject->tables.fabric, subject->tables.routing, job,
-                          1, &speed, err))
+        if (!rate(&subject->tables, subject->tables.topology, job, 1, &speed,
+                  memory, err))
             return false;
         append(list_at(report, "roles"),
                json_pack("{sssisisf}", "role", roles[i].name, "senders",
@@ -196,7 +283,7 @@ bool put_ratings(json_t *report, const struct subject *subject,
 
     progress_phase("Rating the jobs and roles", 0);
 
-    bool ok = (!site->n_jobs || put_jobs(report, subject, &memory, err)) &&
+    bool ok = (!site->n_jobs || put_jobs(report, subject, err)) &&
               (!(site->compute.count || site->storage.count) ||
                put_roles(report, subject, &memory, err));
 
@@ -204,12 +291,30 @@ bool put_ratings(json_t *report, const struct subject *subject,
     return ok;
 }
 
+void print_job(const json_t *job)
+{
+    if (json_object_get(job, "speed_before"))
+        printf("from %.3f to ", real_at(job, "speed_before"));
+    printf("%.3f  job ", real_at(job, "speed"));
+    if (*text_at(job, "id"))
+        printf("%s", text_at(job, "id"));
+    else
+        printf("%ld", count_at(job, "number"));
+    printf(", %s of %ld ports", text_at(job, "kind"), count_at(job, "ports"));
+    if (count_at(job, "rails") > 1)
+        printf(" on %ld rails", count_at(job, "rails"));
+    printf(" from ");
+    print_port(json_object_get(job, "first"));
+    if (count_at(job, "ports_lost"))
+        printf(", which loses %ld", count_at(job, "ports_lost"));
+}
+
 static void print_slowest(const json_t *items)
 {
     json_t *left = json_array();
 
     FOR_EACH_ITEM (item, items) {
-        if (count_at(item, "ports") > 1)
+        if (count_at(item, "rails"))
             (void)json_array_append(left, item);
     }
     for (unsigned shown = 0; shown < SLOWEST_SHOWN && json_array_size(left);
@@ -222,13 +327,8 @@ static void print_slowest(const json_t *items)
                 worst = item_index;
         }
 
-        const json_t *item = json_array_get(left, worst);
-
         print_label(shown ? "" : "Slowest");
-        printf("%.3f  job %ld, %s of %ld ports from ", real_at(item, "speed"),
-               count_at(item, "number"), text_at(item, "kind"),
-               count_at(item, "ports"));
-        print_port(json_object_get(item, "first"));
+        print_job(json_array_get(left, worst));
         putchar('\n');
         (void)json_array_remove(left, worst);
     }

@@ -4,34 +4,20 @@
 #include <string.h>
 
 #include "cli/sketch.h"
+#include "io/text.h"
 
 enum { LONGEST = 24, ROOM = 2 * LONGEST + 32, LEAST_GUID_DIGITS = 4 };
-
-struct span {
-    const char *start;
-    size_t length;
-};
-
-/* Mellanox's managed switches are called "MF0;name:model/U1". */
-static struct span own_name(const char *name)
-{
-    const char *colon = strrchr(name, ':');
-
-    if (strncmp(name, "MF0;", 4) == 0 && colon && colon > name + 4)
-        return (struct span){name + 4, (size_t)(colon - name) - 4};
-    return (struct span){name, strlen(name)};
-}
 
 /* The whole words that all names start with and that leave each some text. */
 static size_t common_start(const struct sketch *sketch)
 {
     struct gl_ib_node *const *nodes = sketch->subject->tables.topology->nodes;
-    struct span first = own_name(nodes[0]->name);
+    struct gl_span first = gl_own_name(nodes[0]->name);
     size_t common = first.length;
 
     for (gl_switch_id sw = 0; sw < sketch->subject->tables.fabric->n_switches;
          sw++) {
-        struct span name = own_name(nodes[sw]->name);
+        struct gl_span name = gl_own_name(nodes[sw]->name);
         size_t same = 0;
 
         while (same < common && same + 1 < name.length &&
@@ -50,7 +36,7 @@ static bool starts_character(char byte)
 }
 
 /* Names differ more often at the end than in the middle. */
-static int shorten(char *label, struct span name)
+static int shorten(char *label, struct gl_span name)
 {
     size_t head = name.length, tail = name.length;
 
@@ -72,10 +58,10 @@ static void write_label(const struct sketch *sketch, const struct box *box,
 {
     const struct gl_ib_node *node =
         sketch->subject->tables.topology->nodes[box->first];
-    struct span name = own_name(node->name);
+    struct gl_span name = gl_own_name(node->name);
     char guid[sizeof("0123456789abcdef")];
     int length = shorten(
-        label, (struct span){name.start + skipped, name.length - skipped});
+        label, (struct gl_span){name.start + skipped, name.length - skipped});
 
     (void)snprintf(guid, sizeof(guid), "%016" PRIx64, node->guid);
     if (guid_digits)

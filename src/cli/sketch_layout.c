@@ -7,7 +7,9 @@
 #include "cli/report.h"
 #include "cli/sketch.h"
 
+#ifdef HAVE_GRAPHVIZ
 #include <gvc.h> /* Last: it declares a type called "port". */
+#endif
 
 enum {
     LETTER_WIDTH = 6,
@@ -158,6 +160,7 @@ static void lay_out_tree(struct sketch *sketch, struct seat *seats)
             sketch->boxes[box].centre.x * width, -rise * level_of(sketch, box)};
 }
 
+#ifdef HAVE_GRAPHVIZ
 static void set_inches(Agraph_t *graph, int kind, char *name, double pixels)
 {
     char inches[32];
@@ -189,9 +192,14 @@ static Agraph_t *make_graph(const struct sketch *sketch, Agnode_t **nodes)
     return graph;
 }
 
-static bool ask_graphviz(struct sketch *sketch, Agnode_t **nodes,
-                         struct gl_error *err)
+static bool lay_out_freely(struct sketch *sketch, struct gl_arena *memory,
+                           struct gl_error *err)
 {
+    Agnode_t **nodes = GL_NEW(memory, sketch->n_boxes, Agnode_t *);
+
+    if (!nodes)
+        return gl_fail_memory(err, "the picture");
+
     GVC_t *context = gvContext();
     Agraph_t *graph = make_graph(sketch, nodes);
     bool ok =
@@ -211,6 +219,16 @@ static bool ask_graphviz(struct sketch *sketch, Agnode_t **nodes,
                    "plugin, which is in graphviz or, on newer Debian and "
                    "Ubuntu, libgvplugin-neato-layout8");
 }
+#else
+static bool lay_out_freely(struct sketch *sketch, struct gl_arena *memory,
+                           struct gl_error *err)
+{
+    (void)sketch, (void)memory;
+    return gl_fail(err, GL_BAD_INPUT,
+                   "this build lacks Graphviz, and draws only trees and grids; "
+                   "use --html, or build with libgraphviz-dev");
+}
+#endif
 
 static struct point *point_at(const struct sketch *sketch, uint32_t index)
 {
@@ -246,7 +264,6 @@ bool lay_out(struct sketch *sketch, struct gl_arena *memory,
 {
     const struct gl_shape *shape = sketch->subject->shape;
     struct seat *seats = GL_NEW(memory, sketch->n_boxes, struct seat);
-    Agnode_t **nodes = GL_NEW(memory, sketch->n_boxes, Agnode_t *);
     int longest = 0;
 
     if (shape->kind == GL_SHAPE_GRID)
@@ -262,7 +279,7 @@ bool lay_out(struct sketch *sketch, struct gl_arena *memory,
         lay_out_grid(sketch);
     else if (shape->kind == GL_SHAPE_TREE)
         lay_out_tree(sketch, seats);
-    else if (!ask_graphviz(sketch, nodes, err))
+    else if (!lay_out_freely(sketch, memory, err))
         return false;
     move_to_origin(sketch);
     return true;

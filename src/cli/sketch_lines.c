@@ -114,14 +114,14 @@ static void bundle(struct sketch *sketch)
 }
 
 /* Only those stand out that few others match, and most are well below. */
-static void mark_hottest(struct sketch *sketch)
+static void mark_hottest(struct sketch *sketch, double least)
 {
     struct line *lines = sketch->lines;
     uint32_t n = sketch->n_lines;
 
     qsort(lines, n, sizeof(*lines), by_load);
     for (uint32_t i = n; i-- > n - GL_MIN(n, MOST_HOTTEST);)
-        if (lines[i].load > 1.05 * lines[n / 2].load &&
+        if (lines[i].load > fmax(least, 1.05 * lines[n / 2].load) &&
             (n <= MOST_HOTTEST ||
              lines[i].load > lines[n - MOST_HOTTEST - 1].load)) {
             lines[sketch->n_lines] = lines[i];
@@ -147,7 +147,7 @@ bool join_boxes(struct sketch *sketch, struct gl_arena *memory,
     add_cables(sketch, &loads);
     add_gaps(sketch);
     bundle(sketch);
-    mark_hottest(sketch);
+    mark_hottest(sketch, hot_load(&loads));
     qsort(sketch->lines, sketch->n_lines, sizeof(struct line),
           by_kind_and_load);
     return true;

@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "base/util.h"
 #include "cli/progress.h"
+#include "cli/ratings.h"
 
 enum {
     FIGURES = GL_FIGURES_LOAD | GL_FIGURES_BISECTION,
@@ -71,6 +72,19 @@ static bool route_without(const struct study *study, struct fault *fault,
                       after->options.threads, &fault->quality, NULL, err);
 }
 
+static bool rate_harm(const struct study *study, struct fault *fault,
+                      const struct subject *after, struct gl_error *err)
+{
+    if (!study->jobs)
+        return true;
+
+    json_t *jobs = rate_jobs(after, study->subject.tables.topology, err);
+
+    fault->jobs = jobs ? harmed_jobs(study->jobs, jobs) : NULL;
+    json_decref(jobs);
+    return fault->jobs != NULL;
+}
+
 static void repair(void *context, unsigned worker, size_t item)
 {
     const struct study *study = context;
@@ -81,7 +95,8 @@ static void repair(void *context, unsigned worker, size_t item)
     if (!fault->is_repaired)
         return;
     after.options.threads = study->threads_per_repair;
-    if (route_without(study, fault, &after, fault->failure))
+    if (route_without(study, fault, &after, fault->failure) &&
+        rate_harm(study, fault, &after, fault->failure))
         fault->failure = NULL;
     fault->safe_on_sl0 = after.verdict.safe_on_sl0;
     fault->pairs_reassigned = after.report.pairs_reassigned;
@@ -179,6 +194,11 @@ static bool survey_faults(struct study *study, size_t n_named,
     if (!study->history || !gl_measure(fabric, subject->tables.routing, FIGURES,
                                        threads, &study->quality, flows, err))
         return false;
+    if (subject->options.site->n_jobs) {
+        study->jobs = rate_jobs(subject, subject->tables.topology, err);
+        if (!study->jobs)
+            return false;
+    }
     if (n_named)
         list_named_fault(study, n_named);
     else
@@ -302,6 +322,9 @@ bool study_faults(struct study *study, const struct arguments *arguments,
 
 void study_release(struct study *study)
 {
+    for (size_t i = 0; i < study->n_faults; i++)
+        json_decref(study->faults[i].jobs);
+    json_decref(study->jobs);
     gl_history_free(study->history);
     gl_arena_release(&study->memory);
     subject_release(&study->subject);

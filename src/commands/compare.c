@@ -46,7 +46,8 @@ static bool compare(struct subject *subjects, const struct arguments *arguments,
             WARN(report, "%s: %s", text_at(side, "source"),
                  json_string_value(warning));
     }
-    if (!put_differences(report, &subjects[0].tables, &subjects[1].tables, err))
+    if (!put_differences(report, &subjects[0].tables, &subjects[1].tables,
+                         arguments->given[OPT_BY_NAME], err))
         return false;
     put_flag(report, "ok",
              !count_at(report, "differences") && is_true(side, "complete") &&
@@ -170,7 +171,7 @@ const struct command compare_command = {
                "would.  The exit status is 1 if the cabling differs or B's "
                "tables fail.\n",
     .options = FABRIC_OPTIONS | ROUTING_OPTIONS | OPTION(OPT_TABLES) |
-               OPTION(OPT_CLIENTS_ASK),
+               OPTION(OPT_BY_NAME) | OPTION(OPT_CLIENTS_ASK),
     .least_operands = 2,
     .most_operands = 2,
     .run = run,

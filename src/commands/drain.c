@@ -34,10 +34,12 @@ static bool load(struct change *change, struct arguments arguments,
     if (change->path)
         return true;
     change->path = change->subject.site.paths[GL_DRAIN_FILE];
-    return site_file_has_a_place(&change->subject.site, GL_DRAIN_FILE, err);
+    return arguments.given[OPT_DRY_RUN] ||
+           site_file_has_a_place(&change->subject.site, GL_DRAIN_FILE, err);
 }
 
-/* A part that has been pulled can still be taken off the list. */
+/* A part that has been pulled can still be taken off the list, and one that
+ * is yet to be cabled can be put on it. */
 static bool find_parts(struct change *change, char **names, json_t *report,
                        struct gl_error *err)
 {
@@ -56,8 +58,10 @@ static bool find_parts(struct change *change, char **names, json_t *report,
         item->name = names[i];
         item->is_there =
             find_part(parts->tables, names[i], &item->part, report, err);
-        if (!item->is_there &&
-            (change->drains || json_object_get(report, "candidates")))
+        if (item->is_there)
+            continue;
+        if (json_object_get(report, "candidates") ||
+            (change->drains && !is_yet_to_come(parts->tables, names[i])))
             return false;
     }
     return true;

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "cli/ratings.h"
 #include "cli/report.h"
 #include "cli/study.h"
 #include "cli/troubles.h"
@@ -40,6 +41,10 @@ static json_t *fault_json(const struct study *study, const struct fault *fault,
         put_real(item, "bisection", fault->quality.bisection);
         put_real(item, "stretch", fault->quality.stretch);
         put_count(item, "sls_changed", fault->pairs_reassigned);
+    }
+    if (fault->jobs) {
+        put(item, "jobs", json_incref(fault->jobs));
+        put_count(item, "jobs_harmed", json_array_size(fault->jobs));
     }
     return item;
 }
@@ -102,6 +107,15 @@ static void print_fault(const json_t *report, const json_t *fault)
     print_change(report, fault, "bisection");
     printf("  ");
     print_cable(fault);
+    FOR_SOME_ITEMS (job, json_object_get(fault, "jobs"), MOST_SHOWN)
+        if (*text_at(job, "id"))
+            printf("%s%s", job_index ? ", " : "; harms job ",
+                   text_at(job, "id"));
+        else
+            printf("%s%ld", job_index ? ", " : "; harms job ",
+                   count_at(job, "number"));
+    if (count_at(fault, "jobs_harmed") > MOST_SHOWN)
+        printf(" and %ld more", count_at(fault, "jobs_harmed") - MOST_SHOWN);
     putchar('\n');
 }
 
@@ -158,6 +172,7 @@ static void print_one(const json_t *report, const json_t *fault)
               real_at(report, "peak_load"), real_at(fault, "peak_load"));
     print_row("Bisection", "from %.3f to %.3f", real_at(report, "bisection"),
               real_at(fault, "bisection"));
+    print_list("Jobs", fault, "jobs", print_job);
 }
 
 static void print(const json_t *report)
@@ -190,6 +205,7 @@ static void print(const json_t *report)
     if (is_one)
         return;
     print_worst(report, "", "hosts_cut_off", "Parts, by hosts cut off");
+    print_worst(report, "", "jobs_harmed", "Parts, by jobs harmed");
     print_worst(report, "switch", "peak_load", "Switches, by peak load");
     print_worst(report, "cable", "peak_load", "Cables, by peak load");
 }

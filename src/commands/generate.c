@@ -7,7 +7,8 @@
 #include "io/dump.h"
 #include "model/generate.h"
 
-static bool write_net(const struct gl_fabric *fabric, const char *path,
+static bool write_net(const struct gl_fabric *fabric,
+                      const struct gl_hardware *hardware, const char *path,
                       json_t *report, struct gl_error *err)
 {
     char *net = NULL;
@@ -16,7 +17,7 @@ static bool write_net(const struct gl_fabric *fabric, const char *path,
 
     if (file) {
         (void)fprintf(file, "# geolash generate %s\n", text_at(report, "spec"));
-        gl_write_net(file, fabric);
+        gl_write_net(file, fabric, hardware);
     }
 
     bool ok = gl_close_written(file, path ? path : "the net file", err);
@@ -34,7 +35,9 @@ static bool run(const struct arguments *arguments, json_t *report,
 {
     progress_phase("Generating", 0);
 
-    struct gl_fabric *fabric = gl_generate(arguments->input, 0, err);
+    struct gl_hardware hardware;
+    struct gl_fabric *fabric =
+        gl_generate_hardware(arguments->input, 0, &hardware, err);
 
     if (!fabric)
         return false;
@@ -44,7 +47,8 @@ static bool run(const struct arguments *arguments, json_t *report,
     put_count(report, "links", fabric->n_channels / 2);
     put_flag(report, "ok", true);
 
-    bool ok = write_net(fabric, arguments->given[OPT_OUTPUT], report, err);
+    bool ok =
+        write_net(fabric, &hardware, arguments->given[OPT_OUTPUT], report, err);
 
     gl_fabric_free(fabric);
     return ok;
@@ -74,11 +78,14 @@ const struct command generate_command = {
         "  fattree:8x3     arity x levels\n"
         "  clos:12x4       leaves x spines\n"
         "  clos:4x8x6x3    pods x leaves x spines x cores a plane\n"
+        "  dragonfly+:5x6x6  groups x leaves x spines\n"
         "  random:256x8    switches x most links a switch\n\n"
         "  hosts=2   hosts a switch     trunk=1     cables a link\n"
         "  cut=0     cables removed     dead=0      switches removed\n"
         "  slow=0    cables at 1x       shuffle=0   1 mixes GUIDs and ports\n"
-        "  seed=1    for the random choices\n\n"
+        "  seed=1    for the random choices\n"
+        "  rate=SDR  up to XDR          taper=N     hosts for each cable up\n"
+        "  rails=N   adapters a server, each on its own leaf\n\n"
         "  uneven=0   leaves partly filled    servers=0  hosts above the "
         "leaves\n"
         "  storage=0  leaves on the top       chained=0  switches behind a "

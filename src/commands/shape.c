@@ -3,9 +3,12 @@
 #include "cli/find_port.h"
 #include "cli/flaws.h"
 #include "cli/loads.h"
+#include "cli/page.h"
 #include "cli/picture.h"
 #include "cli/progress.h"
+#include "cli/rails.h"
 #include "cli/report.h"
+#include "cli/slurm_topology.h"
 #include "cli/troubles.h"
 #include "commands.h"
 #include "shape/geometry.h"
@@ -158,10 +161,30 @@ static bool put_geometry(json_t *report, const struct subject *subject,
     return true;
 }
 
+static bool draw(struct subject *subject, const struct arguments *arguments,
+                 json_t *report, struct gl_error *err)
+{
+    const char *svg = arguments->given[OPT_SVG],
+               *html = arguments->given[OPT_HTML];
+
+    if (!svg && !html)
+        return true;
+    progress_phase("Drawing", 0);
+    if ((!subject->was_read && !subject_route(subject, NULL, err)) ||
+        (html && !write_page(subject, report, html, err)))
+        return false;
+    if (html)
+        put(report, "html", text("%s", html));
+    if (svg)
+        put(report, "svg", text("%s", svg));
+    return !svg || draw_picture(subject, text_at(report, "shape"), svg, err);
+}
+
 static bool describe(struct subject *subject, const struct arguments *arguments,
                      json_t *report, struct gl_error *err)
 {
     const char *at = arguments->given[OPT_AT], *svg = arguments->given[OPT_SVG];
+    struct groups groups;
 
     if (is_folder(arguments->input)
             ? !refuse_router_options(arguments, err) ||
@@ -171,22 +194,23 @@ static bool describe(struct subject *subject, const struct arguments *arguments,
         return false;
     progress_phase("Finding the shape", 0);
     if (!subject_survey(subject, err) ||
+        !find_groups(&groups, subject, &subject->memory, err) ||
         (at && !put_geometry(report, subject, at, err)))
         return false;
     put_shape(report, subject);
+    put_wrong_rails(report, &groups);
+    if (!draw(subject, arguments, report, err) ||
+        (arguments->given[OPT_SLURM_TOPOLOGY] &&
+         !put_slurm_topology(report, &groups, &subject->memory, err)))
+        return false;
     if (arguments->given[OPT_JSON])
         put_inventory(report, &subject->tables, NULL);
     if (!arguments->given[OPT_JSON])
         put_flag(report, "list_coordinates",
                  arguments->given[OPT_COORDINATES] ||
-                     (!at && !svg &&
+                     (!at && !svg && !arguments->given[OPT_HTML] &&
                       subject->tables.fabric->n_switches <= FEW_SWITCHES));
-    if (!svg)
-        return true;
-    put(report, "svg", text("%s", svg));
-    progress_phase("Drawing", 0);
-    return (subject->was_read || subject_route(subject, NULL, err)) &&
-           draw_picture(subject, text_at(report, "shape"), svg, err);
+    return true;
 }
 
 static bool run(const struct arguments *arguments, json_t *report,
@@ -234,6 +258,10 @@ static void print_flaw(const json_t *cable)
     if (count_at(cable, "usual_cables"))
         printf(": %ld of %ld cables", count_at(cable, "cables"),
                count_at(cable, "usual_cables"));
+    if (json_object_get(cable, "usual_switch")) {
+        printf(": the others are on ");
+        print_port(json_object_get(cable, "usual_switch"));
+    }
     if (real_at(cable, "usual_gbps") > 0)
         printf(": %s, %.0f of %.0f Gb/s", text_at(cable, "link"),
                real_at(cable, "gbps"), real_at(cable, "usual_gbps"));
@@ -337,6 +365,10 @@ static void print(const json_t *report)
         json_array_get(json_object_get(report, "positions"), 0);
     bool has_coordinates = json_object_get(first, "coordinates");
 
+    if (json_object_get(report, "slurm_topology")) {
+        print_file(report, "slurm_topology");
+        return;
+    }
     if (has_coordinates && is_true(report, "list_coordinates"))
         print_positions(report);
     print_size(report);
@@ -348,6 +380,9 @@ static void print(const json_t *report)
     print_list("Thin", report, "thin_trunks", print_flaw);
     print_list("Odd", report, "odd_links", print_flaw);
     print_list("Slow", report, "slow_links", print_flaw);
+    print_list("Wrong rail", report, "wrong_rails", print_flaw);
+    if (json_object_get(report, "html"))
+        print_row("Page", "%s", text_at(report, "html"));
     if (json_object_get(report, "svg"))
         print_row("Picture", "%s", text_at(report, "svg"));
     print_warnings(report);
@@ -366,10 +401,11 @@ const struct command shape_command = {
     .summary = "Recognise the topology, and its missing, odd and slow cables",
     .details =
         "SWITCH is a GID, GUID, LID or description.  The routing options "
-        "only affect\nthe load that --svg shows; for a folder of tables, it "
-        "shows theirs.\n",
+        "only affect\nthe load that --svg and --html show; a folder of tables "
+        "shows its own.\n",
     .options = FABRIC_OPTIONS | ROUTING_OPTIONS | OPTION(OPT_AT) |
-               OPTION(OPT_SVG) | OPTION(OPT_COORDINATES),
+               OPTION(OPT_SVG) | OPTION(OPT_HTML) | OPTION(OPT_SLURM_TOPOLOGY) |
+               OPTION(OPT_COORDINATES),
     .least_operands = 1,
     .most_operands = 1,
     .run = run,

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/scan.h"
@@ -104,4 +105,41 @@ bool gl_expand_hosts(const char *list, gl_host_visitor *visit, void *context,
         if (!expand_from(&job, at, 0))
             return false;
     return true;
+}
+
+/* Where the digits at the end start, of which a range takes up to nine. */
+static int stem_length(const char *name)
+{
+    int length = (int)strlen(name), stem = length;
+
+    while (stem && length - stem < 9 && isdigit((unsigned char)name[stem - 1]))
+        stem--;
+    return stem;
+}
+
+static bool counts_on(const char *before, const char *name)
+{
+    int stem = stem_length(before);
+
+    return stem && before[stem] && strlen(name) == strlen(before) &&
+           stem_length(name) == stem &&
+           strncmp(before, name, (size_t)stem) == 0 &&
+           strtoul(name + stem, NULL, 10) ==
+               strtoul(before + stem, NULL, 10) + 1;
+}
+
+void gl_write_hosts(FILE *file, const char *const *names, size_t count)
+{
+    for (size_t first = 0, last = 0; first < count; first = ++last) {
+        int stem = stem_length(names[first]);
+
+        while (last + 1 < count && counts_on(names[last], names[last + 1]))
+            last++;
+        (void)fputs(first ? "," : "", file);
+        if (last == first)
+            (void)fputs(names[first], file);
+        else
+            (void)fprintf(file, "%.*s[%s-%s]", stem, names[first],
+                          names[first] + stem, names[last] + stem);
+    }
 }

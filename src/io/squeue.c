@@ -7,7 +7,7 @@
 
 #include "base/scan.h"
 
-enum { MOST_COLUMNS = 256, NO_COLUMN = -1 };
+enum { MOST_COLUMNS = 256, MOST_ID = 128, NO_COLUMN = -1 };
 
 struct row {
     char *words[MOST_COLUMNS];
@@ -15,9 +15,9 @@ struct row {
 };
 
 struct header {
-    int n_columns; /* 0 until there is one. */
-    int id, hosts;
-    bool has_jobs; /* With hosts or without. */
+    int n_columns;         /* 0 until there is one. */
+    int id, own_id, hosts; /* Both IDs are headed JOBID. */
+    bool has_jobs;         /* With hosts or without. */
 };
 
 /* Bars keep empty columns, which blanks cannot. */
@@ -46,11 +46,15 @@ static bool read_header(struct header *header, const struct row *row)
 {
     int hosts = find_column(row, "NODELIST", "NODELIST(REASON)");
 
-    if (hosts != NO_COLUMN)
-        *header = (struct header){.n_columns = row->count,
-                                  .id = find_column(row, "JOBID", "JOB_ID"),
-                                  .hosts = hosts};
-    return hosts != NO_COLUMN;
+    if (hosts == NO_COLUMN)
+        return false;
+    *header = (struct header){.n_columns = row->count,
+                              .id = find_column(row, "JOBID", "JOB_ID"),
+                              .hosts = hosts};
+    for (int i = 0; i < row->count; i++)
+        if (i == header->id || !strcasecmp(row->words[i], "JOBID"))
+            header->own_id = i;
+    return true;
 }
 
 /* Where a job waits, there is a reason in brackets, its ID, or nothing. */
@@ -76,6 +80,25 @@ static bool pick_hosts(const struct header *header, const struct row *row,
     return is_last || row->count == header->n_columns;
 }
 
+/* NULL if the row has none. */
+static const char *pick_id(const struct header *header, const struct row *row,
+                           char both[MOST_ID])
+{
+    if (!header->n_columns)
+        return row->count > 1 ? row->words[0] : NULL;
+    if (header->id == NO_COLUMN)
+        return NULL;
+
+    const char *a = row->words[header->id], *b = row->words[header->own_id];
+    bool is_swapped = strpbrk(b, "_+");
+
+    if (strcmp(a, b) == 0)
+        return a;
+    (void)snprintf(both, MOST_ID, "%s %s", is_swapped ? b : a,
+                   is_swapped ? a : b);
+    return both;
+}
+
 static bool read_row(struct header *header, const struct gl_line *line,
                      char *text, gl_job_reader *read, void *context,
                      struct gl_error *err)
@@ -83,6 +106,7 @@ static bool read_row(struct header *header, const struct gl_line *line,
     struct row row;
     struct gl_error cause;
     const char *hosts;
+    char both[MOST_ID];
 
     split(text, &row);
     if (!row.count || *row.words[0] == '#' || read_header(header, &row) ||
@@ -94,13 +118,10 @@ static bool read_row(struct header *header, const struct gl_line *line,
             "the columns do not match the header; use squeue -o "
             "'%%A %%N'");
 
-    int id = header->n_columns ? header->id : (row.count > 1 ? 0 : NO_COLUMN);
-
     header->has_jobs |=
         names_hosts(hosts) || isdigit((unsigned char)*row.words[0]);
     return !names_hosts(hosts) ||
-           read(context, id == NO_COLUMN ? NULL : row.words[id], hosts,
-                &cause) ||
+           read(context, pick_id(header, &row, both), hosts, &cause) ||
            GL_FAIL_LINE(err, line, "%s", cause.message);
 }
 

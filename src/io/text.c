@@ -49,3 +49,12 @@ void gl_write_xml_text(FILE *file, const char *text)
             (void)fputc(*text, file);
     }
 }
+
+struct gl_span gl_own_name(const char *name)
+{
+    const char *colon = strrchr(name, ':');
+
+    if (strncmp(name, "MF0;", 4) == 0 && colon && colon > name + 4)
+        return (struct gl_span){name + 4, (size_t)(colon - name) - 4};
+    return (struct gl_span){name, strlen(name)};
+}

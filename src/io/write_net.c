@@ -5,16 +5,22 @@
 #include "io/dump.h"
 
 /* Without the comment ibsim warns, and makes the link 4x SDR. */
-static void end_port_line(FILE *file, uint32_t rate)
+static void end_port_line(FILE *file, uint32_t rate, uint8_t speed)
 {
-    struct gl_link_mode mode = gl_link_mode_of_rate(rate);
+    struct gl_link_mode mode = {1, speed};
 
+    mode.lanes = (uint8_t)(rate / gl_link_rate(mode));
     (void)fprintf(file, "\t# lid 0 %ux%s\n", mode.lanes,
                   gl_speed_name(mode.speed));
 }
 
+static void end_host_line(FILE *file, uint8_t speed)
+{
+    end_port_line(file, gl_link_rate((struct gl_link_mode){4, speed}), speed);
+}
+
 static void write_switch(FILE *file, const struct gl_fabric *fabric,
-                         gl_switch_id sw, uint32_t host_rate)
+                         gl_switch_id sw, uint8_t speed)
 {
     unsigned host = 0;
 
@@ -26,19 +32,19 @@ static void write_switch(FILE *file, const struct gl_fabric *fabric,
             continue;
         (void)fprintf(file, "[%u]\t\"H%u_%u\"[1]", fabric->ends[end].port, sw,
                       host++);
-        end_port_line(file, host_rate);
+        end_host_line(file, speed);
     }
     GL_FOR_EACH_OUT_CHANNEL (ch, fabric, sw) {
         const struct gl_channel *channel = &fabric->channels[ch];
 
         (void)fprintf(file, "[%u]\t\"S%u\"[%u]", channel->from_port,
                       channel->to, channel->to_port);
-        end_port_line(file, channel->rate);
+        end_port_line(file, channel->rate, speed);
     }
 }
 
 static void write_hosts(FILE *file, const struct gl_fabric *fabric,
-                        gl_switch_id sw, uint32_t host_rate)
+                        gl_switch_id sw, const struct gl_hardware *hardware)
 {
     unsigned host = 0;
 
@@ -47,22 +53,22 @@ static void write_hosts(FILE *file, const struct gl_fabric *fabric,
 
         if (!end->port)
             continue;
-        (void)fprintf(file,
-                      "\ncaguid=0x%" PRIx64 "\nHca\t1 \"H%u_%u\"\n"
-                      "[1]\t\"S%u\"[%u]",
-                      end->guid - 1, sw, host++, sw, end->port);
-        end_port_line(file, host_rate);
+        (void)fprintf(file, "\ncaguid=0x%" PRIx64 "\nHca\t1 \"H%u_%u\"",
+                      end->guid - 1, sw, host++);
+        if (hardware->adapters && hardware->adapters[id].server)
+            (void)fprintf(file, "\t# \"node%04u mlx5_%u\"",
+                          hardware->adapters[id].server,
+                          hardware->adapters[id].rail);
+        (void)fprintf(file, "\n[1]\t\"S%u\"[%u]", sw, end->port);
+        end_host_line(file, hardware->speed);
     }
 }
 
-void gl_write_net(FILE *file, const struct gl_fabric *fabric)
+void gl_write_net(FILE *file, const struct gl_fabric *fabric,
+                  const struct gl_hardware *hardware)
 {
-    uint32_t host_rate = gl_link_rate((struct gl_link_mode){4, GL_SDR});
-
-    for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++)
-        host_rate = GL_MAX(host_rate, fabric->channels[ch].rate);
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
-        write_switch(file, fabric, sw, host_rate);
+        write_switch(file, fabric, sw, hardware->speed);
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
-        write_hosts(file, fabric, sw, host_rate);
+        write_hosts(file, fabric, sw, hardware);
 }

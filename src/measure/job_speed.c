@@ -1,5 +1,6 @@
 #include "measure/job_speed.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/util.h"
@@ -83,12 +84,19 @@ static double slowest(struct rating *rating, struct gl_ends senders)
     return 1 / most;
 }
 
-static void weigh_by_rate(const struct gl_fabric *fabric, double *load)
+static uint32_t fastest_link(const struct gl_fabric *fabric)
 {
     uint32_t fastest = 0;
 
     for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++)
         fastest = GL_MAX(fastest, fabric->channels[ch].rate);
+    return fastest;
+}
+
+static void weigh_by_rate(const struct gl_fabric *fabric, double *load)
+{
+    uint32_t fastest = fastest_link(fabric);
+
     for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++)
         load[ch] *= (double)fastest / fabric->channels[ch].rate;
 }
@@ -134,4 +142,62 @@ bool gl_rate_jobs(const struct gl_fabric *fabric,
         rate(&rating, jobs, n_jobs, speeds);
     gl_arena_release(&rating.memory);
     return ready || gl_fail_memory(err, "rating the jobs");
+}
+
+static void add_host_loads(const struct gl_placed_job *job, double *out,
+                           double *in)
+{
+    uint32_t self = job->senders.ids == job->receivers.ids;
+
+    for (uint32_t i = 0; job->is_ring && i < job->receivers.count; i++) {
+        gl_end_id from = *senders_to(job, i).ids, to = job->receivers.ids[i];
+        double flow = from == to ? 0 : flow_of(job, i);
+
+        out[from] += flow;
+        in[to] += flow;
+    }
+    for (uint32_t i = 0; !job->is_ring && i < job->senders.count; i++)
+        out[job->senders.ids[i]] +=
+            flow_of(job, 0) * (job->receivers.count - self);
+    for (uint32_t i = 0; !job->is_ring && i < job->receivers.count; i++)
+        in[job->receivers.ids[i]] +=
+            flow_of(job, 0) * (job->senders.count - self);
+}
+
+static double limit_at(struct gl_ends ends, const double *load,
+                       const uint32_t *end_rates, double unit)
+{
+    double most = 1;
+
+    for (uint32_t i = 0; i < ends.count; i++)
+        if (end_rates[ends.ids[i]])
+            most =
+                GL_MAX(most, load[ends.ids[i]] * unit / end_rates[ends.ids[i]]);
+    return 1 / most;
+}
+
+bool gl_limit_by_host_links(const struct gl_fabric *fabric,
+                            const uint32_t *end_rates,
+                            const struct gl_placed_job *jobs, uint32_t n_jobs,
+                            double *speeds, struct gl_error *err)
+{
+    struct gl_arena memory = {0};
+    double *out = GL_NEW(&memory, 2 * (size_t)fabric->n_ends, double);
+    uint32_t unit = fastest_link(fabric);
+
+    if (!out)
+        return gl_fail_memory(err, "rating the jobs");
+
+    double *in = out + fabric->n_ends;
+
+    for (gl_end_id id = 0; !fabric->n_channels && id < fabric->n_ends; id++)
+        unit = GL_MAX(unit, end_rates[id]);
+    for (uint32_t i = 0; i < n_jobs; i++)
+        add_host_loads(&jobs[i], out, in);
+    for (uint32_t i = 0; i < n_jobs; i++)
+        speeds[i] = fmin(
+            speeds[i], fmin(limit_at(jobs[i].senders, out, end_rates, unit),
+                            limit_at(jobs[i].receivers, in, end_rates, unit)));
+    gl_arena_release(&memory);
+    return true;
 }

@@ -5,12 +5,11 @@
 
 #include "base/util.h"
 #include "generate_plan.h"
+#include "model/rates.h"
 
 enum {
     MAX_LMC = 7,
     MIN_PORTS = 2,
-    RATE_4X_SDR = 8000,
-    RATE_1X_SDR = 2000,
     /* As ibsim numbers them: a host's node takes the GUID before its port's. */
     FIRST_SWITCH_GUID = 0x200000,
     FIRST_HOST_GUID = 0x100001,
@@ -31,6 +30,31 @@ struct assembly {
     struct chassis *chassis;
     struct gl_fabric_spec spec;
 };
+
+/* Sets the hosts of a leaf by the taper, and checks the rails. */
+static bool size_leaves(struct assembly *job, struct gl_error *err)
+{
+    struct gl_recipe *recipe = &job->recipe;
+    const struct gl_wiring *wiring = &job->wiring;
+    uint64_t uplinks = 0;
+
+    if (recipe->rails && wiring->n_leaves % recipe->rails)
+        return gl_fail(err, GL_BAD_INPUT,
+                       "rails=%" PRIu64
+                       " takes as many leaves for each set of servers, and "
+                       "there are %u; use a multiple",
+                       recipe->rails, wiring->n_leaves);
+    if (!recipe->taper)
+        return true;
+    if (recipe->has_hosts)
+        return gl_fail(
+            err, GL_BAD_INPUT,
+            "taper sets the hosts of a leaf; give taper or hosts, not both");
+    for (uint32_t i = 0; i < wiring->n_cables; i++)
+        uplinks += !wiring->cables[i].sw[0] || !wiring->cables[i].sw[1];
+    recipe->hosts = uplinks * recipe->trunk * recipe->taper;
+    return true;
+}
 
 /* Counts each cable 'copies' times, and refuses a switch with too many. */
 static bool count_ports(struct assembly *job, uint32_t copies,
@@ -166,7 +190,8 @@ static bool add_links(struct assembly *job, struct gl_error *err)
     for (uint32_t i = 0; i < count; i++) {
         struct gl_link_spec *link = &job->spec.links[job->spec.n_links++];
 
-        link->rate = rank[i] < job->recipe.slow ? RATE_1X_SDR : RATE_4X_SDR;
+        link->rate = gl_link_rate((struct gl_link_mode){
+            rank[i] < job->recipe.slow ? 1 : 4, job->recipe.speed});
         for (int side = 0; side < 2; side++) {
             struct chassis *at = &job->chassis[wiring->cables[i].sw[side]];
 
@@ -177,8 +202,43 @@ static bool add_links(struct assembly *job, struct gl_error *err)
     return true;
 }
 
+/* The hosts in the same place on each of a row of leaves are one server. */
+static bool name_hosts(const struct assembly *job, struct gl_fabric *fabric,
+                       struct gl_hardware *hardware)
+{
+    uint32_t rails = (uint32_t)job->recipe.rails,
+             hosts = (uint32_t)job->recipe.hosts;
+    struct gl_adapter *adapters =
+        rails ? GL_NEW(&fabric->memory, fabric->n_ends, struct gl_adapter)
+              : NULL;
+
+    *hardware = (struct gl_hardware){job->recipe.speed, adapters};
+    for (uint32_t leaf = 0; adapters && leaf < job->wiring.n_leaves; leaf++) {
+        const struct chassis *at = &job->chassis[leaf];
+        gl_switch_id sw = gl_find_switch(fabric, at->guid);
+
+        if (sw == GL_NONE)
+            continue;
+        GL_FOR_EACH_END (end, fabric, sw)
+            for (uint32_t i = 0; i < at->n_hosts; i++)
+                if (at->port_order[i] + 1 == fabric->ends[end].port)
+                    adapters[end] = (struct gl_adapter){
+                        leaf / rails * hosts + i + 1, leaf % rails};
+    }
+    return !rails || adapters;
+}
+
 struct gl_fabric *gl_generate(const char *spec, unsigned lmc,
                               struct gl_error *err)
+{
+    struct gl_hardware hardware;
+
+    return gl_generate_hardware(spec, lmc, &hardware, err);
+}
+
+struct gl_fabric *gl_generate_hardware(const char *spec, unsigned lmc,
+                                       struct gl_hardware *hardware,
+                                       struct gl_error *err)
 {
     struct assembly job = {0};
     struct gl_fabric *fabric = NULL;
@@ -193,12 +253,17 @@ struct gl_fabric *gl_generate(const char *spec, unsigned lmc,
     job.lids_per_host = 1U << lmc;
     job.wiring.random = job.recipe.seed;
     if (job.recipe.family->wire(&job.recipe, &job.wiring, err) &&
-        lay_trunks(&job, err) &&
+        size_leaves(&job, err) && lay_trunks(&job, err) &&
         gl_break_wiring(&job.recipe, &job.wiring, err) &&
         gl_add_quirks(&job.recipe, &job.wiring, err) &&
         count_ports(&job, 1, err) && reserve_lids(&job, err) &&
         add_switches(&job, err) && add_links(&job, err))
         fabric = gl_fabric_create(&job.spec, err);
+    if (fabric && !name_hosts(&job, fabric, hardware)) {
+        gl_fabric_free(fabric);
+        fabric = NULL;
+        gl_fail_memory(err, "the servers");
+    }
     gl_arena_release(&job.wiring.memory);
     return fabric;
 }

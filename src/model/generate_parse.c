@@ -7,6 +7,7 @@
 
 #include "base/util.h"
 #include "generate_plan.h"
+#include "model/rates.h"
 
 /* How much of a word a message repeats. */
 static int quoted(size_t length)
@@ -42,11 +43,12 @@ static bool take_kind(const char **text, struct gl_recipe *recipe,
             *text += length;
             return true;
         }
-    return gl_fail(err, GL_BAD_INPUT,
-                   "unknown kind of fabric \"%.*s\"; use torus, mesh, "
-                   "hypercube, hyperx, dragonfly, slimfly, fattree, clos or "
-                   "random, as in torus:4x4x4",
-                   quoted(length), *text);
+    return gl_fail(
+        err, GL_BAD_INPUT,
+        "unknown kind of fabric \"%.*s\"; use torus, mesh, "
+        "hypercube, hyperx, dragonfly, dragonfly+, slimfly, fattree, clos or "
+        "random, as in torus:4x4x4",
+        quoted(length), *text);
 }
 
 static bool fail_size(const struct gl_family *kind, struct gl_error *err)
@@ -85,6 +87,22 @@ static bool take_sizes(const char **text, struct gl_recipe *recipe,
     return true;
 }
 
+static bool take_rate(const char **text, struct gl_recipe *recipe,
+                      struct gl_error *err)
+{
+    const char *word = *text + (**text == '=');
+    size_t length = strcspn(word, ",");
+
+    *text = word + length;
+    for (recipe->speed = GL_SDR; recipe->speed < GL_N_SPEEDS; recipe->speed++)
+        if (strlen(gl_speed_name(recipe->speed)) == length &&
+            strncasecmp(word, gl_speed_name(recipe->speed), length) == 0)
+            return true;
+    return gl_fail(err, GL_BAD_INPUT,
+                   "fabric option rate takes SDR, DDR, QDR, FDR10, FDR, EDR, "
+                   "HDR, NDR or XDR, as in rate=HDR");
+}
+
 static bool take_option(const char **text, struct gl_recipe *recipe,
                         struct gl_error *err)
 {
@@ -100,6 +118,8 @@ static bool take_option(const char **text, struct gl_recipe *recipe,
         {"slow", &recipe->slow, 0, UINT32_MAX},
         {"shuffle", &recipe->shuffle, 0, 1},
         {"seed", &recipe->seed, 0, UINT64_MAX},
+        {"rails", &recipe->rails, 1, GL_MAX_PORTS},
+        {"taper", &recipe->taper, 1, GL_MAX_PORTS},
         {"uneven", &recipe->uneven, 0, GL_MAX_LID},
         {"servers", &recipe->servers, 0, GL_MAX_LID},
         {"storage", &recipe->storage, 0, GL_MAX_LID},
@@ -109,6 +129,11 @@ static bool take_option(const char **text, struct gl_recipe *recipe,
     };
     size_t length = strcspn(*text, "=,");
 
+    if (is_word(*text, length, "rate")) {
+        *text += length;
+        return take_rate(text, recipe, err);
+    }
+    recipe->has_hosts |= is_word(*text, length, "hosts");
     for (size_t i = 0; i < GL_COUNT(options); i++) {
         uint64_t *value = options[i].value;
 
@@ -127,7 +152,8 @@ static bool take_option(const char **text, struct gl_recipe *recipe,
     }
     return gl_fail(err, GL_BAD_INPUT,
                    "unknown fabric option \"%.*s\"; use hosts, cut, dead, "
-                   "trunk, slow, shuffle, seed, uneven, servers, storage, "
+                   "trunk, slow, shuffle, seed, rate, rails, taper, uneven, "
+                   "servers, storage, "
                    "chained, crossed or stray",
                    quoted(length), *text);
 }
@@ -135,7 +161,8 @@ static bool take_option(const char **text, struct gl_recipe *recipe,
 bool gl_parse_recipe(const char *spec, struct gl_recipe *recipe,
                      struct gl_error *err)
 {
-    *recipe = (struct gl_recipe){.hosts = 2, .trunk = 1, .seed = 1};
+    *recipe =
+        (struct gl_recipe){.hosts = 2, .trunk = 1, .seed = 1, .speed = GL_SDR};
     if (!take_kind(&spec, recipe, err) || !take_sizes(&spec, recipe, err))
         return false;
     while (*spec++ == ',')

@@ -13,6 +13,9 @@ struct gl_recipe {
     uint32_t sizes[GL_MAX_SIZES];
     bool open[GL_MAX_SIZES];
     uint64_t hosts, cut, dead, trunk, slow, shuffle, seed;
+    uint64_t rails, taper; /* 0 unless given. */
+    bool has_hosts;
+    uint8_t speed; /* An enum gl_speed. */
     uint64_t uneven, servers, storage, chained, crossed, stray;
 };
 

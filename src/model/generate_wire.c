@@ -307,6 +307,7 @@ const struct gl_family gl_families[] = {
     {"clos",
      "12x4 (leaves x spines), or 4x8x6x3 (pods x leaves x spines x cores)", 0,
      false, wire_clos},
+    {"dragonfly+", "5x6x6 (groups x leaves x spines)", 3, false, wire_clos},
     {"random", "256x8 (switches x degree)", 2, false, wire_random},
     {0},
 };

@@ -8,6 +8,7 @@ import unittest
 from pathlib import Path
 
 GEOLASH = Path(os.environ.get("GEOLASH", "geolash")).resolve()
+UNPACKED = Path("unpacked").resolve()  # By scripts/unpack.
 SAMPLES = Path(__file__).resolve().parents[1] / "fuzz" / "seeds"
 FINE, UNSAFE, BAD_INPUT = 0, 1, 2
 

@@ -100,6 +100,30 @@ class Drain(CliTest):
         self.json("undrain", "fabric", "A[2]", *conf, **how)
         self.assertEqual((cache / "geolash.drain").read_text(), "")
 
+    def test_a_dry_run_needs_no_file(self):
+        how = {"env": {**os.environ, "OSM_CACHE_DIR": str(self.directory / "nowhere")}}
+        self.assert_has(self.json("drain", "fabric", "A[2]", "-n", "-F", "/dev/null", **how), changed=False)
+
+    def test_a_switch_that_is_not_cabled_yet_goes_by_its_guid(self):
+        self.write("before", net(RING, hosts="ABCDE"))
+        self.assertTrue(self.change("drain", X, f"{X}[3]", fabric="before")["parts"][0]["absent"])
+        self.assertFalse(self.change("drain", X, fabric="before")["changed"])
+        self.assertEqual(self.file.read_text(), f"{X}  # not cabled yet\n{X} 3  # not cabled yet\n")
+        self.change("undrain", "X", "X[3]")
+        self.assertEqual(self.file.read_text(), "")
+        for name in ("X", "0x100000", "0x100001", "0x63", f"{X}[0]"):
+            self.assertIn("no switch has", self.refusal("drain", "before", name, "--drain", self.file))
+
+    def test_a_managed_switch_goes_by_its_own_name(self):
+        text = re.sub(r'(Switch 9 "(.)")', r'\1 # "MF0;sw-\2:MQM9701/U1"', (self.directory / "fabric").read_text())
+        self.write("fabric", text)
+        self.change("drain", "sw-A[2]", "sw-X")
+        self.assertEqual([line.split("  #")[0] for line in self.file.read_text().splitlines()], [f"{A} 2", X])
+        self.write("director", text.replace("MF0;sw-", "Big Director ").replace(":MQM9701/U1", "01"))
+        self.assertEqual(self.change("drain", "X01", fabric="director")["parts"][0]["guid"], X)
+        self.change("undrain", "sw-X", "sw-B[3]", fabric=self.write("pulled", net(RING[2:], hosts="CDE")))
+        self.assertEqual(self.file.read_text(), "")
+
     def test_lines_kept_from_the_manager_before_come_off(self):
         self.write("pulled", net(RING[1:], hosts="ABCDE"))
         for fabric, names in (("fabric", ("X", "B[3]")), ("pulled", (X, "A[2]"))):
@@ -145,6 +169,40 @@ class Jobs(CliTest):
                      "d HCA-1", "ab mlx5_2")
         self.assertEqual(self.rails(self.text("jobs", "fabric", "a,b,c,d,a", "c")), [
             ["a mlx5_2", "B.example.org mlx5_2", "d HCA-1"], ["a mlx5_10", "b mlx5_10", "c mlx5_10"]])
+
+    def test_a_whole_name_comes_before_one_without_its_domain(self):
+        self.install("w.1 a", "w.2 a", "w.3 a", "gpu.east a", "gpu.west a", "n1.ib.example.org a")
+        self.assertEqual(self.rails(self.text("jobs", "fabric", "w.[1,3],GPU.west,n1.example.org,gpu,w.9,w")),
+                         [["w.1 a", "w.3 a", "gpu.west a", "n1.ib.example.org a"]])
+
+    def test_a_job_is_as_slow_as_its_slowest_rail_and_its_hosts_own_links(self):
+        text = self.generate("clos:4x4,rails=2,hosts=4").read_text()
+        self.write("fabric", re.sub(r'("H1_0"\[1\].*)4x', r"\g<1>1x", text))
+        self.geolash("jobs", "fabric", "-o", "out", input=(
+            "JOBID JOBID NODELIST\n4711 4711 node[0001,0005]\n30+0 30 node[0002,0006]\n30+1 31 node[0003,0007]\n"
+            "20_2 23 node[0004,0007]\n"))
+        report = self.json("route", "fabric", "--traffic", "out")
+        self.assertEqual([(job["id"], job["rails"], job["speed"]) for job in report["jobs"]],
+                         [("4711", 2, 0.25), ("30", 4, 0.5), ("20_2", 2, 0.5)])
+        self.assertAlmostEqual(report["job_speed"], 1.25 / 3)
+        self.assertIn("0.250  job 4711, ring of 4 ports on 2 rails", self.text("route", "fabric", "--traffic", "out"))
+
+    def test_faults_names_the_jobs_that_it_harms(self):
+        self.generate("clos:4x2,rails=1")
+        self.geolash("jobs", "fabric.net", "-o", "out", input="7 node[0001,0003]\n8 node[0002,0004]\n9 node[0005-0006]")
+        for part, harm in (("S2", {"9": 0}), ("S4", {"7": 0.5, "8": 0.5}), ("S3", {})):
+            [fault] = self.json("faults", "fabric.net", "--traffic", "out", "--part", part)["faults"]
+            self.assertEqual({job["id"]: job["speed"] for job in fault["jobs"]}, harm)
+        self.assertIn('"S4"; harms job 7, 8', self.text("faults", "fabric.net", "--traffic", "out"))
+
+    def test_servers_on_two_subnets_get_the_rails_of_both(self):
+        self.install("a mlx5_0", "b mlx5_0")
+        self.write("second", "caguid=0x500000\n" + servers(["a mlx5_1", "b mlx5_1", "c mlx5_1"]))
+        result = self.geolash("jobs", "fabric", "a,b,c", "--second-subnet", "second", "--job", "7", "-o", "out")
+        self.assertEqual(result.stderr, "")
+        for fabric, ports in (("fabric", 2), ("second", 3)):
+            [job] = self.json("route", fabric, "--traffic", "out")["jobs"]
+            self.assert_has(job, id="7", ports=ports, rails=1, speed=1)
 
     def test_each_form_of_squeues_output(self):
         self.install("n1", "n2", "n3", "n4")
@@ -221,6 +279,8 @@ class Jobs(CliTest):
         jobs = "23 20_2 n[0-1]\n30 30+0 n[2-3]\n31 30+1 n[4-5]"
         for line in self.documented_lines():
             self.assertEqual(self.run_line(line, jobs).stderr, "")
+            self.assertEqual([job["id"] for job in self.json("route", "fabric", "--traffic", "out")["jobs"]],
+                             ["20_2", "30"])
             for left, job in ((2, 23), (1, 30), (0, 31)):
                 self.hook("epilog", job, "").wait()
                 self.assertEqual(len((self.directory / "out").read_text().splitlines()), left)

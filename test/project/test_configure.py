@@ -33,6 +33,14 @@ class Configure(ProjectTest):
         self.assertRegex(self.configure(self.without_module("jansson"), status=1),
                          "error: .* install libjansson-dev")
 
+    def test_graphviz_is_optional_unless_asked_for(self):
+        self.configure(self.without_module("libgvc"))
+        self.assertNotIn("HAVE_GRAPHVIZ", (self.scratch / "Makefile").read_text())
+        self.run_command("cc", "-D_GNU_SOURCE", "-fsyntax-only", "-Wall", "-Werror", f"-I{SOURCE}/include",
+                         SOURCE / "src/cli/sketch_layout.c")
+        self.assertIn("install libgraphviz-dev", self.run_command(
+            "source/configure", "--with-graphviz", self.without_module("libgvc"), status=1))
+
     def test_refuses_an_opensm_without_external_engines(self):
         self.assertRegex(self.configure(self.with_opensm("3.3.22", ""), status=1),
                          "error: .*3.3.22.* needs OpenSM 3.3.23")

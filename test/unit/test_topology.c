@@ -417,7 +417,7 @@ static struct gl_fabric *write_generated(const char *spec)
     FILE *file = fopen("fabric", "w");
 
     ck_assert_msg(fabric, "%s", err.message);
-    gl_write_net(file, fabric);
+    gl_write_net(file, fabric, &(struct gl_hardware){.speed = GL_SDR});
     ck_assert(gl_close_written(file, "fabric", &err));
     return fabric;
 }
