@@ -35,6 +35,7 @@ include src/shape/local.am
 include src/route/local.am
 include src/update/local.am
 include src/verify/local.am
+include src/mend/local.am
 include src/measure/local.am
 include src/io/local.am
 include src/state/local.am

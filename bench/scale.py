@@ -55,18 +55,23 @@ def growth_row(spec: str, limit: float) -> list[str]:
             both(lambda run: f"{run['load_over_bound']:.2f}")]
 
 
+def losses(spec: str, limit: float, *settings: str) -> list[dict[str, str]]:
+    """The first layout, and then each loss of a cable."""
+    lines = output_of(BUILD / "bench/trial", spec, "rate=0", "threads=1", *settings,
+                      *["cut", "back"] * CABLES, limit=limit).splitlines()
+    return [dict(word.split("=") for word in line.split()) for line in lines[:1] + lines[1::2]]
+
+
 def repair_row(spec: str, limit: float) -> list[str]:
-    # The first layout pays for new memory, which a repair does not.
-    events = ["afresh", *["cut", "back"] * CABLES]
-    lines = output_of(BUILD / "bench/trial", spec, "rate=0", "stage=1", *events,
-                      limit=limit).splitlines()
-    timed = [dict(word.split("=") for word in line.split()) for line in lines[:2] + lines[2::2]]
-    sweeps, routers = ([float(sweep[key]) for sweep in timed] for key in ("seconds", "router"))
-    full, median = min(sweeps[:2]), statistics.median(sweeps[2:])
-    return [figure(full), figure(median), figure(max(sweeps[2:])), f"{median / full:.2f}",
-            f"{statistics.median(routers[2:]) / min(routers[:2]):.2f}",
-            figure(statistics.median(float(sweep["staging"]) for sweep in timed[2:])),
-            str(statistics.median_low(int(sweep["stages"]) for sweep in timed[2:]))]
+    full, *events = losses(spec, limit)
+    repairs = losses(spec, limit, "mend=0", "stage=1")[1:]
+    mends = [event for event in events if event["plan"] == "mend"]
+    seconds = [float(event["cpu"]) for event in events]
+    return [figure(float(full["cpu"])),
+            figure(statistics.median(float(run["cpu"]) + float(run["staging"]) for run in repairs)),
+            figure(statistics.median(seconds)), figure(max(seconds)), f"{len(mends)} of {CABLES}",
+            *(str(statistics.median_low(int(mend[key]) for mend in mends)) if mends else "-"
+              for key in ("mending_blocks", "stages"))]
 
 
 def tabulate(specs: list[str], headings: list[str], row: Callable[[str, float], list[str]],
@@ -99,8 +104,8 @@ def main() -> int:
                        "Stretch", "Load / bound"],
                       growth_row, options.limit)
     repaired = tabulate(chosen("repair", REPAIRS),
-                        ["Full s", "Median repair s", "Slowest repair s", "Median / full",
-                         "Router alone", "Planning s", "Stages"],
+                        ["Layout s", "Repair s", "Median mend s", "Slowest s", "Mended", "Blocks",
+                         "Stages"],
                         repair_row, options.limit)
     return 0 if routed and repaired else 1
 

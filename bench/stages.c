@@ -41,7 +41,7 @@ static void carry_parent(const struct gl_previous *before,
 bool rehearse_update(const struct gl_previous *before,
                      const struct gl_fabric *fabric,
                      const struct gl_routing *routing, unsigned threads,
-                     struct gl_rehearsal *rehearsal, struct gl_error *err)
+                     struct rehearsal *rehearsal, struct gl_error *err)
 {
     struct gl_arena memory = {0};
     bool *multicast = GL_NEW(&memory, fabric->n_channels, bool);
@@ -70,11 +70,21 @@ bool rehearse_update(const struct gl_previous *before,
     }
     for (gl_end_id id = 0; ok && id < fabric->n_ends; id++)
         carry_row(before, &now, was, &fabric->ends[id]);
-    ok = ok &&
-         gl_rehearse(
-             &now, &(struct gl_stage_rules){routing->ports, .threads = threads},
-             &(struct gl_schedule_rules){GL_NEEDS_WHOLE_ROUTES, true, tree},
-             true, rehearsal, err);
+
+    struct gl_migration *migration =
+        ok ? gl_migration_create(
+                 &now,
+                 &(struct gl_stage_rules){routing->ports, .threads = threads},
+                 tree, err)
+           : NULL;
+
+    ok = migration &&
+         (!migration->n_left || migration->has_loop ||
+          gl_migration_search(migration, GL_NEEDS_WHOLE_ROUTES, true, err));
+    if (ok)
+        *rehearsal = (struct rehearsal){migration->n_stages, migration->n_left,
+                                        migration->n_halted};
+    gl_migration_free(migration);
     gl_arena_release(&memory);
     return ok;
 }

@@ -3,10 +3,11 @@
  * Prints one line of figures for each routing, with a digest of its tables.
  *
  * Settings: vls, sls, classes, lmc, fold, detours, threads, seed, rate=0 to
- * skip the figures, and stage=1 to rehearse each update.  Events: cut and dead
- * lose a random cable or switch, back returns the last such loss, restart
- * forgets all but the history, and afresh forgets that too.  rings and alls
- * fill the fabric with jobs of 16 hosts, end ends the last one, and start
+ * skip the figures, mend=0 to repair instead of mending, and stage=1 to
+ * rehearse each repair's update; a mend's time includes its stages.  Events:
+ * cut and dead lose a random cable or switch, back returns the last such loss,
+ * restart forgets all but the history, and afresh forgets that too.  rings and
+ * alls fill the fabric with jobs of 16 hosts, end ends the last one, and start
  * starts it again. */
 #include <inttypes.h>
 #include <stdio.h>
@@ -17,24 +18,24 @@
 #include "base/parallel.h"
 #include "base/util.h"
 #include "clock.h"
+#include "engine/desired.h"
 #include "io/topology.h"
 #include "jobs.h"
 #include "measure/quality.h"
 #include "model/generate.h"
 #include "stages.h"
-#include "verify/verify.h"
 
 enum { MOST_LOSSES = 256, JOB_SIZE = 16 };
 
 struct trial {
     struct gl_route_options options;
-    unsigned lmc, seed, rate, stage, fold, detours;
+    unsigned lmc, seed, rate, stage, mend, fold, detours;
     uint64_t random;
-    struct gl_fabric *whole, *fabric;
-    struct gl_routing *routing;
+    struct gl_fabric *whole;
+    struct gl_desired *last; /* May be NULL. */
     struct gl_history *history;
     bool *dead, *cut, *losses[MOST_LOSSES];
-    struct gl_site site, last_site;
+    struct gl_site site;
     unsigned n_losses;
     struct gl_arena memory;
 };
@@ -65,7 +66,7 @@ static double share_changed(const struct trial *trial,
                             const struct gl_fabric *fabric,
                             const struct gl_routing *routing)
 {
-    const struct gl_fabric *before = trial->fabric;
+    const struct gl_fabric *before = trial->last ? trial->last->fabric : NULL;
     double entries = 0, changed = 0;
 
     for (gl_switch_id sw = 0; before && sw < fabric->n_switches; sw++) {
@@ -78,7 +79,7 @@ static double share_changed(const struct trial *trial,
             for (unsigned i = 0; was != GL_NONE && i < end->n_lids; i++) {
                 entries++;
                 changed += gl_ports_to(routing, end->first_row + i)[sw] !=
-                           gl_ports_to(trial->routing,
+                           gl_ports_to(trial->last->routing,
                                        before->ends[was].first_row + i)[old];
             }
         }
@@ -112,89 +113,135 @@ static bool print_figures(const struct trial *trial,
     return true;
 }
 
-static bool print_stages(const struct trial *trial,
-                         const struct gl_fabric *fabric,
-                         const struct gl_routing *routing, struct gl_error *err)
+static bool print_rehearsal(const struct trial *trial,
+                            const struct gl_desired *next, struct gl_error *err)
 {
-    const struct gl_previous before = {.fabric = trial->fabric,
-                                       .routing = trial->routing};
-    struct gl_rehearsal rehearsal;
-    double start = seconds_on(CLOCK_MONOTONIC);
+    const struct gl_previous before = {.fabric = trial->last->fabric,
+                                       .routing = trial->last->routing};
+    struct rehearsal rehearsal;
+    double start = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
 
-    if (!trial->stage || !trial->routing)
-        return true;
-    if (!rehearse_update(&before, fabric, routing, trial->options.threads,
-                         &rehearsal, err))
+    if (!rehearse_update(&before, next->fabric, next->routing,
+                         trial->options.threads, &rehearsal, err))
         return false;
-    printf(" staging=%.4f stages=%u halted=%" PRIu64 " left=%" PRIu64,
-           seconds_on(CLOCK_MONOTONIC) - start, rehearsal.n_stages,
+    printf(" staging=%.4f stages=%zu halted=%" PRIu64 " left=%" PRIu64,
+           seconds_on(CLOCK_PROCESS_CPUTIME_ID) - start, rehearsal.n_stages,
            rehearsal.n_halted, rehearsal.n_left);
     return true;
 }
 
+/* Up to the last stage that mends a route. */
+static bool print_blocks(const struct gl_desired *next, struct gl_error *err)
+{
+    enum { BLOCK = 64 };
+    const struct gl_fabric *fabric = next->fabric;
+    size_t n_blocks = fabric->max_lid / BLOCK + 1U, count = 0, until_mended = 0;
+    struct gl_arena memory = {0};
+    uint32_t *block_of = GL_NEW(&memory, fabric->n_rows, uint32_t);
+    uint32_t *sent_in =
+        GL_NEW_UNSET(&memory, n_blocks * fabric->n_switches, uint32_t);
+    bool ok = !memory.failed;
+
+    for (gl_end_id id = 0; ok && id < fabric->n_ends; id++)
+        for (unsigned i = 0; i < fabric->ends[id].n_lids; i++)
+            block_of[fabric->ends[id].first_row + i] =
+                (fabric->ends[id].lid + i) / BLOCK;
+    for (uint32_t number = 0; ok && number < next->staging.n_stages; number++) {
+        const struct gl_stage *stage = &next->staging.stages[number];
+        bool mends = false;
+
+        for (size_t i = 0; i < stage->n_entries; i++) {
+            const struct gl_entry *entry = &stage->entries[i];
+            uint32_t *last =
+                &sent_in[entry->sw * n_blocks + block_of[entry->row]];
+
+            count += *last != number;
+            *last = number;
+            mends |= entry->mends;
+        }
+        until_mended = mends ? count : until_mended;
+    }
+    printf(" stages=%u blocks=%zu mending_blocks=%zu", next->staging.n_stages,
+           count, until_mended);
+    gl_arena_release(&memory);
+    return ok || gl_fail_memory(err, "the blocks");
+}
+
+static bool print_stages(const struct trial *trial,
+                         const struct gl_desired *next, struct gl_error *err)
+{
+    if (next->staging.start)
+        return print_blocks(next, err);
+    return !trial->stage || !trial->last || print_rehearsal(trial, next, err);
+}
+
 static void forget_routing(struct trial *trial)
 {
-    gl_routing_free(trial->routing);
-    gl_fabric_free(trial->fabric);
-    trial->routing = NULL;
-    trial->fabric = NULL;
+    gl_desired_free(trial->last);
+    trial->last = NULL;
 }
 
 /* Times all that a sweep needs: hops, shape, routes and the verifier. */
-static struct gl_routing *timed_route(const struct trial *trial,
-                                      const struct gl_fabric *fabric,
+static struct gl_desired *timed_route(const struct trial *trial,
+                                      struct gl_request *request,
                                       struct gl_error *err)
 {
-    const struct gl_route_options *options = &trial->options;
-    const struct gl_previous previous = {trial->history, trial->fabric,
-                                         trial->routing, &trial->last_site};
-    struct gl_route_report report;
-    struct gl_verdict verdict;
+    struct gl_desired *last = trial->last;
+    struct gl_previous previous = {.history = trial->history};
     double start = seconds_on(CLOCK_MONOTONIC);
     double cpu = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
-    struct gl_hops *hops = gl_hops_create(fabric, options->threads, err);
-    struct gl_shape *shape = hops ? gl_shape_find(fabric, hops, err) : NULL;
-    double router = seconds_on(CLOCK_MONOTONIC);
-    struct gl_routing *routing =
-        shape ? gl_route(fabric, hops, shape, options, &previous, &report, err)
-              : NULL;
+    struct gl_desired *next = last ? gl_desired_mend(last, request, err) : NULL;
 
-    router = seconds_on(CLOCK_MONOTONIC) - router;
-    if (routing &&
-        gl_verify(fabric, routing, options->threads, &verdict, err)) {
-        printf("plan=%s seconds=%.4f router=%.4f cpu=%.4f vls=%u", report.plan,
-               seconds_on(CLOCK_MONOTONIC) - start, router,
-               seconds_on(CLOCK_PROCESS_CPUTIME_ID) - cpu, report.n_vls);
-    } else {
-        gl_routing_free(routing);
-        routing = NULL;
-    }
-    gl_shape_free(shape);
-    gl_hops_free(hops);
-    return routing;
+    if (last)
+        previous = (struct gl_previous){trial->history, last->fabric,
+                                        last->routing, last->options.site};
+    if (!next && (!last || err->status == GL_UNROUTABLE))
+        next = gl_desired_route(request, &request->options, &previous, err);
+    if (next)
+        printf("plan=%s seconds=%.4f cpu=%.4f vls=%u",
+               next->staging.start ? "mend" : next->report.plan,
+               seconds_on(CLOCK_MONOTONIC) - start,
+               seconds_on(CLOCK_PROCESS_CPUTIME_ID) - cpu, next->report.n_vls);
+    return next;
 }
 
-static bool sweep(struct trial *trial, struct gl_error *err)
+static struct gl_desired *route(const struct trial *trial, struct gl_error *err)
 {
     const struct gl_outage outage = {trial->dead, trial->cut, NULL};
-    struct gl_fabric *fabric = gl_fabric_without(trial->whole, &outage, err);
-    struct gl_routing *routing =
-        fabric ? timed_route(trial, fabric, err) : NULL;
+    struct gl_request *request = gl_request_create(err);
+    struct gl_desired *next = NULL;
+
+    if (!request)
+        return NULL;
+    request->options = trial->options;
+    request->options.site = GL_COPY(&request->memory, 1, &trial->site);
+    if (request->memory.failed)
+        gl_fail_memory(err, "the site");
+    else if ((request->fabric = gl_fabric_without(trial->whole, &outage, err)))
+        next = timed_route(trial, request, err);
+    gl_request_free(request);
+    return next;
+}
+
+static bool sweep(struct trial *trial, bool is_last, struct gl_error *err)
+{
+    struct gl_desired *next = route(trial, err);
     struct gl_history *history =
-        routing &&
-                (!trial->rate || print_figures(trial, fabric, routing, err)) &&
-                print_stages(trial, fabric, routing, err)
-            ? gl_history_record(trial->history, fabric, routing, err)
+        next &&
+                (!trial->rate ||
+                 print_figures(trial, next->fabric, next->routing, err)) &&
+                print_stages(trial, next, err)
+            ? gl_history_record(trial->history, next->fabric, next->routing,
+                                err)
             : NULL;
 
     putchar('\n');
     forget_routing(trial);
     gl_history_free(trial->history);
-    trial->fabric = fabric;
-    trial->routing = routing;
+    trial->last = next;
     trial->history = history;
-    trial->last_site = trial->site;
-    return history != NULL;
+    return history &&
+           (!trial->mend || is_last || gl_desired_keep_state(next, err));
 }
 
 static void lose(struct trial *trial, bool *parts, uint32_t count)
@@ -248,7 +295,8 @@ static bool apply_setting(struct trial *trial, const char *word)
         {"classes=", &options->classes}, {"threads=", &options->threads},
         {"lmc=", &trial->lmc},           {"fold=", &trial->fold},
         {"detours=", &trial->detours},   {"seed=", &trial->seed},
-        {"rate=", &trial->rate},         {"stage=", &trial->stage}};
+        {"rate=", &trial->rate},         {"stage=", &trial->stage},
+        {"mend=", &trial->mend}};
 
     for (size_t i = 0; i < GL_COUNT(settings); i++) {
         size_t length = strlen(settings[i].name);
@@ -285,7 +333,7 @@ static bool run(struct trial *trial, char **words, struct gl_error *err)
         words++;
     trial->options.may_fold = trial->fold;
     trial->options.detours = trial->detours;
-    trial->options.site = &trial->site;
+
     trial->random = trial->seed;
     trial->whole = load(name, trial->lmc, err);
     if (!trial->whole)
@@ -295,10 +343,10 @@ static bool run(struct trial *trial, char **words, struct gl_error *err)
     if (trial->memory.failed)
         return gl_fail_memory(err, "the faults");
 
-    bool ok = sweep(trial, err);
+    bool ok = sweep(trial, !*words, err);
 
-    while (ok && *words)
-        ok = befall(trial, *words++, err) && sweep(trial, err);
+    for (; ok && *words; words++)
+        ok = befall(trial, *words, err) && sweep(trial, !words[1], err);
     return ok;
 }
 
@@ -311,6 +359,7 @@ int main(int argc, char **argv)
                     .may_spread = true},
         .seed = 1,
         .rate = 1,
+        .mend = 1,
     };
     bool ok = argc > 1 && run(&trial, argv + 1, &err);
 

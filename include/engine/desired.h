@@ -2,6 +2,7 @@
 #ifndef GL_ENGINE_DESIRED_H
 #define GL_ENGINE_DESIRED_H
 
+#include "mend/mend.h"
 #include "route/route.h"
 #include "verify/verify.h"
 
@@ -21,6 +22,16 @@ struct gl_request {
     struct gl_route_options options;
     struct gl_parts listed_drains; /* Those that the switches are to mark. */
     unsigned n_sharers;
+    struct gl_arena memory;
+};
+
+/* The verified stages by which a mend leads from another routing.  They are as
+ * in gl_mend. */
+struct gl_staging {
+    struct gl_request *start; /* NULL if there are none. */
+    struct gl_routing *start_routing;
+    const struct gl_stage *stages;
+    uint32_t n_stages;
     struct gl_arena memory;
 };
 
@@ -49,6 +60,11 @@ struct gl_desired {
     bool is_plain;     /* And all pairs are on SL 0, in one class. */
     bool site_decides; /* And the site's SL2VL and arbitration tables stand. */
     uint16_t granted_sls; /* Requested SLs that the SA grants as they are. */
+
+    /* These only save time, so they may change. */
+    struct gl_staging staging;
+    struct gl_mend_state *state; /* May be NULL. */
+    bool cannot_be_mended;
 };
 
 /* NULL if memory runs out.  The caller sets 'fabric' and 'options'. */
@@ -60,6 +76,16 @@ struct gl_desired *gl_desired_route(struct gl_request *request,
                                     const struct gl_route_options *options,
                                     const struct gl_previous *previous,
                                     struct gl_error *err);
+
+/* The same by a mend, which uses up the state that 'old' has kept.  Fails with
+ * GL_UNROUTABLE if it has none, or the request is beyond a mend. */
+struct gl_desired *gl_desired_mend(struct gl_desired *old,
+                                   struct gl_request *request,
+                                   struct gl_error *err);
+
+/* Drops its staging, and keeps the state for a mend if its routing allows one.
+ * Fails only if memory runs out. */
+bool gl_desired_keep_state(struct gl_desired *desired, struct gl_error *err);
 
 /* 'base' with these tables and this multicast tree, if the verifier agrees. */
 struct gl_desired *gl_desired_with(const struct gl_desired *base,

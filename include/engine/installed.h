@@ -70,6 +70,8 @@ struct gl_installed_node {
     bool may_route_adaptively, distrusts_bulk;
     bool needs_witness;    /* A reboot since its tables must be ruled out. */
     bool has_wanted_lanes; /* A cache: its SL2VL and arbitration are right. */
+    bool has_compared_lft; /* Another: its LFT is as in the routing that the
+                              engine compared last. */
     bool has_sl2vl_news;   /* For whoever keeps a copy; it clears this. */
     bool missed_audit;     /* A Get of the pass under way has failed. */
     double audited_at;     /* 0 for never. */

@@ -31,6 +31,13 @@ struct gl_migration *gl_migration_create(const struct gl_snapshot *from,
                                          const struct gl_stage_rules *rules,
                                          const bool *tree,
                                          struct gl_error *err);
+
+/* One that arrives by stages which have been verified already, and then 'last'.
+ * It keeps their entries, and has no 'end'. */
+struct gl_migration *gl_migration_of(const struct gl_stage *stages,
+                                     size_t n_stages,
+                                     const struct gl_stage *last,
+                                     struct gl_error *err);
 void gl_migration_free(struct gl_migration *migration);
 
 /* For one that is stuck, with nothing frozen or unsure: goes on by other ports,

@@ -69,6 +69,13 @@ struct gl_routing {
     uint32_t n_idle_links;
     double shortcut_peak;
 
+    /* By channel, or NULL: the router did without it, for a drain or as a stray
+     * cable. */
+    bool *is_left_out;
+
+    struct gl_routing *origin; /* See gl_routing_derive(). */
+    _Atomic unsigned n_holds;
+
     struct gl_arena memory;
 };
 
@@ -79,6 +86,16 @@ struct gl_routing *gl_routing_create(const struct gl_fabric *fabric,
 /* The same with 'ports' left for the caller to fill. */
 struct gl_routing *gl_routing_reserve(const struct gl_fabric *fabric,
                                       struct gl_error *err);
+
+/* Returns 'routing', which now takes one more gl_routing_free(). */
+struct gl_routing *gl_routing_hold(struct gl_routing *routing);
+
+/* Returns a routing of 'fabric' that shares its SLs and SL2VL tables with
+ * 'origin'.  It has no multicast tree, and 'ports' are left for the caller.
+ * The two may be freed in either order, and by different threads. */
+struct gl_routing *gl_routing_derive(struct gl_routing *origin,
+                                     const struct gl_fabric *fabric,
+                                     struct gl_error *err);
 
 void gl_routing_free(struct gl_routing *routing);
 

@@ -13,6 +13,13 @@ struct gl_entry {
     bool mends; /* The route from this switch does not arrive before. */
 };
 
+/* One of a sequence of changes, each of which is safe after those before. */
+struct gl_reroute {
+    uint32_t row;
+    gl_switch_id sw;
+    uint8_t from, to; /* Ports. */
+};
+
 struct gl_snapshot {
     const struct gl_fabric *fabric;
 

@@ -8,12 +8,14 @@
  *
  * The verifier builds the CDG from finished LFTs, SL2VL tables and multicast
  * trees.  It shares no code with the router or with the planner of updates, so
- * a fault in those is refused here.  It answers three questions:
+ * a fault in those is refused here.  It answers four questions:
  *
  *   verify.h  Does one of our routings keep all its promises?  any_sl.c proves
  *             the usual case quickly, and cdg.c decides every other.
  *   stages.h  Is a stage of an update safe, whichever of its entries have
  *             arrived?  Its CDG holds both ports of each entry that changes.
+ *   certifier.h  The same two, for a change to a routing that has passed, at
+ *             a cost in proportion to the change.
  *   audit.h   What is wrong with tables of any engine?
  *
  * Figures that only rank routings belong in src/measure. */

@@ -87,6 +87,7 @@ static void learn_lft(struct gl_installed *installed,
     } else if (*known == GL_ASSUMED) {
         *known = GL_UNKNOWN;
     }
+    node->has_compared_lft = false;
     installed->routes_version++;
 }
 

@@ -204,6 +204,93 @@ struct gl_desired *gl_desired_route(struct gl_request *request,
     return finish(desired, desired->routing);
 }
 
+static bool differ_only_in_drains_and_jobs(const struct gl_site *old,
+                                           const struct gl_site *new,
+                                           bool *has_new_jobs)
+{
+    struct gl_site like_new = *old;
+
+    like_new.drained = new->drained;
+    *has_new_jobs = !gl_site_equal(&like_new, new);
+    like_new.jobs = new->jobs;
+    like_new.n_jobs = new->n_jobs;
+    return !*has_new_jobs || gl_site_equal(&like_new, new);
+}
+
+static bool mend(struct gl_desired *desired, const struct gl_desired *old,
+                 bool has_new_jobs, struct gl_error *err)
+{
+    struct gl_request *request = desired->request;
+    struct gl_mend mend;
+
+    if (!gl_mend(desired->state, request->fabric, request->options.site,
+                 has_new_jobs, &mend, err))
+        return false;
+    old->request->n_sharers++;
+    desired->routing = mend.routing;
+    desired->staging =
+        (struct gl_staging){old->request, gl_routing_hold(old->routing),
+                            mend.stages, mend.n_stages, mend.memory};
+    if (!find_shape(request, err))
+        return false;
+    desired->had_past = true;
+    desired->routing->stretch =
+        gl_mended_stretch(desired->state, request->hops);
+    desired->report =
+        (struct gl_route_report){.plan = "repair",
+                                 .patched = true,
+                                 .n_sls = old->report.n_sls,
+                                 .n_vls = old->report.n_vls,
+                                 .n_shortcuts = old->report.n_shortcuts,
+                                 .stretch = desired->routing->stretch};
+    desired->verdict = (struct gl_verdict){
+        old->verdict.safe_on_sl0, gl_mended_longest_path(desired->state)};
+    return true;
+}
+
+struct gl_desired *gl_desired_mend(struct gl_desired *old,
+                                   struct gl_request *request,
+                                   struct gl_error *err)
+{
+    bool has_new_jobs;
+
+    if (!old->state || !gl_desired_suits(old, &request->options) ||
+        !differ_only_in_drains_and_jobs(old->options.site,
+                                        request->options.site, &has_new_jobs)) {
+        gl_fail(err, GL_UNROUTABLE, "no state suits the request");
+        return NULL;
+    }
+
+    struct gl_desired *desired = begin(request, &request->options, err);
+
+    if (!desired)
+        return NULL;
+    desired->state = old->state;
+    old->state = NULL;
+    return finish(desired, mend(desired, old, has_new_jobs, err));
+}
+
+static void drop_staging(struct gl_staging *staging)
+{
+    gl_request_free(staging->start);
+    gl_routing_free(staging->start_routing);
+    gl_arena_release(&staging->memory);
+    *staging = (struct gl_staging){0};
+}
+
+/* A compromise may still cross what is drained, which a mend would not see. */
+bool gl_desired_keep_state(struct gl_desired *desired, struct gl_error *err)
+{
+    drop_staging(&desired->staging);
+    if (desired->state || desired->cannot_be_mended ||
+        (desired->compromise && desired->options.site->drained.count))
+        return true;
+    desired->state = gl_mend_state_create(desired->fabric, desired->routing,
+                                          desired->options.site, err);
+    desired->cannot_be_mended = !desired->state && err->status != GL_NO_MEMORY;
+    return desired->state || desired->cannot_be_mended;
+}
+
 static struct gl_routing *copy_routing(const struct gl_fabric *fabric,
                                        const struct gl_routing *routing,
                                        struct gl_error *err)
@@ -222,6 +309,11 @@ static struct gl_routing *copy_routing(const struct gl_fabric *fabric,
         if (routing->axis_of_channel)
             copy->axis_of_channel =
                 GL_COPY(&memory, fabric->n_channels, routing->axis_of_channel);
+        if (routing->is_left_out)
+            copy->is_left_out =
+                GL_COPY(&memory, fabric->n_channels, routing->is_left_out);
+        copy->origin = NULL;
+        copy->n_holds = 0;
         copy->memory = memory;
     }
     if (!memory.failed)
@@ -261,6 +353,8 @@ struct gl_desired *gl_desired_with(const struct gl_desired *base,
     if (!desired)
         return NULL;
     *desired = *base;
+    desired->staging = (struct gl_staging){0};
+    desired->state = NULL;
     desired->report.vls_for_shortest = 0;
     desired->report.folded_vls_for_shortest = 0;
     mix.ports = (uint8_t *)ports;
@@ -275,6 +369,8 @@ void gl_desired_free(struct gl_desired *desired)
 {
     if (!desired)
         return;
+    drop_staging(&desired->staging);
+    gl_mend_state_free(desired->state);
     gl_routing_free(desired->routing);
     gl_request_free(desired->request);
     free(desired);

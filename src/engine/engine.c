@@ -1,7 +1,7 @@
 /* The engine's life, and the course of a sweep. */
 #include <stdlib.h>
 
-#include "phases.h"
+#include "mended.h"
 
 struct gl_engine *gl_engine_create(const struct gl_host *host)
 {
@@ -30,6 +30,7 @@ void gl_engine_free(struct gl_engine *engine)
     if (engine->desired != engine->before)
         gl_desired_free(engine->desired);
     gl_desired_free(engine->before);
+    gl_routing_free(engine->cache->compared);
     gl_history_free(engine->history);
     gl_arena_release(&engine->group_memory);
     free(engine->flaps);
@@ -182,6 +183,7 @@ bool gl_engine_reconcile(struct gl_engine *engine, const struct gl_wire *wire)
     gl_engine_save(engine);
     gl_count_doubts(engine);
     (attempt->failed ? gl_log_failure : gl_log_result)(engine);
+    gl_prepare_for_mend(engine);
     return true;
 }
 

@@ -225,6 +225,7 @@ static bool size_lft(struct gl_installed_node *node, uint32_t n_blocks)
     for (uint32_t block = had;
          node->first_top && block <= node->first_top / GL_LFT_BLOCK; block++)
         node->lft_known[block] = GL_UNKNOWN;
+    node->has_compared_lft &= n_blocks == had;
     node->n_lft_blocks = n_blocks;
     return true;
 }

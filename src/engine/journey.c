@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "held.h"
+#include "mended.h"
 
 /* Routings in one sweep for a drain that no safe order has completed yet. */
 enum { MOST_DRAIN_RETRIES = 2 };
@@ -116,6 +117,19 @@ static void announce(struct gl_engine *engine, const struct gl_journey *journey)
                   "until the update ends, only the SA's SLs are");
 }
 
+static enum gl_choice choose(struct gl_step *step, struct gl_journey *journey,
+                             struct gl_error *err)
+{
+    if (!gl_follow_mend(step->engine, journey, err))
+        return GL_CHOICE_FAILED;
+    if (journey->leg.migration)
+        return GL_CHOSE_LEG;
+    return gl_present_open(&journey->present, step->engine, GL_LINKS_THAT_CARRY,
+                           err)
+               ? gl_choose_leg(step, journey, err)
+               : GL_CHOICE_FAILED;
+}
+
 static bool begin_journey(struct gl_step *step)
 {
     struct gl_engine *engine = step->engine;
@@ -132,9 +146,8 @@ static bool begin_journey(struct gl_step *step)
         gl_fail(err, GL_UNSAFE,
                 "the update does not come to an end; report this as a bug in "
                 "geolash, with the output of ibnetdiscover");
-    else if (gl_present_open(&journey->present, engine, GL_LINKS_THAT_CARRY,
-                             err))
-        choice = gl_choose_leg(step, journey, err);
+    else
+        choice = choose(step, journey, err);
     if (choice == GL_CHOSE_LEG && decide_on_tree(journey, err)) {
         announce(engine, journey);
         return true;

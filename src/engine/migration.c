@@ -164,6 +164,31 @@ struct gl_migration *gl_migration_create(const struct gl_snapshot *from,
     return NULL;
 }
 
+struct gl_migration *gl_migration_of(const struct gl_stage *stages,
+                                     size_t n_stages,
+                                     const struct gl_stage *last,
+                                     struct gl_error *err)
+{
+    struct work *work = calloc(1, sizeof(*work));
+    struct gl_stage *all = calloc(n_stages + 1, sizeof(*all));
+
+    if (!work || !all) {
+        free(work);
+        free(all);
+        lack_memory(err);
+        return NULL;
+    }
+    for (size_t i = 0; i < n_stages; i++)
+        all[i] = stages[i];
+    all[n_stages] = *last;
+    work->done =
+        (struct gl_migration){.stages = all,
+                              .n_stages = n_stages + (last->n_entries > 0),
+                              .pruned_from = SIZE_MAX,
+                              .is_whole = true};
+    return &work->done;
+}
+
 void gl_migration_free(struct gl_migration *migration)
 {
     struct work *work = (struct work *)migration;

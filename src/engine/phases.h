@@ -15,7 +15,8 @@ struct gl_cache {
     bool routes_are_desired;  /* Then. */
     uint64_t one_vl_known_at; /* A routes_version. */
     bool is_safe_on_one_vl;
-    struct gl_journey *journey; /* The stages under way, or NULL. */
+    struct gl_routing *compared; /* Held; see has_compared_lft. */
+    struct gl_journey *journey;  /* The stages under way, or NULL. */
 };
 
 /* One look at both states. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "present.h"
+#include "mended.h"
 
 static void set_state(struct gl_step *step,
                       const struct gl_installed_node *node, unsigned number,
@@ -42,6 +42,7 @@ static void prime_block(struct gl_step *step,
                         unsigned block)
 {
     const struct gl_desired *desired = step->engine->desired;
+    bool is_blank = gl_starts_blank(desired, node->facts.guid);
     uint8_t ports[GL_LFT_BLOCK];
 
     for (unsigned i = 0, lid = block * GL_LFT_BLOCK; i < GL_LFT_BLOCK;
@@ -50,7 +51,8 @@ static void prime_block(struct gl_step *step,
         const struct gl_end *end =
             id == GL_NONE ? NULL : &desired->fabric->ends[id];
 
-        ports[i] = end ? gl_ports_to(desired->routing,
+        ports[i] = end && (!is_blank || end->sw == sw)
+                       ? gl_ports_to(desired->routing,
                                      end->first_row + lid - end->lid)[sw]
                        : GL_NO_PORT;
     }
@@ -264,6 +266,11 @@ bool gl_activate_links(struct gl_step *step)
         return false;
     if (call_witnesses(step) || step->batch->count)
         return true;
+
+    if (gl_may_activate_for_mend(engine)) {
+        raise_states(step, GL_STATE_ACTIVE);
+        return false;
+    }
 
     bool ok = gl_present_open(&present, engine, GL_LINKS_ONCE_ACTIVE,
                               &engine->attempt.error) &&

@@ -156,8 +156,8 @@ static void fill_rows(const struct gl_present *present)
         }
 }
 
-static bool takes_no_block(const struct gl_installed *installed,
-                           const struct gl_installed_node *node)
+bool gl_takes_no_block(const struct gl_installed *installed,
+                       const struct gl_installed_node *node)
 {
     return !node->is_seen || node->is_silent || gl_is_given_up(node) ||
            gl_has_failed(node->ports, GL_ATTR_LFT, true) ||
@@ -186,7 +186,7 @@ static bool freeze(struct gl_present *present)
                struct gl_entry);
 
     for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
-        if (!takes_no_block(installed, present->nodes[sw]))
+        if (!gl_takes_no_block(installed, present->nodes[sw]))
             continue;
         if (present->is_like_desired &&
             fabric->first_out[sw] == fabric->first_out[sw + 1])
@@ -286,7 +286,8 @@ bool gl_present_open(struct gl_present *present, struct gl_engine *engine,
 
 void gl_present_close(struct gl_present *present)
 {
-    gl_fabric_free(present->fabric);
+    if (!present->borrows_fabric)
+        gl_fabric_free(present->fabric);
     gl_arena_release(&present->memory);
     present->fabric = NULL;
 }

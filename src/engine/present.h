@@ -18,6 +18,9 @@ struct gl_fabric *gl_installed_fabric(const struct gl_installed *installed,
 bool gl_has_link(const struct gl_installed_node *node, unsigned number,
                  enum gl_links links);
 
+bool gl_takes_no_block(const struct gl_installed *installed,
+                       const struct gl_installed_node *node);
+
 /* Each covers less traffic than the one before. */
 enum gl_proof {
     GL_PROOF_ONE_VL,
@@ -31,6 +34,7 @@ struct gl_present {
     struct gl_engine *engine;
     enum gl_links links;
     struct gl_fabric *fabric;
+    bool borrows_fabric;
     struct gl_snapshot now;
     struct gl_installed_node **nodes; /* By switch. */
     bool *frozen;                     /* By switch: it takes no LFT block. */

@@ -96,6 +96,9 @@ static bool keeps_turns_at(const struct gl_desired *old,
     gl_switch_id was = gl_find_switch(old->fabric, node->facts.guid);
     gl_switch_id is = gl_find_switch(new->fabric, node->facts.guid);
 
+    /* A mend shares the tables, unless switches come or go. */
+    if (was == is && old->routing->folded_sl2vl == new->routing->folded_sl2vl)
+        return was != GL_NONE;
     return was != GL_NONE && is != GL_NONE &&
            old->fabric->switches[was].n_ports == node->facts.n_ports &&
            !memcmp(
@@ -258,6 +261,15 @@ static bool is_final(const struct gl_desired *desired)
     return !desired->compromise || !desired->options.site->drained.count;
 }
 
+static bool adopt_with_tree(struct gl_engine *engine,
+                            struct gl_desired *desired, struct gl_error *err)
+{
+    desired = gl_keep_tree(engine, desired, err);
+    if (desired)
+        gl_adopt(engine, desired);
+    return desired;
+}
+
 static bool route(struct gl_engine *engine, struct gl_request *request,
                   struct gl_error *err)
 {
@@ -273,6 +285,18 @@ static bool route(struct gl_engine *engine, struct gl_request *request,
         return true;
     }
 
+    struct gl_error flaw = {0};
+    struct gl_desired *desired = last && !engine->may_inherit
+                                     ? gl_desired_mend(last, request, &flaw)
+                                     : NULL;
+
+    if (!desired && flaw.status == GL_NO_MEMORY) {
+        *err = flaw;
+        return false;
+    }
+    if (desired)
+        return adopt_with_tree(engine, desired, err);
+
     /* Until it is recorded, it is all that knows its SLs. */
     if (old && old != engine->before &&
         !(previous.history = gl_history_record(engine->history, old->fabric,
@@ -284,17 +308,15 @@ static bool route(struct gl_engine *engine, struct gl_request *request,
             (struct gl_previous){previous.history, old->fabric, old->routing,
                                  old->compromise ? NULL : old->options.site};
 
-    struct gl_desired *desired = repair_or_route(request, &previous, err);
-
+    desired = repair_or_route(request, &previous, err);
     if (previous.history != engine->history)
         gl_history_free((struct gl_history *)previous.history);
     if (desired) {
         desired->had_past = engine->history;
-        desired = gl_keep_tree(engine, desired, err);
+        if (flaw.status == GL_UNSAFE)
+            desired->rejection = flaw;
     }
-    if (desired)
-        gl_adopt(engine, desired);
-    return desired;
+    return desired && adopt_with_tree(engine, desired, err);
 }
 
 static bool fill_request(struct gl_engine *engine, struct gl_request *request,

@@ -39,8 +39,43 @@ struct gl_routing *gl_routing_create(const struct gl_fabric *fabric,
     return routing;
 }
 
+struct gl_routing *gl_routing_hold(struct gl_routing *routing)
+{
+    routing->n_holds++;
+    return routing;
+}
+
+struct gl_routing *gl_routing_derive(struct gl_routing *origin,
+                                     const struct gl_fabric *fabric,
+                                     struct gl_error *err)
+{
+    size_t n = fabric->n_switches;
+    struct gl_arena memory = {0};
+    struct gl_routing *routing = GL_COPY(&memory, 1, origin);
+    uint8_t *ports = gl_arena_reserve(&memory, fabric->n_rows, n);
+    gl_channel_id *parents = GL_NEW_UNSET(&memory, n, gl_channel_id);
+
+    if (!routing || memory.failed) {
+        gl_arena_release(&memory);
+        gl_fail_memory(err, "the forwarding tables");
+        return NULL;
+    }
+    routing->n_switches = fabric->n_switches;
+    routing->ports = ports;
+    routing->multicast_parent = parents;
+    routing->is_left_out = NULL;
+    routing->origin = gl_routing_hold(origin);
+    routing->n_holds = 0;
+    routing->memory = memory;
+    return routing;
+}
+
 void gl_routing_free(struct gl_routing *routing)
 {
-    if (routing)
+    while (routing && routing->n_holds-- == 0) {
+        struct gl_routing *origin = routing->origin;
+
         gl_arena_release(&routing->memory);
+        routing = origin;
+    }
 }

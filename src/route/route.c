@@ -19,6 +19,7 @@
  *   tables/   sls.h        SLs and SL2VL tables, and what a history keeps
  *   layout/   fresh.h      strategies for first routes, and the choice
  *   repair/   recompute.h  new routes from old ones
+ *   mend/     state.h      the same from kept state; see route/mender.h
  *
  * Searches count steps, never time, so the same input gives the same tables.
  * doc/router.md has the words and a worked example. */
@@ -224,6 +225,46 @@ static bool renumber_channels(struct gl_routing *routing,
     return routing->axis_of_channel != NULL;
 }
 
+/* A cable that has never had lanes gets the first.  An end port's table there
+ * would mix the lanes of all others, as far as the verifier can tell. */
+static void give_first_lane(struct gl_routing *routing,
+                            const struct gl_fabric *part,
+                            const struct gl_channel *cable)
+{
+    gl_switch_id sw = cable->from;
+    gl_sl2vl first = gl_sl2vl_at(part, routing, sw, 0,
+                                 part->channels[part->first_out[sw]].from_port);
+
+    for (unsigned in = 0; in <= part->switches[sw].n_ports; in++) {
+        gl_sl2vl *table =
+            &routing
+                 ->folded_sl2vl[gl_port_pair(part, sw, in, cable->from_port)];
+
+        if (*table == routing->sl2vl)
+            *table = first;
+    }
+}
+
+static bool note_left_out(struct gl_routing *routing,
+                          const struct gl_fabric *part,
+                          const struct gl_fabric *whole)
+{
+    const bool *of_part = routing->is_left_out;
+
+    routing->is_left_out = GL_NEW(&routing->memory, whole->n_channels, bool);
+    for (gl_channel_id ch = 0; routing->is_left_out && ch < whole->n_channels;
+         ch++) {
+        const struct gl_channel *cable = &whole->channels[ch];
+        gl_channel_id kept = gl_channel_at(part, cable->from, cable->from_port);
+
+        routing->is_left_out[ch] =
+            kept == GL_NONE || (of_part && of_part[kept]);
+        if (kept == GL_NONE && routing->fold == GL_FOLD_BY_TURN)
+            give_first_lane(routing, part, cable);
+    }
+    return routing->is_left_out != NULL;
+}
+
 /* Returns false if memory runs out.  Call leave_subfabric() either way. */
 static bool enter_subfabric(struct subfabric *part,
                             const struct gl_fabric *whole, const bool *cables,
@@ -247,7 +288,8 @@ static void leave_subfabric(struct subfabric *part,
                             struct outcome *outcome)
 {
     if (outcome->routing &&
-        !renumber_channels(outcome->routing, part->fabric, whole)) {
+        !(renumber_channels(outcome->routing, part->fabric, whole) &&
+          note_left_out(outcome->routing, part->fabric, whole))) {
         gl_routing_free(outcome->routing);
         outcome->routing = NULL;
     }

@@ -1,20 +1,16 @@
 #include "verify/stages.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "stages_outcomes.h"
 #include "stages_routes.h"
-
-/* What may become of a packet; several at once where an entry has two ports. */
-enum { DELIVERED = 1, LOST = 2, CIRCLING = 4, ON_PATH = 8 };
 
 struct gl_stage_check {
     const struct gl_snapshot *now;
     struct gl_row_in_transit *rows;
     struct gl_route_sorter sorter;
     struct gl_loop_search *search;
-    uint8_t *before, *during; /* Outcomes, by switch. */
+    uint8_t *outcomes;
     struct gl_arena memory;
 
     /* Of the stage at hand. */
@@ -22,40 +18,6 @@ struct gl_stage_check {
     struct gl_error *err;
     struct gl_arena scratch;
 };
-
-static bool refuse(const struct gl_stage_check *check, const char *flaw,
-                   gl_switch_id sw)
-{
-    return gl_fail(check->err, GL_UNSAFE,
-                   "the verifier rejects a stage of the update: %s switch "
-                   "0x%016" PRIx64 "; report this as a bug in geolash, with "
-                   "the output of ibnetdiscover",
-                   flaw, check->now->fabric->switches[sw].guid);
-}
-
-static unsigned outcomes(const struct gl_fabric *fabric,
-                         const struct gl_row_in_transit *row, gl_switch_id sw,
-                         uint8_t *known)
-{
-    unsigned all = 0;
-
-    if (known[sw])
-        return known[sw] == ON_PATH ? CIRCLING : known[sw];
-    known[sw] = ON_PATH;
-    for (unsigned i = 0; i < 2; i++) {
-        uint8_t port = row->ports[i][sw];
-        gl_channel_id link = gl_channel_at(fabric, sw, port);
-
-        if (link != GL_NONE)
-            all |= outcomes(fabric, row, fabric->channels[link].to, known);
-        else if (row->to && sw == row->to->sw && port == row->to->port)
-            all |= DELIVERED;
-        else
-            all |= LOST;
-    }
-    known[sw] = (uint8_t)all;
-    return all;
-}
 
 /* Returns a copy of the row's second ports, which takes their place. */
 static uint8_t *fork_row(struct gl_stage_check *check, uint32_t row)
@@ -79,7 +41,9 @@ static bool take_entries(struct gl_stage_check *check,
         return gl_fail_memory(check->err, "verifying the update");
     for (const struct gl_entry *at = entries; at < entries + count; at++) {
         if (second[at->sw] != gl_snapshot_row(now, at->row)[at->sw])
-            return refuse(check, "an entry would have a third port at", at->sw);
+            return gl_refuse_stage(now->fabric,
+                                   "an entry would have a third port at",
+                                   at->sw, check->err);
         second[at->sw] = at->port;
     }
     return true;
@@ -88,25 +52,13 @@ static bool take_entries(struct gl_stage_check *check,
 static bool check_row(struct gl_stage_check *check,
                       const struct gl_entry *entries, size_t count)
 {
-    const struct gl_fabric *fabric = check->now->fabric;
     struct gl_row_in_transit *row = &check->rows[entries->row], old = *row;
+    const struct gl_row_change change = {&old, row, entries, count,
+                                         check->stage->may_halt};
 
-    if (!take_entries(check, entries, count))
-        return false;
-    memset(check->before, 0, fabric->n_switches);
-    memset(check->during, 0, fabric->n_switches);
-
-    /* What changes for a route changes at one of the stage's entries. */
-    for (const struct gl_entry *at = entries; at < entries + count; at++) {
-        unsigned was = outcomes(fabric, &old, at->sw, check->before);
-        unsigned is = outcomes(fabric, row, at->sw, check->during);
-
-        if (is & ~was & CIRCLING)
-            return refuse(check, "packets could circle after", at->sw);
-        if (was == DELIVERED && is != DELIVERED && !check->stage->may_halt)
-            return refuse(check, "a working route could fail after", at->sw);
-    }
-    return true;
+    return take_entries(check, entries, count) &&
+           gl_check_outcomes(check->now->fabric, &change, check->outcomes,
+                             check->err);
 }
 
 typedef bool row_step(struct gl_stage_check *check,
@@ -143,8 +95,9 @@ static bool check_credits(struct gl_stage_check *check)
     gl_channel_id looping = gl_find_loop_in_transit(check->search);
 
     return looping == GL_NONE ||
-           refuse(check, "a credit loop could stop",
-                  check->now->fabric->channels[looping].from);
+           gl_refuse_stage(check->now->fabric, "a credit loop could stop",
+                           check->now->fabric->channels[looping].from,
+                           check->err);
 }
 
 bool gl_verify_stage(struct gl_stage_check *check, const struct gl_stage *stage,
@@ -172,8 +125,7 @@ static bool set_up(struct gl_stage_check *check, const uint8_t *goal,
     const struct gl_fabric *fabric = now->fabric;
 
     check->rows = GL_NEW(&check->memory, now->n_rows, struct gl_row_in_transit);
-    check->before = GL_NEW(&check->memory, fabric->n_switches, uint8_t);
-    check->during = GL_NEW(&check->memory, fabric->n_switches, uint8_t);
+    check->outcomes = gl_arena_reserve(&check->memory, fabric->n_switches, 2);
     gl_route_sorter_init(&check->sorter, now, goal, check->rows,
                          &check->memory);
     check->search =

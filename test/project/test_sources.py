@@ -4,7 +4,7 @@ import re
 
 from projecttest import SOURCE, ProjectTest, main
 
-CORE = {"base", "model", "shape", "route", "update", "verify"}
+CORE = {"base", "model", "shape", "route", "update", "verify", "mend"}
 MAY_INCLUDE = {
     "base": set(),
     "model": {"base"},
@@ -12,6 +12,7 @@ MAY_INCLUDE = {
     "route": {"base", "model", "shape"},
     "update": {"base", "model"},
     "verify": {"base", "model"},
+    "mend": {"base", "model", "shape", "route", "update", "verify"},
     "measure": {"base", "model", "verify"},
     "io": {"base", "model", "zlib"},
     "state": {"base", "model", "route", "Jansson"},
@@ -22,7 +23,7 @@ MAY_INCLUDE = {
     "support": {"base", "model", "Check"},
 }
 # Each room of the router includes only itself and those before it.
-ROOMS = ["graph", "cdg", "trees", "balance", "tables", "layout", "repair"]
+ROOMS = ["graph", "cdg", "trees", "balance", "tables", "layout", "repair", "mend"]
 LIBRARIES = {
     "OpenSM": r"(infiniband/)?(opensm|complib|iba|vendor)/",
     "rdma-core": r"infiniband/",

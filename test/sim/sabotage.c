@@ -7,8 +7,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "engine/migration.h"
 #include "opensm/host.h"
 #include "route/route.h"
+#include "verify/certifier.h"
 #include "verify/verify.h"
 
 /* Zero is off.  The fields are those of ORDERS in test_survival.py. */
@@ -21,6 +23,7 @@ static struct {
     _Atomic int64_t vls_are_stuck;
     _Atomic int64_t multicast_on_sl0_only;
     _Atomic int64_t routing_meets_error; /* So OpenSM skips its next event. */
+    _Atomic int64_t full_passes; /* Counts routings and planned updates. */
 } none, *orders = &none;
 
 __attribute__((constructor)) static void read_orders(void)
@@ -92,6 +95,16 @@ WRAP(bool, gl_verify, const struct gl_fabric *fabric,
     return gl_fail(err, GL_UNSAFE, "rejected by the test");
 }
 
+WRAP(struct gl_routing *, gl_certified_routing, struct gl_certifier *certifier,
+     struct gl_error *err)
+{
+    if (orders->verifications_to_fail == 0)
+        return real_gl_certified_routing(certifier, err);
+    orders->verifications_to_fail--;
+    gl_fail(err, GL_UNSAFE, "rejected by the test");
+    return NULL;
+}
+
 WRAP(struct gl_routing *, gl_route, const struct gl_fabric *fabric,
      const struct gl_hops *hops, const struct gl_shape *shape,
      const struct gl_route_options *options, const struct gl_previous *previous,
@@ -100,9 +113,17 @@ WRAP(struct gl_routing *, gl_route, const struct gl_fabric *fabric,
     struct gl_routing *routing =
         real_gl_route(fabric, hops, shape, options, previous, report, err);
 
+    orders->full_passes++;
     if (routing && orders->multicast_on_sl0_only)
         routing->multicast_sls &= 1;
     return routing;
+}
+
+WRAP(struct gl_migration *, gl_migration_create, const struct gl_snapshot *from,
+     const struct gl_stage_rules *rules, const bool *tree, struct gl_error *err)
+{
+    orders->full_passes++;
+    return real_gl_migration_create(from, rules, tree, err);
 }
 
 WRAP(boolean_t, osm_link_is_healthy, const osm_physp_t *port)

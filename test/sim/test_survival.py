@@ -18,10 +18,11 @@ from mad_client import LFT, NODE_INFO, PORT_INFO, SL2VL, SWITCH_INFO
 from readback import Readback, ask
 from simtest import PER_PAIR, SOURCE, SimTest, main, options, simulator, status_of, stock
 
-FOLDERS = ("base", "model", "shape", "route", "update", "verify", "measure", "engine", "state", "opensm")
+FOLDERS = ("base", "model", "shape", "route", "update", "verify", "mend", "measure", "engine", "state", "opensm")
 ORDERS = ("allocations_until_failure", "verifications_to_fail", "writes_until_kill",
           "disk_is_full", "unhealthy_switch", "vls_are_stuck", "multicast_on_sl0_only",
-          "routing_meets_error")
+          "routing_meets_error",
+          "full_passes")
 SABOTAGE = SOURCE / "test/sim/sabotage.c"
 
 # Faults of the simulator's library and of OpenSM itself, which does not free the packets
@@ -203,6 +204,19 @@ class Memory(Sanitized):
         self.assertIn("out of memory at start", log)
         self.assertIn("minhop tables configured", log)
 
+    def test_common_events_take_neither_router_nor_planner(self):
+        cable, switch = '"S6"[2]', '"S18"'
+        self.simulate("torus-5x5")
+        self.launch()
+        first = self.assert_safe()
+        self.order(full_passes=0)
+        for command in (f"Unlink {cable}", f"Unlink {switch}", f"ReLink {switch}", f"ReLink {cable}"):
+            self.change(command)
+            self.assert_safe()
+            self.assertEqual(self.orders[ORDERS.index("full_passes")], 0, command)
+        self.assertEqual(self.assert_safe().sls, first.sls)
+        self.opensm.stop()
+
     def test_rejected_repair_is_routed_again_and_then_given_up(self):
         self.simulate("torus-5x5")
         self.launch()
@@ -225,7 +239,7 @@ class Memory(Sanitized):
     def test_failure_is_retried_at_the_next_periodic_sweep(self):
         self.simulate("ring-7")
         self.launch({"sweep_interval": 1})
-        self.order(verifications_to_fail=2)
+        self.order(verifications_to_fail=3)  # A mend, a repair and a layout.
         start = len(self.opensm.log())
         self.sim.command('Unlink "S3"[3]')
         start += self.opensm.wait_for_log("geolash: error", start).index("geolash: error")

@@ -9,7 +9,6 @@
 #include "support/fabrics.h"
 #include "support/suite.h"
 #include "update/drained.h"
-#include "update/rehearsal.h"
 #include "verify/audit.h"
 #include "verify/stages.h"
 
@@ -20,7 +19,7 @@ struct trip {
     const struct gl_routing *goal;
     uint64_t random, n_halted, n_left;
     unsigned n_stages;
-    bool never_searches, only_mends, has_way;
+    bool never_searches, only_mends;
     struct gl_arena memory;
 };
 
@@ -37,6 +36,7 @@ static void set_out(struct trip *trip, const struct gl_fabric *fabric,
     trip->now = (struct gl_snapshot){
         fabric, GL_COPY(&trip->memory, count_entries(fabric), ports),
         fabric->n_rows, .sl2vl = goal->folded_sl2vl, .n_classes = 1};
+    trip->now.multicast = GL_NEW(&trip->memory, fabric->n_channels, bool);
     if (goal->safe_on_any_sl || goal->n_vls == GL_MAX_VLS)
         return;
 
@@ -86,33 +86,11 @@ static void audit_a_state(struct trip *trip, const struct gl_stage *stage)
     ck_assert_uint_eq(n_cut_off, 0);
 }
 
-/* Returns false at the goal, or at the end of a way towards it. */
-static bool find_stage(struct trip *trip, struct gl_update *update,
-                       struct gl_stage *stage)
+/* With no multicast, as far as it gets without a search. */
+static struct gl_migration *plan(struct trip *trip, struct gl_error *err)
 {
-    const struct gl_schedule_rules rules = {
-        trip->only_mends ? GL_NEEDS_WHOLE_ROUTES : GL_NEEDS_THE_GOAL,
-        .may_halt = true};
-    struct gl_progress progress;
-    struct gl_error err;
-    uint64_t n_left = GL_NO_SCHEDULE;
-
-    ck_assert(gl_update_follow_schedule(update, stage, &err));
-    if (stage->n_entries || trip->has_way)
-        return stage->n_entries;
-    ck_assert(gl_update_next(update, &progress, &err) && !progress.has_loop);
-    *stage = progress.stage;
-    if (stage->n_entries || !progress.n_left)
-        return stage->n_entries;
-    ck_assert(trip->never_searches ||
-              gl_update_find_schedule(update, &rules, &n_left, &err));
-    ck_assert(n_left == GL_NO_SCHEDULE
-                  ? gl_update_clear_way(update, stage, &err)
-                  : gl_update_follow_schedule(update, stage, &err));
-    trip->has_way = n_left != GL_NO_SCHEDULE;
-    trip->n_left = trip->has_way ? n_left : 0;
-    ck_assert(stage->n_entries || trip->has_way);
-    return stage->n_entries;
+    return gl_migration_create(&trip->now, &trip->rules, trip->now.multicast,
+                               err);
 }
 
 static void assert_arrival(const struct trip *trip)
@@ -135,22 +113,26 @@ static void assert_arrival(const struct trip *trip)
 
 static void travel(struct trip *trip)
 {
-    struct gl_error err;
-    struct gl_update *update = gl_update_create(&trip->now, &trip->rules, &err);
-    struct gl_stage_check *check =
-        gl_stage_check_create(&trip->now, trip->rules.goal, 2, &err);
-    struct gl_stage stage;
+    struct gl_error err = {0};
+    struct gl_migration *migration = plan(trip, &err);
 
-    while (find_stage(trip, update, &stage)) {
-        ck_assert_msg(gl_verify_stage(check, &stage, &err), "%s", err.message);
-        audit_a_state(trip, &stage);
-        gl_apply_stage(&trip->now, &stage);
-        trip->n_halted += gl_count_halts(&stage);
-        ck_assert_uint_lt(++trip->n_stages, 400);
+    ck_assert_msg(migration && !migration->has_loop, "%s", err.message);
+    ck_assert(migration->is_whole || trip->never_searches ||
+              gl_migration_search(migration,
+                                  trip->only_mends ? GL_NEEDS_WHOLE_ROUTES
+                                                   : GL_NEEDS_THE_GOAL,
+                                  true, &err));
+    ck_assert(migration->is_whole || gl_migration_force(migration, &err));
+    ck_assert_uint_lt(migration->n_stages, 400);
+    for (size_t i = 0; i < migration->n_stages; i++) {
+        audit_a_state(trip, &migration->stages[i]);
+        gl_apply_stage(&trip->now, &migration->stages[i]);
     }
+    trip->n_stages = (unsigned)migration->n_stages;
+    trip->n_halted = migration->n_halted;
+    trip->n_left = migration->n_left;
     assert_arrival(trip);
-    gl_stage_check_free(check);
-    gl_update_free(update);
+    gl_migration_free(migration);
     gl_arena_release(&trip->memory);
 }
 
@@ -392,15 +374,15 @@ static void set_out_after_a_lost_switch(struct trip *trip,
 
 static bool gets_stuck(struct trip *trip)
 {
-    struct gl_snapshot now = trip->now;
-    struct gl_rehearsal rehearsal;
     struct gl_error err;
+    struct gl_migration *migration = plan(trip, &err);
 
-    now.multicast = GL_NEW(&trip->memory, now.fabric->n_channels, bool);
-    ck_assert(gl_rehearse(&now, &trip->rules,
-                          &(struct gl_schedule_rules){.tree = now.multicast},
-                          false, &rehearsal, &err));
-    return rehearsal.n_left > 0;
+    ck_assert(migration);
+
+    bool is_stuck = migration->n_left > 0;
+
+    gl_migration_free(migration);
+    return is_stuck;
 }
 
 START_TEST(a_search_spares_most_routes_that_are_in_the_way)
@@ -440,7 +422,7 @@ START_TEST(no_lost_switch_of_a_torus_halts_a_route)
     subnet_sweep_without(&before, whole, NULL);
     for (gl_switch_id sw = 0; sw < whole->n_switches; sw++) {
         struct subnet after = {.options = before.options};
-        struct gl_rehearsal rehearsal;
+        struct rehearsal rehearsal;
         bool lost[36] = {0};
 
         lost[sw] = true;
@@ -753,7 +735,6 @@ static bool plan_and_verify(void *context, struct gl_error *err)
     struct trip *trip = context;
     struct gl_progress progress;
     struct gl_stage aside;
-    struct gl_rehearsal rehearsal;
     const struct gl_schedule_rules way = {GL_NEEDS_THE_GOAL, true,
                                           trip->now.multicast};
     uint64_t n_left;
@@ -761,16 +742,17 @@ static bool plan_and_verify(void *context, struct gl_error *err)
     struct gl_stage_check *check =
         update ? gl_stage_check_create(&trip->now, trip->rules.goal, 1, err)
                : NULL;
-    bool ok =
-        check && gl_update_next(update, &progress, err) &&
-        gl_verify_stage(check, &progress.stage, err) &&
-        gl_update_find_schedule(update, &way, &n_left, err) &&
-        gl_update_follow_schedule(update, &aside, err) &&
-        gl_update_clear_way(update, &aside, err) &&
-        gl_rehearse(&trip->now, &trip->rules, &way, true, &rehearsal, err);
+    bool ok = check && gl_update_next(update, &progress, err) &&
+              gl_verify_stage(check, &progress.stage, err) &&
+              gl_update_find_schedule(update, &way, &n_left, err) &&
+              gl_update_follow_schedule(update, &aside, err) &&
+              gl_update_clear_way(update, &aside, err);
+    struct gl_migration *migration = ok ? plan(trip, err) : NULL;
 
     gl_stage_check_free(check);
     gl_update_free(update);
+    ok = migration != NULL;
+    gl_migration_free(migration);
     return ok;
 }
 
@@ -785,7 +767,7 @@ START_TEST(any_allocation_may_fail)
 
     set_out(&trip, subnet.fabric, forest->ports, subnet.routing);
     trip.rules.threads = 1;
-    trip.now.multicast = GL_NEW(&trip.memory, subnet.fabric->n_channels, bool);
+
     ck_assert_uint_eq(test_fail_each_allocation(plan_and_verify, &trip), 0);
     gl_arena_release(&trip.memory);
     gl_routing_free(forest);

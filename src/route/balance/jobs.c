@@ -6,9 +6,6 @@
 #include "base/util.h"
 #include "negotiation.h"
 
-/* bench/trial fattree:8x3,hosts=8 rings reaches full speed with it. */
-enum { FUTILE_MOVES = 1000 };
-
 struct job_paths {
     struct gl_draft *draft;
     const struct gl_demand *settled;
@@ -96,7 +93,6 @@ bool gl_route_jobs(struct gl_draft *draft, const struct gl_demand *settled)
                                          .effort = &paths.rescuer.effort,
                                          .most_effort =
                                              gl_effort_of_stage(draft->graph),
-                                         .most_futile = FUTILE_MOVES,
                                          .context = &paths,
                                          .tree_to = tree_to,
                                          .is_settled = is_settled,

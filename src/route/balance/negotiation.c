@@ -24,7 +24,7 @@
 #define REMEMBERED 0.7F
 #define PROGRESS 0.97
 
-enum { MOST_MARKED = 16, RESTS_ONE_IN = 4 };
+enum { MOST_MARKED = 16, FUTILE_MOVES = 1000, RESTS_ONE_IN = 4 };
 
 struct negotiation {
     const struct gl_job_router *router;
@@ -96,7 +96,8 @@ static void reroute(struct negotiation *work, const struct fan *fan)
 
     for (uint32_t i = 0; i < fan->count; i++)
         count_flow(work, fan, &fan->flows[i], -1, false);
-    router->open(router->context, fan->tree);
+    if (router->open)
+        router->open(router->context, fan->tree);
     for (uint32_t i = 0; i < fan->count; i++) {
         work->tolls.rate = fan->flows[i].rate;
         router->route(router->context, &fan->flows[i], &work->tolls);
@@ -163,6 +164,7 @@ static uint32_t negotiate(struct negotiation *work, bool is_pushing,
 
     for (uint32_t n_futile = 0; n_held && n_futile <= search_budget;) {
         n_held = run_round(work, is_pushing);
+        *work->router->effort -= work->router->n_flows;
 
         double now = excess(work);
 
@@ -202,7 +204,7 @@ static void run(struct negotiation *work)
     /* Only a tree has a free link for every flow, however many collide. */
     if (2 * negotiate(work, false, 0, 1) < n_fans ||
         gl_is_tree(router->graph)) {
-        negotiate(work, true, router->most_futile, 1);
+        negotiate(work, true, FUTILE_MOVES, 1);
         negotiate(work, false, 0, 0.5);
     }
 }

@@ -13,9 +13,6 @@ struct gl_job_router {
     /* The router counts it down, from 'most_effort' in each phase. */
     int64_t *effort, most_effort;
 
-    /* Flows that may be pushed aside in a row for no gain. */
-    uint32_t most_futile;
-
     void *context;
     const struct gl_tree *(*tree_to)(void *context, gl_end_id end);
 
@@ -23,7 +20,7 @@ struct gl_job_router {
     bool (*is_settled)(void *context, const struct gl_flow *flow);
 
     /* The flows to one port are routed together, and each should leave the
-     * paths of those before it alone.  'close' may be NULL. */
+     * paths of those before it alone.  Only 'route' is needed. */
     void (*open)(void *context, const struct gl_tree *tree);
     void (*route)(void *context, const struct gl_flow *flow,
                   const struct gl_tolls *tolls);

@@ -16,20 +16,18 @@ struct gl_cut_vertex {
     gl_vertex_id id;
 };
 
-void gl_cutter_init(struct gl_cutter *cutter, const struct gl_draft *draft,
-                    struct gl_arena *memory)
+void gl_cutter_init_bare(struct gl_cutter *cutter,
+                         const struct gl_route_cdg *cdg,
+                         struct gl_arena *memory)
 {
-    const struct gl_graph *graph = draft->graph;
-    size_t n_weights = (size_t)draft->cdg->n_states * graph->n_turns;
-    size_t n_vertices = (size_t)draft->cdg->n_lanes * graph->n_links;
-    float senders = 0;
+    const struct gl_graph *graph = cdg->graph;
+    size_t n_weights = (size_t)cdg->n_states * graph->n_turns;
+    size_t n_vertices = (size_t)cdg->n_lanes * graph->n_links;
 
-    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
-        senders += draft->demand->senders[sw] / (float)graph->n_switches;
     *cutter = (struct gl_cutter){
-        .draft = draft,
+        .cdg = cdg,
         .weights = GL_NEW(memory, n_weights, float),
-        .pair_weight = senders * senders + GL_SWITCH_TRAFFIC,
+        .pair_weight = 1,
         .kept = GL_NEW(memory, graph->n_links, const struct gl_link *),
         .set = GL_NEW(memory, n_vertices, gl_vertex_id),
         .vertices = GL_NEW(memory, n_vertices, struct gl_cut_vertex),
@@ -37,17 +35,32 @@ void gl_cutter_init(struct gl_cutter *cutter, const struct gl_draft *draft,
     };
 }
 
+void gl_cutter_init(struct gl_cutter *cutter, const struct gl_draft *draft,
+                    struct gl_arena *memory)
+{
+    const struct gl_graph *graph = draft->graph;
+    float senders = 0;
+
+    for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
+        senders += draft->demand->senders[sw] / (float)graph->n_switches;
+    gl_cutter_init_bare(cutter, draft->cdg, memory);
+    cutter->draft = draft;
+    cutter->pair_weight = senders * senders + GL_SWITCH_TRAFFIC;
+}
+
 static float *weight_at(const struct gl_cutter *cutter,
                         struct gl_turn_dependency turn)
 {
-    return &cutter->weights[(size_t)turn.state * cutter->draft->graph->n_turns +
+    return &cutter->weights[(size_t)turn.state * cutter->cdg->graph->n_turns +
                             gl_turn_number(turn.in, turn.out)];
 }
 
 static float weight_of(const struct gl_cutter *cutter,
                        struct gl_turn_dependency turn)
 {
-    if (gl_escape_states(cutter->draft, turn.in, turn.out) >> turn.state & 1 ||
+    if ((cutter->draft &&
+         gl_escape_states(cutter->draft, turn.in, turn.out) >> turn.state &
+             1) ||
         cutter->kept[turn.in->id] == turn.out)
         return GL_IMMOVABLE;
     return GL_MAX(*weight_at(cutter, turn), 0) / cutter->pair_weight +
@@ -63,14 +76,14 @@ void gl_add_to_turn(struct gl_cutter *cutter, struct gl_turn_dependency turn,
 static struct gl_cut_vertex *vertex_at(const struct gl_cutter *cutter,
                                        gl_vertex_id id)
 {
-    return &cutter->vertices[gl_vertex_number(cutter->draft->cdg, id)];
+    return &cutter->vertices[gl_vertex_number(cutter->cdg, id)];
 }
 
 /* Marks the vertices that lead to 'last' and rank no lower than 'first'. */
 static void mark_ways_back(struct gl_cutter *cutter, gl_vertex_id first,
                            gl_vertex_id last)
 {
-    const struct gl_route_cdg *cdg = cutter->draft->cdg;
+    const struct gl_route_cdg *cdg = cutter->cdg;
     struct gl_turn_dependency list[GL_MOST_NEIGHBOURS];
     gl_vertex_id *queue = cutter->set;
     uint32_t search = ++cutter->search, tail = 0;
@@ -97,7 +110,7 @@ static void mark_ways_back(struct gl_cutter *cutter, gl_vertex_id first,
 unsigned gl_list_cut(const struct gl_cutter *cutter, uint32_t place,
                      struct gl_turn_dependency *list)
 {
-    const struct gl_route_cdg *cdg = cutter->draft->cdg;
+    const struct gl_route_cdg *cdg = cutter->cdg;
     unsigned n =
         gl_list_dependencies(cdg, cutter->set[place], GL_FORWARD, list);
     unsigned count = 0;
@@ -122,7 +135,7 @@ static double add_to_set(struct gl_cutter *cutter, struct gl_cut_vertex *vertex)
     cutter->set[vertex->place] = vertex->id;
     for (unsigned i = gl_list_cut(cutter, vertex->place, list); i-- > 0;) {
         struct gl_cut_vertex *to =
-            vertex_at(cutter, gl_vertex_after(cutter->draft->cdg, list[i]));
+            vertex_at(cutter, gl_vertex_after(cutter->cdg, list[i]));
         float weight = weight_of(cutter, list[i]);
 
         change += weight;
@@ -136,7 +149,7 @@ static double add_to_set(struct gl_cutter *cutter, struct gl_cut_vertex *vertex)
 
 double gl_find_cut(struct gl_cutter *cutter, struct gl_turn_dependency turn)
 {
-    const struct gl_route_cdg *cdg = cutter->draft->cdg;
+    const struct gl_route_cdg *cdg = cutter->cdg;
     gl_vertex_id first = gl_vertex_after(cdg, turn);
     gl_vertex_id last = gl_vertex_before(cdg, turn);
     uint32_t best_size = 0;

@@ -10,8 +10,9 @@
 #define GL_IMMOVABLE 1e9F
 
 struct gl_cutter {
-    const struct gl_draft *draft;
-    float *weights; /* [state * n_turns + turn] */
+    const struct gl_route_cdg *cdg;
+    const struct gl_draft *draft; /* May be NULL. */
+    float *weights;               /* [state * n_turns + turn] */
     float pair_weight;
 
     /* By link: NULL, or the arc of a turn from it that must stay.  The escape
@@ -31,6 +32,11 @@ struct gl_cutter {
 /* Starts with no weights.  Check 'memory' for failure. */
 void gl_cutter_init(struct gl_cutter *cutter, const struct gl_draft *draft,
                     struct gl_arena *memory);
+
+/* The same for a CDG without a draft, so with no escape tree. */
+void gl_cutter_init_bare(struct gl_cutter *cutter,
+                         const struct gl_route_cdg *cdg,
+                         struct gl_arena *memory);
 
 void gl_add_to_turn(struct gl_cutter *cutter, struct gl_turn_dependency turn,
                     float pairs);
