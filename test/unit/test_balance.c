@@ -142,6 +142,35 @@ START_TEST(lids_spread_over_neighbours_before_cables)
 }
 END_TEST
 
+START_TEST(lids_take_both_ways_round_a_ring_of_trunks)
+{
+    struct subnet subnet = {
+        .options = {.max_sls = _i % 2 ? GL_N_SLS : 0, .vls = 8}};
+
+    subnet_sweep(&subnet,
+                 test_generate(1, "torus:4,trunk=%d,hosts=1", 2 + _i / 2));
+
+    const struct gl_fabric *fabric = subnet.fabric;
+
+    for (const struct gl_end *to = fabric->ends;
+         to < fabric->ends + fabric->n_ends; to++) {
+        gl_switch_id opposite = (to->sw + 2) % 4, next[2] = {0, 1};
+
+        for (unsigned offset = 0; to->port && offset < 2; offset++)
+            next[offset] =
+                fabric
+                    ->channels[gl_channel_at(
+                        fabric, opposite,
+                        gl_ports_to(subnet.routing,
+                                    to->first_row + offset)[opposite])]
+                    .to;
+        ck_assert_uint_ne(next[0], next[1]);
+    }
+    ck_assert_double_eq(subnet_quality(&subnet).disjoint, 1);
+    subnet_free(&subnet);
+}
+END_TEST
+
 START_TEST(detours_give_a_second_path_but_never_to_base_lids)
 {
     struct subnet subnet = {
@@ -179,5 +208,7 @@ void test_suite(TCase *tests)
                         GL_COUNT(diverse));
     tcase_add_loop_test(tests, base_lids_are_balanced_on_their_own, 0, 2);
     tcase_add_test(tests, lids_spread_over_neighbours_before_cables);
+    tcase_add_loop_test(tests, lids_take_both_ways_round_a_ring_of_trunks, 0,
+                        4);
     tcase_add_test(tests, detours_give_a_second_path_but_never_to_base_lids);
 }

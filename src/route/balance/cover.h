@@ -8,7 +8,9 @@ struct gl_cover {
     const struct gl_graph *graph;
     struct gl_tree trees[GL_MAX_VARIANTS];
     unsigned n_trees;
-    int64_t effort; /* Counts down the hops walked. */
+    bool by_trunk;                     /* Parallel cables count as one link. */
+    unsigned lengths[GL_MAX_VARIANTS]; /* Of the latest call's paths. */
+    int64_t effort;                    /* Counts down the hops walked. */
     /* By link: the latest call that crossed it, with a low bit for each tree
      * that did. */
     uint64_t *users, call;
@@ -20,8 +22,10 @@ void gl_cover_init(struct gl_cover *cover, const struct gl_graph *graph,
 
 bool gl_is_covered(struct gl_cover *cover, gl_switch_id sw);
 
-/* How many of 'switches' have hosts and are covered. */
-uint32_t gl_count_covered(struct gl_cover *cover, const gl_switch_id *switches,
-                          uint32_t n_switches);
+/* After gl_is_covered() has failed for the switch that 'first' leaves: the
+ * length of the path by that link in one tree, if it would be disjoint from
+ * another tree's, and else GL_UNROUTED. */
+unsigned gl_length_if_apart(struct gl_cover *cover, unsigned variant,
+                            const struct gl_link *first);
 
 #endif

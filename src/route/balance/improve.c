@@ -33,7 +33,7 @@ void gl_improver_init(struct gl_improver *improver,
     gl_cover_init(&improver->cover, graph, memory);
 }
 
-/* Whether no fewer switches have two disjoint paths after the move. */
+/* Whether all switches that have two disjoint paths keep them. */
 static bool keeps_cover(struct gl_improver *improver,
                         const struct gl_link *link)
 {
@@ -46,16 +46,18 @@ static bool keeps_cover(struct gl_improver *improver,
 
     uint32_t n_moved = gl_list_branch(view->graph, view->tree, link->from,
                                       moved, MOST_RECOUNTED);
-    uint32_t before = gl_count_covered(&improver->cover, moved, n_moved);
 
-    *port = link->port;
+    for (uint32_t i = 0; i < n_moved; i++) {
+        *port = link->port;
 
-    bool keeps = n_moved &&
-                 (!before ||
-                  gl_count_covered(&improver->cover, moved, n_moved) >= before);
+        bool keeps = view->tree->senders[moved[i]] <= 0 ||
+                     gl_is_covered(&improver->cover, moved[i]);
 
-    *port = old;
-    return keeps;
+        *port = old;
+        if (!keeps && gl_is_covered(&improver->cover, moved[i]))
+            return false;
+    }
+    return n_moved > 0;
 }
 
 /* For the port's other LIDs that leave by the same link or neighbour.  On a

@@ -1,7 +1,8 @@
-/* A switch of one variant moves to another link when that gives more pairs two
- * disjoint paths. */
+/* Nearest first, a switch without two disjoint paths moves in one variant to a
+ * link that gives it them. */
 #include "multipath.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/util.h"
@@ -9,7 +10,11 @@
 #include "route/trees/fit.h"
 #include "route/trees/relayer.h"
 
-enum { PASSES = 3, HOPS_IN_ALL = 300000000 };
+enum { PASSES = 2, HOPS_IN_ALL = 300000000 };
+
+/* What second paths may make of the peak.  Without a limit, that of
+ * torus:10x10x10 lmc=2 ends 30% higher, for no more of them. */
+#define MOST_GROWTH 1.2F
 
 /* A switch that others detour through cannot detour itself. */
 enum role { CONTENT, WANTS_HUB, HAS_HUB, HUB };
@@ -18,6 +23,7 @@ struct diversifier {
     struct gl_draft *draft;
     struct gl_cover cover;
     struct gl_move move;
+    float *usage, ceiling; /* By arc: all variants' load over its rate. */
     uint8_t *role; /* By switch, for one root; NULL unless paths may detour. */
 };
 
@@ -33,117 +39,140 @@ static void aim_at(struct gl_cover *cover, const struct gl_draft *draft,
     }
 }
 
-/* GL_UNROUTED if the path passes 'avoided'. */
-static unsigned length_from(const struct gl_graph *graph,
-                            const struct gl_tree *tree, gl_switch_id sw,
-                            gl_switch_id avoided)
-{
-    unsigned length = 0;
-
-    GL_FOR_EACH_HOP (link, graph, tree, sw) {
-        if (link->from == avoided)
-            return GL_UNROUTED;
-        length++;
-    }
-    return length;
-}
-
 /* A detour is only for switches that have no second path and no detour yet. */
-static bool branch_may_lengthen(struct diversifier *work,
-                                const struct gl_tree *tree, uint32_t n_covered)
+static bool may_lengthen(struct diversifier *work, uint8_t *port, uint8_t old)
 {
     const struct gl_graph *graph = work->draft->graph;
-    const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
-
-    for (uint32_t i = 0; i < work->move.n_switches; i++) {
-        gl_switch_id sw = work->move.switches[i];
-
-        if (gl_path_length(graph, tree, sw) != hops[sw] + 1U)
-            return false;
-    }
-    return !n_covered;
-}
-
-static bool covers_more(struct diversifier *work, uint8_t *port, uint8_t old,
-                        bool longer)
-{
     const struct gl_move *move = &work->move;
-    uint32_t after =
-        gl_count_covered(&work->cover, move->switches, move->n_switches);
+    const uint8_t *hops = gl_hops_to(graph->hops, move->tree->root);
     uint8_t tried = *port;
 
+    for (uint32_t i = 0; i < move->n_switches; i++) {
+        gl_switch_id sw = move->switches[i];
+
+        if (gl_path_length(graph, move->tree, sw) != hops[sw] + 1U)
+            return false;
+    }
+
+    bool may = true;
+
     *port = old;
-
-    uint32_t before =
-        gl_count_covered(&work->cover, move->switches, move->n_switches);
-
+    for (uint32_t i = 0; may && i < move->n_switches; i++)
+        may = !gl_has_traffic(work->draft->demand, move->switches[i]) ||
+              !gl_is_covered(&work->cover, move->switches[i]);
     *port = tried;
-    return after > before &&
-           (!longer || branch_may_lengthen(work, move->tree, before));
+    return may;
 }
 
-/* Tries to cover 'source' by moving the switch that 'step' leaves. */
+/* Returns the new usage of the link's arc. */
+static float use(const struct diversifier *work, const struct gl_link *link,
+                 float flow)
+{
+    unsigned n_cables = work->draft->scheme.by_cable ? 1 : link->n_cables;
+
+    return work->usage[link->arc->id] +=
+           flow * link->slowness / (float)n_cables;
+}
+
+/* Returns the highest usage on the path that the moving switch has now. */
+static float add_flow(const struct diversifier *work, float flow)
+{
+    const struct gl_move *move = &work->move;
+    float highest = 0;
+
+    GL_FOR_EACH_HOP (link, work->draft->graph, move->tree, move->switches[0]) {
+        float usage = use(work, link, flow);
+
+        highest = GL_MAX(highest, usage);
+    }
+    return highest;
+}
+
+/* Variants share a switch's traffic evenly.  Returns the peak. */
+static float sum_usage(const struct diversifier *work)
+{
+    struct gl_draft *draft = work->draft;
+    struct gl_view *view = &draft->view;
+    float peak = 0;
+
+    GL_FOR_EACH_TREE (base, &draft->bases) {
+        struct gl_tree share = *base;
+
+        share.weight =
+            draft->demand->senders[base->root] / (float)draft->n_variants;
+        gl_view_open(view, &share);
+        gl_view_sum_flows(view);
+        for (uint32_t i = 1; i < view->n_listed; i++) {
+            gl_switch_id sw = view->order[i];
+            float usage = use(work, view->link[sw], view->flow[sw]);
+
+            peak = GL_MAX(peak, usage);
+        }
+    }
+    return peak;
+}
+
+/* Those behind the switch come later, and may then move again. */
 static bool try_move(struct diversifier *work, const struct gl_tree *tree,
-                     gl_switch_id source, const struct gl_link *step,
-                     bool longer)
+                     const struct gl_link *step, bool is_longer)
 {
     struct gl_draft *draft = work->draft;
     uint8_t *port = &tree->ports[step->from], old = *port;
 
+    const float *senders = draft->demand->senders;
+    float flow = 0;
+
+    if (!gl_move_list(&work->move, draft->graph, tree, step->from))
+        return false;
+    for (uint32_t i = 0; i < work->move.n_switches; i++)
+        flow += senders[work->move.switches[i]];
+    flow *= senders[tree->root] / (float)work->cover.n_trees;
+
+    float ceiling = add_flow(work, -flow) + flow;
+
     *port = step->port;
-    if (gl_is_covered(&work->cover, source) &&
-        gl_move_list(&work->move, draft->graph, tree, step->from) &&
-        covers_more(work, port, old, longer) &&
+    if (add_flow(work, flow) <= GL_MAX(ceiling, work->ceiling) &&
+        (!is_longer || may_lengthen(work, port, old)) &&
         gl_move_settle(&work->move, draft, GL_LONG_SEARCH))
         return true;
+    add_flow(work, -flow);
     *port = old;
+    add_flow(work, flow);
+    if (is_longer) /* That check has marked other paths. */
+        gl_is_covered(&work->cover, step->from);
     return false;
 }
 
-static bool try_links(struct diversifier *work, const struct gl_tree *tree,
-                      gl_switch_id source, gl_switch_id sw)
+/* Returns whether the switch lacked a second path, and has one now. */
+static bool cover(struct diversifier *work, gl_switch_id sw)
 {
     const struct gl_graph *graph = work->draft->graph;
-    const uint8_t *hops = gl_hops_to(graph->hops, tree->root);
-    unsigned length = gl_path_length(graph, tree, sw);
-    unsigned degree = graph->adjacency[sw].n_links;
+    const struct gl_adjacency *adjacent = &graph->adjacency[sw];
+    struct gl_cover *cover = &work->cover;
+    const uint8_t *hops = gl_hops_to(graph->hops, cover->trees->root);
 
-    for (unsigned i = 0; i < degree; i++) {
+    if (gl_is_covered(cover, sw))
+        return false;
+    for (unsigned variant = 1; variant < cover->n_trees; variant++) {
+        const struct gl_tree *tree = &cover->trees[variant];
+        unsigned length = cover->lengths[variant];
         const struct gl_link *link =
-            &graph->adjacency[sw].links[(i + tree->root) % degree];
-        gl_switch_id next = link->to;
-        unsigned most = length - 1 + (work->role && work->role[next] == HUB);
+            adjacent->links + tree->root % adjacent->n_links;
 
-        if (link->port == tree->ports[sw] || hops[next] > most)
-            continue;
+        for (unsigned left = adjacent->n_links; left-- > 0;
+             link = link + 1 < adjacent->links + adjacent->n_links
+                        ? link + 1
+                        : adjacent->links) {
+            unsigned most =
+                length + (work->role && work->role[link->to] == HUB);
 
-        unsigned onward = length_from(graph, tree, next, sw);
-
-        if (onward <= most &&
-            try_move(work, tree, source, link, onward == length))
-            return true;
-    }
-    return false;
-}
-
-static bool cover_source(struct diversifier *work, gl_switch_id source)
-{
-    const struct gl_graph *graph = work->draft->graph;
-    const struct gl_cover *cover = &work->cover;
-
-    for (unsigned depth = 0, tried = 1; tried; depth++) {
-        tried = 0;
-        for (unsigned variant = 1; variant < cover->n_trees; variant++) {
-            const struct gl_tree *tree = &cover->trees[variant];
-            gl_switch_id sw = source;
-
-            for (unsigned i = 0; i < depth && sw != tree->root; i++)
-                sw = gl_next_link(graph, tree, sw)->to;
-            if (sw == tree->root)
+            if (hops[link->to] >= most || link->port == tree->ports[sw])
                 continue;
-            if (try_links(work, tree, source, sw))
+
+            unsigned tried = gl_length_if_apart(cover, variant, link);
+
+            if (tried <= most && try_move(work, tree, link, tried > length))
                 return true;
-            tried++;
         }
     }
     return false;
@@ -214,14 +243,13 @@ static void cover_with_detours(struct diversifier *work)
         choose_hubs(work, root);
         for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
             if (is_host_pair(work->draft, root, sw) &&
-                !gl_is_covered(&work->cover, sw) && work->role[sw] == HAS_HUB)
-                cover_source(work, sw);
+                work->role[sw] == HAS_HUB)
+                cover(work, sw);
         /* The rest may use any neighbour. */
         memset(work->role, HUB, graph->n_switches);
         for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
-            if (is_host_pair(work->draft, root, sw) &&
-                !gl_is_covered(&work->cover, sw))
-                cover_source(work, sw);
+            if (is_host_pair(work->draft, root, sw))
+                cover(work, sw);
     }
 }
 
@@ -239,8 +267,7 @@ static uint64_t cover_all(struct diversifier *work)
             for (gl_switch_id sw = 0; sw < graph->n_switches; sw++)
                 gained += hops[sw] == distance && work->cover.effort > 0 &&
                           is_host_pair(work->draft, root, sw) &&
-                          !gl_is_covered(&work->cover, sw) &&
-                          cover_source(work, sw);
+                          cover(work, sw);
         }
     }
     return gained;
@@ -254,7 +281,20 @@ bool gl_diversify(struct gl_draft *draft)
 
     gl_cover_init(&work.cover, draft->graph, &scratch);
     work.cover.effort = HOPS_IN_ALL;
+    work.usage = GL_NEW(&scratch, draft->graph->n_links, float);
     ok = !scratch.failed;
+
+    float peak = ok ? sum_usage(&work) : 0;
+
+    /* A trunk's cables fail together with its far switch, so paths part at a
+     * switch first, and else at a cable.  Where cables are datelines, the first
+     * would triple the base LIDs' peak: torus:7x7,trunk=3,hosts=6 lmc=2. */
+    work.cover.by_trunk = true;
+    work.ceiling = peak;
+    if (ok && draft->graph->has_trunks && !draft->scheme.by_cable)
+        cover_all(&work);
+    work.cover.by_trunk = false;
+    work.ceiling = MOST_GROWTH * peak;
     for (unsigned pass = 0;
          ok && pass < PASSES && cover_all(&work) && work.cover.effort > 0;
          pass++)
@@ -262,6 +302,7 @@ bool gl_diversify(struct gl_draft *draft)
     if (ok && draft->task->options.detours &&
         draft->graph->hops->diameter < GL_MAX_PATH_HOPS) {
         work.cover.effort = HOPS_IN_ALL;
+        work.ceiling = INFINITY; /* The site has asked for them. */
         work.role = GL_NEW(&scratch, draft->graph->n_switches, uint8_t);
         ok = work.role != NULL;
         if (ok)

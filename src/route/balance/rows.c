@@ -133,9 +133,11 @@ static bool spread(struct gl_draft *draft, const struct gl_forest *rows,
     }
 
     /* A grid's lanes fit dimension order, which a full pass would only blur.
+     * Nor does one help its further LIDs, which have few ways to stay apart.
      * Fitting breaks the seal, so that relief may open new turns, but it
      * counts the loads of all rows. */
-    return ((is_grid && draft->scheme.fold == GL_FOLD_BY_TURN) ||
+    return ((is_grid &&
+             (draft->scheme.fold == GL_FOLD_BY_TURN || rows->trees->offset)) ||
             gl_balance(draft, rows, &moving, passes)) &&
            (!are_last || !draft->cdg->is_sealed ||
             gl_peak_load(&draft->loads) <= goal ||

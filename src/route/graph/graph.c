@@ -130,6 +130,7 @@ static void join_links(const struct builder *builder)
         link->reverse =
             builder->of_channel[graph->fabric->channels[ch].reverse];
         link->entry = link->reverse->exit;
+        graph->has_trunks |= link->n_cables > 1;
         graph->has_equal_links &= link->slowness == graph->links->slowness &&
                                   link->n_cables == graph->links->n_cables;
     }

@@ -38,7 +38,7 @@ struct gl_graph {
     uint32_t n_switches, n_links, n_arcs, n_turns;
     struct gl_link *links;
     struct gl_adjacency *adjacency; /* By switch. */
-    bool has_equal_links, has_drained_switches;
+    bool has_equal_links, has_trunks, has_drained_switches;
 };
 
 /* With 'by_cable', every link is an arc of its own.  Returns false if 'memory'
