@@ -187,6 +187,10 @@ static inline void consider(const struct gl_improver *improver,
         view->parent[choice.to] == link->from)
         return;
 
+    if (view->cdg->is_sealed &&
+        gl_own_needs(view, link->from) & ~gl_view_fits(view, link))
+        return;
+
     unsigned place = options->count < TRIES ? options->count++ : TRIES - 1;
 
     for (; place > 0 && options->best[place - 1].price > price; place--)
@@ -326,6 +330,7 @@ void gl_improve_tree(struct gl_improver *improver, struct gl_view *view,
         gl_switch_id sw = view->order[i];
 
         view->length[sw] = (uint16_t)(view->length[view->parent[sw]] + 1);
+        view->fits[sw] |= gl_view_fits(view, view->link[sw]);
         improve_switch(improver, sw,
                        view->length[sw] > hops[sw]
                            ? NULL
@@ -358,6 +363,7 @@ uint32_t gl_improve_branch(struct gl_improver *improver, struct gl_view *view,
         int room = GL_MAX_PATH_HOPS - (deepest + length - view->length[sw]);
 
         view->length[sw] = (uint16_t)length;
+        view->fits[sw] |= gl_view_fits(view, view->link[sw]);
         improver->slack =
             improver->moving->may_lengthen && room >= GL_LEAST_DETOUR
                 ? GL_LEAST_DETOUR

@@ -42,8 +42,8 @@ bool gl_admit_new(struct gl_cycle_check check, const struct gl_link *in,
 
     GL_INVARIANT(in->to == out->from && !(states >> cdg->n_states));
     if (check.search_budget != GL_FULL_SEARCH &&
-        (cdg->graph->adjacency[out->from].is_drained ||
-         (turn->refused & states && !cdg->is_sealed)))
+        (cdg->is_sealed || turn->refused & states ||
+         cdg->graph->adjacency[out->from].is_drained))
         return false;
     GL_FOR_EACH_BIT (state, states & ~(unsigned)turn->allowed) {
         struct gl_turn_dependency dependency = {in->arc, out->arc, state};
@@ -97,7 +97,21 @@ bool gl_route_cdg_adopt(struct gl_route_cdg *cdg, const gl_states *proposed)
 void gl_route_cdg_seal(struct gl_route_cdg *cdg)
 {
     GL_INVARIANT(!cdg->n_journal);
+    if (cdg->is_sealed)
+        return;
     cdg->is_sealed = true;
+    GL_FOR_EACH_TURN (in, out, cdg->graph) {
+        struct gl_turn *turn = gl_turn(cdg, in, out);
+
+        if (!cdg->graph->adjacency[out->from].is_drained)
+            GL_FOR_EACH_BIT (state, gl_first_states(cdg->n_states) &
+                                        ~(unsigned)turn->allowed)
+                turn->allowed |=
+                    (gl_states)(agrees_with_order(
+                                    cdg,
+                                    (struct gl_turn_dependency){in, out, state})
+                                << state);
+    }
 }
 
 void gl_route_cdg_reopen(struct gl_route_cdg *cdg)

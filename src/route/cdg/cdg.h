@@ -80,8 +80,8 @@ void gl_route_cdg_clear(struct gl_route_cdg *cdg);
  * allows none and returns false. */
 bool gl_route_cdg_adopt(struct gl_route_cdg *cdg, const gl_states *proposed);
 
-/* From now on gl_admit() passes whatever agrees with the present order, and
- * writes nothing, so that threads may share the turns. */
+/* Allows all turns that agree with the present order.  From now on gl_admit()
+ * adds none and writes nothing, so that threads may share the turns. */
 void gl_route_cdg_seal(struct gl_route_cdg *cdg);
 
 /* Forgets all refusals, which evictions may have outdated. */

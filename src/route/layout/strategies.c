@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/util.h"
+#include "cheapest.h"
 #include "dodge.h"
 #include "flood.h"
 #include "grid.h"
@@ -259,6 +260,8 @@ struct gl_layout gl_escape_strategy(const struct gl_task *task,
             return conclude(draft, false);
     } else if (!by_axes) {
         gl_route_cdg_seal(draft->cdg);
+        if (!gl_grow_cheapest_bases(draft))
+            return conclude(draft, false);
     }
     return conclude(draft, gl_settle(draft, &draft->bases, &settling));
 }
