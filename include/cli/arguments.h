@@ -46,6 +46,8 @@ enum option_id {
     OPT_SLOTS,
     OPT_SEED,
     OPT_PROMETHEUS,
+    OPT_ACCEPT,
+    OPT_VERBOSE,
     OPT_CONFIG,
     OPT_ENGINES,
     OPT_OPENSM,

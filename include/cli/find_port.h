@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "io/topology.h"
+#include "model/end_index.h"
 
 struct port_query {
     const struct gl_topology *topology;
@@ -18,18 +19,9 @@ struct port_query {
 gl_end_id find_port(const struct port_query *query, json_t *report,
                     struct gl_error *err);
 
-/* A fabric's ends by their port GUIDs. */
-struct end_index {
-    struct indexed_end *ends;
-    uint32_t count;
-};
-
-/* Failure shows in 'memory', and leaves the index empty. */
-struct end_index index_ends(const struct gl_fabric *fabric,
-                            struct gl_arena *memory);
-
-/* GL_NONE if there is none. */
-gl_end_id end_with_guid(const struct end_index *index, uint64_t guid);
+#define end_index gl_end_index
+#define index_ends gl_index_ends
+#define end_with_guid gl_end_with_guid
 
 /* {"guid", "name", "port", "lid"}, with the port's own GUID. */
 json_t *end_json(const struct gl_topology *topology, const struct gl_end *end);

@@ -3,12 +3,7 @@
 #define CLI_RATINGS_H
 
 #include "cli/subject.h"
-#include "measure/job_speed.h"
-
-/* Returns a job in 'memory' for each job of the subject's site, or NULL without
- * memory.  Ports that are away are skipped. */
-struct gl_placed_job *place_jobs(const struct subject *subject,
-                                 struct gl_arena *memory);
+#include "measure/site_jobs.h"
 
 /* Returns a list of the jobs, each as slow as its slowest line, or NULL.  The
  * subject's fabric is that of 'topology', or what is left of it. */
@@ -18,6 +13,7 @@ json_t *rate_jobs(const struct subject *subject,
 /* From two such lists, those that got slower.  One that loses a port stops. */
 json_t *harmed_jobs(const json_t *before, const json_t *after);
 void print_job(const json_t *job);
+void print_slowest_jobs(const json_t *items);
 
 /* "jobs", "job_speed" and "roles", as far as the site has them. */
 bool put_ratings(json_t *report, const struct subject *subject,

@@ -28,6 +28,9 @@ json_t *list_at(json_t *object, const char *key);
 json_t *text(const char *format, ...) PRINTF_LIKE(1);
 #define WARN(REPORT, ...) append(list_at(REPORT, "warnings"), text(__VA_ARGS__))
 
+/* The same as a gl_complaint. */
+void add_warning(void *report, const char *message);
+
 /* {"guid", "name"}, and the same with "port". */
 json_t *node_json(const struct gl_ib_node *node);
 json_t *port_json(const struct gl_ib_node *node, unsigned port);

@@ -7,7 +7,7 @@
 #ifndef GL_STATE_FILES_H
 #define GL_STATE_FILES_H
 
-#include "state/roster.h"
+#include "state/events.h"
 #include "state/site_files.h"
 #include "state/status.h"
 #include "state/store.h"
@@ -61,6 +61,9 @@ const struct gl_roster *gl_files_update_roster(struct gl_files *files,
                                                size_t count, bool forgets,
                                                struct gl_error *err);
 
+/* Only after that call has returned a roster, and valid as long. */
+const struct gl_events *gl_files_events(const struct gl_files *files);
+
 /* Takes 'status', which is NULL after a lack of memory. */
 void gl_files_write_status(struct gl_files *files, json_t *status);
 
@@ -73,7 +76,8 @@ bool gl_files_await(struct gl_files *files, enum gl_written_file file,
 
 /* To be called several times a second; never waits.  Goes on with the writes,
  * and polls the site's files as gl_site_reader_poll() does.  The status gets
- * its heartbeat only if 'is_alive'.  Returns whether the site has news. */
+ * its heartbeat only if 'is_alive'.  Returns whether the site has news, or the
+ * roster's file has been removed. */
 bool gl_files_tend(struct gl_files *files, bool polls, bool is_alive);
 
 #endif

@@ -1,6 +1,6 @@
 /* The switches, cables and hosts that a fabric has had, with their names, so
- * that what is lost can be named, also after a restart.  Nothing but reports
- * depends on it. */
+ * that what is lost or slower can be named, also after a restart.  Nothing but
+ * reports depends on it. */
 #ifndef GL_STATE_ROSTER_H
 #define GL_STATE_ROSTER_H
 
@@ -14,6 +14,14 @@
 
 enum gl_member_kind { GL_A_SWITCH = 'S', GL_A_CABLE = 'C', GL_A_HOST = 'H' };
 
+enum gl_change {
+    GL_NO_CHANGE,
+    GL_WAS_LOST,
+    GL_CAME_BACK,
+    GL_GOT_SLOWER,
+    GL_GOT_FASTER
+};
+
 /* A switch, on port 0, or what is plugged into one of its ports.  A cable is
  * listed from both ends. */
 struct gl_member {
@@ -21,8 +29,10 @@ struct gl_member {
     uint64_t peer; /* The far switch, or the host's port. */
     uint8_t port, peer_port;
     uint8_t kind;
+    uint8_t change; /* By the last update. */
     bool is_lost;
-    char description[65]; /* Of the switch or host, on one line. */
+    uint32_t rate, best_rate; /* Mb/s, last and ever; 0 if not known. */
+    char description[65];     /* Of the switch or host, on one line. */
 };
 
 /* Zero-initialise before use. */
@@ -35,7 +45,8 @@ struct gl_roster {
 
 /* Replaces the members by 'present', which it sorts, and those that are lost:
  * a cable whose ports are both empty, a switch that no other has replaced, and
- * its hosts that are not elsewhere.  A failure changes nothing. */
+ * a host's port that is not elsewhere and that no other has replaced.  Sets
+ * each one's 'change' and 'best_rate'.  A failure changes nothing. */
 bool gl_roster_update(struct gl_roster *roster, struct gl_member *present,
                       size_t count, struct gl_error *err);
 

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "model/fabric.h"
 #include "model/site.h"
 #include "state/options.h"
 
@@ -62,5 +63,9 @@ const struct gl_site *gl_site_parse(const struct gl_site_files *files,
 
 /* Whether both list the same things in the same order.  NULL says nothing. */
 bool gl_site_equal(const struct gl_site *a, const struct gl_site *b);
+
+/* Complains of each role file that has GUIDs, but none of this fabric. */
+void gl_check_roles(const struct gl_site *site, const struct gl_fabric *fabric,
+                    gl_complaint *complain, void *context);
 
 #endif

@@ -81,43 +81,6 @@ static enum fit fit_of(const struct port_query *query, const struct gl_end *end)
                                                               : NO_FIT;
 }
 
-struct indexed_end {
-    uint64_t guid;
-    gl_end_id id;
-};
-
-static int by_guid(const void *left, const void *right)
-{
-    const struct indexed_end *a = left, *b = right;
-
-    return GL_COMPARE(a->guid, b->guid);
-}
-
-struct end_index index_ends(const struct gl_fabric *fabric,
-                            struct gl_arena *memory)
-{
-    struct indexed_end *ends =
-        GL_NEW(memory, fabric->n_ends, struct indexed_end);
-
-    if (!ends)
-        return (struct end_index){0};
-    for (gl_end_id id = 0; id < fabric->n_ends; id++)
-        ends[id] = (struct indexed_end){fabric->ends[id].guid, id};
-    qsort(ends, fabric->n_ends, sizeof(*ends), by_guid);
-    return (struct end_index){ends, fabric->n_ends};
-}
-
-gl_end_id end_with_guid(const struct end_index *index, uint64_t guid)
-{
-    const struct indexed_end key = {.guid = guid};
-    const struct indexed_end *found =
-        index->count
-            ? bsearch(&key, index->ends, index->count, sizeof(key), by_guid)
-            : NULL;
-
-    return found ? found->id : GL_NONE;
-}
-
 json_t *end_json(const struct gl_topology *topology, const struct gl_end *end)
 {
     json_t *port =

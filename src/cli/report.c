@@ -58,6 +58,11 @@ json_t *text(const char *format, ...)
     return string;
 }
 
+void add_warning(void *report, const char *message)
+{
+    WARN(report, "%s", message);
+}
+
 json_t *node_json(const struct gl_ib_node *node)
 {
     json_t *object =

@@ -24,11 +24,6 @@ static const struct {
     [GL_PORT_PROF_IGNORE_FILE] = {"port_prof_ignore_file", N_OPTIONS},
 };
 
-static void warn(void *report, const char *message)
-{
-    WARN(report, "%s", message);
-}
-
 static const char *value_at(const json_t *settings, const char *key)
 {
     return key && *text_at(settings, key) ? text_at(settings, key) : NULL;
@@ -73,7 +68,7 @@ static void follow_settings(struct site *site, json_t *report)
     const struct gl_options *own = &site->own;
 
     site->own = gl_options_parse(text_at(settings, "event_plugin_options"),
-                                 warn, report);
+                                 add_warning, report);
     options->vls = setting_vls(settings);
     options->first_vl = (unsigned)setting_number(settings, "lash_start_vl", 0);
     options->max_sls = own->sls;
@@ -130,10 +125,10 @@ static bool read_files(struct site *site, const struct arguments *arguments,
             continue;
         if (given)
             return false;
-        warn(report, err->message);
+        add_warning(report, err->message);
     }
     site->options.site =
-        gl_site_parse(&site->files, warn, report, &site->memory, err);
+        gl_site_parse(&site->files, add_warning, report, &site->memory, err);
     return site->options.site != NULL;
 }
 

@@ -20,8 +20,9 @@ bool is_folder(const char *source)
     return source && stat(source, &about) == 0 && S_ISDIR(about.st_mode);
 }
 
-static void put_size(json_t *report, const struct gl_tables *tables)
+static void put_size(json_t *report, const struct subject *subject)
 {
+    const struct gl_tables *tables = &subject->tables;
     const struct gl_topology *topology = tables->topology;
     const struct gl_fabric *fabric = tables->fabric;
     unsigned most_lids = 1;
@@ -34,6 +35,7 @@ static void put_size(json_t *report, const struct gl_tables *tables)
     put_count(report, "lids", fabric->n_rows);
     put_count(report, "lmc", (unsigned)__builtin_ctz(most_lids));
     put_troubles(report, topology);
+    gl_check_roles(subject->options.site, fabric, add_warning, report);
 }
 
 static bool load_topology(struct subject *subject,
@@ -89,7 +91,7 @@ bool subject_load(struct subject *subject, const struct arguments *arguments,
         return false;
     tables->fabric = gl_topology_fabric(tables->topology, err);
     if (tables->fabric)
-        put_size(report, tables);
+        put_size(report, subject);
     return tables->fabric != NULL;
 }
 
@@ -126,7 +128,7 @@ bool subject_start_reading(struct subject *subject,
                : !live_start_tables(&subject->live, arguments,
                                     subject->site.name_map, tables, err))
         return false;
-    put_size(report, tables);
+    put_size(report, subject);
     return true;
 }
 

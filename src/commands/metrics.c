@@ -15,9 +15,15 @@ static const struct metric {
     {"switches", "Switches in the fabric", "switches", NULL},
     {"end_ports", "Ports of hosts in the fabric", "end_ports", NULL},
     {"links", "Cables between switches", "links", NULL},
-    {"missing_links", "Cables between switches that are lost", "missing_links",
+    {"missing_links", "Cables between switches that are lost", "lost_cables",
      NULL},
     {"lost_switches", "Switches that are lost", "lost_switches", NULL},
+    {"lost_ports", "Ports of hosts that are lost, on switches that are not",
+     "lost_ports", NULL},
+    {"slower_links", "Links below the best rate that they have had",
+     "slower_links", NULL},
+    {"audit_differences", "Tables that were found changed, since the start",
+     "audit", "differences"},
     {"drained_parts", "Switches and cables that are drained", "drained", NULL},
     {"jobs", "Jobs that the routes follow", "jobs", NULL},
     {"warnings", "Warnings that apply", "warnings", NULL},
@@ -106,6 +112,49 @@ static void print_drained(const char *name, const json_t *status)
     }
 }
 
+static void print_links(const char *name, const json_t *status, const char *key)
+{
+    FOR_EACH_ITEM (link, json_object_get(status, key)) {
+        const json_t *from = json_object_get(link, "from"),
+                     *to = json_object_get(link, "to");
+        double was = real_at(link, "was_gbps");
+
+        start_sample(name, status);
+        print_pair(",", "guid", text_at(from, "guid"));
+        print_pair(",", "switch", text_at(from, "name"));
+        print_pair(",", "peer",
+                   text_at(to, *text_at(to, "name") ? "name" : "guid"));
+        printf(",port=\"%ld\"} %.4g\n", count_at(from, "port"),
+               was > 0 ? real_at(link, "gbps") / was : 1);
+    }
+}
+
+static void print_lost_cables(const char *name, const json_t *status)
+{
+    print_links(name, status, "lost_cables");
+}
+
+static void print_lost_ports(const char *name, const json_t *status)
+{
+    print_links(name, status, "lost_ports");
+}
+
+static void print_slower_links(const char *name, const json_t *status)
+{
+    print_links(name, status, "slower_links");
+}
+
+/* Prometheus keeps the label "job" for itself. */
+static void print_job_speeds(const char *name, const json_t *status)
+{
+    FOR_EACH_ITEM (job, json_object_get(status, "job_list"))
+        if (*text_at(job, "id") && count_at(job, "rails")) {
+            start_sample(name, status);
+            print_pair(",", "job_id", text_at(job, "id"));
+            printf("} %.4g\n", real_at(job, "speed"));
+        }
+}
+
 void print_unknown_health(void)
 {
     print_head(metrics->name, metrics->help);
@@ -121,6 +170,14 @@ void print_metrics(const json_t *report)
         {"verdict_info", "The verdict, as a label", print_verdict},
         {"lost_host_ports", "Ports of hosts on a lost switch",
          print_lost_hosts},
+        {"lost_cable_info", "A cable between switches that is lost",
+         print_lost_cables},
+        {"lost_port_info", "A host's port that is lost", print_lost_ports},
+        {"slower_link_ratio", "A link's rate over the best that it has had",
+         print_slower_links},
+        {"job_speed_ratio",
+         "The share of the link rate on a job's slowest rail",
+         print_job_speeds},
         {"safe_to_unplug",
          "1 if no traffic needs the drained part; port 0 is a switch",
          print_drained},

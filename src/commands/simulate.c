@@ -96,7 +96,8 @@ static bool choose_traffic(struct gl_experiment *experiment,
                               err);
     }
     put(report, "pattern", json_string("jobs"));
-    experiment->jobs = place_jobs(subject, memory);
+    experiment->jobs =
+        gl_place_jobs(subject->tables.fabric, subject->options.site, memory);
     experiment->n_jobs = subject->options.site->n_jobs;
     return experiment->jobs || gl_fail_memory(err, "the jobs");
 }

@@ -7,12 +7,16 @@
 #include <string.h>
 #include <time.h>
 
+#include "accept.h"
 #include "base/util.h"
 #include "cli/opensm_conf.h"
+#include "cli/ratings.h"
 #include "cli/report.h"
 #include "commands.h"
 #include "metrics.h"
 #include "state/status.h"
+
+enum { LATEST_EVENTS = 5 };
 
 /* Whoever wrote the file, only printable text reaches the terminal.  Jansson
  * bounds the depth. */
@@ -64,7 +68,36 @@ static void withdraw_verdict(json_t *status, enum gl_writer writer)
         put_flag(part, "safe_to_unplug", false);
 }
 
-static bool load(const char *path, json_t *all, struct gl_error *err)
+static bool is_of_lost_switch(const json_t *status, const json_t *end)
+{
+    FOR_EACH_ITEM (lost, json_object_get(status, "lost_switches"))
+        if (strcmp(text_at(lost, "guid"), text_at(end, "guid")) == 0)
+            return true;
+    return false;
+}
+
+/* A lost switch stands for its cables.  A cable without ports is one that the
+ * shape suggests, and that was never seen or has been accepted as gone. */
+static void sort_out_cables(json_t *status)
+{
+    json_t *lost = list_at(status, "lost_cables");
+    size_t n_gaps = 0;
+
+    FOR_EACH_ITEM (cable, json_object_get(status, "missing_links")) {
+        const json_t *from = json_object_get(cable, "from"),
+                     *to = json_object_get(cable, "to");
+
+        if (!count_at(from, "port"))
+            n_gaps++;
+        else if (!is_of_lost_switch(status, from) &&
+                 !is_of_lost_switch(status, to))
+            append(lost, json_incref(cable));
+    }
+    put_count(status, "gaps", n_gaps);
+}
+
+static bool load(const char *path, json_t *all, bool accepts,
+                 struct gl_error *err)
 {
     enum gl_writer writer;
     json_t *status = gl_status_read(path, &writer, err);
@@ -79,12 +112,15 @@ static bool load(const char *path, json_t *all, struct gl_error *err)
                        "command that came with the plugin",
                        path, GL_STATUS_VERSION);
     clean(status);
+    sort_out_cables(status);
     if (writer != GL_WRITER_RUNS)
         withdraw_verdict(status, writer);
     put(status, "file", text("%s", path));
     put(status, "age", json_integer(time(NULL) - count_at(status, "time")));
     put_flag(status, "ok", is_healthy(text_at(status, "verdict")));
-    return true;
+    return !accepts || (accept_present_state(status, path, err) &&
+                        !json_array_remove(all, json_array_size(all) - 1) &&
+                        load(path, all, false, err));
 }
 
 static int is_status_file(const struct dirent *entry)
@@ -92,14 +128,15 @@ static int is_status_file(const struct dirent *entry)
     return !fnmatch(GL_STATUS_PREFIX "*" GL_STATUS_SUFFIX, entry->d_name, 0);
 }
 
-static bool load_all(const char *place, json_t *all, struct gl_error *err)
+static bool load_all(const char *place, json_t *all, bool accepts,
+                     struct gl_error *err)
 {
     struct dirent **entries;
     int count = scandir(place, &entries, is_status_file, alphasort);
     bool ok = true;
 
     if (count < 0 && errno == ENOTDIR)
-        return load(place, all, err);
+        return load(place, all, accepts, err);
     if (count < 0)
         return gl_fail(err, GL_BAD_INPUT,
                        "%s: %s; name OpenSM's cache directory", place,
@@ -108,7 +145,7 @@ static bool load_all(const char *place, json_t *all, struct gl_error *err)
         char path[PATH_MAX];
 
         (void)snprintf(path, sizeof(path), "%s/%s", place, entries[i]->d_name);
-        ok = ok && load(path, all, err);
+        ok = ok && load(path, all, accepts, err);
         free(entries[i]);
     }
     free(entries);
@@ -129,7 +166,7 @@ static bool run(const struct arguments *arguments, json_t *report,
     size_t worst = 0;
 
     if (!load_all(arguments->input ? arguments->input : cache_directory(), all,
-                  err)) {
+                  arguments->given[OPT_ACCEPT], err)) {
         json_decref(all);
         if (as_metrics) /* An alert on a metric that is absent never fires. */
             print_unknown_health();
@@ -142,6 +179,8 @@ static bool run(const struct arguments *arguments, json_t *report,
     (void)json_object_update(report, json_array_get(all, worst));
     (void)json_array_remove(all, worst);
     put(report, "others", all);
+    if (arguments->given[OPT_VERBOSE] && !arguments->given[OPT_JSON])
+        put_flag(report, "verbose", true);
     if (as_metrics)
         put_flag(report, "as_metrics", true);
     return true;
@@ -160,9 +199,8 @@ static void print_age(long seconds)
 
     while (unit + 1 < GL_COUNT(units) && seconds < 2 * units[unit].seconds)
         unit++;
-    print_row("Age", "%ld %s",
-              COUNTED(seconds / units[unit].seconds, units[unit].one,
-                      units[unit].many));
+    printf("%ld %s", COUNTED(seconds / units[unit].seconds, units[unit].one,
+                             units[unit].many));
 }
 
 static void print_names(const json_t *list)
@@ -203,26 +241,81 @@ static void print_drained(const json_t *part)
     print_names(dependants);
 }
 
-static bool is_of_lost_switch(const json_t *status, const json_t *end)
+static void print_slower(const json_t *link)
 {
-    FOR_EACH_ITEM (lost, json_object_get(status, "lost_switches"))
-        if (strcmp(text_at(lost, "guid"), text_at(end, "guid")) == 0)
-            return true;
-    return false;
+    print_cable(link);
+    printf(": %.0f of %.0f Gb/s", real_at(link, "gbps"),
+           real_at(link, "was_gbps"));
 }
 
-/* A lost switch stands for its cables. */
 static void print_damage(const json_t *status)
 {
-    json_t *rest = json_object();
-
-    FOR_EACH_ITEM (cable, json_object_get(status, "missing_links"))
-        if (!is_of_lost_switch(status, json_object_get(cable, "from")) &&
-            !is_of_lost_switch(status, json_object_get(cable, "to")))
-            append(list_at(rest, "cables"), json_incref(cable));
     print_list("Lost", status, "lost_switches", print_lost_switch);
-    print_list("Missing", rest, "cables", print_cable);
-    json_decref(rest);
+    print_list("Missing", status, "lost_cables", print_cable);
+    print_list("Lost host", status, "lost_ports", print_cable);
+    print_list("Slower", status, "slower_links", print_slower);
+    if (count_at(status, "gaps"))
+        print_row("Gaps",
+                  "%ld in the shape, taken for normal; geolash shape --live "
+                  "lists them",
+                  count_at(status, "gaps"));
+}
+
+static void print_jobs(const json_t *status)
+{
+    if (count_at(status, "jobs"))
+        print_row("Jobs", "%ld", count_at(status, "jobs"));
+    print_slowest_jobs(json_object_get(status, "job_list"));
+}
+
+static void print_audited(const json_t *sw)
+{
+    print_port(sw);
+    printf(count_at(sw, "time") ? ", " : ", not yet");
+    if (count_at(sw, "time")) {
+        print_age(time(NULL) - count_at(sw, "time"));
+        printf(" ago");
+    }
+    putchar('\n');
+}
+
+static void print_audit(const json_t *audit, bool in_full)
+{
+    const json_t *switches = json_object_get(audit, "switches"),
+                 *oldest = json_array_get(switches, 0);
+
+    if (!oldest)
+        return;
+    FOR_EACH_ITEM (sw, switches)
+        if (count_at(sw, "time") < count_at(oldest, "time"))
+            oldest = sw;
+    print_label("Audit");
+    printf("%ld %s; the oldest is of ", COUNTED(count_at(audit, "differences"),
+                                                "difference", "differences"));
+    print_audited(oldest);
+    FOR_EACH_ITEM (sw, in_full ? switches : NULL) {
+        print_label("");
+        print_audited(sw);
+    }
+}
+
+static void print_events(const json_t *events, bool in_full)
+{
+    size_t count = json_array_size(events);
+    size_t first = in_full ? 0 : count - GL_MIN(count, LATEST_EVENTS);
+
+    for (size_t i = first; i < count; i++) {
+        const json_t *event = json_array_get(events, i);
+        time_t when = count_at(event, "time");
+        struct tm parts;
+        char date[32];
+
+        if (!localtime_r(&when, &parts) ||
+            !strftime(date, sizeof(date), "%F %T", &parts))
+            *date = '\0';
+        print_row(i == first ? "Events" : "", "%s  %s", date,
+                  text_at(event, "text"));
+    }
 }
 
 static void print_update(const json_t *update)
@@ -240,12 +333,14 @@ static void print_update(const json_t *update)
                   real_at(update, "done_after"));
 }
 
-static void print_status(const json_t *status)
+static void print_status(const json_t *status, bool in_full)
 {
     print_row("SM port", "%s", text_at(status, "sm_port"));
     print_row("Verdict", "%s%s%s", text_at(status, "verdict"),
               *text_at(status, "error") ? ": " : "", text_at(status, "error"));
+    print_label("Age");
     print_age(count_at(status, "age"));
+    putchar('\n');
     if (*text_at(status, "shape")) {
         print_size(status);
         print_row("Shape", "%s", text_at(status, "shape"));
@@ -254,11 +349,12 @@ static void print_status(const json_t *status)
                   is_true(status, "safe_on_sl0") ? "safe" : "not safe",
                   is_true(status, "safe_on_any_sl") ? "any SL" : "SL 0");
     }
-    if (count_at(status, "jobs"))
-        print_row("Jobs", "%ld", count_at(status, "jobs"));
+    print_jobs(status);
     print_update(json_object_get(status, "update"));
+    print_audit(json_object_get(status, "audit"), in_full);
     print_damage(status);
     print_list("Drained", status, "drained", print_drained);
+    print_events(json_object_get(status, "events"), in_full);
     print_warnings(status);
 }
 
@@ -268,10 +364,10 @@ static void print(const json_t *report)
         print_metrics(report);
         return;
     }
-    print_status(report);
+    print_status(report, is_true(report, "verbose"));
     FOR_EACH_ITEM (status, json_object_get(report, "others")) {
         putchar('\n');
-        print_status(status);
+        print_status(status, is_true(report, "verbose"));
     }
 }
 
@@ -282,7 +378,8 @@ const struct command status_command = {
     .details = "DIR is OpenSM's cache directory: by default $OSM_CACHE_DIR, or "
                "else\n/var/cache/opensm.  It has a status file for each subnet "
                "manager.\n",
-    .options = OPTION(OPT_PROMETHEUS),
+    .options =
+        OPTION(OPT_PROMETHEUS) | OPTION(OPT_ACCEPT) | OPTION(OPT_VERBOSE),
     .most_operands = 1,
     .run = run,
     .print = print,

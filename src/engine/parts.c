@@ -11,7 +11,7 @@ enum { MOST_NAMED = 4 };
 struct review {
     struct gl_engine *engine;
     const struct gl_roster *roster;
-    json_t *missing, *lost, *drained;
+    json_t *missing, *lost, *lost_ports, *slower, *drained, *events;
     bool failed;
 };
 
@@ -56,6 +56,18 @@ static void describe(const struct gl_engine *engine, struct gl_member *member)
                sizeof(member->description));
 }
 
+uint32_t gl_rate_at(const struct gl_engine *engine, uint64_t guid,
+                    unsigned port)
+{
+    const struct gl_installed_node *node =
+        gl_find_node(&engine->installed, guid);
+    uint32_t rate = node && port && port <= node->facts.n_ports
+                        ? node->ports[port].facts.rate
+                        : 0;
+
+    return rate > 1 ? rate : 0; /* A survey has 1 for one that it lacks. */
+}
+
 static size_t list_members(struct gl_engine *engine, struct gl_member *members)
 {
     const struct gl_fabric *fabric = engine->desired->fabric;
@@ -81,14 +93,15 @@ static size_t list_members(struct gl_engine *engine, struct gl_member *members)
                                .peer_port = link->to_port,
                                .kind = GL_A_CABLE};
     }
+    for (size_t i = 0; i < count; i++)
+        members[i].rate = gl_rate_at(engine, members[i].guid, members[i].port);
     return count;
 }
 
-/* An empty one if there is none at hand. */
+/* NULL if there is none at hand. */
 static const struct gl_roster *update_roster(struct gl_engine *engine,
                                              struct gl_files *files)
 {
-    static const struct gl_roster empty;
     const struct gl_fabric *fabric = engine->desired->fabric;
     const struct gl_roster *roster = NULL;
     struct gl_member *members = malloc(
@@ -105,7 +118,7 @@ static const struct gl_roster *update_roster(struct gl_engine *engine,
         gl_warn(&engine->notes,
                 "%s; lost parts may go unnamed until that is mended",
                 err.message);
-    return roster ? roster : &empty;
+    return roster;
 }
 
 static const char *description_at(const struct review *review, uint64_t guid,
@@ -131,12 +144,44 @@ static json_t *port_json(const struct review *review, uint64_t guid,
                      gl_json_text(description_at(review, guid, 0)));
 }
 
+static json_t *link_json(const struct review *review,
+                         const struct gl_member *link)
+{
+    return json_pack("{so so}", "from",
+                     port_json(review, link->guid, link->port), "to",
+                     link->kind == GL_A_HOST
+                         ? name_json(link->peer, link->description)
+                         : port_json(review, link->peer, link->peer_port));
+}
+
 static void add_cable(struct review *review, const struct gl_member *cable)
 {
-    append(review, review->missing,
-           json_pack("{so so}", "from",
-                     port_json(review, cable->guid, cable->port), "to",
-                     port_json(review, cable->peer, cable->peer_port)));
+    append(review, review->missing, link_json(review, cable));
+}
+
+static void add_slower(struct review *review, const struct gl_member *link)
+{
+    json_t *item = link_json(review, link);
+
+    review->failed |=
+        json_object_set_new(item, "gbps", json_real(link->rate / 1000.0)) ||
+        json_object_set_new(item, "was_gbps",
+                            json_real(link->best_rate / 1000.0));
+    append(review, review->slower, item);
+}
+
+/* Also logs those that are new. */
+static void list_events(struct review *review, const struct gl_events *events)
+{
+    for (unsigned i = 0; i < events->count; i++) {
+        const struct gl_event *event = &events->items[i];
+
+        append(review, review->events,
+               json_pack("{sI so}", "time", (json_int_t)event->time, "text",
+                         gl_json_text(event->text)));
+        if (i + events->n_new >= events->count)
+            gl_inform(&review->engine->notes, "event: %s", event->text);
+    }
 }
 
 static void add_lost_switch(struct review *review, const struct gl_member *lost)
@@ -182,11 +227,18 @@ static void list_losses(struct review *review)
 
     for (size_t i = 0; i < roster->count; i++) {
         const struct gl_member *at = &roster->members[i];
+        const struct gl_member *sw = gl_roster_find(roster, at->guid, 0);
 
-        if (at->is_lost && at->kind == GL_A_SWITCH)
+        if (at->kind == GL_A_CABLE && at->guid > at->peer)
+            continue;
+        if (!at->is_lost && at->rate < at->best_rate)
+            add_slower(review, at);
+        else if (at->is_lost && at->kind == GL_A_SWITCH)
             add_lost_switch(review, at);
-        if (at->is_lost && at->kind == GL_A_CABLE && at->guid < at->peer)
+        else if (at->is_lost && at->kind == GL_A_CABLE)
             add_cable(review, at);
+        else if (at->is_lost && sw && !sw->is_lost)
+            append(review, review->lost_ports, link_json(review, at));
     }
     for (uint32_t i = 0; i < desired->request->shape->n_missing_links; i++) {
         const gl_switch_id *between =
@@ -291,16 +343,28 @@ static void list_drained(struct review *review, bool is_installed)
 json_t *gl_review_parts(struct gl_engine *engine, struct gl_files *files)
 {
     bool is_installed = !engine->attempt.failed && !engine->attempt.n_doubts;
-    struct review review = {engine,       update_roster(engine, files),
-                            json_array(), json_array(),
-                            json_array(), false};
+    static const struct gl_roster empty;
+    const struct gl_roster *roster = update_roster(engine, files);
+    struct review review = {.engine = engine,
+                            .roster = roster ? roster : &empty,
+                            .missing = json_array(),
+                            .lost = json_array(),
+                            .lost_ports = json_array(),
+                            .slower = json_array(),
+                            .drained = json_array(),
+                            .events = json_array()};
 
+    if (roster)
+        list_events(&review, gl_files_events(files));
     list_losses(&review);
     list_drained(&review, is_installed);
 
     json_t *keys =
-        json_pack("{so so so}", "missing_links", review.missing,
-                  "lost_switches", review.lost, "drained", review.drained);
+        json_pack("{so so so so so so si}", "missing_links", review.missing,
+                  "lost_switches", review.lost, "lost_ports", review.lost_ports,
+                  "slower_links", review.slower, "drained", review.drained,
+                  "events", review.events, "acceptances",
+                  roster ? (int)gl_files_events(files)->n_acceptances : 0);
 
     if (!review.failed)
         return keys;

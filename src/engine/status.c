@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "engine/audit.h"
+#include "engine/jobs.h"
 #include "parts.h"
 
 enum { PHRASE_SIZE = 200 };
@@ -31,7 +32,7 @@ static json_t *describe_routing(const struct gl_engine *engine)
     engine->host->name_sl_file(engine->host->context, state_file,
                                sizeof(state_file));
     return json_pack(
-        "{ss ss so si si si si si si si sf sf sb sb si so}", "shape", shape,
+        "{ss ss so si si si si si si si sf sf sb sb so}", "shape", shape,
         "plan", desired->report.plan, "state_file", gl_json_text(state_file),
         "switches", (int)fabric->n_switches, "end_ports", (int)fabric->n_hosts,
         "links", (int)fabric->n_channels / 2, "sls", (int)desired->report.n_sls,
@@ -40,8 +41,7 @@ static json_t *describe_routing(const struct gl_engine *engine)
         (int)desired->verdict.longest_path, "stretch", desired->report.stretch,
         "seconds", engine->attempt.seconds, "safe_on_sl0",
         desired->verdict.safe_on_sl0, "safe_on_any_sl",
-        desired->routing->safe_on_any_sl, "jobs",
-        (int)desired->options.site->n_jobs, "update",
+        desired->routing->safe_on_any_sl, "update",
         describe_update(&engine->attempt));
 }
 
@@ -104,6 +104,7 @@ json_t *gl_engine_status(struct gl_engine *engine, const char *verdict,
     bool ok = !engine->desired ||
               strcmp(verdict, GL_VERDICT_NO_SWITCHES) == 0 ||
               (add_keys(status, describe_routing(engine)) &&
+               add_keys(status, gl_review_jobs(engine)) &&
                add_keys(status, gl_review_parts(engine, files)) &&
                !json_object_set_new(status, "audit", describe_audit(engine)));
 

@@ -105,6 +105,8 @@ void gl_check_site(struct gl_plugin *plugin)
     check_ignored_settings(plugin);
     check_qos_tables(plugin);
     check_services(plugin);
+    gl_check_roles(plugin->published->options.site, plugin->published->fabric,
+                   gl_warn_text, &plugin->engine->notes);
     gl_visit_named_sls(&plugin->osm->subn, check_sl, plugin);
     gl_check_groups(plugin);
 }

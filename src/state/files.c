@@ -1,7 +1,10 @@
 #include "state/files.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "state/drain_record.h"
@@ -12,6 +15,7 @@
 #define LOAD_GRACE 5.0
 #define WRITE_GRACE 2.0
 #define GLANCE 0.01
+#define BETWEEN_LOOKS 1.0
 
 enum { MOST_COMPLAINTS = 8 };
 
@@ -44,8 +48,15 @@ struct fresh_job {
 struct roster_job {
     struct job job;
     struct gl_roster roster;
+    struct gl_events events;
     struct gl_member *present;
     size_t count;
+};
+
+/* Removing the roster's file accepts the present state. */
+struct absence_job {
+    struct job job;
+    bool is_wanted, is_gone;
 };
 
 struct status_job {
@@ -66,6 +77,7 @@ struct gl_files {
     struct save_job save;
     struct fresh_job fresh;
     struct roster_job roster;
+    struct absence_job absence;
     struct status_job status;
 
     /* The writes that wait for their turn. */
@@ -117,6 +129,8 @@ void gl_files_read_site(struct gl_files *files, const char *const *paths)
 {
     pthread_mutex_lock(&files->mutex);
     gl_site_reader_refresh(&files->site, paths);
+    if (!files->absence.job.io.is_out)
+        files->absence.is_gone = false;
     pthread_mutex_unlock(&files->mutex);
 }
 
@@ -326,22 +340,70 @@ bool gl_files_take_fresh_request(struct gl_files *files)
     return is_asked_for;
 }
 
+static struct gl_replacement
+beside_sl_file(const struct job *job, const char *suffix, char name[NAME_MAX])
+{
+    (void)snprintf(name, NAME_MAX, "%.*s%s", (int)strcspn(job->store.name, "."),
+                   job->store.name, suffix);
+    return (struct gl_replacement){job->store.directory, name, job->sm_port,
+                                   .durable = false};
+}
+
 static void *update_roster(void *context)
 {
     struct roster_job *job = context;
-    const char *sl_file = job->job.store.name;
-    char name[sizeof(job->job.store.name) + sizeof(GL_ROSTER_SUFFIX)];
-    struct gl_replacement file = {job->job.store.directory, name,
-                                  job->job.sm_port, .durable = false};
+    char names[2][NAME_MAX];
+    struct gl_replacement parts =
+        beside_sl_file(&job->job, GL_ROSTER_SUFFIX, names[0]);
+    struct gl_replacement events =
+        beside_sl_file(&job->job, GL_EVENTS_SUFFIX, names[1]);
     struct gl_error *err = &job->job.err;
+    bool has_name = *job->job.store.name, was_on_disk = job->roster.is_on_disk;
 
-    (void)snprintf(name, sizeof(name), "%.*s" GL_ROSTER_SUFFIX,
-                   (int)strcspn(sl_file, "."), sl_file);
-    if (gl_roster_recall(&job->roster, &file, err) &&
-        gl_roster_update(&job->roster, job->present, job->count, err) &&
-        *sl_file)
-        gl_roster_save(&job->roster, &file, err);
+    if (has_name)
+        gl_events_recall(&job->events, &events);
+    job->events.n_new = 0;
+    if (!gl_roster_recall(&job->roster, &parts, err) ||
+        !gl_roster_update(&job->roster, job->present, job->count, err))
+        return NULL;
+    gl_events_record(&job->events, &job->roster,
+                     was_on_disk && !job->roster.is_on_disk, time(NULL));
+    if (has_name && gl_roster_save(&job->roster, &parts, err))
+        gl_events_save(&job->events, &events, err);
     return NULL;
+}
+
+static void *look_for_roster(void *context)
+{
+    struct absence_job *job = context;
+    char name[NAME_MAX], path[PATH_MAX];
+    struct gl_replacement file =
+        beside_sl_file(&job->job, GL_ROSTER_SUFFIX, name);
+
+    (void)snprintf(path, sizeof(path), "%s/%s", file.directory, name);
+    job->is_gone = access(path, F_OK) != 0 && errno == ENOENT;
+    return NULL;
+}
+
+/* Finds it gone once, and then not until it has been written again. */
+static bool is_roster_gone(struct gl_files *files, bool polls)
+{
+    struct absence_job *job = &files->absence;
+
+    if (gl_io_collect(&job->job.io, 0) && job->is_gone)
+        job->is_wanted = false;
+    if (job->job.io.is_out)
+        return false;
+    if (job->is_gone || !polls || !job->is_wanted ||
+        gl_seconds() < job->job.io.began + BETWEEN_LOOKS)
+        return job->is_gone;
+    start(files, &job->job, look_for_roster);
+    return false;
+}
+
+const struct gl_events *gl_files_events(const struct gl_files *files)
+{
+    return &files->roster.events;
 }
 
 const struct gl_roster *gl_files_update_roster(struct gl_files *files,
@@ -370,6 +432,7 @@ const struct gl_roster *gl_files_update_roster(struct gl_files *files,
 
     const struct gl_roster *roster = job->job.io.is_out ? NULL : &job->roster;
 
+    files->absence.is_wanted = roster && roster->is_on_disk;
     pthread_mutex_unlock(&files->mutex);
     return roster;
 }
@@ -454,7 +517,7 @@ bool gl_files_tend(struct gl_files *files, bool polls, bool is_alive)
     gl_drain_record_tend(&files->drains);
     gl_site_reader_poll(&files->site, polls);
 
-    bool has_news = files->site.has_news;
+    bool has_news = is_roster_gone(files, polls) || files->site.has_news;
 
     pthread_mutex_unlock(&files->mutex);
     return has_news;
@@ -478,6 +541,7 @@ void gl_files_free(struct gl_files *files)
     n_hung += gl_io_abandon(&files->save.job.io, WRITE_GRACE);
     n_hung += gl_io_abandon(&files->fresh.job.io, READ_GRACE);
     n_hung += gl_io_abandon(&files->roster.job.io, WRITE_GRACE);
+    n_hung += gl_io_abandon(&files->absence.job.io, READ_GRACE);
     n_hung += gl_io_abandon(&files->status.job.io, WRITE_GRACE);
     if (n_hung)
         return;

@@ -9,7 +9,8 @@
 #include "base/scan.h"
 #include "base/util.h"
 
-/* "C GUID PORT PEER PORT DESCRIPTION", with each GUID in 16 hex digits. */
+/* "C GUID PORT PEER PORT DESCRIPTION", with each GUID in 16 hex digits.  The
+ * line "R RATE BEST_RATE IS_LOST" may follow. */
 enum { SHORTEST_LINE = 39, LONGEST_LINE = 128 };
 
 static int by_place(const void *left, const void *right)
@@ -62,8 +63,7 @@ static bool is_lost(const struct comparison *both, const struct gl_member *old)
         is_replaced(both, old->guid))
         return false;
     if (old->kind == GL_A_HOST)
-        return !gl_roster_find(&both->present, old->guid, 0) &&
-               !bsearch(&old->peer, both->peers, both->present.count,
+        return !bsearch(&old->peer, both->peers, both->present.count,
                         sizeof(old->peer), ascending);
     return old->kind == GL_A_SWITCH ||
            (!gl_roster_find(&both->present, old->peer, old->peer_port) &&
@@ -79,6 +79,8 @@ static bool same_members(const struct gl_roster *a, const struct gl_roster *b)
 
         same = by_place(x, y) == 0 && x->kind == y->kind &&
                x->peer == y->peer && x->peer_port == y->peer_port &&
+               x->is_lost == y->is_lost && x->rate == y->rate &&
+               x->best_rate == y->best_rate &&
                strcmp(x->description, y->description) == 0;
     }
     return same;
@@ -94,9 +96,33 @@ static void add_lost(const struct comparison *both, struct gl_roster *next)
         if (next->members) {
             next->members[next->count] = both->old->members[i];
             next->members[next->count].is_lost = true;
+            next->members[next->count].change =
+                both->old->members[i].is_lost ? GL_NO_CHANGE : GL_WAS_LOST;
         }
         next->count++;
     }
+}
+
+/* Another host or cable in the same port starts afresh. */
+static void compare_with_past(const struct gl_roster *roster,
+                              struct gl_member *member)
+{
+    const struct gl_member *old =
+        gl_roster_find(roster, member->guid, member->port);
+
+    member->best_rate = member->rate;
+    member->change = GL_NO_CHANGE;
+    if (!old || old->peer != member->peer ||
+        old->peer_port != member->peer_port)
+        return;
+    member->rate = member->rate ? member->rate : old->rate;
+    member->best_rate = GL_MAX(member->rate, old->best_rate);
+    if (member->rate < old->rate)
+        member->change = GL_GOT_SLOWER;
+    else if (old->is_lost)
+        member->change = GL_CAME_BACK;
+    else if (member->rate > old->rate && old->rate)
+        member->change = GL_GOT_FASTER;
 }
 
 bool gl_roster_update(struct gl_roster *roster, struct gl_member *present,
@@ -110,8 +136,10 @@ bool gl_roster_update(struct gl_roster *roster, struct gl_member *present,
     if (!both.peers)
         return gl_fail_memory(err, "the list of parts");
     qsort(present, count, sizeof(*present), by_place);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         both.peers[i] = present[i].peer;
+        compare_with_past(roster, &present[i]);
+    }
     qsort(both.peers, count, sizeof(*both.peers), ascending);
     add_lost(&both, &next);
     next.members = GL_NEW(&next.memory, next.count, struct gl_member);
@@ -147,11 +175,25 @@ static bool parse_member(const char *line, struct gl_member *member)
     return true;
 }
 
+static void parse_state(const char *line, struct gl_member *member)
+{
+    uint64_t rate, best, is_lost;
+
+    if (*line++ != 'R' || !gl_scan_decimal(&line, &rate) ||
+        !gl_scan_decimal(&line, &best) || !gl_scan_decimal(&line, &is_lost) ||
+        rate > best || best > UINT32_MAX)
+        return;
+    member->rate = (uint32_t)rate;
+    member->best_rate = (uint32_t)best;
+    member->is_lost = is_lost;
+}
+
 static bool read_members(struct gl_roster *roster, const char *path,
                          size_t size, struct gl_error *err)
 {
-    size_t room = size / SHORTEST_LINE;
+    size_t room = size / SHORTEST_LINE + 1;
     char line[LONGEST_LINE];
+    bool follows_member = false;
     FILE *file;
 
     roster->members =
@@ -161,8 +203,14 @@ static bool read_members(struct gl_roster *roster, const char *path,
         return gl_fail_memory(err, "the list of parts");
     }
     file = fopen(path, "re");
-    while (file && roster->count < room && fgets(line, sizeof(line), file))
-        roster->count += parse_member(line, &roster->members[roster->count]);
+    while (file && roster->count < room && fgets(line, sizeof(line), file)) {
+        bool is_member = parse_member(line, &roster->members[roster->count]);
+
+        if (follows_member)
+            parse_state(line, &roster->members[roster->count - 1]);
+        follows_member = is_member;
+        roster->count += is_member;
+    }
     if (file)
         (void)fclose(file);
     qsort(roster->members, roster->count, sizeof(*roster->members), by_place);
@@ -196,6 +244,8 @@ static void write_members(FILE *file, const void *content)
         (void)fprintf(file, "%c %016" PRIx64 " %u %016" PRIx64 " %u %s\n",
                       at->kind, at->guid, at->port, at->peer, at->peer_port,
                       at->description);
+        (void)fprintf(file, "R %u %u %d\n", at->rate, at->best_rate,
+                      at->is_lost);
     }
 }
 

@@ -74,6 +74,14 @@ class Route(CliTest):
         self.assert_has(self.json("route", torus, "-F", conf, "--lmc=0", "--sls=1"), lmc=0,
                         safe_on_any_sl=True)
 
+    def test_a_role_file_with_no_guid_of_the_fabric_draws_a_warning(self):
+        fabric = self.generate("clos:4x2")
+        for option, known in (("cn-guid-file", "0x100001"), ("io-guid-file", "0x100001"), ("order-file", "0x100001"),
+                              ("root-guid-file", "0x200004")):
+            for guids, n_warnings in (("0x100000\n0x77", 1), (f"0x77\n{known}", 0), ("", 0)):
+                warnings = self.json("route", fabric, f"--{option}", self.write("role", guids))["warnings"]
+                self.assertEqual(["no GUID of the" in warning for warning in warnings], [True] * n_warnings)
+
     def test_qos_folds_a_torus_onto_two_vls(self):
         torus = self.generate("torus:6x6x5,hosts=1")
         self.assert_has(self.json("route", torus, "--sls=16", "--vls=2", "--qos"), vls=2, stretch=1)

@@ -4,12 +4,14 @@
 import fcntl
 import json
 import os
-import shutil
+import re
 import subprocess
 import time
 import unittest
 
-from clitest import BAD_INPUT, UNSAFE, CliTest
+from clitest import BAD_INPUT, GEOLASH, SAMPLES, UNPACKED, UNSAFE, CliTest
+
+CONTRIB = SAMPLES.parents[2] / "contrib"
 
 
 def named(guid, description, **more):
@@ -94,8 +96,51 @@ class Status(CliTest):
             r'geolash_lost_host_ports{sm_port="0x1",guid="0xc",switch="leaf \"7\"\\"} 2',
             'geolash_safe_to_unplug{sm_port="0x1",guid="0xb",switch="edge",reason="flapping",'
             'port="4"} 0'}, set(metrics.splitlines()))
-        if shutil.which("promtool"):  # Its package starts a server, so the tests do not install it.
-            subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
+        self.promtool("check", "metrics", input=metrics)
+
+    def promtool(self, *arguments, **how):
+        result = subprocess.run([UNPACKED / "usr/bin/promtool", *arguments], text=True, capture_output=True,
+                                check=False, **how)
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+
+    def test_the_shipped_rules_fire_on_what_the_shipped_service_writes(self):
+        link = {"from": named("0xa", "spine", port=2), "to": named("0xd", "far", port=5)}
+        gap = {"from": named("0xa", "spine", port=None), "to": named("0xe", "never", port=None)}
+        self.save(1, **DAMAGE | {"missing_links": [*DAMAGE["missing_links"], link, gap]}, lost_ports=[link],
+                  slower_links=[link | {"gbps": 50, "was_gbps": 200}], warnings=["mind"], verdict="stale",
+                  job_list=[{"id": "4711", "rails": 2, "speed": 0.5}, {"id": None, "rails": 1, "speed": 1}])
+        self.save(2, missing_links=[gap], audit={"differences": 0})
+        [line] = re.findall("ExecStart=(.*)", (CONTRIB / "geolash-metrics.service").read_text())
+        subprocess.run(line, shell=True, cwd=self.directory, check=True,
+                       env={"PATH": f"{GEOLASH.parent}:/usr/bin", "OSM_CACHE_DIR": "."})
+        metrics = (self.directory / "geolash.prom").read_text()
+        self.promtool("check", "metrics", input=metrics)
+        self.assertEqual(re.findall(r"(?m)^geolash_(?:missing_links|job_speed_ratio)(.*)", metrics),
+                         ['{sm_port="0x1"} 1', '{sm_port="0x2"} 0', '{sm_port="0x1",job_id="4711"} 0.5'])
+        series = [{"series": name, "values": f"{value}+0x70"}
+                  for name, value in re.findall(r"(?m)^(geolash_.*) (\S+)$", metrics)]
+        firing = "Unhealthy SwitchLost CableLost HostPortLost LinkSlower CableFlapping Warnings".split()
+        self.promtool("test", "rules", self.write("test.json", json.dumps({
+            "rule_files": [str(CONTRIB / "geolash-alerts.yml")],
+            "tests": [{"interval": "1m", "input_series": series, "promql_expr_test": [{
+                "expr": 'count by (alertname, sm_port) (ALERTS{alertstate="firing"})', "eval_time": "65m",
+                "exp_samples": [{"labels": f'{{alertname="Geolash{name}",sm_port="0x1"}}', "value": 1}
+                                for name in firing]}]}]})))
+
+    def test_the_audit_and_the_events(self):
+        now = int(time.time())
+        self.save(1, audit={"differences": 1, "switches": [named("0xa", "a", time=now), named("0xb", "b", time=now - 200)]},
+                  events=[{"time": 86400 + i, "text": f"change {i}"} for i in range(7)])
+        brief = self.text("status", ".", env={"TZ": "UTC"})
+        self.assertIn('1 difference; the oldest is of "b", 3 minutes ago\nEvents      1970-01-02 00:00:02  change 2', brief)
+        self.assertRegex(self.text("status", ".", "-v"), r'(?s)"a", \d seconds? ago.*change 0.*change 6')
+
+    def test_completion(self):
+        for words, expected in ((["sta"], ["status"]), (["status", "--acc"], ["--accept"]),
+                                (["drain", "--dr"], ["--drain", "--dry-run"]), (["route", "fa"], [])):
+            script = '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _geolash "$1"; echo "${COMPREPLY[@]}"'
+            self.assertEqual(subprocess.check_output(["bash", "-c", script, CONTRIB / "geolash", GEOLASH, *words],
+                                                     text=True).split(), expected)
 
     def test_missing_cut_and_newer_files(self):
         self.assertIn("no status file", self.refusal("status", "."))

@@ -1,6 +1,7 @@
 """Installed in each way under a private prefix, with the sources gone, geolash routes."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -52,8 +53,15 @@ class Installed(ProjectTest):
                           sim.run(command, "check", "--live").stdout)
             opensm.stop()
         for document in ("man/man1/geolash.1", "man/man8/geolash.8", "doc/geolash/install.md",
-                         "doc/geolash/opensm.conf.example"):
+                         "doc/geolash/opensm.conf.example", "bash-completion/completions/geolash"):
             self.assertTrue(list(prefix.glob(f"share/{document}*")), document)
+        pages = prefix / "share/doc/geolash"
+        links = {target for page in pages.glob("*.md")
+                 for target in re.findall(r"\]\(([^):#]+)[#)]", page.read_text(encoding="utf-8"))}
+        self.assertIn("migration.md", links)
+        self.assertEqual([target for target in links if not (pages / target).exists()], [])
+        version = self.run_command(command, "--version").split()[1]
+        self.assertEqual(re.search(r"(?m)^## (.*)", (pages / "CHANGELOG.md").read_text())[1], version)
 
     def test_from_the_tarball(self):
         tree = self.unpack_tarball()

@@ -9,7 +9,7 @@
 
 #include "base/util.h"
 #include "scratch.h"
-#include "state/roster.h"
+#include "state/events.h"
 #include "state/status.h"
 #include "state/store.h"
 #include "support/suite.h"
@@ -282,7 +282,7 @@ START_TEST(a_lost_switch_keeps_its_name_and_hosts_over_a_restart)
 }
 END_TEST
 
-START_TEST(what_is_replaced_moved_or_switched_off_is_not_lost)
+START_TEST(what_is_replaced_or_moved_is_not_lost)
 {
     struct gl_member replaced[] = {two_switches[0], two_switches[1]};
     struct gl_member moved[] = {two_switches[0], two_switches[4]};
@@ -291,11 +291,47 @@ START_TEST(what_is_replaced_moved_or_switched_off_is_not_lost)
     replaced[1].peer = 3;
     moved[1].guid = 1;
     count_lost(&roster, two_switches, 5);
-    ck_assert_uint_eq(count_lost(&roster, two_switches, 4), 0);
+    ck_assert_uint_eq(count_lost(&roster, two_switches, 4), 1);
     count_lost(&roster, two_switches, 5);
     ck_assert_uint_eq(count_lost(&roster, moved, 2), 3);
     ck_assert_uint_eq(count_lost(&roster, replaced, 2), 0);
     gl_roster_release(&roster);
+}
+END_TEST
+
+START_TEST(events_are_bounded_and_none_repeats_after_a_restart)
+{
+    enum { N = 200 };
+    const struct gl_replacement parts = {".", "parts", 1, false},
+                                log = {".", "events", 1, false};
+    struct gl_member members[N] = {{.guid = 1, .kind = GL_A_SWITCH}};
+    struct gl_error err;
+
+    for (unsigned round = 0; round < 12; round++) {
+        struct gl_roster roster = {0};
+        struct gl_events events = {0};
+        bool is_slow = round / 2 % 2;
+
+        for (unsigned i = 1; i < N; i++)
+            members[i] = (struct gl_member){.guid = 1,
+                                            .peer = 100 + i,
+                                            .port = (uint8_t)i,
+                                            .kind = GL_A_HOST,
+                                            .rate = is_slow ? 2000 : 8000};
+        gl_events_recall(&events, &log);
+        ck_assert(gl_roster_recall(&roster, &parts, &err) &&
+                  gl_roster_update(&roster, members, N - (round >= 10), &err));
+        gl_events_record(&events, &roster, false, round);
+        ck_assert_uint_eq(events.n_new, round && round % 2 == 0 ? 25 : 0);
+        ck_assert_uint_eq(events.count, GL_MIN(round / 2 * 25, GL_MOST_EVENTS));
+        if (events.count)
+            ck_assert_str_eq(events.items[events.count - 1].text,
+                             "and 175 more at the same time");
+        ck_assert_uint_eq(gl_roster_find(&roster, 1, 1)->best_rate, 8000);
+        ck_assert(gl_roster_save(&roster, &parts, &err) &&
+                  gl_events_save(&events, &log, &err));
+        gl_roster_release(&roster);
+    }
 }
 END_TEST
 
@@ -314,5 +350,6 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, control_characters_are_defused_and_letters_stay);
     tcase_add_test(tests,
                    a_lost_switch_keeps_its_name_and_hosts_over_a_restart);
-    tcase_add_test(tests, what_is_replaced_moved_or_switched_off_is_not_lost);
+    tcase_add_test(tests, what_is_replaced_or_moved_is_not_lost);
+    tcase_add_test(tests, events_are_bounded_and_none_repeats_after_a_restart);
 }
