@@ -21,7 +21,12 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 enum { ANY = -1, MOST_NODES = 1 << 14, MOST_IN_FLIGHT = 1 << 16 };
-enum { NODE_GUID_OFFSET = 12, INVALID_VALUE = 0x1c, MOST_PATCHES = 64 };
+enum {
+    NODE_GUID_OFFSET = 12,
+    LOCAL_PORT_OFFSET = 36,
+    INVALID_VALUE = 0x1c,
+    MOST_PATCHES = 64
+};
 
 enum { NODE_TYPE_OFFSET = 2, N_PORTS_OFFSET = 3, SWITCH = 2 };
 enum { ALL_OUT_PORTS = 1 << 16, ALL_IN_PORTS = 1 << 17 };
@@ -59,9 +64,9 @@ static FILE *log_file;
 static enum fate fates[MOST_IN_FLIGHT];
 static uint8_t tables[MOST_IN_FLIGHT][8]; /* Of SL2VL, as they were sent. */
 
-/* Where each route last led, by a hash of it. */
+/* Where each port last led.  The manager is behind port 0 of GUID 0. */
 static struct node {
-    uint64_t route, guid;
+    uint64_t way, guid;
     unsigned n_switch_ports;
 } nodes[MOST_NODES];
 
@@ -76,20 +81,25 @@ static void open_files(void)
     log_file = fopen("wire.log", "ae");
 }
 
-static struct node *node_at(const struct umad_smp *smp, unsigned hops)
+static struct node *node_behind(uint64_t guid, unsigned port)
 {
-    uint64_t route = 1;
-
-    for (unsigned hop = 1; hop <= hops; hop++)
-        route = route * 0x100000001b3U + smp->initial_path[hop];
-
-    size_t slot = route % MOST_NODES;
+    uint64_t way = guid * 0x100000001b3U + port + 1;
+    size_t slot = way % MOST_NODES;
 
     for (unsigned left = MOST_NODES;
-         left && nodes[slot].route && nodes[slot].route != route; left--)
+         left && nodes[slot].way && nodes[slot].way != way; left--)
         slot = (slot + 1) % MOST_NODES;
-    nodes[slot].route = route;
+    nodes[slot].way = way;
     return &nodes[slot];
+}
+
+static struct node *node_at(const struct umad_smp *smp, unsigned hops)
+{
+    struct node *node = node_behind(0, 0);
+
+    for (unsigned hop = 1; hop <= hops; hop++)
+        node = node_behind(node->guid, smp->initial_path[hop]);
+    return node;
 }
 
 static enum fate *fate_of(const struct umad_smp *smp)
@@ -191,6 +201,14 @@ static void see_answer(struct ib_user_mad *umad, struct umad_smp *smp)
         node->n_switch_ports = smp->data[NODE_TYPE_OFFSET] == SWITCH
                                    ? smp->data[N_PORTS_OFFSET]
                                    : 0;
+        if (smp->hop_cnt) {
+            const struct node *before = node_at(smp, smp->hop_cnt - 1U);
+            struct node *back =
+                node_behind(node->guid, smp->data[LOCAL_PORT_OFFSET]);
+
+            back->guid = before->guid;
+            back->n_switch_ports = before->n_switch_ports;
+        }
     }
     if (is_good)
         patch_answer(smp);

@@ -29,6 +29,7 @@
 #include "engine/notes.h"
 
 enum gl_phase {
+    GL_PHASE_PROBE,         /* The links of switches that have sent traps. */
     GL_PHASE_READ_BACK,     /* Tables that are unknown. */
     GL_PHASE_PREPARE_PORTS, /* New links get VLs and tables, then come up. */
     GL_PHASE_MEND,          /* The blocks of a stage that mend routes. */
@@ -45,8 +46,9 @@ enum gl_phase {
 /* One routing, and the update that follows it. */
 struct gl_attempt {
     bool failed, unchanged, laid_out_afresh;
-    bool is_interrupted; /* The fabric has changed under it. */
-    bool wants_sweep;    /* At once, since that is bound to help. */
+    bool is_interrupted;  /* The fabric has changed under it. */
+    bool wants_sweep;     /* At once, since that is bound to help. */
+    bool is_before_sweep; /* It has only traps to go by. */
     bool has_evened_out;
     struct gl_error error;
     enum gl_phase phase;
@@ -116,8 +118,15 @@ void gl_engine_learn(struct gl_engine *engine, const struct gl_batch *batch);
  * the manager stops first. */
 bool gl_engine_reconcile(struct gl_engine *engine, const struct gl_wire *wire);
 
-/* After that: whether the manager may do as it likes with a switch's port.  It
- * must neither activate any other nor take it down. */
+/* Mends what the traps of these switches lead it to, if the last update came to
+ * an end.  Takes a survey without nodes.  A sweep must follow.  Returns false
+ * if the manager stops first. */
+bool gl_engine_mend(struct gl_engine *engine, struct gl_survey *survey,
+                    const uint16_t *lids, size_t count,
+                    const struct gl_wire *wire);
+
+/* After a sweep's reconciling: whether the manager may do as it likes with a
+ * switch's port.  It must neither activate any other nor take it down. */
 bool gl_engine_releases(struct gl_engine *engine, uint64_t guid, unsigned port);
 
 /* Learns from the answer to an SMP of the manager's own: a Set of LinearFDBTop
@@ -139,6 +148,11 @@ void gl_engine_yield(struct gl_engine *engine);
 
 /* Records and saves the SLs, also those that clients have chosen lately. */
 void gl_engine_save(struct gl_engine *engine);
+
+/* Of the desired fabric: whether an end is a host that is away, and the number
+ * of hosts that are not. */
+bool gl_is_absent(const struct gl_engine *engine, const struct gl_end *end);
+unsigned gl_count_hosts(const struct gl_engine *engine);
 
 /* One of the GL_VERDICT_ strings. */
 const char *gl_engine_verdict(const struct gl_engine *engine);

@@ -29,7 +29,16 @@ struct gl_installed_arbitration {
     uint8_t known;
 };
 
+/* The host's port that was last cabled to a switch's. */
+struct gl_last_host {
+    uint64_t node, guid;
+    uint16_t lid, n_lids; /* No LIDs for none. */
+    uint8_t port;
+    bool is_aggregator;
+};
+
 struct gl_installed_port {
+    struct gl_last_host host;
     struct gl_port_facts facts;     /* As last seen. */
     struct gl_installed_node *peer; /* Its port leads back here; or NULL. */
     struct gl_installed_arbitration arbitration[GL_ARBITRATION_BLOCKS];
@@ -37,6 +46,7 @@ struct gl_installed_port {
     bool may_be_active; /* It has not answered its activation. */
     bool refuses_vls;   /* It has kept fewer than planned. */
     bool tests_bulk;    /* Two of its turns are to be read back. */
+    bool is_probed;     /* Since the last traps. */
     bool was_carrying;  /* Scratch, while a survey is merged. */
 
     /* These two last until the next sweep. */
@@ -75,6 +85,10 @@ struct gl_installed_node {
     bool has_sl2vl_news;   /* For whoever keeps a copy; it clears this. */
     bool missed_audit;     /* A Get of the pass under way has failed. */
     double audited_at;     /* 0 for never. */
+
+    /* What the probes after a trap go by. */
+    bool has_trapped, may_be_dead;
+    uint8_t n_fallen;
 
     /* Until the next sweep. */
     bool is_silent, blocks_proof;
@@ -166,6 +180,12 @@ static inline bool gl_may_carry(const struct gl_installed_port *port)
            far->facts.state >= GL_STATE_ARMED &&
            (port->facts.state == GL_STATE_ACTIVE || port->may_be_active ||
             far->facts.state == GL_STATE_ACTIVE || far->may_be_active);
+}
+
+/* Its host is away, and keeps its routes. */
+static inline bool gl_awaits_host(const struct gl_installed_port *port)
+{
+    return !port->peer && port->host.n_lids;
 }
 
 /* Whether any packet can reach or leave it. */

@@ -10,8 +10,8 @@ enum { GL_DESCRIPTION_SIZE = 65 };
 struct gl_port_facts {
     uint64_t peer; /* The node at the far end; 0 if none is known. */
     uint64_t guid; /* With the LIDs, of a host's port or a switch's port 0. */
-    const struct gl_directed_route *route; /* Of such a port too, or NULL. */
-    uint32_t rate;                         /* Payload Mb/s, above 0. */
+    struct gl_directed_route *route; /* Of such a port too, or NULL. */
+    uint32_t rate;                   /* Payload Mb/s, above 0. */
     uint16_t lid, n_lids;
     uint8_t peer_port, state;
     uint8_t vls, planned_vls; /* Now, and once the manager has set them. */

@@ -184,11 +184,11 @@ static enum gl_choice head_for_desired(struct chooser *chooser)
         return GL_CHOSE_LEG;
 
     bool mends = leg->migration->mends;
+    bool exceeds_mending = chooser->engine->desired->report.exceeds_mending;
 
     chooser->has_desired_lanes =
         !chooser->engine->desired->one_layer || leg->proof == GL_PROOF_ONE_VL;
-    if (mends && chooser->engine->desired->report.exceeds_mending &&
-        !mend_first(chooser, false, &is_done))
+    if (mends && exceeds_mending && !mend_first(chooser, false, &is_done))
         return fail(chooser);
     if (!is_done && !search(chooser, leg, GL_NEEDS_WHOLE_ROUTES, false))
         return fail(chooser);
@@ -198,9 +198,12 @@ static enum gl_choice head_for_desired(struct chooser *chooser)
         return fail(chooser);
     if (is_done)
         return GL_CHOSE_LEG;
-    if (!mends && !stay(chooser, &is_done))
+    if (mends ? !exceeds_mending && !mend_first(chooser, false, &is_done)
+              : !stay(chooser, &is_done))
         return fail(chooser);
-    return is_done ? GL_CHOSE_AGAIN : halt(chooser, true);
+    if (!is_done)
+        return halt(chooser, true);
+    return mends ? GL_CHOSE_LEG : GL_CHOSE_AGAIN;
 }
 
 /* Sets 'arrives' if the journey's leg now gets there with no route halted. */

@@ -118,6 +118,19 @@ static bool update_port(struct gl_installed_port *port,
     return is_missed || !same_facts(&old, &port->facts);
 }
 
+/* A host's port is found only through its cable, so no discovery can tell that
+ * it is down.  The switch's end can. */
+static struct gl_port_facts facts_of_port(const struct gl_installed_node *node,
+                                          const struct gl_node_facts *facts,
+                                          unsigned number)
+{
+    struct gl_port_facts port = facts->ports[number];
+
+    if (!gl_is_switch(node) && !port.peer && node->ports[number].was_carrying)
+        port.state = GL_STATE_UNKNOWN;
+    return port;
+}
+
 static void update_node(struct gl_installed *installed,
                         struct gl_installed_node *node,
                         const struct gl_node_facts *facts)
@@ -133,7 +146,8 @@ static void update_node(struct gl_installed *installed,
     node->blocks_proof = node->needs_witness = false;
     for (unsigned number = 0; number <= facts->n_ports; number++)
         has_changed |=
-            update_port(&node->ports[number], facts->ports[number], number > 0);
+            update_port(&node->ports[number],
+                        facts_of_port(node, facts, number), number > 0);
     if (forgets)
         gl_forget_tables(installed, node);
     node->has_wanted_lanes &= !has_changed;
@@ -271,6 +285,24 @@ static void join_nodes(struct gl_installed *installed)
                 yield_lids(installed, &node->ports[number].facts);
 }
 
+/* Then an SMP may have gone to another switch than it was meant for. */
+static bool is_recabled(const struct gl_installed *installed,
+                        const struct gl_survey *survey)
+{
+    for (const struct gl_node_facts *facts = survey->nodes;
+         facts < survey->nodes + survey->n_nodes; facts++) {
+        const struct gl_installed_node *node =
+            gl_find_node(installed, facts->guid);
+
+        for (unsigned number = 1;
+             is_same_node(node, facts) && number <= facts->n_ports; number++)
+            if (gl_joins_switches(node, number) && facts->ports[number].peer &&
+                facts->ports[number].peer != node->ports[number].facts.peer)
+                return true;
+    }
+    return false;
+}
+
 bool gl_merge_discovery(struct gl_installed *installed,
                         struct gl_survey *survey, struct gl_error *err)
 {
@@ -294,6 +326,10 @@ bool gl_merge_discovery(struct gl_installed *installed,
         for (unsigned number = 1; number <= node->facts.n_ports; number++)
             node->ports[number].was_carrying =
                 gl_may_carry(&node->ports[number]);
+    if (is_recabled(installed, survey)) {
+        GL_FOR_EACH_SWITCH (node, installed)
+            gl_forget_tables(installed, node);
+    }
     installed->n_nodes = merge_nodes(installed, survey, created, merged);
     installed->nodes = merged;
     for (size_t i = 0; i < n_old; i++)
@@ -303,6 +339,7 @@ bool gl_merge_discovery(struct gl_installed *installed,
     gl_arena_release(&scratch);
     join_nodes(installed);
     installed->lft_top = survey->lft_top;
+    gl_review_absent_hosts(installed);
     gl_arena_release(&installed->survey_memory);
     installed->survey_memory = survey->node_memory;
     survey->node_memory = (struct gl_arena){0};

@@ -1,7 +1,11 @@
 /* The engine's life, and the course of a sweep. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "mended.h"
+
+/* Each costs a timeout, and the sweep is waiting. */
+enum { MOST_SILENT_PROBES = 3 };
 
 struct gl_engine *gl_engine_create(const struct gl_host *host)
 {
@@ -76,23 +80,41 @@ static bool take_survey(struct gl_engine *engine, struct gl_survey *survey,
     return ok;
 }
 
+/* The figures of a mend count towards the sweep that follows it. */
+static void begin_attempt(struct gl_engine *engine)
+{
+    const struct gl_attempt *last = &engine->attempt;
+    struct gl_attempt next = {.unchanged = true,
+                              .phase = GL_PHASE_READ_BACK,
+                              .start = gl_now(engine)};
+
+    if (last->is_before_sweep && !last->unchanged) {
+        next.unchanged = false;
+        next.start = last->start;
+        next.packets = last->packets;
+        next.n_stages = last->n_stages;
+        next.n_halted = last->n_halted;
+        next.mended_after = last->mended_after;
+    }
+    engine->attempt = next;
+}
+
 void gl_engine_route(struct gl_engine *engine, struct gl_survey *survey)
 {
     struct gl_attempt *attempt = &engine->attempt;
     bool is_behind = attempt->is_interrupted && !survey->nodes;
+    double start = gl_now(engine);
 
     gl_drop_journey(engine);
     gl_notes_turn_page(&engine->notes);
-    *attempt = (struct gl_attempt){.unchanged = true,
-                                   .phase = GL_PHASE_READ_BACK,
-                                   .start = gl_now(engine)};
+    begin_attempt(engine);
     attempt->is_interrupted =
         !take_survey(engine, survey, &attempt->error) || is_behind;
     attempt->failed = attempt->error.status != GL_OK ||
                       !gl_record_desired(engine, &attempt->error) ||
                       !gl_note_flaps(engine, &attempt->error) ||
                       !gl_reroute(engine, true, &attempt->error);
-    attempt->seconds = gl_now(engine) - attempt->start;
+    attempt->seconds = gl_now(engine) - start;
     if (attempt->failed && !engine->desired)
         gl_log_failure(engine);
 }
@@ -122,10 +144,13 @@ void gl_engine_learn(struct gl_engine *engine, const struct gl_batch *batch)
 
         count_packets(attempt, smp);
         went_well &= smp->outcome == GL_ANSWERED;
-        if (smp->outcome == GL_NOT_SENT ||
-            !gl_learn_from(&engine->installed, smp))
+        if (attempt->phase != GL_PHASE_PROBE &&
+            (smp->outcome == GL_NOT_SENT ||
+             !gl_learn_from(&engine->installed, smp)))
             attempt->is_interrupted = attempt->wants_sweep = true;
     }
+    if (attempt->phase == GL_PHASE_PROBE)
+        gl_learn_from_probes(&engine->installed, batch);
     if (!went_well || fabric_version != engine->installed.fabric_version) {
         gl_drop_journey(engine);
         gl_drop_idle_parts(&engine->installed);
@@ -158,17 +183,21 @@ static bool has_lost_any(const struct gl_batch *batch)
     return false;
 }
 
-bool gl_engine_reconcile(struct gl_engine *engine, const struct gl_wire *wire)
+static bool take_steps(struct gl_engine *engine, const struct gl_wire *wire)
 {
     struct gl_attempt *attempt = &engine->attempt;
     struct gl_batch batch = {0};
     struct gl_error err = {0};
+    unsigned n_silences = 0;
 
     while (gl_engine_step(engine, &batch) < GL_PHASE_DONE) {
         if (gl_batch_send(&batch, wire, &err)) {
             gl_engine_learn(engine, &batch);
             attempt->is_interrupted |=
-                has_lost_any(&batch) && wire->sweep_is_due(wire->context);
+                has_lost_any(&batch) &&
+                (attempt->phase == GL_PHASE_PROBE
+                     ? ++n_silences == MOST_SILENT_PROBES
+                     : wire->sweep_is_due(wire->context));
         } else {
             attempt->failed = true;
             attempt->error = err;
@@ -179,6 +208,50 @@ bool gl_engine_reconcile(struct gl_engine *engine, const struct gl_wire *wire)
     }
     gl_batch_release(&batch);
     gl_drop_journey(engine);
+    return true;
+}
+
+bool gl_engine_mend(struct gl_engine *engine, struct gl_survey *survey,
+                    const uint16_t *lids, size_t count,
+                    const struct gl_wire *wire)
+{
+    struct gl_attempt *attempt = &engine->attempt;
+    bool may_mend = engine->desired && !attempt->is_interrupted &&
+                    !attempt->failed && !attempt->is_before_sweep &&
+                    attempt->phase >= GL_PHASE_DONE &&
+                    !survey->group_memory.failed;
+
+    if (!may_mend) {
+        gl_arena_release(&survey->group_memory);
+        return true;
+    }
+    take_settings(engine, survey);
+    begin_attempt(engine);
+    attempt->is_before_sweep = true;
+    gl_begin_probes(&engine->installed, lids, count);
+
+    bool goes_on = take_steps(engine, wire);
+
+    if (attempt->mended_after > 0 && attempt->phase == GL_PHASE_DONE)
+        gl_inform(&engine->notes,
+                  "mended on a trap in %.3f s, with %" PRIu64
+                  " packets before the sweep",
+                  attempt->mended_after,
+                  attempt->packets.ports + attempt->packets.forwarding +
+                      attempt->packets.lanes + attempt->packets.multicast);
+
+    /* Nothing but a discovery may follow. */
+    attempt->is_interrupted = true;
+    attempt->phase = GL_PHASE_BLOCKED;
+    return goes_on;
+}
+
+bool gl_engine_reconcile(struct gl_engine *engine, const struct gl_wire *wire)
+{
+    struct gl_attempt *attempt = &engine->attempt;
+
+    if (!take_steps(engine, wire))
+        return false;
     attempt->done_after = gl_now(engine) - attempt->start;
     gl_engine_save(engine);
     gl_count_doubts(engine);

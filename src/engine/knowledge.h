@@ -20,6 +20,10 @@ void gl_free_node(struct gl_installed *installed,
 bool gl_merge_discovery(struct gl_installed *installed,
                         struct gl_survey *survey, struct gl_error *err);
 
+/* After a change of ports: forgets the hosts whose port or LID is taken. */
+void gl_review_absent_hosts(struct gl_installed *installed);
+void gl_forget_absent_hosts(struct gl_installed *installed);
+
 /* Gives all that has failed or is held back another chance. */
 void gl_forgive_failures(struct gl_installed *installed);
 

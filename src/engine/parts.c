@@ -81,7 +81,7 @@ static size_t list_members(struct gl_engine *engine, struct gl_member *members)
                                .port = end->port,
                                .kind = end->port ? GL_A_HOST : GL_A_SWITCH};
         describe(engine, &members[count]);
-        count += !end->is_aggregator;
+        count += !end->is_aggregator && !gl_is_absent(engine, end);
     }
     for (gl_channel_id ch = 0; ch < fabric->n_channels; ch++) {
         const struct gl_channel *link = &fabric->channels[ch];

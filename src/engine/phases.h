@@ -34,7 +34,7 @@ typedef bool gl_phase_work(struct gl_step *step);
 
 gl_phase_work gl_read_back, gl_require_knowledge, gl_repeat_unanswered,
     gl_end_adaptive_routing, gl_fill_blank_blocks;
-gl_phase_work gl_follow_fabric, gl_inherit_tables;
+gl_phase_work gl_probe, gl_follow_fabric, gl_inherit_tables;
 gl_phase_work gl_raise_vls, gl_set_lft_tops, gl_hold_unready_links,
     gl_prime_new_switches, gl_activate_links, gl_fence;
 gl_phase_work gl_write_idle_turns, gl_write_all_turns, gl_change_routes,
@@ -48,6 +48,12 @@ struct gl_smp *gl_want(struct gl_step *step,
                        const struct gl_installed_node *node,
                        enum gl_attribute attribute, unsigned port,
                        unsigned index, const void *data);
+
+/* Takes the LIDs of the switches that have sent traps. */
+void gl_begin_probes(struct gl_installed *installed, const uint16_t *lids,
+                     size_t count);
+void gl_learn_from_probes(struct gl_installed *installed,
+                          const struct gl_batch *batch);
 
 /* Reads the tables of live turns that are unknown. */
 void gl_read_live_turns(struct gl_step *step);

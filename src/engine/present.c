@@ -27,38 +27,34 @@ bool gl_has_link(const struct gl_installed_node *node, unsigned number,
            (links == GL_LINKS_ONCE_ACTIVE && gl_is_new_link(node, number));
 }
 
-static void add_end(struct gl_fabric_spec *spec,
-                    const struct gl_installed_node *sw, unsigned number,
-                    const struct gl_installed_node *owner,
-                    const struct gl_port_facts *facts)
-{
-    if (facts->n_lids)
-        spec->ends[spec->n_ends++] = (struct gl_end_spec){
-            facts->guid,   sw->facts.guid,  facts->lid,
-            facts->n_lids, (uint8_t)number, owner->facts.is_aggregator};
-}
-
 static void add_switch(struct gl_fabric_spec *spec,
                        const struct gl_installed_node *node,
                        enum gl_links links)
 {
+    const struct gl_port_facts *own = &node->ports->facts;
     uint64_t guid = node->facts.guid;
 
     spec->switches[spec->n_switches++] =
         (struct gl_switch_spec){guid, node->facts.n_ports};
-    add_end(spec, node, 0, node, &node->ports[0].facts);
-    GL_FOR_EACH_CABLE (number, node) {
+    if (own->n_lids)
+        spec->ends[spec->n_ends++] =
+            (struct gl_end_spec){own->guid,   guid, own->lid,
+                                 own->n_lids, 0,    node->facts.is_aggregator};
+    for (unsigned number = 1; number <= node->facts.n_ports; number++) {
         const struct gl_installed_port *port = &node->ports[number];
-        const struct gl_port_facts *far = &gl_far_end(port)->facts;
+        const struct gl_last_host *host = &port->host;
 
-        if (!gl_is_switch(port->peer))
-            add_end(spec, node, number, port->peer, far);
+        if (host->n_lids)
+            spec->ends[spec->n_ends++] =
+                (struct gl_end_spec){host->guid,      guid,
+                                     host->lid,       host->n_lids,
+                                     (uint8_t)number, host->is_aggregator};
         else if (guid < port->facts.peer && gl_has_link(node, number, links))
-            spec->links[spec->n_links++] =
-                (struct gl_link_spec){{guid, port->facts.peer},
-                                      {(uint8_t)number, port->facts.peer_port},
-                                      /* One end may not tell of FDR10. */
-                                      GL_MAX(port->facts.rate, far->rate)};
+            spec->links[spec->n_links++] = (struct gl_link_spec){
+                {guid, port->facts.peer},
+                {(uint8_t)number, port->facts.peer_port},
+                /* One end may not tell of FDR10. */
+                GL_MAX(port->facts.rate, gl_far_end(port)->facts.rate)};
     }
 }
 

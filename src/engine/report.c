@@ -68,8 +68,8 @@ static void log_summary(struct gl_engine *engine)
     gl_shape_describe(desired->request->shape, shape, sizeof(shape));
     gl_inform(&engine->notes,
               "shape: %s (switches %u, links %u, end ports %u, LIDs %u)", shape,
-              fabric->n_switches, fabric->n_channels / 2, fabric->n_hosts,
-              fabric->n_rows);
+              fabric->n_switches, fabric->n_channels / 2,
+              gl_count_hosts(engine), fabric->n_rows);
     gl_inform(&engine->notes,
               "plan: %s%s, %u SL%s on %u of %u VL%s%s, stretch %.3f",
               report->plan, engine->attempt.unchanged ? " (unchanged)" : "",

@@ -322,15 +322,24 @@ static bool route(struct gl_engine *engine, struct gl_request *request,
 static bool fill_request(struct gl_engine *engine, struct gl_request *request,
                          bool begins_sweep, struct gl_error *err)
 {
+    if (begins_sweep && engine->host->take_fresh_request(engine->host->context))
+        engine->start_afresh = true;
+    if (!gl_read_site(engine, request, err))
+        return false;
+
+    const struct gl_site *site = request->options.site;
+
+    /* An absent host must not pass for one that needs a drained part. */
+    if (engine->start_afresh || site->drained.count)
+        gl_forget_absent_hosts(&engine->installed);
     request->fabric =
         gl_installed_fabric(&engine->installed, GL_LINKS_TO_ROUTE, err);
     if (!request->fabric ||
         (begins_sweep && !recall_sls(engine, request->fabric, err)))
         return false;
-    if (begins_sweep && engine->host->take_fresh_request(engine->host->context))
-        engine->start_afresh = true;
     request->options = choose_options(engine);
-    return gl_read_site(engine, request, err);
+    request->options.site = site;
+    return true;
 }
 
 bool gl_reroute(struct gl_engine *engine, bool begins_sweep,
@@ -356,7 +365,9 @@ bool gl_follow_fabric(struct gl_step *step)
     if (engine->attempt.failed ||
         engine->cache->routed_for == step->installed->fabric_version)
         return false;
-    return gl_reroute(engine, false, &engine->attempt.error) ||
+    return ((!engine->attempt.is_before_sweep ||
+             gl_note_flaps(engine, &engine->attempt.error)) &&
+            gl_reroute(engine, false, &engine->attempt.error)) ||
            gl_give_up(engine);
 }
 

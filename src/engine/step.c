@@ -11,6 +11,7 @@ static const struct {
     enum gl_phase phase;
     bool needs_proof;
 } order[] = {
+    {gl_probe, GL_PHASE_PROBE, false},
     {gl_read_back, GL_PHASE_READ_BACK, false},
     {gl_read_marks, GL_PHASE_READ_BACK, false},
     {gl_prune_groups, GL_PHASE_MULTICAST, false},

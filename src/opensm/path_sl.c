@@ -26,16 +26,18 @@ uint8_t gl_path_sl(void *context, uint8_t hint, ib_net16_t slid,
     return hint;
 }
 
-static void dump_source(FILE *file, const struct gl_desired *desired,
+static void dump_source(FILE *file, const struct gl_plugin *plugin,
                         const osm_physp_t *port)
 {
+    const struct gl_desired *desired = plugin->published;
     const struct gl_fabric *fabric = desired->fabric;
     unsigned slid = cl_ntoh16(osm_physp_get_base_lid(port));
 
     if (gl_end_of_lid(fabric, slid) == GL_NONE)
         return;
     for (unsigned dlid = 1; dlid <= fabric->max_lid; dlid++)
-        if (gl_end_of_lid(fabric, dlid) != GL_NONE)
+        if (gl_end_of_lid(fabric, dlid) != GL_NONE &&
+            osm_get_port_by_lid_ho(&plugin->osm->subn, (uint16_t)dlid))
             (void)fprintf(file, "0x%016" PRIx64 " %u %u\n",
                           gl_node_guid(port->p_node), dlid,
                           gl_planned_sl(desired, 0, slid, dlid));
@@ -55,7 +57,7 @@ static void dump_sources(FILE *file, const void *content)
                                                : gl_cabled_port(node, number);
 
             if (port)
-                dump_source(file, plugin->published, port);
+                dump_source(file, plugin, port);
         }
     }
     cl_plock_release(&osm->lock);

@@ -11,6 +11,52 @@
 
 #include <opensm/osm_version.h>
 
+static void note_trap(struct gl_plugin *plugin, const ib_smp_t *trap)
+{
+    ib_mad_notice_attr_t notice;
+
+    memcpy(&notice, trap->data, sizeof(trap->data));
+    if (!ib_notice_is_generic(&notice) ||
+        cl_ntoh16(notice.g_or_v.generic.trap_num) != SM_LINK_STATE_CHANGED_TRAP)
+        return;
+
+    uint16_t lid = cl_ntoh16(notice.issuer_lid), held = 0;
+
+    for (unsigned i = 0; i < GL_MOST_TRAPS && held != lid; i++) {
+        held = 0;
+        if (atomic_compare_exchange_strong(&plugin->traps[i], &held, lid))
+            return;
+    }
+}
+
+/* Once for each sweep, so no storm of traps can starve that. */
+static void before_discovery(struct gl_plugin *plugin)
+{
+    osm_opensm_t *osm = plugin->osm;
+    struct gl_wire wire = gl_wire_of(&plugin->transport.for_updates);
+    struct gl_survey survey;
+    uint16_t lids[GL_MOST_TRAPS];
+    size_t count = 0;
+
+    for (unsigned i = 0; i < GL_MOST_TRAPS; i++)
+        count += (lids[count] = atomic_exchange(&plugin->traps[i], 0)) != 0;
+    if (!count || plugin->progress != GL_IDLE ||
+        osm->subn.coming_out_of_standby ||
+        osm->subn.sm_state != IB_SMINFO_STATE_MASTER)
+        return;
+    cl_plock_excl_acquire(&osm->lock);
+    gl_survey_subnet(osm, false, &survey);
+    cl_plock_release(&osm->lock);
+    pthread_mutex_lock(&plugin->mutex);
+    if (gl_engine_mend(plugin->engine, &survey, lids, count, &wire) &&
+        !plugin->engine->attempt.unchanged) {
+        cl_plock_excl_acquire(&osm->lock);
+        gl_copy_all_tables(plugin);
+        cl_plock_release(&osm->lock);
+    }
+    pthread_mutex_unlock(&plugin->mutex);
+}
+
 static void after_discovery(struct gl_plugin *plugin)
 {
     plugin->has_discovered = true;
@@ -211,6 +257,8 @@ static void on_event(void *context, osm_epi_event_id_t event, void *data)
 {
     struct gl_plugin *plugin = context;
 
+    if (event == OSM_EVENT_ID_HEAVY_SWEEP_START && plugin->is_selected)
+        before_discovery(plugin);
     if (event == OSM_EVENT_ID_HEAVY_SWEEP_DONE && plugin->is_selected)
         after_discovery(plugin);
     if (event == OSM_EVENT_ID_UCAST_ROUTING_DONE)
@@ -228,6 +276,8 @@ static void on_answer(void *context, osm_madw_t *answer)
     struct gl_plugin *plugin = context;
     ib_net16_t attribute = osm_madw_get_smp_ptr(answer)->attr_id;
 
+    if (attribute == IB_MAD_ATTR_NOTICE)
+        note_trap(plugin, osm_madw_get_smp_ptr(answer));
     if (attribute == IB_MAD_ATTR_MCAST_FWD_TBL)
         gl_overhear_block(plugin, answer);
     if (attribute == IB_MAD_ATTR_PORT_INFO && plugin->progress == GL_RECONCILED)

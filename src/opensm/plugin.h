@@ -17,6 +17,8 @@
 #include "transport.h"
 #include "watch.h"
 
+enum { GL_MOST_TRAPS = 64 };
+
 struct gl_plugin {
     osm_opensm_t *osm;
     struct gl_host host;
@@ -26,6 +28,10 @@ struct gl_plugin {
     struct gl_files *files;
     struct gl_transport transport;
     struct gl_watch watch;
+
+    /* The LIDs that have told of a link since the last sweep began; 0 in a free
+     * place.  The sweep finds what there is no room for. */
+    _Atomic uint16_t traps[GL_MOST_TRAPS];
 
     bool is_selected;
     bool cache_turned_off; /* The site had asked for use_ucast_cache. */

@@ -20,8 +20,8 @@ static void read_lids(osm_subn_t *subn, const osm_physp_t *owner,
     facts->n_lids = (uint16_t)(lid - facts->lid);
 }
 
-static const struct gl_directed_route *copy_route(const osm_dr_path_t *path,
-                                                  struct gl_arena *memory)
+static struct gl_directed_route *copy_route(const osm_dr_path_t *path,
+                                            struct gl_arena *memory)
 {
     struct gl_directed_route *route =
         GL_NEW(memory, 1, struct gl_directed_route);

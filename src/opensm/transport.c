@@ -315,7 +315,8 @@ static void dispatch(void *context, void *data)
     osm_madw_t *madw = data;
     union tagged_context sent = {madw->context};
 
-    if (sent.ours.tag == OUR_TAG) {
+    if (osm_madw_get_smp_ptr(madw)->method != IB_MAD_METHOD_TRAP &&
+        sent.ours.tag == OUR_TAG) {
         take_answer(receiver, sent.ours.slot, madw);
         return;
     }
@@ -335,8 +336,8 @@ void gl_transport_open(struct gl_transport *transport, osm_opensm_t *osm,
 {
     const osm_sm_t *sm = &osm->sm;
     const cl_disp_reg_handle_t handles[GL_N_RECEIVERS] = {
-        sm->pi_disp_h,  sm->si_disp_h,   sm->lft_disp_h,
-        sm->mft_disp_h, sm->slvl_disp_h, sm->vla_disp_h};
+        sm->pi_disp_h,   sm->si_disp_h,  sm->lft_disp_h, sm->mft_disp_h,
+        sm->slvl_disp_h, sm->vla_disp_h, sm->trap_disp_h};
 
     open_line(&transport->for_updates, osm);
     open_line(&transport->for_audits, osm);

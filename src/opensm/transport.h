@@ -8,7 +8,7 @@
 #include "engine/host.h"
 #include "host.h"
 
-enum { GL_WIDEST_WINDOW = 64, GL_N_RECEIVERS = 6 };
+enum { GL_WIDEST_WINDOW = 64, GL_N_RECEIVERS = 7 };
 
 /* One SMP on its way. */
 struct gl_slot {
@@ -30,7 +30,8 @@ struct gl_line {
     struct gl_slot slots[GL_WIDEST_WINDOW];
 };
 
-/* Sees each answer to an SMP of OpenSM's own, before OpenSM does. */
+/* Sees each trap, and each answer to an SMP of OpenSM's own, before OpenSM
+ * does. */
 typedef void gl_listener(void *context, osm_madw_t *answer);
 
 struct gl_transport {
