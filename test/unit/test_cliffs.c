@@ -198,8 +198,27 @@ START_TEST(a_shortcut_that_helps_is_used)
 }
 END_TEST
 
+/* The cable between leaves 1 and 6 draws little until an overloaded uplink is
+ * left out.  Keeping it gives a load of 1.43. */
+START_TEST(one_shortcut_does_not_hide_another)
+{
+    struct subnet subnet = {.options = {.vls = 8}};
+
+    subnet_sweep(&subnet,
+                 test_draw("44444444000000",
+                           "0-10 0-8 1-10 1-8 2-11 2-10 2-9 3-11 3-9 3-10 4-10 "
+                           "4-8 5-8 5-10 6-9 6-8 6-11 7-8 7-10 8-12 8-13 9-12 "
+                           "9-13 10-12 10-13 11-12 11-13 6-1",
+                           0));
+    ck_assert_uint_gt(subnet.report.n_shortcuts, 1);
+    ck_assert_double_le(subnet_quality(&subnet).load_over_bound, 1.1);
+    subnet_free(&subnet);
+}
+END_TEST
+
 void test_suite(TCase *tests)
 {
+    tcase_add_test(tests, one_shortcut_does_not_hide_another);
     tcase_add_loop_test(tests, a_large_tree_with_two_servers_is_even_on_one_vl,
                         1, 5);
     tcase_add_test(tests, plugging_in_a_shortcut_moves_no_entry);

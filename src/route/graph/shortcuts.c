@@ -153,7 +153,7 @@ static bool is_suspect(const struct survey *survey, enum gl_shortcut_kind kind,
     if (graph->shape->level[up->from] != graph->shape->level[up->to])
         return kind == GL_BETWEEN_LEVELS && load > NOTABLE * fair &&
                stands_out(graph, survey->forced, up);
-    return kind == GL_WITHIN_A_LEVEL &&
+    return kind != GL_BETWEEN_LEVELS &&
            load > GL_MIN(fair, (double)senders[up->from] * senders[up->to]);
 }
 

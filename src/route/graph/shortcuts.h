@@ -9,6 +9,7 @@
 enum gl_shortcut_kind {
     GL_WITHIN_A_LEVEL,
     GL_BETWEEN_LEVELS,
+    GL_WITHIN_A_LEVEL_AGAIN, /* It may draw what those others did. */
     GL_N_SHORTCUT_KINDS
 };
 
