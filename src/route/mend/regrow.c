@@ -23,6 +23,10 @@ enum { BRIDGE_DETOUR = 4 };
 /* The steps of all rescues in a round: so many, and one for so many entries. */
 enum { EFFORT = 200000, ENTRIES_FOR_A_STEP = 8 };
 
+/* Routes that are priced in full at a time.  bench/trial fattree:18x3,hosts=18
+ * dead: with all of them, relief has a little less to do. */
+enum { SHORTLIST = 6 };
+
 struct regrowth {
     struct gl_mender *mender;
     struct gl_row_state *row;
@@ -123,13 +127,32 @@ static void find_orphans(struct regrowth *work)
         queue_again(work, mender->list[i], 0);
 }
 
+/* Moves the cheapest few of 'count' to the front, and prices their whole routes
+ * in place of their first links.  Returns how many. */
+static unsigned shortlist(const struct regrowth *work, struct gl_offer *offers,
+                          unsigned count)
+{
+    unsigned n_listed = GL_MIN(count, SHORTLIST);
+
+    for (unsigned i = 0; i < n_listed; i++) {
+        const struct gl_mender *mender = work->mender;
+
+        gl_cheapest_first(offers + i, count - i);
+        offers[i] = gl_offer(mender, work->tree, offers[i].link,
+                             mender->spots[offers[i].link->from].flow);
+    }
+    return n_listed;
+}
+
 static bool try_offers(const struct regrowth *work, struct gl_offer *offers,
                        unsigned count, bool may_cut)
 {
     struct gl_mender *mender = work->mender;
 
-    for (unsigned i = 0; i < count; i++) {
-        gl_cheapest_first(offers + i, count - i);
+    for (unsigned i = 0, end = 0; i < count; i++) {
+        if (i == end)
+            end += shortlist(work, offers + i, count - i);
+        gl_cheapest_first(offers + i, end - i);
         if (gl_route_cdg_conclude(
                 mender->cdg,
                 gl_try_reroute(mender, work->row, &offers[i], may_cut)))
@@ -144,6 +167,7 @@ static bool settle(const struct regrowth *work, gl_switch_id sw,
     struct gl_mender *mender = work->mender;
     const struct gl_tree *tree = work->tree;
     const struct gl_link *own = gl_next_link(&mender->graph, tree, sw);
+    const uint8_t *hops = gl_hops_to(mender->hops, tree->root);
     struct gl_offer offers[GL_MAX_PORTS];
     float flow = mender->spots[sw].flow;
     unsigned count = 0;
@@ -156,10 +180,12 @@ static bool settle(const struct regrowth *work, gl_switch_id sw,
         gl_offer(mender, tree, own, 0).length != GL_NO_ROUTE)
         return false;
     GL_FOR_EACH_LINK (link, &mender->graph, sw)
-        if (length_by(work, link) == length)
-            offers[count++] = gl_offer(mender, tree, link, flow);
+        if (hops[link->to] < length && length_by(work, link) == length &&
+            !gl_is_refused(mender, tree, link))
+            offers[count++] = (struct gl_offer){
+                link, .price = gl_usage(&mender->loads, link)};
     return try_offers(work, offers, count, false) ||
-           (may_cut && !gl_arrives(mender, tree, sw) &&
+           (count && may_cut && !gl_arrives(mender, tree, sw) &&
             try_offers(work, offers, count, true));
 }
 
@@ -242,6 +268,17 @@ static bool rescue_any(const struct regrowth *work)
     return false;
 }
 
+static bool is_refused_behind(const struct regrowth *work,
+                              const struct gl_link *link)
+{
+    GL_FOR_EACH_LINK (back, &work->mender->graph, link->from)
+        if (work->tree->ports[back->to] == back->return_port &&
+            back->to != link->to &&
+            gl_turn(work->mender->cdg, back->reverse, link)->refused & 1)
+            return true;
+    return false;
+}
+
 /* Moves only orphans, as the lengths of all others must hold. */
 static bool bridge_by_child(const struct regrowth *work, gl_switch_id top,
                             unsigned length)
@@ -253,10 +290,11 @@ static bool bridge_by_child(const struct regrowth *work, gl_switch_id top,
         const struct gl_spot *child = gl_spot(mender, first->to);
 
         if (child->flags != ORPHAN || child->length + 1U != length ||
-            !gl_path_push(&path, first))
+            is_refused_behind(work, first) || !gl_path_push(&path, first))
             continue;
         GL_FOR_EACH_LINK (second, &mender->graph, first->to) {
-            if (length_by(work, second) != child->length ||
+            if (gl_is_refused(mender, work->tree, second) ||
+                length_by(work, second) != child->length ||
                 !gl_path_push(&path, second))
                 continue;
             if (gl_route_cdg_conclude(mender->cdg, gl_path_follow(&path)))

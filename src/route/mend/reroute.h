@@ -47,6 +47,16 @@ static inline gl_states gl_lane_after(const struct gl_mender *mender,
 gl_states gl_lanes_on(const struct gl_mender *mender,
                       const struct gl_tree *tree, const struct gl_link *link);
 
+/* Whether the turn after a link is known not to fit.  It only saves time. */
+static inline bool gl_is_refused(const struct gl_mender *mender,
+                                 const struct gl_tree *tree,
+                                 const struct gl_link *link)
+{
+    const struct gl_link *next = gl_next_link(&mender->graph, tree, link->to);
+
+    return next && gl_turn(mender->cdg, link, next)->refused & 1;
+}
+
 /* Admits a turn, provisionally. */
 bool gl_mender_admit(struct gl_mender *mender, const struct gl_link *in,
                      const struct gl_link *out, gl_states lanes);
