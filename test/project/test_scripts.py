@@ -78,9 +78,9 @@ class Benchmarks(ScriptTest):
     def test_recovery_shows_who_breaks_routes_when_a_cable_returns(self):
         rows = {(row[1], row[2]): row[3:] for row in
                 self.rows("bench/recovery.py", "torus:4x4", "--only", "geolash|minhop")}
-        self.assertEqual(rows["its return", "geolash"][0], "never broken")
-        self.assertGreater(float(rows["its return", "minhop"][0].replace(",", "")), 0)
-        self.assertGreater(int(rows["lost cable", "geolash"][3]), 0)
+        self.assertEqual(rows["cable returns", "geolash"][0], "never broken")
+        self.assertGreater(float(rows["cable returns", "minhop"][0].replace(",", "")), 0)
+        self.assertGreater(int(rows["lost cable", "geolash"][0].replace(",", "")), 0)
 
     def test_scale_gives_a_routing_and_a_repair(self):
         routing, repair = self.rows("bench/scale.py", "torus:5x5")
