@@ -7,6 +7,8 @@
 
 #include <stdint.h>
 
+#include "base/arena.h"
+
 struct gl_guids {
     const uint64_t *guids;
     uint32_t count;
@@ -35,6 +37,8 @@ struct gl_job {
     struct gl_guids ports;
     const float *rates; /* Shares of the fastest link's, or NULL. */
     const char *id;     /* Slurm's, such as "4711" or "4711_2", or NULL. */
+    bool is_learned;    /* Flows that geolash watch has inferred. */
+    bool is_superseded; /* Its flows do not count. */
 };
 
 struct gl_site {
@@ -51,5 +55,20 @@ struct gl_site {
     const struct gl_job *jobs;
     uint32_t n_jobs;
 };
+
+/* The first line with that ID that is not learned, or 'n_jobs'. */
+uint32_t gl_find_job(const struct gl_job *jobs, uint32_t n_jobs,
+                     const char *id);
+
+/* In these, failure shows in the arena. */
+
+/* Points the job at copies of all that it points at. */
+void gl_keep_job(struct gl_job *job, struct gl_arena *memory);
+
+/* A scheduler only guesses who sends to whom.  So a ring or all line is
+ * superseded when its job's learned flows go to most of its ports.  A learned
+ * line is when its job is listed no more. */
+void gl_supersede_lines(struct gl_job *jobs, uint32_t n_jobs,
+                        struct gl_arena *scratch);
 
 #endif

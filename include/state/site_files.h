@@ -21,6 +21,9 @@ enum { GL_MAX_SITE_FILE_MIB = 4 };
 /* A line of the traffic file names its job in a comment: this, then the ID. */
 #define GL_JOB_TAG "# job "
 
+/* Is in the comment of each line that geolash watch has put there. */
+#define GL_LEARNED_TAG "learned by geolash watch"
+
 enum gl_site_file {
     GL_DRAIN_FILE,   /* "GUID" or "GUID PORT". */
     GL_TRAFFIC_FILE, /* "ring GUID...", "all GUID..." or "flows ...". */
@@ -67,5 +70,8 @@ bool gl_site_equal(const struct gl_site *a, const struct gl_site *b);
 /* Complains of each role file that has GUIDs, but none of this fabric. */
 void gl_check_roles(const struct gl_site *site, const struct gl_fabric *fabric,
                     gl_complaint *complain, void *context);
+
+/* Whether a line of the traffic file, without its end, is a learned one. */
+bool gl_is_learned_line(const char *line);
 
 #endif

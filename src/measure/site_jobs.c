@@ -46,6 +46,9 @@ struct gl_placed_job *gl_place_jobs(const struct gl_fabric *fabric,
         GL_NEW(memory, site->n_jobs, struct gl_placed_job);
 
     for (uint32_t i = 0; jobs && i < site->n_jobs; i++) {
+        if (site->jobs[i].is_superseded)
+            continue;
+
         struct gl_ends ends = gl_find_ends(&index, site->jobs[i].ports, memory);
 
         jobs[i] =
@@ -105,6 +108,7 @@ struct gl_rated_jobs gl_rate_site_jobs(const struct gl_fabric *fabric,
     if (!ok)
         return (struct gl_rated_jobs){0};
     for (uint32_t i = 0; i < n; i++)
-        add_line(&rated, &site->jobs[i], &placed[i], speeds[i]);
+        if (!site->jobs[i].is_superseded)
+            add_line(&rated, &site->jobs[i], &placed[i], speeds[i]);
     return rated;
 }

@@ -23,7 +23,8 @@ static bool same_parts(struct gl_parts a, struct gl_parts b)
 
 static bool same_job(const struct gl_job *a, const struct gl_job *b)
 {
-    bool same = a->kind == b->kind && same_guids(a->ports, b->ports) &&
+    bool same = a->kind == b->kind && a->is_learned == b->is_learned &&
+                same_guids(a->ports, b->ports) &&
                 !strcmp(a->id ? a->id : "", b->id ? b->id : "");
 
     for (uint32_t i = 0; same && a->rates && i < a->ports.count / 2; i++)

@@ -153,6 +153,11 @@ static const char *cut_job_id(char *comment)
     return id;
 }
 
+bool gl_is_learned_line(const char *line)
+{
+    return strstr(line, GL_LEARNED_TAG) != NULL;
+}
+
 static bool parse_job(struct lists *lists, const struct gl_line *line,
                       struct gl_error *err)
 {
@@ -178,6 +183,7 @@ static bool parse_job(struct lists *lists, const struct gl_line *line,
             return false;
     } while (*at);
     job.rates = n_rates ? rates : NULL;
+    job.is_learned = n_rates && gl_is_learned_line(lists->comment);
     job.id = cut_job_id(lists->comment);
     lists->n_guids += job.ports.count;
     lists->n_rates += n_rates;
@@ -316,18 +322,10 @@ static struct gl_parts keep_parts(const struct lists *first,
 static const struct gl_job *keep_jobs(const struct lists *lists,
                                       struct gl_arena *arena)
 {
-    const uint64_t *guids = keep_guids(lists, arena).guids;
     struct gl_job *jobs = GL_COPY(arena, lists->n_jobs, lists->jobs);
 
-    for (uint32_t i = 0; guids && jobs && i < lists->n_jobs; i++) {
-        struct gl_job *job = &jobs[i];
-
-        job->ports.guids = guids + (job->ports.guids - lists->guids);
-        if (job->rates)
-            job->rates = GL_COPY(arena, job->ports.count / 2, job->rates);
-        if (job->id)
-            job->id = GL_COPY(arena, strlen(job->id) + 1, job->id);
-    }
+    for (uint32_t i = 0; jobs && i < lists->n_jobs; i++)
+        gl_keep_job(&jobs[i], arena);
     return jobs;
 }
 
@@ -362,6 +360,8 @@ const struct gl_site *gl_site_parse(const struct gl_site_files *files,
     for (unsigned kind = 0; kind < GL_N_SITE_FILES; kind++)
         lists[kind] =
             parse_file(&files->texts[kind], kind, complain, context, &scratch);
+    gl_supersede_lines(lists[GL_TRAFFIC_FILE].jobs,
+                       lists[GL_TRAFFIC_FILE].n_jobs, &scratch);
 
     const struct gl_site *site =
         scratch.failed ? NULL : keep_site(lists, arena);

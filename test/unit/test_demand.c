@@ -143,7 +143,7 @@ START_TEST(listed_flows_get_full_rate_on_a_fat_tree)
     }
 
     const struct gl_job job = {
-        GL_JOB_FLOWS, {*pairs, 2 * hosts.count + 2}, rates, NULL};
+        GL_JOB_FLOWS, {*pairs, 2 * hosts.count + 2}, .rates = rates};
     const struct gl_site site = {.jobs = &job, .n_jobs = 1};
 
     /* All of these fit on one link. */

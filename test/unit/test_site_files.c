@@ -166,6 +166,24 @@ START_TEST(a_comment_names_the_job)
 }
 END_TEST
 
+START_TEST(learned_flows_supersede_their_own_job_while_it_is_listed)
+{
+    const struct gl_site *site = site_with(
+        GL_TRAFFIC_FILE,
+        "ring 0x1 0x2 0x3 # job 7\nring 0x4 0x5 0x6 # job 7\n"
+        "ring 0x8 0x9 # job 9\n"
+        "flows 0x1 0x3 1 0x3 0x2 1 0x4 0x5 1 # job 7, " GL_LEARNED_TAG "\n"
+        "flows 0x8 0x9 1 0x9 0x8 1 # job 8, " GL_LEARNED_TAG "\n"
+        "flows 0x8 0x9 1 0x9 0x8 1 # job 9\n");
+
+    ck_assert_uint_eq(site->n_jobs, 6);
+    for (unsigned i = 0; i < 6; i++) {
+        ck_assert_int_eq(site->jobs[i].is_learned, i == 3 || i == 4);
+        ck_assert_int_eq(site->jobs[i].is_superseded, i == 0 || i == 4);
+    }
+}
+END_TEST
+
 START_TEST(a_job_may_span_the_largest_subnet)
 {
     FILE *file = fopen("jobs", "w");
@@ -323,6 +341,8 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, a_job_is_taken_whole_or_not_at_all);
     tcase_add_test(tests, flows_have_rates);
     tcase_add_loop_test(tests, a_comment_names_the_job, 0, GL_COUNT(job_ids));
+    tcase_add_test(tests,
+                   learned_flows_supersede_their_own_job_while_it_is_listed);
     tcase_add_test(tests, a_job_may_span_the_largest_subnet);
     tcase_add_test(tests, opensm_files_have_opensm_syntax);
     tcase_add_loop_test(tests, an_unreadable_file_changes_nothing, 0, 4);

@@ -215,11 +215,14 @@ static void add_jobs(struct gl_demand *demand,
         if (lists)
             demand->flows = GL_NEW(memory, demand->n_flows, struct gl_flow);
         demand->n_flows = demand->n_jobs = 0;
-        for (uint32_t i = 0; i < site->n_jobs; i++)
+        for (uint32_t i = 0; i < site->n_jobs; i++) {
+            if (site->jobs[i].is_superseded)
+                continue;
             if (site->jobs[i].kind == GL_JOB_FLOWS)
                 add_listed_flows(demand, directory, &site->jobs[i]);
             else
                 add_job(demand, directory, &site->jobs[i], &members);
+        }
     }
     if (!memory->failed)
         qsort(demand->flows, demand->n_flows, sizeof(*demand->flows), by_ends);
