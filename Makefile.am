@@ -37,6 +37,7 @@ include src/update/local.am
 include src/verify/local.am
 include src/mend/local.am
 include src/measure/local.am
+include src/learn/local.am
 include src/io/local.am
 include src/state/local.am
 include src/engine/local.am

@@ -3,10 +3,11 @@
 import argparse
 import random
 import re
+import subprocess
 import sys
 from pathlib import Path
 
-from common import NoResult, Table, run_comparison
+from common import BUILD, NoResult, Table, run_comparison
 from engines import DEFAULT, SITES, applies, audit, dumps_of, net_of, route, simulator_for
 from simulator import Settings
 
@@ -70,6 +71,14 @@ def speeds(fabric: str, net: str, engine: str, kinds: list[str], limit: float) -
             for kind, report in reports.items()}
 
 
+def learned(fabric: str, net: str) -> Cell:
+    """Of the same rings, in a loop of the learner and the router without OpenSM."""
+    result = subprocess.run([BUILD / "bench/learn", SITES.get(fabric, fabric), "1", "given"],
+                            input=scatter(net, "ring"), capture_output=True, text=True, check=False)
+    speed = re.search(r"learned=(\S+)", result.stdout)
+    return float(speed[1]) if speed else "needs a spec"
+
+
 def race(fabric: str, options: argparse.Namespace) -> dict[str, dict[str, Cell]]:
     """By engine and kind of job."""
     net = net_of(fabric)
@@ -98,9 +107,10 @@ def compare(options: argparse.Namespace) -> None:
         rings = {engine: speed for engine in STOCK
                  if isinstance(speed := results.get(engine, {}).get("ring"), float)}
         if best := max(rings, key=rings.__getitem__, default=None):
-            headlines.append([fabric, text_of(results[TOLD]["ring"]), f"{rings[best]:.2f} {best}"])
+            headlines.append([fabric, text_of(results[TOLD]["ring"]),
+                              text_of(learned(fabric, net_of(fabric))), f"{rings[best]:.2f} {best}"])
     if headlines:
-        summary = Table(["Fabric"], ["Speed of a ring", "Best of ftree, updn and dfsssp"])
+        summary = Table(["Fabric"], ["Told", "Learned", "Best of ftree, updn and dfsssp"])
         for headline in headlines:
             summary.add(*headline)
 

@@ -7,11 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+from played import Rings, Watch
 from simulator import Settings, Simulator, SimulatorError
 
 TOPOLOGIES = Path(__file__).resolve().parents[1] / "sim-topologies"
 LAST_LID = 49151
 USUAL_LMC = 2
+MOST_SECONDS_TO_LEARN = 90
 OWN_FABRIC = "torus-6x6"
 STOCK_LASH: Settings = {"event_plugin_name": None, "routing_engine": "lash,no_fallback",
                         "qos": True, "do_mesh_analysis": True}
@@ -113,6 +115,32 @@ def compare_with_lash(build: Path, net: str, hosts: list[str]) -> None:
     print()
 
 
+def learn_rings(build: Path) -> None:
+    print("== geolash watch --learn: 4 rings of 8 hosts on a fat tree, of which nobody tells it.\n"
+          "   No data flows: the traffic, and the counters that it leaves, are simulated.\n", flush=True)
+    net = subprocess.check_output([build / "geolash", "generate", "clos:8x4,hosts=4"], text=True)
+    with Simulator(net, plugin_dir=build / ".libs") as sim:
+        opensm = sim.start_opensm({"event_plugin_options": "geolash.traffic=traffic", "sweep_interval": 10})
+        rings = Rings(opensm, 8, seed=1)
+        watch = Watch(opensm, build / "geolash", "--learn")
+        shown, last = 0, 0.0
+        try:
+            for second in range(MOST_SECONDS_TO_LEARN):
+                watch.next_round()
+                lessons = watch.events("learn")
+                for lesson in lessons[shown:]:
+                    print(f"{second:3} s  watch: {lesson['message']}")
+                speed = rings.play_a_second()
+                if speed != last:
+                    print(f"{second:3} s  the rings run at {speed:.0%} of the link rate", flush=True)
+                shown, last = len(lessons), speed
+                if speed == 1:
+                    break
+        finally:
+            watch.end()
+    print()
+
+
 def show(arguments: argparse.Namespace) -> int:
     build = arguments.build.resolve()
     fabric = arguments.fabric or OWN_FABRIC
@@ -123,6 +151,7 @@ def show(arguments: argparse.Namespace) -> int:
 
     if not arguments.fabric:
         compare_with_lash(build, net, hosts)
+        learn_rings(build)
     print(f"Starting ibsim, and OpenSM with geolash and LMC {lmc}, on {fabric}", flush=True)
     with Simulator(net, plugin_dir=build / ".libs", timeout=1800) as sim:
         opensm = sim.start_opensm({"lmc": lmc})

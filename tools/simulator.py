@@ -249,6 +249,13 @@ class Simulator:
             raise SimulatorError(f"ibsim refused '{line}': {answer.strip()}")
         return answer
 
+    def commands(self, lines: Sequence[str]) -> None:
+        """Runs many at once, and ignores the answers."""
+        console = self._ibsim.output
+        start = len(console.read())
+        print(*lines, sep="\n", file=self._ibsim.process.stdin, flush=True)
+        self._ibsim.wait_until(lambda: console.read().count(PROMPT, start) >= len(lines), "commands")
+
     def detach(self, pid: int) -> None:
         """Frees the client slot that a killed process left behind."""
         for client in re.findall(rf"Client (\d+): pid {pid} ", self.command("Attached")):

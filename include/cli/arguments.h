@@ -48,6 +48,12 @@ enum option_id {
     OPT_PROMETHEUS,
     OPT_ACCEPT,
     OPT_VERBOSE,
+    OPT_INTERVAL,
+    OPT_ROUNDS,
+    OPT_LEARN,
+    OPT_AUTO_DRAIN,
+    OPT_ERROR_LIMIT,
+    OPT_METRICS,
     OPT_CONFIG,
     OPT_ENGINES,
     OPT_OPENSM,
@@ -103,6 +109,7 @@ struct command {
     const char *name, *operands, *summary, *details;
     uint64_t options; /* A bit set, besides --json and --help. */
     int least_operands, most_operands;
+    bool prints_lines; /* Of JSON as it runs, so the report is one too. */
 
     /* Sets "ok" in the report, or returns false. */
     bool (*run)(const struct arguments *arguments, json_t *report,

@@ -46,6 +46,10 @@ bool live_start_tables(struct live *live, const struct arguments *arguments,
 bool live_read_tables(const struct live *live, struct gl_tables *tables,
                       struct gl_error *err);
 
+/* The same for the unicast tables alone. */
+bool live_read_unicast(const struct live *live, struct gl_tables *tables,
+                       struct gl_error *err);
+
 /* Reads the adapters' own SL2VL tables.  Those that do not answer go to the
  * report as unseen. */
 bool live_read_adapters(const struct live *live, struct gl_tables *tables,

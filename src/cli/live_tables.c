@@ -211,6 +211,7 @@ static bool ask_in_turn(struct visit *visit, struct gl_error *err)
 struct round {
     const struct live *live;
     struct gl_tables *tables;
+    bool is_unicast_only;
     uint32_t next;
     struct visit visits[MOST_SERIES];
     gl_end_id ends[MOST_SERIES], first_silent;
@@ -267,6 +268,8 @@ static bool ask_switch(void *context, unsigned series, void *umad)
         for (unsigned block = 0; block * LIDS_PER_BLOCK <= fabric->max_lid;
              block++)
             plan_unicast(visit, block);
+        if (round->is_unicast_only)
+            continue;
         plan_all_sl2vl(visit);
         plan_multicast(visit);
     }
@@ -283,11 +286,9 @@ static bool take_from_switch(void *context, unsigned series, void *mad,
     return store(&round->visits[series], data_in(mad, length), err);
 }
 
-bool live_read_tables(const struct live *live, struct gl_tables *tables,
-                      struct gl_error *err)
+static bool read_switches(struct round round, struct gl_error *err)
 {
     struct gl_arena scratch = {0};
-    struct round round = {.live = live, .tables = tables};
     struct exchange exchange = smp_exchange(&round);
 
     exchange.ask = ask_switch;
@@ -295,13 +296,26 @@ bool live_read_tables(const struct live *live, struct gl_tables *tables,
     for (unsigned series = 0; series < MOST_SERIES; series++)
         round.visits[series].queries =
             GL_NEW(&scratch, MOST_QUERIES, struct query);
-    progress_phase("Reading the switches", tables->fabric->n_switches);
+    progress_phase("Reading the switches", round.tables->fabric->n_switches);
 
     bool ok = scratch.failed ? gl_fail_memory(err, "the queries")
                              : run_exchange(&exchange, err);
 
     gl_arena_release(&scratch);
     return ok;
+}
+
+bool live_read_tables(const struct live *live, struct gl_tables *tables,
+                      struct gl_error *err)
+{
+    return read_switches((struct round){.live = live, .tables = tables}, err);
+}
+
+bool live_read_unicast(const struct live *live, struct gl_tables *tables,
+                       struct gl_error *err)
+{
+    return read_switches((struct round){live, tables, .is_unicast_only = true},
+                         err);
 }
 
 /* An adapter answers for the port that is asked, so go in through that one. */

@@ -7,6 +7,6 @@
 extern const struct command route_command, shape_command, paths_command,
     check_command, doctor_command, status_command, faults_command,
     generate_command, simulate_command, compare_command, drain_command,
-    undrain_command, jobs_command;
+    undrain_command, jobs_command, watch_command;
 
 #endif

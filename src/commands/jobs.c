@@ -172,11 +172,13 @@ static bool put_lines(json_t *report, const char *kind, struct gl_error *err)
     return ok;
 }
 
-/* Without an ID, every line is. */
+/* Without an ID, every line is, but for those of geolash watch. */
 static bool is_of_job(void *id, const char *line)
 {
     const char *tag = strstr(line, GL_JOB_TAG);
 
+    if (gl_is_learned_line(line))
+        return false;
     return !id || (tag && strcmp(own_number(tag),
                                  own_number(json_string_value(id))) == 0);
 }

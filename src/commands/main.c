@@ -12,10 +12,10 @@
 enum { EXIT_FINE, EXIT_UNSAFE, EXIT_BAD_INPUT };
 
 static const struct command *const commands[] = {
-    &route_command,    &shape_command,   &paths_command,   &check_command,
-    &simulate_command, &compare_command, &faults_command,  &doctor_command,
-    &status_command,   &drain_command,   &undrain_command, &jobs_command,
-    &generate_command,
+    &route_command,    &shape_command,    &paths_command,   &check_command,
+    &simulate_command, &compare_command,  &faults_command,  &doctor_command,
+    &status_command,   &drain_command,    &undrain_command, &jobs_command,
+    &watch_command,    &generate_command,
 };
 
 static void print_help(FILE *file)
@@ -45,13 +45,15 @@ static void *allocate_or_exit(size_t size)
     return memory;
 }
 
-static void print_json(const json_t *report)
+static void print_json(const json_t *report, bool on_one_line)
 {
-    (void)json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
+    (void)json_dumpf(report, stdout,
+                     (on_one_line ? JSON_COMPACT : JSON_INDENT(2)) |
+                         JSON_REAL_PRECISION(9));
     putchar('\n');
 }
 
-static int complain(const struct gl_error *err, json_t *report, bool as_json)
+static int complain(const struct gl_error *err, json_t *report)
 {
     const json_t *candidates = json_object_get(report, "candidates");
 
@@ -62,8 +64,6 @@ static int complain(const struct gl_error *err, json_t *report, bool as_json)
         (void)fprintf(stderr, "  %s  LID %-5ld  %s, port %ld\n",
                       text_at(port, "guid"), count_at(port, "lid"),
                       text_at(port, "name"), count_at(port, "port"));
-    if (as_json)
-        print_json(report);
     return err->status == GL_UNSAFE || err->status == GL_UNROUTABLE
                ? EXIT_UNSAFE
                : EXIT_BAD_INPUT;
@@ -83,13 +83,16 @@ static int run(const struct command *command, int argc, char **argv,
     progress_start();
     ok = ok && command->run(&arguments, report, &err);
     progress_stop();
-    if (!ok)
-        return complain(&err, report, arguments.given[OPT_JSON]);
+
+    int status = !ok                     ? complain(&err, report)
+                 : is_true(report, "ok") ? EXIT_FINE
+                                         : EXIT_UNSAFE;
+
     if (arguments.given[OPT_JSON])
-        print_json(report);
-    else
+        print_json(report, command->prints_lines);
+    else if (ok)
         command->print(report);
-    return is_true(report, "ok") ? EXIT_FINE : EXIT_UNSAFE;
+    return status;
 }
 
 static int dispatch(int argc, char **argv, json_t *report)
@@ -124,7 +127,7 @@ static int dispatch(int argc, char **argv, json_t *report)
     gl_fail(&err, GL_BAD_INPUT, "no command \"%s\"; %s", argv[1],
             argv[1][0] == '-' ? "options go after the command"
                               : "try geolash --help");
-    return complain(&err, report, false);
+    return complain(&err, report);
 }
 
 int main(int argc, char **argv)
@@ -139,7 +142,7 @@ int main(int argc, char **argv)
     int status = dispatch(argc, argv, report);
 
     if (!gl_close_written(stdout, "standard output", &err))
-        status = complain(&err, report, false);
+        status = complain(&err, report);
     json_decref(report);
     return status;
 }

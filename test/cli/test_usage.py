@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 from clitest import BAD_INPUT, GEOLASH, SAMPLES, CliTest
 
-COMMANDS = ("route", "shape", "paths", "check", "doctor", "status", "faults", "generate",
+COMMANDS = ("route", "shape", "paths", "check", "doctor", "status", "faults", "generate", "watch",
             "simulate", "compare", "drain", "undrain", "jobs")
 DISCOVERED = SAMPLES / "ibnetdiscover.txt"
 

@@ -22,6 +22,7 @@ class Demo(ScriptTest):
         self.assertIn("shape: 6x6 torus", shown)
         self.assertRegex(shown, "(?s)lash: DEADLOCK.*geolash: every packet arrived.*SLs of "
                                 "[^\\n]* [1-9]\\b.*verified deadlock-free.*safe on any SL\\n")
+        self.assertRegex(shown, "(?s)are simulated.*watch: routing for.*rings run at 100%")
         self.assertNotIn("warning", shown.lower())
         sls = re.findall(r"^LID .* on SL (\d+)$", shown, re.MULTILINE)
         self.assertEqual(sls, sls[:1] * 4)
@@ -68,6 +69,7 @@ class Benchmarks(ScriptTest):
         rings, _, summary = self.rows("bench/jobs.py", "site:racks", "--only", "updn")
         told, untold, updn = (float(rings[column]) for column in (2, 3, 5))
         self.assertGreater(told, max(untold, updn))
+        self.assertGreater(float(summary.pop(2)), untold)
         self.assertEqual(summary, ["site:racks", rings[2], f"{rings[5]} updn"])
 
     def test_a_refusal_is_a_row(self):

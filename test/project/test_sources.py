@@ -14,12 +14,13 @@ MAY_INCLUDE = {
     "verify": {"base", "model"},
     "mend": {"base", "model", "shape", "route", "update", "verify"},
     "measure": {"base", "model", "verify"},
+    "learn": {"base", "model"},
     "io": {"base", "model", "zlib"},
     "state": {"base", "model", "route", "Jansson"},
     "engine": CORE | {"measure", "state", "Jansson"},
     "opensm": CORE | {"engine", "measure", "state", "OpenSM"},
-    "cli": CORE | {"engine", "measure", "io", "state", "Graphviz", "Jansson", "rdma-core"},
-    "commands": CORE | {"engine", "measure", "io", "state", "cli", "Jansson"},
+    "cli": CORE | {"engine", "learn", "measure", "io", "state", "Graphviz", "Jansson", "rdma-core"},
+    "commands": CORE | {"engine", "learn", "measure", "io", "state", "cli", "Jansson"},
     "support": {"base", "model", "Check"},
 }
 # Each room of the router includes only itself and those before it.
