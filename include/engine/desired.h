@@ -78,7 +78,9 @@ struct gl_desired *gl_desired_route(struct gl_request *request,
                                     struct gl_error *err);
 
 /* The same by a mend, which uses up the state that 'old' has kept.  Fails with
- * GL_UNROUTABLE if it has none, or the request is beyond a mend. */
+ * GL_UNROUTABLE if it has none, or the request is beyond a mend.  No path
+ * grows too long for the SA, so the stages need not wait for the verdict's
+ * longest: it is that of 'old' until gl_desired_keep_state(). */
 struct gl_desired *gl_desired_mend(struct gl_desired *old,
                                    struct gl_request *request,
                                    struct gl_error *err);

@@ -243,8 +243,7 @@ static bool mend(struct gl_desired *desired, const struct gl_desired *old,
                                  .n_vls = old->report.n_vls,
                                  .n_shortcuts = old->report.n_shortcuts,
                                  .stretch = desired->routing->stretch};
-    desired->verdict = (struct gl_verdict){
-        old->verdict.safe_on_sl0, gl_mended_longest_path(desired->state)};
+    desired->verdict = old->verdict;
     return true;
 }
 
@@ -281,6 +280,8 @@ static void drop_staging(struct gl_staging *staging)
 /* A compromise may still cross what is drained, which a mend would not see. */
 bool gl_desired_keep_state(struct gl_desired *desired, struct gl_error *err)
 {
+    if (desired->staging.start && desired->state)
+        desired->verdict.longest_path = gl_mended_longest_path(desired->state);
     drop_staging(&desired->staging);
     if (desired->state || desired->cannot_be_mended ||
         (desired->compromise && desired->options.site->drained.count))

@@ -255,8 +255,8 @@ bool gl_engine_reconcile(struct gl_engine *engine, const struct gl_wire *wire)
     attempt->done_after = gl_now(engine) - attempt->start;
     gl_engine_save(engine);
     gl_count_doubts(engine);
-    (attempt->failed ? gl_log_failure : gl_log_result)(engine);
     gl_prepare_for_mend(engine);
+    (attempt->failed ? gl_log_failure : gl_log_result)(engine);
     return true;
 }
 

@@ -6,7 +6,7 @@
 
 #include "journey.h"
 
-/* When nothing is waiting: does the passes over all entries that the next mend
+/* After the last packet: does the passes over all entries that the next mend
  * then does without.  If memory runs out, the next event takes a repair. */
 void gl_prepare_for_mend(struct gl_engine *engine);
 
