@@ -44,6 +44,7 @@ include src/engine/local.am
 include src/opensm/local.am
 include src/cli/local.am
 include test/support/local.am
+include test/soak/local.am
 include test/sim/local.am
 include test/project/local.am
 include tools/local.am

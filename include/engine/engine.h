@@ -53,7 +53,7 @@ struct gl_attempt {
     struct gl_error error;
     enum gl_phase phase;
     unsigned n_doubts; /* Tables and links that are not confirmed. */
-    unsigned unhealthy_links, n_migrations, n_drain_retries, n_stages;
+    unsigned unhealthy_links, n_migrations, n_drain_retries, n_stages, n_steps;
     uint64_t n_halted; /* Entries that had no port for a stage. */
     struct {
         uint64_t forwarding, lanes, multicast, ports;

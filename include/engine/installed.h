@@ -78,6 +78,7 @@ struct gl_installed_node {
     uint8_t in_port_passes;  /* Such turns that have read as they were set. */
     bool is_seen;            /* By the last discovery. */
     bool may_route_adaptively, distrusts_bulk;
+    bool is_newcomer; /* No route has been moved since it got its first link. */
     bool needs_witness;    /* A reboot since its tables must be ruled out. */
     bool has_wanted_lanes; /* A cache: its SL2VL and arbitration are right. */
     bool has_compared_lft; /* Another: its LFT is as in the routing that the

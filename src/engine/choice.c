@@ -85,7 +85,8 @@ static enum gl_choice fail(const struct chooser *chooser)
 {
     if (!chooser->lacks_turns)
         return GL_CHOICE_FAILED;
-    return gl_require_turns(chooser->step) ? GL_CHOSE_NOTHING : GL_CHOSE_TURNS;
+    return gl_require_turns(chooser->step) ? GL_CHOSE_NOTHING
+                                           : GL_CHOSE_PACKETS;
 }
 
 /* Takes 'other' for the journey if 'takes', and releases the one not taken. */
@@ -157,11 +158,44 @@ static bool stay(struct chooser *chooser, bool *stays)
     return true;
 }
 
+/* A switch that has just joined has its final tables, which may stand in the
+ * way.  No traffic relies on them yet, and without them it can always be
+ * reached by a single link. */
+static bool withdraw_newcomers(struct chooser *chooser)
+{
+    struct gl_present *present = chooser->present;
+    const struct gl_fabric *fabric = present->fabric;
+    size_t n = fabric->n_switches, n_entries = n * present->now.n_rows;
+    struct gl_stage stage = {.entries =
+                                 gl_arena_reserve(&present->memory, n_entries,
+                                                  sizeof(struct gl_entry))};
+
+    if (!stage.entries)
+        return gl_fail_memory(chooser->err, "the update");
+    for (size_t at = 0; at < n_entries; at++) {
+        gl_switch_id sw = (gl_switch_id)(at % n);
+        gl_channel_id ch = gl_channel_at(fabric, sw, present->now.ports[at]);
+
+        if (ch != GL_NONE &&
+            (present->nodes[sw]->is_newcomer ||
+             present->nodes[fabric->channels[ch].to]->is_newcomer))
+            stage.entries[stage.n_entries++] =
+                (struct gl_entry){(uint32_t)(at / n), sw, GL_NO_PORT, false};
+    }
+    for (gl_switch_id sw = 0; sw < n; sw++)
+        present->nodes[sw]->is_newcomer = false;
+    return gl_list_entries(chooser->step, present, &stage, false, chooser->err);
+}
+
 static enum gl_choice halt(struct chooser *chooser, bool may_settle)
 {
     struct gl_leg *leg = &chooser->journey->leg;
     bool is_done = false;
 
+    if (!withdraw_newcomers(chooser))
+        return fail(chooser);
+    if (chooser->step->batch->count)
+        return GL_CHOSE_PACKETS;
     if (!search(chooser, leg,
                 may_settle ? GL_NEEDS_WHOLE_ROUTES : GL_NEEDS_THE_GOAL, true) ||
         (may_settle && !gl_leg_arrives(leg) &&
@@ -321,7 +355,7 @@ static enum gl_choice change_lanes(struct chooser *chooser, unsigned n_wrong,
         return fail(chooser);
     if (needs_no_vls) {
         gl_write_all_turns(step);
-        return step->batch->count ? GL_CHOSE_TURNS : mend_on_one_vl(chooser);
+        return step->batch->count ? GL_CHOSE_PACKETS : mend_on_one_vl(chooser);
     }
     if (!gl_present_assume(chooser->present, GL_PROOF_ANY_SL, &is_known,
                            chooser->err))
@@ -329,7 +363,7 @@ static enum gl_choice change_lanes(struct chooser *chooser, unsigned n_wrong,
     chooser->lacks_turns = !is_known;
     if (!is_known || (n_wrong == 1 && !restore_turns(chooser, first)))
         return fail(chooser);
-    return step->batch->count ? GL_CHOSE_TURNS : head_for_one_vl(chooser);
+    return step->batch->count ? GL_CHOSE_PACKETS : head_for_one_vl(chooser);
 }
 
 enum gl_choice gl_choose_leg(struct gl_step *step, struct gl_journey *journey,

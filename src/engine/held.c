@@ -13,7 +13,29 @@ static bool has_result(const struct gl_desired *result, struct gl_error *err)
     return true;
 }
 
-/* A LID that no switch delivers starts from the desired routes instead. */
+/* A new host starts from the routes to its switch, which add no dependency, and
+ * a new switch from the desired ones. */
+static void fill_undelivered(const struct gl_desired *desired,
+                             const struct gl_routing *held,
+                             const struct gl_end *end)
+{
+    const struct gl_fabric *fabric = desired->fabric;
+    const struct gl_end *own = &fabric->ends[fabric->first_end[end->sw]];
+
+    for (uint32_t row = end->first_row; row < end->first_row + end->n_lids;
+         row++) {
+        uint8_t *ports = gl_ports_to(held, row);
+
+        if (ports[end->sw] == end->port)
+            continue;
+        memcpy(ports,
+               end->port && !own->port ? gl_ports_to(held, own->first_row)
+                                       : gl_ports_to(desired->routing, row),
+               fabric->n_switches);
+        ports[end->sw] = end->port;
+    }
+}
+
 static bool copy_held(struct gl_present *present, struct gl_routing *held,
                       struct gl_error *err)
 {
@@ -28,13 +50,8 @@ static bool copy_held(struct gl_present *present, struct gl_routing *held,
         gl_open_tree_of(&present->engine->installed, fabric, &present->memory);
     if (present->memory.failed)
         return gl_fail_memory(err, "the tables that the switches hold");
-    for (const struct gl_end *end = fabric->ends;
-         end < fabric->ends + fabric->n_ends; end++)
-        for (uint32_t row = end->first_row; row < end->first_row + end->n_lids;
-             row++)
-            if (gl_ports_to(held, row)[end->sw] != end->port)
-                memcpy(gl_ports_to(held, row),
-                       gl_ports_to(desired->routing, row), fabric->n_switches);
+    for (gl_end_id id = 0; id < fabric->n_ends; id++)
+        fill_undelivered(desired, held, &fabric->ends[id]);
     return true;
 }
 

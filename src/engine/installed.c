@@ -187,7 +187,7 @@ void gl_forgive_failures(struct gl_installed *installed)
     GL_FOR_EACH_NODE (node, installed) {
         bool had_any = node->is_silent;
 
-        node->is_silent = false;
+        node->is_silent = node->is_newcomer = false;
         for (unsigned number = 0; number <= node->facts.n_ports; number++) {
             struct gl_installed_port *port = &node->ports[number];
 
@@ -222,10 +222,12 @@ static bool size_lft(struct gl_installed_node *node, uint32_t n_blocks)
               (size_t)n_blocks * GL_LFT_BLOCK, GL_NO_PORT) ||
         !grow(&node->lft_known, had, n_blocks, GL_ASSUMED))
         return false;
-    for (uint32_t block = had;
-         node->first_top && block <= node->first_top / GL_LFT_BLOCK; block++)
-        node->lft_known[block] = GL_UNKNOWN;
-    node->has_compared_lft &= n_blocks == had;
+
+    /* The manager raises the top at once, over whatever a reset has left. */
+    if (!had && (node->first_top || gl_is_in_service(node)))
+        memset(node->lft_known, GL_UNKNOWN,
+               gl_is_in_service(node) ? n_blocks
+                                      : node->first_top / GL_LFT_BLOCK + 1U);
     node->n_lft_blocks = n_blocks;
     return true;
 }

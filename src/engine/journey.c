@@ -155,7 +155,7 @@ static bool begin_journey(struct gl_step *step)
     if (choice == GL_CHOSE_NOTHING)
         settle(engine, false);
     gl_drop_journey(engine);
-    engine->attempt.n_migrations -= choice == GL_CHOSE_TURNS;
+    engine->attempt.n_migrations -= choice == GL_CHOSE_PACKETS;
     return choice == GL_CHOSE_LEG || choice == GL_CHOICE_FAILED
                ? gl_give_up(engine)
                : true;
@@ -178,6 +178,8 @@ static bool list_stage(struct gl_step *step, struct gl_journey *journey,
             return gl_give_up(step->engine);
     }
     if (step->batch->count && !journey->has_begun_stage) {
+        GL_FOR_EACH_SWITCH (node, step->installed)
+            node->is_newcomer = false;
         attempt->n_stages++;
         attempt->n_halted += gl_count_halts(stage);
     }

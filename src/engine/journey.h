@@ -24,7 +24,7 @@ struct gl_journey {
 
 enum gl_choice {
     GL_CHOSE_LEG,
-    GL_CHOSE_TURNS, /* SL2VL tables come first, and are in the batch. */
+    GL_CHOSE_PACKETS, /* Others come first, and are in the batch. */
     GL_CHOSE_NOTHING,
     GL_CHOSE_AGAIN, /* It has adopted another desired state. */
     GL_CHOICE_FAILED,

@@ -32,7 +32,7 @@ struct gl_step {
  * nothing that it can do.  A failure goes into the attempt. */
 typedef bool gl_phase_work(struct gl_step *step);
 
-gl_phase_work gl_read_back, gl_require_knowledge, gl_repeat_unanswered,
+gl_phase_work gl_read_back, gl_require_knowledge, gl_resolve_unanswered,
     gl_end_adaptive_routing, gl_fill_blank_blocks;
 gl_phase_work gl_probe, gl_follow_fabric, gl_inherit_tables;
 gl_phase_work gl_raise_vls, gl_set_lft_tops, gl_hold_unready_links,

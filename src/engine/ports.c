@@ -59,12 +59,12 @@ static void prime_block(struct gl_step *step,
     gl_want(step, node, GL_ATTR_LFT, 0, block, ports);
 }
 
-/* No packet passes a switch that is out of service, so it needs no stages.  Its
+/* No packet passes through a switch without links, so it needs no stages.  Its
  * top comes first, to be the witness of a reboot. */
 bool gl_prime_new_switches(struct gl_step *step)
 {
     GL_FOR_EACH_SWITCH (node, step->installed) {
-        if (gl_is_in_service(node) ||
+        if (gl_has_live_link(node) ||
             node->facts.lft_top < step->installed->lft_top)
             continue;
 
@@ -266,6 +266,8 @@ bool gl_activate_links(struct gl_step *step)
         return false;
     if (call_witnesses(step) || step->batch->count)
         return true;
+    GL_FOR_EACH_SWITCH (node, step->installed)
+        node->is_newcomer = !gl_has_live_link(node);
 
     if (gl_may_activate_for_mend(engine)) {
         raise_states(step, GL_STATE_ACTIVE);

@@ -363,13 +363,11 @@ bool gl_present_is_at(const struct gl_present *present, const uint8_t *goal)
 }
 
 /* A host that is not active yet becomes so only once its turns are like those
- * of port 0.  Turns without a cable count as what they would be. */
+ * of port 0, so those stand for all that carry nothing. */
 static bool copy_turns_onto(struct gl_present *present,
                             const struct gl_channel *link)
 {
     const struct gl_installed_node *node = present->nodes[link->from];
-    struct gl_port_lanes at =
-        gl_lanes_at(&present->engine->cache->lanes, node, link->from_port);
 
     for (unsigned in = 0; in <= node->facts.n_ports; in++) {
         size_t turn = gl_turn_at(node, in, link->from_port);
@@ -383,10 +381,10 @@ static bool copy_turns_onto(struct gl_present *present,
             *table = 0;
         else if (carries && node->sl2vl_known[turn] != GL_CONFIRMED)
             return false;
-        else if (carries || in == link->from_port || !node->ports[in].peer)
-            *table = carries ? node->sl2vl[turn] : gl_wanted_sl2vl(&at, in);
         else
-            *table = node->sl2vl[gl_turn_at(node, 0, link->from_port)];
+            *table =
+                node->sl2vl[carries ? turn
+                                    : gl_turn_at(node, 0, link->from_port)];
     }
     return true;
 }

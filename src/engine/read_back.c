@@ -29,15 +29,19 @@ bool gl_read_back(struct gl_step *step)
     return false;
 }
 
-/* Each was part of a stage that was safe, and has been in every proof since. */
-bool gl_repeat_unanswered(struct gl_step *step)
+/* The value that was sent has been in every proof since, so it may be sent
+ * again.  But its route may have broken meanwhile, so a Get comes first. */
+bool gl_resolve_unanswered(struct gl_step *step)
 {
     for (size_t i = 0; i < step->installed->n_unanswered; i++) {
         const struct gl_unanswered_block *open =
             &step->installed->unanswered[i];
+        const struct gl_installed_node *node =
+            gl_find_node(step->installed, open->guid);
 
-        gl_want(step, gl_find_node(step->installed, open->guid), GL_ATTR_LFT, 0,
-                open->number, open->ports);
+        if (gl_has_failed(node->ports, GL_ATTR_LFT, true) ||
+            !gl_want(step, node, GL_ATTR_LFT, 0, open->number, NULL))
+            gl_want(step, node, GL_ATTR_LFT, 0, open->number, open->ports);
     }
     return false;
 }

@@ -4,6 +4,9 @@
 #include "base/util.h"
 #include "phases.h"
 
+/* Far more than any update takes.  It only ends a circle. */
+enum { MOST_STEPS_A_NODE = 256 };
+
 /* The first that has anything to do gets the step.  Each can thus rely on those
  * above it having done all that they can. */
 static const struct {
@@ -15,7 +18,7 @@ static const struct {
     {gl_read_back, GL_PHASE_READ_BACK, false},
     {gl_read_marks, GL_PHASE_READ_BACK, false},
     {gl_prune_groups, GL_PHASE_MULTICAST, false},
-    {gl_repeat_unanswered, GL_PHASE_LFT, false},
+    {gl_resolve_unanswered, GL_PHASE_LFT, false},
     {gl_require_knowledge, GL_PHASE_FENCE, false},
     {gl_follow_fabric, GL_PHASE_READ_BACK, false},
     {gl_inherit_tables, GL_PHASE_READ_BACK, true},
@@ -113,6 +116,13 @@ enum gl_phase gl_engine_step(struct gl_engine *engine, struct gl_batch *batch)
     bool goes_on = engine->desired && !attempt->is_interrupted &&
                    !is_out_of_memory(attempt);
 
+    if (goes_on && attempt->n_steps++ >
+                       MOST_STEPS_A_NODE * (step.installed->n_nodes + 1)) {
+        gl_fail(&attempt->error, GL_UNSAFE,
+                "the update does not come to an end; report this as a bug in "
+                "geolash, with the output of ibnetdiscover");
+        goes_on = !gl_give_up(engine);
+    }
     if (goes_on &&
         !gl_size_tables(step.installed, gl_count_group_blocks(engine),
                         &attempt->error))

@@ -158,10 +158,14 @@ static long gain_from(const struct pass *pass, const struct gl_port_lanes *at,
     return gain;
 }
 
+/* Not while the last one cannot be tested. */
 static bool takes_bulk(const struct pass *pass)
 {
-    return pass->node->facts.takes_bulk_sl2vl && !pass->node->distrusts_bulk &&
-           !pass->step->engine->options.no_bulk;
+    const struct gl_installed_node *node = pass->node;
+
+    return node->facts.takes_bulk_sl2vl && !node->distrusts_bulk &&
+           !pass->step->engine->options.no_bulk &&
+           !memchr(node->sl2vl_known, GL_ASSUMED, gl_count_turns(node));
 }
 
 /* This overwrites the tables of an enhanced port 0 too, so not if the site

@@ -190,7 +190,8 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
 {
     struct gl_route_report advice = {0};
     bool starts_over = !recall || recall->has_new_roles ||
-                       (recall->n_gained && is_whole_tree(task->graph));
+                       (recall->n_gained && !task->options.only_mends &&
+                        is_whole_tree(task->graph));
     struct gl_draft *fresh = starts_over ? gl_lay_out(unbound, &advice) : NULL;
     struct comparison comparison = {.task = task, .past = past};
     bool has_grown = past->n_known < task->graph->n_switches ||
