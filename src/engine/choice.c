@@ -107,11 +107,15 @@ static bool prefer(struct chooser *chooser, struct gl_leg *other, bool takes)
 static bool mend_first(struct chooser *chooser, bool may_halt, bool *is_taken)
 {
     struct gl_leg leg = {0};
-    bool ok = gl_mend_held(chooser->present, chooser->has_desired_lanes,
-                           &leg.waypoint, chooser->err) &&
-              (!leg.waypoint ||
-               (plan_leg(chooser, &leg) &&
-                search(chooser, &leg, GL_NEEDS_WHOLE_ROUTES, may_halt)));
+    bool ok =
+        (!chooser->has_desired_lanes ||
+         gl_complete_held(chooser->present, &leg.waypoint, chooser->err)) &&
+        (leg.waypoint ||
+         gl_mend_held(chooser->present, chooser->has_desired_lanes,
+                      &leg.waypoint, chooser->err)) &&
+        (!leg.waypoint ||
+         (plan_leg(chooser, &leg) &&
+          search(chooser, &leg, GL_NEEDS_WHOLE_ROUTES, may_halt)));
 
     *is_taken = prefer(chooser, &leg, ok && leg.waypoint && is_whole(&leg));
     return ok;

@@ -123,6 +123,19 @@ bool gl_mend_held(struct gl_present *present, bool has_desired_lanes,
     return true;
 }
 
+bool gl_complete_held(struct gl_present *present, struct gl_desired **result,
+                      struct gl_error *err)
+{
+    struct gl_routing held;
+
+    *result = NULL;
+    if (!copy_held(present, &held, err))
+        return false;
+    *result = gl_desired_with(present->engine->desired, held.ports,
+                              held.multicast_parent, err);
+    return has_result(*result, err);
+}
+
 bool gl_flatten_held(struct gl_present *present, bool stays_near,
                      struct gl_desired **result, struct gl_error *err)
 {

@@ -23,4 +23,9 @@ bool gl_settle_for(struct gl_present *present, const uint8_t *ports,
                    const gl_channel_id *tree, struct gl_desired **result,
                    struct gl_error *err);
 
+/* The tables as they are, with routes to new hosts, if that makes them whole.
+ */
+bool gl_complete_held(struct gl_present *present, struct gl_desired **result,
+                      struct gl_error *err);
+
 #endif

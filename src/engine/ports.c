@@ -106,7 +106,9 @@ static const char *find_lack(const struct gl_engine *engine,
         return "confirm its forwarding table";
     if (has_failed_table(node, GL_ATTR_MFT))
         return "confirm its multicast table";
-    if (!engine->desired->one_layer &&
+
+    /* The turns of a link that is half active are live, and change as such. */
+    if (!engine->desired->one_layer && !gl_may_carry(port) &&
         !gl_port_has_turns(&engine->cache->lanes, node, number))
         return "confirm the SL2VL tables";
     return node->is_silent || gl_is_given_up(node) ? "answer" : NULL;

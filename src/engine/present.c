@@ -336,6 +336,8 @@ bool *gl_present_tree(struct gl_present *present,
     const struct gl_fabric *routed = present->engine->desired->fabric;
     bool *tree = GL_COPY(&present->memory, fabric->n_channels, present->stray);
 
+    for (gl_channel_id ch = 0; tree && ch < fabric->n_channels; ch++)
+        tree[ch] |= present->stray[fabric->channels[ch].reverse];
     for (gl_switch_id sw = 0; tree && sw < fabric->n_switches; sw++) {
         gl_switch_id own = as_desired(present, sw);
         gl_channel_id up =
