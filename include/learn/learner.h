@@ -39,7 +39,7 @@ struct gl_lesson {
     const struct gl_job *lines;
     uint32_t n_lines, n_flows;
 
-    uint32_t n_held; /* Flows that the router is not told of, on full links. */
+    uint32_t n_held; /* Flows on full links that the lines are to help. */
     double gain; /* What the ports in a trial receive, over what they did. */
     bool has_gained; /* That was enough, and the trial has ended. */
 };

@@ -85,8 +85,8 @@ static void announce_lesson(struct watch *watch, const struct gl_lesson *lesson)
             text("the ports that were held back receive %.0f%% more", percent));
     if (lesson->kind == GL_TRY)
         announce(watch, "learn", NULL,
-                 text("routing for %u flows, as %u share full links",
-                      lesson->n_flows, lesson->n_held));
+                 text("routing for %u flows, to relieve %u", lesson->n_flows,
+                      lesson->n_held));
     else if (lesson->kind == GL_GO_BACK)
         announce(
             watch, "unlearn", NULL,

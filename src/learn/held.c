@@ -18,6 +18,9 @@
  * makes way for flows that do not exist. */
 #define STALE 1.05
 
+/* Where more flows collide than one in so many, the fabric has no room. */
+enum { STUCK_ONE_IN = 6 };
+
 struct link {
     float asked, explained, busiest_port;
 };
@@ -57,7 +60,9 @@ struct gl_held gl_find_held(const struct gl_evidence *evidence,
     const struct gl_observation *seen = evidence->seen;
     const struct gl_stream *end = streams.items + streams.count;
     struct link *links = GL_NEW(memory, fabric->n_channels, struct link);
-    struct gl_held held = {GL_NEW(memory, fabric->n_ends, bool), 0};
+    struct gl_held held = {.is_held = GL_NEW(memory, fabric->n_ends, bool)};
+    struct gl_held stuck = {.is_held = GL_NEW(memory, fabric->n_ends, bool),
+                            .are_told = true};
     bool is_stale = evidence->told->n_learned > STALE * streams.count;
     gl_channel_id path[GL_MAX_PATH_HOPS];
     float fastest = 0;
@@ -86,11 +91,17 @@ struct gl_held gl_find_held(const struct gl_evidence *evidence,
             is_held |=
                 is_full(seen, path[hop], links[path[hop]],
                         (float)fabric->channels[path[hop]].rate / fastest);
-        if (is_held &&
-            (is_stale || !gl_is_told(fabric, evidence->told, stream))) {
-            held.is_held[stream->to] = true;
-            held.n_streams++;
-        }
+        if (!is_held)
+            continue;
+
+        struct gl_held *kind =
+            is_stale || !gl_is_told(fabric, evidence->told, stream) ? &held
+                                                                    : &stuck;
+
+        kind->is_held[stream->to] = true;
+        kind->n_streams++;
     }
-    return held;
+    return held.n_streams || STUCK_ONE_IN * stuck.n_streams > streams.count
+               ? held
+               : stuck;
 }

@@ -50,6 +50,7 @@ struct gl_streams gl_match_senders(const struct gl_evidence *evidence,
 struct gl_held {
     bool *is_held; /* By receiving end. */
     uint32_t n_streams;
+    bool are_told; /* It knows of them all, but they are few. */
 };
 
 struct gl_held gl_find_held(const struct gl_evidence *evidence,

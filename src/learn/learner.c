@@ -285,6 +285,18 @@ static void forget_ended(struct gl_learner *learner,
     gl_put_lines(lesson, view->fabric, found->site, &found->told, kept, memory);
 }
 
+/* The router leaves flows that it has placed alone.  If a few of those collide,
+ * they are withheld once, and so come back as new. */
+static struct gl_streams streams_to_tell(const struct findings *found)
+{
+    struct gl_streams streams = {found->streams.items, 0};
+
+    for (uint32_t i = 0; i < found->streams.count; i++)
+        if (!found->held.are_told || !found->held.is_held[streams.items[i].to])
+            streams.items[streams.count++] = streams.items[i];
+    return streams;
+}
+
 static bool choose(struct gl_learner *learner, const struct findings *found,
                    struct gl_lesson *lesson)
 {
@@ -316,7 +328,7 @@ static bool choose(struct gl_learner *learner, const struct findings *found,
     trial->n_changes++;
     lesson->kind = GL_TRY;
     gl_put_lines(lesson, learner->view.fabric, found->site, &found->told,
-                 found->streams, &learner->lesson_memory);
+                 streams_to_tell(found), &learner->lesson_memory);
     return true;
 }
 
