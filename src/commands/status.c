@@ -290,8 +290,8 @@ static void print_audit(const json_t *audit, bool in_full)
         if (count_at(sw, "time") < count_at(oldest, "time"))
             oldest = sw;
     print_label("Audit");
-    printf("%ld %s; the oldest is of ", COUNTED(count_at(audit, "differences"),
-                                                "difference", "differences"));
+    printf("%ld %s; read longest ago: ", COUNTED(count_at(audit, "differences"),
+                                                 "difference", "differences"));
     print_audited(oldest);
     FOR_EACH_ITEM (sw, in_full ? switches : NULL) {
         print_label("");

@@ -84,8 +84,8 @@ class Route(CliTest):
 
     def test_qos_folds_a_torus_onto_two_vls(self):
         torus = self.generate("torus:6x6x5,hosts=1")
-        self.assert_has(self.json("route", torus, "--sls=16", "--vls=2", "--qos"), vls=2, stretch=1)
-        self.assertGreater(self.json("route", torus, "--sls=16", "--vls=2")["stretch"], 1)
+        self.assert_has(self.json("route", torus, "--sls=16", "--vls=2", "--qos"), vls=2, stretch=1, fold="axis")
+        self.assertNotEqual(self.json("route", torus, "--sls=16", "--vls=2")["fold"], "axis")
 
     def test_classes_get_vls_of_their_own(self):
         report = self.json("route", self.generate("torus:7"), "--classes=2", "--sls=16")

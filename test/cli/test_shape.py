@@ -98,6 +98,12 @@ class Shape(CliTest):
         self.assertEqual({centres[leaf[-1].text][1] for leaf in drawing.findall("*[@class='hosts']")},
                          {max(rows)})
 
+    def test_no_cable_near_the_bound_is_painted_hot(self):
+        for seed in range(1, 6):
+            fabric = self.generate(f"clos:16x8,hosts=8,cut=2,seed={seed}")
+            self.assertLess(self.json("route", fabric)["load_over_bound"], 1.1)
+            self.assertEqual(self.picture(fabric)[1]["hottest"], 0)
+
     def test_the_hottest_cable_a_trunks_width_and_the_numbers_show(self):
         cables = [("A", 2, "B", 2), ("A", 3, "B", 3), ("A", 4, "B", 4), ("B", 5, "C", 5), ("C", 2, "D", 2)]
         fabric = self.write("line", net(cables, hosts="ABCD"))

@@ -132,7 +132,7 @@ class Status(CliTest):
         self.save(1, audit={"differences": 1, "switches": [named("0xa", "a", time=now), named("0xb", "b", time=now - 200)]},
                   events=[{"time": 86400 + i, "text": f"change {i}"} for i in range(7)])
         brief = self.text("status", ".", env={"TZ": "UTC"})
-        self.assertIn('1 difference; the oldest is of "b", 3 minutes ago\nEvents      1970-01-02 00:00:02  change 2', brief)
+        self.assertIn('1 difference; read longest ago: "b", 3 minutes ago\nEvents      1970-01-02 00:00:02  change 2', brief)
         self.assertRegex(self.text("status", ".", "-v"), r'(?s)"a", \d seconds? ago.*change 0.*change 6')
 
     def test_completion(self):
