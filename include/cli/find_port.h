@@ -19,10 +19,6 @@ struct port_query {
 gl_end_id find_port(const struct port_query *query, json_t *report,
                     struct gl_error *err);
 
-#define end_index gl_end_index
-#define index_ends gl_index_ends
-#define end_with_guid gl_end_with_guid
-
 /* {"guid", "name", "port", "lid"}, with the port's own GUID. */
 json_t *end_json(const struct gl_topology *topology, const struct gl_end *end);
 

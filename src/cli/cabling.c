@@ -11,7 +11,7 @@
 
 struct side {
     const struct gl_tables *tables;
-    struct end_index ends;
+    struct gl_end_index ends;
     json_t *by_name; /* NULL, or each node's index; -1 for a shared name. */
 };
 
@@ -140,11 +140,11 @@ static const struct gl_end *twin_of(const struct gl_end *host,
     unsigned number = gl_port_of_end(topology, host);
     bool is_cabled =
         node && number <= node->n_ports && node->ports[number].peer;
-    gl_end_id id =
-        other->by_name && !is_cabled
-            ? GL_NONE
-            : end_with_guid(&other->ends,
-                            is_cabled ? node->ports[number].guid : host->guid);
+    gl_end_id id = other->by_name && !is_cabled
+                       ? GL_NONE
+                       : gl_end_with_guid(&other->ends,
+                                          is_cabled ? node->ports[number].guid
+                                                    : host->guid);
 
     return id == GL_NONE ? NULL : &other->tables->fabric->ends[id];
 }
@@ -213,9 +213,9 @@ bool put_differences(json_t *report, const struct gl_tables *before,
         {"new_switches", "new_links", "new_hosts"}};
     struct gl_arena scratch = {0};
     const struct side sides[] = {
-        {before, index_ends(before->fabric, &scratch),
+        {before, gl_index_ends(before->fabric, &scratch),
          by_name ? index_names(before->topology, report) : NULL},
-        {after, index_ends(after->fabric, &scratch),
+        {after, gl_index_ends(after->fabric, &scratch),
          by_name ? index_names(after->topology, report) : NULL}};
     bool ready = !scratch.failed;
     size_t count = 0;

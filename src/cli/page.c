@@ -95,9 +95,11 @@ bool write_page(const struct subject *subject, const json_t *report,
     struct loads loads;
     const gl_switch_id *blocks = find_blocks(subject, &memory);
     json_t *data = json_copy((json_t *)report);
-    bool ok = (blocks || gl_fail_memory(err, "the page")) &&
-              measure_loads(&loads, subject, GL_FIGURES_LOAD, &memory, err);
+    bool ok =
+        blocks && measure_loads(&loads, subject, GL_FIGURES_LOAD, &memory, err);
 
+    if (!blocks)
+        gl_fail_memory(err, "the page");
     if (ok) {
         (void)json_object_del(data, "positions");
         put(data, "source", text("%s", subject->tables.topology->source));

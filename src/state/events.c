@@ -82,7 +82,7 @@ void gl_events_record(struct gl_events *events, const struct gl_roster *roster,
         (void)snprintf(add(events, now), GL_EVENT_SIZE, GL_EVENT_ACCEPTED);
     for (const char *kind = "SCH"; *kind; kind++)
         for (size_t i = 0; i < roster->count; i++) {
-            if (roster->members[i].kind != *kind ||
+            if (roster->members[i].kind != (uint8_t)*kind ||
                 !is_event(roster, &roster->members[i]))
                 continue;
             if (events->n_new < MOST_AT_ONCE)

@@ -43,6 +43,7 @@ class Alarms(SimTest):
                          [*events, events[2].replace("lost", "back"), "the present state is accepted"])
         self.change('Unlink "S1"[5]')
         self.assertIn("geolash_missing_links 1", self.metrics())
+        self.assertIn("host port 'node0002 mlx5_1' on 'S1'[2] is lost", self.change('Unlink "H1_1"'))
 
     def test_links_that_have_become_slower_and_the_job_on_one(self):
         net = self.generate(TREE)
