@@ -21,10 +21,11 @@ SITES = {"site:racks": "clos:12x4,hosts=16,trunk=2,uneven=11",
 FABRICS = ["torus:6x6x6", "torus:6x6x6,cut=6", "torus:10x10,trunk=2,hosts=4",
            "fattree:8x3,hosts=8", "dragonfly:8x3", "random:256x8"]
 
-# What each needs in opensm.conf to be at its best on ibsim's 8 VLs.
-DEFAULT, PER_PAIR = "geolash", "geolash, per-pair"
+# What each needs in opensm.conf to be at its best on ibsim's 8 VLs, or to run on 2.
+DEFAULT, TWO_VLS, PER_PAIR = "geolash", "geolash, 2 VLs", "geolash, per-pair"
 OURS: dict[str, Settings] = {
     DEFAULT: {},
+    TWO_VLS: {"max_op_vls": 2},
     PER_PAIR: {"event_plugin_options": "geolash.sls=16"},
 }
 STOCK: dict[str, Settings] = {
@@ -123,7 +124,7 @@ def dumps_of(opensm: OpenSM) -> Path:
 def audit(dumps: Path, engine: str, *arguments: str | Path) -> dict[str, Any]:
     """Only the default has to be safe for clients that choose their own SL."""
     return report_of("check", dumps, *arguments,
-                     *([] if engine == DEFAULT else ["--clients-ask-sa"]))
+                     *([] if engine in (DEFAULT, TWO_VLS) else ["--clients-ask-sa"]))
 
 
 def measure(fabric: str, net: str, engine: str, options: argparse.Namespace) -> Result:
@@ -185,6 +186,7 @@ class Contest:
                 figure(cost.mebibytes), f"{result.sl2vl_packets:,}", str(report["vls"]),
                 *(f"{report[key]:.3f}"
                   for key in ("stretch", "load_over_bound", "bisection", "shift")),
+                f"{report['shift_worst']:.2f}",
                 "deadlock" if simulation["deadlocked"] else f"{simulation['throughput']:.3f}"]
 
     def add_rows(self, table: Table) -> None:
@@ -208,7 +210,7 @@ def compare(options: argparse.Namespace) -> bool:
     """Returns whether geolash routed every fabric safely."""
     table = Table(["Fabric", "Engine", "Result"],
                   ["ms", "Speed", "Over floor", "CPU ms", "MiB", "SL2VL packets", "VLs", "Stretch",
-                   "Load / bound", "Bisection", "Shift", "Simulated"])
+                   "Load / bound", "Bisection", "Shift", "Shift worst", "Simulated"])
     contests = []
     for fabric in options.fabrics:
         if chosen := [engine for engine in OURS | STOCK
@@ -217,7 +219,8 @@ def compare(options: argparse.Namespace) -> bool:
             contests[-1].add_rows(table)
     if complete := [contest for contest in contests if contest.stock and contest.is_safe()]:
         summary = Table(["Fabric"], ["Routing, ms", "Speed over the fastest stock engine",
-                                     "Peak load", "On per-pair layers", "Best safe stock engine"])
+                                     "Peak load", "On 2 VLs", "On per-pair layers",
+                                     "Best safe stock engine"])
         for contest in complete:
             contest.add_summary(summary)
     return all(contest.is_safe() for contest in contests)

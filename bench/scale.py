@@ -41,6 +41,7 @@ def growth_row(spec: str, limit: float) -> list[str]:
         net = Path(directory) / "fabric.net"
         output_of(GEOLASH, "generate", spec, "-o", net)
         report, kibibytes = route(net, limit)
+        two_vls, _ = route(net, limit, "--vls", "2")
         per_pair, _ = route(net, limit, "--sls", "16")
 
     def both(cell: Callable[[dict[str, Any]], str]) -> str:
@@ -52,7 +53,9 @@ def growth_row(spec: str, limit: float) -> list[str]:
             figure(seconds * 1e9 / (report["switches"] * report["lids"])),
             f"{seconds / floor_seconds(report):,.0f}x", figure(kibibytes / 1024),
             both(lambda run: str(run["vls"])), both(lambda run: f"{run['stretch']:.3f}"),
-            both(lambda run: f"{run['load_over_bound']:.2f}")]
+            both(lambda run: f"{run['load_over_bound']:.2f}"),
+            f"{report['shift']:.3f}", f"{report['shift_worst']:.2f}", figure(two_vls["seconds"]),
+            f"{two_vls['stretch']:.3f}", f"{two_vls['load_over_bound']:.2f}"]
 
 
 def losses(spec: str, limit: float, *settings: str) -> list[dict[str, str]]:
@@ -101,7 +104,8 @@ def main() -> int:
     print_machine()
     routed = tabulate(chosen("route", GROWTH),
                       ["Switches", "LIDs", "Routing s", "ns / entry", "Over floor", "MiB", "VLs",
-                       "Stretch", "Load / bound"],
+                       "Stretch", "Load / bound", "Shift", "Shift worst", "2 VLs: s",
+                       "2 VLs: stretch", "2 VLs: load / bound"],
                       growth_row, options.limit)
     repaired = tabulate(chosen("repair", REPAIRS),
                         ["Layout s", "Repair s", "Median mend s", "Slowest s", "Mended", "Blocks",
