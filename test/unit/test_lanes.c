@@ -43,6 +43,18 @@ START_TEST(lanes_keep_paths_short_and_even)
 }
 END_TEST
 
+START_TEST(base_lids_share_out_the_cables_of_a_trunked_torus)
+{
+    struct gl_quality quality =
+        route_once((struct gl_route_options){.vls = 8}, (unsigned)_i,
+                   "torus:12x12,trunk=2,hosts=4", 1, NULL);
+
+    ck_assert_double_le(quality.base_load_over_bound, 1.1);
+    ck_assert_double_le(quality.load_over_bound, 1.1);
+    ck_assert_double_eq(quality.disjoint_of_possible, 1);
+}
+END_TEST
+
 START_TEST(a_trunked_torus_has_disjoint_paths_and_survives_cuts)
 {
     struct subnet subnet = {.options = {.vls = 2}};
@@ -228,6 +240,8 @@ END_TEST
 
 void test_suite(TCase *tests)
 {
+    tcase_add_loop_test(
+        tests, base_lids_share_out_the_cables_of_a_trunked_torus, 1, 3);
     tcase_add_loop_test(tests, lanes_keep_paths_short_and_even, 0,
                         GL_COUNT(layouts));
     tcase_add_loop_test(

@@ -12,10 +12,14 @@ int64_t gl_effort_of_stage(const struct gl_graph *graph)
                                         graph->n_switches;
 }
 
-/* LMC offsets take turns among the variants; without LMC, hosts do. */
+/* LMC offsets take turns among the variants; without LMC, hosts do.  Where each
+ * variant has a cable of its own both do, or all base LIDs would share one. */
 static void plant_rows(struct gl_draft *draft, gl_switch_id sw)
 {
     const struct gl_fabric *fabric = draft->graph->fabric;
+    bool hosts_rotate =
+        draft->demand->most_lids == 1 ||
+        (draft->scheme.by_cable && !draft->task->options.detours);
     unsigned n_receivers = 0;
 
     GL_FOR_EACH_END (id, fabric, sw) {
@@ -31,11 +35,8 @@ static void plant_rows(struct gl_draft *draft, gl_switch_id sw)
                 .ports = gl_ports_to(draft->routing, end->first_row + i),
                 .offset = (uint8_t)i,
                 .n_lids = (uint8_t)end->n_lids,
-                .variant =
-                    (uint8_t)(is_idle                        ? 0
-                              : draft->demand->most_lids > 1 ? i
-                                                             : n_receivers)};
-        n_receivers += !is_idle;
+                .variant = (uint8_t)(is_idle ? 0 : i + n_receivers)};
+        n_receivers += !is_idle && hosts_rotate;
     }
 }
 
@@ -186,11 +187,13 @@ static uint8_t *row_of_variant(const struct gl_draft *draft, gl_switch_id sw,
 void gl_add_variants(struct gl_draft *draft, unsigned n_variants)
 {
     uint32_t n = draft->graph->n_switches;
+    unsigned n_given = draft->scheme.by_cable ? draft->n_variants : 1;
 
     for (; draft->n_variants < n_variants; draft->n_variants++) {
         for (gl_switch_id sw = 0; sw < n; sw++) {
             uint8_t *row = row_of_variant(draft, sw, draft->n_variants);
-            struct gl_tree variant = *gl_base(draft, 0, sw);
+            struct gl_tree variant =
+                *gl_base(draft, draft->n_variants % n_given, sw);
 
             if (row)
                 variant.ports = memcpy(row, variant.ports, n);

@@ -81,7 +81,8 @@ void gl_draft_free(struct gl_draft *draft);
 /* Frees the draft and returns NULL, unless 'ok'. */
 struct gl_draft *gl_draft_if(struct gl_draft *draft, bool ok);
 
-/* Adds variants, as copies of the first, up to 'n_variants'. */
+/* Adds variants, as copies of the first or of each cable's in turn, up to
+ * 'n_variants'. */
 void gl_add_variants(struct gl_draft *draft, unsigned n_variants);
 
 /* Steps that one stage of the work may take: in proportion to the tables, so
