@@ -171,6 +171,15 @@ START_TEST(lids_take_both_ways_round_a_ring_of_trunks)
 }
 END_TEST
 
+START_TEST(lids_share_no_cable_of_a_trunk_that_has_enough)
+{
+    struct gl_quality quality =
+        route_once(eight_vls, 2, "torus:4,trunk=4", 0, NULL);
+
+    ck_assert_double_eq(quality.paths, 4);
+}
+END_TEST
+
 START_TEST(detours_give_a_second_path_but_never_to_base_lids)
 {
     struct subnet subnet = {
@@ -210,5 +219,6 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, lids_spread_over_neighbours_before_cables);
     tcase_add_loop_test(tests, lids_take_both_ways_round_a_ring_of_trunks, 0,
                         4);
+    tcase_add_test(tests, lids_share_no_cable_of_a_trunk_that_has_enough);
     tcase_add_test(tests, detours_give_a_second_path_but_never_to_base_lids);
 }

@@ -83,6 +83,8 @@ static float price_of_sharing(const struct gl_view *view,
     }
     if (gl_is_tree(view->graph))
         return GL_TREE_SHARING_PRICE * (float)n_beside;
+    if (n_same && tree->n_lids <= link->n_cables) /* Each can have its own. */
+        return GL_TREE_SHARING_PRICE;
     if (gl_is_grid(view->graph) && link->n_cables == 1)
         return n_same ? GL_SHARING_PRICE : 0;
     return GL_SHARING_PRICE * (float)(n_same + n_beside) / 2;

@@ -100,8 +100,8 @@ static double count_down_up_flows(struct gl_draft *draft)
     return count;
 }
 
-/* Down-up turns do no harm if the peak is near its bound, or if too little
- * traffic takes them to make a hot spot. */
+/* Too little traffic makes no hot spot, even if it all shares a link.  Where
+ * the peak is near its bound only bandwidth is at stake, which takes more. */
 static bool needs_down_up_turns(struct contest *contest)
 {
     struct gl_draft *draft = contest->best.draft;
@@ -115,8 +115,10 @@ static bool needs_down_up_turns(struct contest *contest)
     double peak = gl_peak_load(&draft->loads);
     double extra_hops = (stretch - 1) * gl_total_load(&draft->loads);
 
-    return peak > GL_OVERLOAD * gl_leaf_bound(contest->task) &&
-           count_down_up_flows(draft) + extra_hops > (GL_EVEN - 1) * peak;
+    double share =
+        peak > GL_OVERLOAD * gl_leaf_bound(contest->task) ? GL_EVEN - 1 : 1;
+
+    return count_down_up_flows(draft) + extra_hops > share * peak;
 }
 
 static bool tree_could_fold(struct contest *contest)
