@@ -268,19 +268,30 @@ static bool check_file(const struct watch *watch, enum option_id option,
                          &(struct gl_edit){.addition = ""}, err));
 }
 
-/* Returns false if a signal came first. */
-static bool wait_until(double time, const sigset_t *stops)
+static volatile sig_atomic_t is_told_to_stop;
+
+static void note_stop(int number)
 {
-    int signal;
+    is_told_to_stop = number;
+}
 
-    do {
-        double seconds = GL_MAX(time - gl_seconds(), 0);
-        const struct timespec pause = {
-            (time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
+/* The round under way is finished, unless a second signal comes. */
+static void catch_stops(void)
+{
+    const struct sigaction action = {
+        .sa_handler = note_stop, .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
 
-        signal = sigtimedwait(stops, NULL, &pause);
-    } while (signal < 0 && errno == EINTR);
-    return signal < 0;
+    (void)sigaction(SIGINT, &action, NULL);
+    (void)sigaction(SIGTERM, &action, NULL);
+}
+
+/* Returns false if a signal came first. */
+static bool wait_until(struct timespec time)
+{
+    while (!is_told_to_stop && clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+                                               &time, NULL) == EINTR)
+        continue;
+    return !is_told_to_stop;
 }
 
 static bool keep_watch(struct watch *watch, json_t *report,
@@ -288,22 +299,18 @@ static bool keep_watch(struct watch *watch, json_t *report,
 {
     double interval =
         number_or(&watch->arguments, OPT_INTERVAL, DEFAULT_INTERVAL);
-    double due = 0;
-    sigset_t stops;
+    struct timespec due;
 
-    (void)sigemptyset(&stops);
-    (void)sigaddset(&stops, SIGINT);
-    (void)sigaddset(&stops, SIGTERM);
+    catch_stops();
     do {
-        due = gl_seconds() + interval;
+        due = gl_deadline(CLOCK_MONOTONIC, interval);
         if (!run_round(watch, report, err))
             return false;
-        (void)sigprocmask(SIG_BLOCK, &stops, NULL);
         json_decref(watch->last_warnings);
         watch->last_warnings = watch->warnings;
         watch->warnings = json_object();
     } while (++watch->n_rounds != watch->arguments.number[OPT_ROUNDS] &&
-             !ferror(stdout) && wait_until(due, &stops));
+             !ferror(stdout) && wait_until(due));
     return true;
 }
 
