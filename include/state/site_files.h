@@ -22,7 +22,7 @@ enum { GL_MAX_SITE_FILE_MIB = 4 };
 #define GL_JOB_TAG "# job "
 
 /* Is in the comment of each line that geolash watch has put there. */
-#define GL_LEARNED_TAG "learned by geolash watch"
+#define GL_LEARNED_TAG "learned-by-watch"
 
 enum gl_site_file {
     GL_DRAIN_FILE,   /* "GUID" or "GUID PORT". */

@@ -111,7 +111,7 @@ class Acting(WatchTest):
             speeds.append(rings.play_a_second())
         self.assertLessEqual(speeds[0], 0.5)
         self.assertEqual(speeds[-1], 1, watch.events("unlearn"))
-        self.assertRegex(self.read("traffic"), f"^{own}flows .* # learned by geolash watch\n$")
+        self.assertRegex(self.read("traffic"), f"^{own}flows .* # learned-by-watch\n$")
         self.assert_safe()
 
 
