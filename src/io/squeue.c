@@ -116,7 +116,7 @@ static bool read_row(struct header *header, const struct gl_line *line,
         return GL_FAIL_LINE(
             err, line,
             "the columns do not match the header; use squeue -o "
-            "'%%A %%N'");
+            "'%%i %%A %%N'");
 
     header->has_jobs |=
         names_hosts(hosts) || isdigit((unsigned char)*row.words[0]);

@@ -231,11 +231,11 @@ class Jobs(CliTest):
                       self.refusal("jobs", "fabric", input="JOBID COMMENT NODELIST\n1 n[1-2]"))
         self.assertEqual((self.directory / "out").read_text(), before)
 
-    def hook(self, context, job, hosts):
+    def hook(self, context, job, hosts, **more):
         return subprocess.Popen([HOOK], stderr=subprocess.DEVNULL, env={
             "GEOLASH": GEOLASH, "FABRIC": self.directory / "fabric", "TRAFFIC": self.directory / "out",
             "SLURM_SCRIPT_CONTEXT": f"{context}_slurmctld", "SLURM_JOB_ID": str(job),
-            "SLURM_JOB_NODELIST": hosts})
+            "SLURM_JOB_NODELIST": hosts, **more})
 
     def test_the_slurm_hook_loses_no_job_in_a_burst_and_fails_none(self):
         self.install(*(f"n{i}" for i in range(40)))
@@ -247,6 +247,16 @@ class Jobs(CliTest):
             self.assertCountEqual(self.rails((self.directory / "out").read_text()),
                                   [[f"n{job}", f"n{job + 20}"] for job in left])
         self.assertEqual(len(self.json("route", "fabric", "--traffic", "out")["jobs"]), 10)
+
+    def test_the_hook_gives_the_ids_that_squeue_shows_and_both_subnets(self):
+        self.install("a", "b")
+        second = self.write("second", "caguid=0x500000\n" + servers(self.names))
+        for job, more in ((23, {"SLURM_ARRAY_JOB_ID": "20", "SLURM_ARRAY_TASK_ID": "2"}),
+                          (31, {"SLURM_HET_JOB_ID": "30", "SLURM_HET_JOB_OFFSET": "1", "SECOND_FABRIC": second})):
+            self.hook("prolog", job, "a,b", **more).wait()
+        self.assertEqual(re.findall("# job (.*)", (self.directory / "out").read_text()), ["20_2 23", *["30+1 31"] * 2])
+        self.hook("epilog", 31, "").wait()
+        self.assertEqual(re.findall("# job (.*)", (self.directory / "out").read_text()), ["20_2 23"])
 
     def documented_lines(self):
         """Those that rewrite the file, for the shell and as cron passes them on."""
