@@ -129,6 +129,10 @@ bool gl_engine_mend(struct gl_engine *engine, struct gl_survey *survey,
  * switch's port.  It must neither activate any other nor take it down. */
 bool gl_engine_releases(struct gl_engine *engine, uint64_t guid, unsigned port);
 
+/* Once the subnet is up: sends a few SMPs towards spreading traffic over the
+ * VLs that the routes leave idle.  Returns false if there are none. */
+bool gl_engine_spread(struct gl_engine *engine, const struct gl_wire *wire);
+
 /* Learns from the answer to an SMP of the manager's own: a Set of LinearFDBTop
  * or of an MFT block, or the activation of a host's link. */
 void gl_engine_overhear(struct gl_engine *engine, const struct gl_smp *smp);

@@ -40,7 +40,8 @@ enum gl_attribute {
     GL_ATTR_LFT,         /* The block, in 'index'. */
     GL_ATTR_MFT,         /* The position, and the block. */
     GL_ATTR_SL2VL,       /* The out port, and the in port; 0 on a host. */
-    GL_ATTR_BULK_SL2VL,  /* The out port or GL_ALL_PORTS, for all in ports. */
+    GL_ATTR_BULK_SL2VL,  /* The out port or GL_ALL_PORTS, and the in port or 0
+                            for all. */
     GL_ATTR_ARBITRATION, /* The port, and the block. */
 };
 

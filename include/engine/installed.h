@@ -42,12 +42,13 @@ struct gl_installed_port {
     struct gl_port_facts facts;     /* As last seen. */
     struct gl_installed_node *peer; /* Its port leads back here; or NULL. */
     struct gl_installed_arbitration arbitration[GL_ARBITRATION_BLOCKS];
-    uint8_t n_missed;   /* Discoveries in a row that told too little. */
-    bool may_be_active; /* It has not answered its activation. */
-    bool refuses_vls;   /* It has kept fewer than planned. */
-    bool tests_bulk;    /* Two of its turns are to be read back. */
-    bool is_probed;     /* Since the last traps. */
-    bool was_carrying;  /* Scratch, while a survey is merged. */
+    uint8_t n_missed;    /* Discoveries in a row that told too little. */
+    bool may_be_active;  /* It has not answered its activation. */
+    bool refuses_vls;    /* It has kept fewer than planned. */
+    bool tests_bulk;     /* Two of its turns are to be read back. */
+    bool is_spread_read; /* One of the turns from it. */
+    bool is_probed;      /* Since the last traps. */
+    bool was_carrying;   /* Scratch, while a survey is merged. */
 
     /* These two last until the next sweep. */
     uint16_t failures;    /* By gl_failure_bit(); a switch's own at port 0. */
@@ -78,6 +79,7 @@ struct gl_installed_node {
     uint8_t in_port_passes;  /* Such turns that have read as they were set. */
     bool is_seen;            /* By the last discovery. */
     bool may_route_adaptively, distrusts_bulk;
+    bool may_be_spread; /* By an earlier manager. */
     bool is_newcomer; /* No route has been moved since it got its first link. */
     bool needs_witness;    /* A reboot since its tables must be ruled out. */
     bool has_wanted_lanes; /* A cache: its SL2VL and arbitration are right. */
@@ -93,6 +95,7 @@ struct gl_installed_node {
 
     /* Until the next sweep. */
     bool is_silent, blocks_proof;
+    bool is_spread; /* As far as it will let itself be. */
 
     uint16_t *wanted_mft; /* Scratch, like 'mft'. */
 

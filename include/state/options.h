@@ -7,6 +7,7 @@ enum { GL_LONGEST_OPTION = 1023 };
 /* Zero means the default in every field. */
 struct gl_options {
     unsigned sls;      /* The most SLs for each class, 1 to 16. */
+    unsigned vls;      /* The most VLs to use, 1 to 15. */
     unsigned classes;  /* 1 to 4. */
     unsigned threads;  /* 1 to GL_MAX_THREADS. */
     unsigned detours;  /* 0 or 1. */

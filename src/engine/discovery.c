@@ -232,8 +232,10 @@ static void forget_port(struct gl_installed_node *node, unsigned number)
     unsigned n_ins = gl_is_switch(node) ? node->facts.n_ports + 1U : 1;
 
     for (unsigned in = 0; node->sl2vl && in < n_ins; in++)
-        if (in != number)
+        if (in != number) {
+            node->sl2vl[gl_turn_at(node, in, number)] = 0;
             node->sl2vl_known[gl_turn_at(node, in, number)] = GL_UNKNOWN;
+        }
     memset(node->ports[number].arbitration, 0,
            sizeof(node->ports[number].arbitration));
     node->has_wanted_lanes = false;

@@ -187,7 +187,7 @@ void gl_forgive_failures(struct gl_installed *installed)
     GL_FOR_EACH_NODE (node, installed) {
         bool had_any = node->is_silent;
 
-        node->is_silent = node->is_newcomer = false;
+        node->is_silent = node->is_newcomer = node->is_spread = false;
         for (unsigned number = 0; number <= node->facts.n_ports; number++) {
             struct gl_installed_port *port = &node->ports[number];
 
@@ -265,6 +265,7 @@ static bool size_node(struct gl_installed *installed,
         if (!node->sl2vl)
             return false;
         node->sl2vl_known = (uint8_t *)(node->sl2vl + gl_count_turns(node));
+        node->may_be_spread = node->first_top;
     }
     if (!gl_is_switch(node) || (node->n_lft_blocks >= n_lft_blocks &&
                                 node->n_mft_blocks >= n_mft_blocks))

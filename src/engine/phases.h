@@ -37,8 +37,8 @@ gl_phase_work gl_read_back, gl_require_knowledge, gl_resolve_unanswered,
 gl_phase_work gl_probe, gl_follow_fabric, gl_inherit_tables;
 gl_phase_work gl_raise_vls, gl_set_lft_tops, gl_hold_unready_links,
     gl_prime_new_switches, gl_activate_links, gl_fence;
-gl_phase_work gl_write_idle_turns, gl_write_all_turns, gl_change_routes,
-    gl_finish_routes;
+gl_phase_work gl_prepare_new_ports, gl_write_idle_turns, gl_write_all_turns,
+    gl_change_routes, gl_finish_routes;
 gl_phase_work gl_prune_groups, gl_write_groups;
 gl_phase_work gl_read_marks, gl_write_marks;
 

@@ -57,6 +57,10 @@ static struct gl_route_options choose_options(struct gl_engine *engine)
     const struct gl_options *given = &engine->options;
     bool inherits = !engine->start_afresh;
     unsigned vls = count_vls(engine);
+
+    if (given->vls)
+        vls = GL_MIN(vls, given->vls);
+
     struct gl_route_options options = {
         .vls = vls,
         .first_vl = first_vl(engine, vls),

@@ -19,17 +19,11 @@ struct pass {
     bool may_touch_live;
 };
 
-/* Without "qos TRUE", routes that are safe under any tables ask only that none
- * discards an SL in use.  One table of each port is then taken for all. */
-static bool takes_samples(const struct gl_lanes *lanes)
-{
-    return lanes->desired->is_plain && !lanes->qos->is_on;
-}
-
 static bool sample_fits(const struct gl_port_lanes *at, size_t turn)
 {
     const struct gl_route_options *options = &at->lanes->desired->options;
-    gl_sl2vl wanted = gl_wanted_sl2vl(at, 0);
+    unsigned by = options->first_vl ? 0 : gl_vl_of(at->node->sl2vl[turn], 0);
+    gl_sl2vl wanted = gl_rotate_vls(gl_wanted_sl2vl(at, 0), by, at->vls);
 
     GL_FOR_EACH_BIT (sl, ((1U << options->vls) - 1) | options->multicast_sls)
         if (gl_vl_of(at->node->sl2vl[turn], sl) != gl_vl_of(wanted, sl))
@@ -46,7 +40,7 @@ bool gl_lacks_turn(const struct gl_port_lanes *at, unsigned in)
     if (!gl_is_turn(node, in, at->number) || !gl_maps_sls(node, at->number) ||
         (known == GL_CONFIRMED && node->sl2vl[turn] == gl_wanted_sl2vl(at, in)))
         return false;
-    return !takes_samples(at->lanes) ||
+    return !gl_takes_samples(at->lanes) ||
            !sample_fits(at, known == GL_UNKNOWN
                                 ? gl_turn_at(node, 0, at->number)
                                 : turn);
@@ -104,7 +98,7 @@ static void take_samples(const struct pass *pass)
                count = pass->step->batch->count;
         struct gl_port_lanes at = gl_lanes_at(pass->lanes, node, out);
 
-        if (!takes_samples(pass->lanes) || !gl_maps_sls(node, out))
+        if (!gl_takes_samples(pass->lanes) || !gl_maps_sls(node, out))
             continue;
         if (node->sl2vl_known[sample] == GL_UNKNOWN)
             read_turn(pass, 0, out);
@@ -274,17 +268,34 @@ static void write_node(const struct pass *pass)
                              !batch->has_failed && !node->is_silent;
 }
 
-static void write_turns(struct gl_step *step, bool may_touch_live)
+static bool has_new_port(const struct gl_installed_node *node)
+{
+    GL_FOR_EACH_CABLE (number, node)
+        if (!gl_is_active(&node->ports[number]))
+            return true;
+    return false;
+}
+
+static void write_turns(struct gl_step *step, bool may_touch_live,
+                        bool only_new)
 {
     GL_FOR_EACH_NODE (node, step->installed)
-        if (!node->has_wanted_lanes && step->batch->count < FULL_BATCH)
+        if (!node->has_wanted_lanes && step->batch->count < FULL_BATCH &&
+            (!only_new || has_new_port(node)))
             write_node(&(struct pass){step, &step->engine->cache->lanes, node,
                                       may_touch_live});
 }
 
+/* The others can wait until the routes are mended. */
+bool gl_prepare_new_ports(struct gl_step *step)
+{
+    write_turns(step, false, true);
+    return false;
+}
+
 bool gl_write_idle_turns(struct gl_step *step)
 {
-    write_turns(step, false);
+    write_turns(step, false, false);
     return false;
 }
 
@@ -297,7 +308,7 @@ bool gl_write_all_turns(struct gl_step *step)
     if (cache->routes_are_desired ||
         (cache->one_vl_known_at == step->installed->routes_version &&
          cache->is_safe_on_one_vl))
-        write_turns(step, true);
+        write_turns(step, true, false);
     return false;
 }
 

@@ -32,7 +32,8 @@ static void copy_sl2vl(struct gl_installed_node *node, osm_node_t *copy)
         osm_physp_t *port = osm_node_get_physp_ptr(copy, out);
 
         for (unsigned in = 0; port && in < n_in_ports; in++)
-            if (node->sl2vl_known[gl_turn_at(node, in, out)] != GL_UNKNOWN)
+            if (node->sl2vl_known[gl_turn_at(node, in, out)] != GL_UNKNOWN ||
+                node->sl2vl[gl_turn_at(node, in, out)])
                 *osm_physp_get_slvl_tbl(port, (uint8_t)in) =
                     gl_sl2vl_to_wire(node->sl2vl[gl_turn_at(node, in, out)]);
     }

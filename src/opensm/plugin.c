@@ -203,6 +203,42 @@ static void after_unicast(struct gl_plugin *plugin)
     pthread_mutex_unlock(&plugin->mutex);
 }
 
+/* Apart from the watch thread's probe. */
+static bool has_other_work(osm_sm_t *sm)
+{
+    cl_spinlock_acquire(&sm->signal_lock);
+
+    unsigned signals =
+        sm->signal_mask & ~(1U << OSM_SIGNAL_GUID_PROCESS_REQUEST);
+
+    cl_spinlock_release(&sm->signal_lock);
+    return signals;
+}
+
+/* Returns whether it had to give way, so that another routing must go on. */
+static bool spread_over_idle_vls(struct gl_plugin *plugin)
+{
+    osm_opensm_t *osm = plugin->osm;
+    struct gl_wire wire = gl_wire_of(&plugin->transport.for_updates);
+    bool has_sent = false, goes_on;
+
+    if (osm->subn.force_heavy_sweep)
+        return false;
+    do
+        has_sent |= goes_on = gl_engine_spread(plugin->engine, &wire);
+    while (goes_on && !has_other_work(&osm->sm));
+    if (!has_sent || osm_exit_flag)
+        return false;
+    cl_plock_excl_acquire(&osm->lock);
+    gl_copy_all_tables(plugin);
+    cl_plock_release(&osm->lock);
+    if (!goes_on)
+        gl_inform(&plugin->engine->notes,
+                  "traffic is spread over %u VLs by in port",
+                  plugin->published->options.vls);
+    return goes_on;
+}
+
 /* Multicast and the hosts' links have had their turn by now. */
 static void after_sweep(struct gl_plugin *plugin)
 {
@@ -228,7 +264,8 @@ static void after_sweep(struct gl_plugin *plugin)
     /* Set this late, it retries at the next sweep and not in a tight loop. */
     if (attempt->failed || attempt->n_doubts)
         subn->force_heavy_sweep = TRUE;
-    gl_watch_resume(&plugin->watch, gl_next_flap_review(engine));
+    gl_watch_resume(&plugin->watch, gl_next_flap_review(engine),
+                    spread_over_idle_vls(plugin));
     pthread_mutex_unlock(&plugin->mutex);
 }
 

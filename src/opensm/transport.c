@@ -54,7 +54,7 @@ static uint32_t modifier_of(const struct gl_smp *smp, osm_physp_t *port)
     case GL_ATTR_SL2VL:
         return index << 8 | number;
     case GL_ATTR_BULK_SL2VL:
-        return ALL_IN_PORTS |
+        return (index ? index << 8 : ALL_IN_PORTS) |
                (number == GL_ALL_PORTS ? (uint32_t)ALL_OUT_PORTS : number);
     case GL_ATTR_ARBITRATION:
         return (index + 1) << 16 | number;

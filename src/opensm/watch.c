@@ -99,7 +99,7 @@ static void look(struct gl_plugin *plugin)
         gl_sm_port(plugin) && makes_progress(plugin));
 
     if (is_master)
-        ask_for_routing(plugin, has_news || plugin->watch.has_doubts);
+        ask_for_routing(plugin, has_news || plugin->watch.wants_routing);
     else
         report_idleness(plugin, state == IB_SMINFO_STATE_STANDBY);
 }
@@ -118,7 +118,7 @@ static void audit(struct gl_plugin *plugin)
     bool has_doubts = gl_audit_for_a_second(plugin);
 
     pthread_mutex_lock(&watch->mutex);
-    watch->has_doubts |= has_doubts;
+    watch->wants_routing |= has_doubts;
 }
 
 static void *keep_watch(void *context)
@@ -192,7 +192,7 @@ void gl_watch_read_files(struct gl_plugin *plugin)
     }
     watch->requests_of_a_sweep = n_requests;
     pthread_mutex_lock(&watch->mutex);
-    watch->may_ask = watch->has_doubts = false;
+    watch->may_ask = watch->wants_routing = false;
     pthread_mutex_unlock(&watch->mutex);
     for (enum gl_site_file kind = 0; kind < GL_N_SITE_FILES; kind++)
         paths[kind] = path_of(plugin, kind);
@@ -200,11 +200,12 @@ void gl_watch_read_files(struct gl_plugin *plugin)
     gl_files_read_site(plugin->files, paths);
 }
 
-void gl_watch_resume(struct gl_watch *watch, double review_at)
+void gl_watch_resume(struct gl_watch *watch, double review_at, bool has_more)
 {
     pthread_mutex_lock(&watch->mutex);
     watch->may_ask = true;
     watch->review_at = review_at;
+    watch->wants_routing |= has_more;
     pthread_mutex_unlock(&watch->mutex);
 }
 

@@ -18,9 +18,9 @@ struct gl_watch {
     pthread_cond_t wake;
     bool is_running, must_stop;
 
-    bool may_ask;    /* The last routing is over, and was geolash's. */
-    bool saw_change; /* At the last look. */
-    bool has_doubts; /* Of the audit, which call for a routing. */
+    bool may_ask;       /* The last routing is over, and was geolash's. */
+    bool saw_change;    /* At the last look. */
+    bool wants_routing; /* The engine does, as after an audit. */
     bool is_audit_due;
     _Atomic double reported_at;
     double review_at; /* As gl_seconds(); 0 for never. */
@@ -42,8 +42,9 @@ void gl_watch_end(struct gl_watch *watch);
 /* Before a routing. */
 void gl_watch_read_files(struct gl_plugin *plugin);
 
-/* After a routing: lets the thread ask for another, at 'review_at' at last. */
-void gl_watch_resume(struct gl_watch *watch, double review_at);
+/* After a routing: lets the thread ask for another, at 'review_at' at last, or
+ * at once if the engine 'has_more' to do. */
+void gl_watch_resume(struct gl_watch *watch, double review_at, bool has_more);
 
 /* Takes 'status', and writes it in turn with the thread. */
 bool gl_watch_write_status(struct gl_plugin *plugin, json_t *status,

@@ -19,6 +19,7 @@ static const struct setting {
     unsigned least, most; /* Both 0 for the name of a file. */
 } settings[] = {
     {PREFIX ".sls", offsetof(struct gl_options, sls), 1, GL_N_SLS},
+    {PREFIX ".vls", offsetof(struct gl_options, vls), 1, GL_MAX_VLS},
     {PREFIX ".classes", offsetof(struct gl_options, classes), 1,
      GL_MAX_CLASSES},
     {PREFIX ".threads", offsetof(struct gl_options, threads), 1,
@@ -67,7 +68,7 @@ static bool apply_word(const char *word, size_t length,
     if (!setting)
         return gl_fail(err, GL_BAD_INPUT,
                        "unknown option '%.*s' is ignored; event_plugin_options "
-                       "takes geolash.sls, .classes, .threads, .detours, "
+                       "takes geolash.sls, .vls, .classes, .threads, .detours, "
                        ".no_audit, .no_bulk, .drain, .traffic, .flap_quiet and "
                        ".keep_flapping",
                        quoted, word);

@@ -155,7 +155,8 @@ static void set_bulk(struct node *node, const struct gl_smp *smp)
 {
     for (unsigned out = 1; out <= node->n_ports; out++)
         for (unsigned in = node->guid % 2; in <= node->n_ports; in++)
-            if (smp->port == GL_ALL_PORTS || smp->port == out)
+            if ((smp->port == GL_ALL_PORTS || smp->port == out) &&
+                (!smp->index || smp->index == in))
                 node->sl2vl[in][out] = smp->data.sl2vl;
 }
 

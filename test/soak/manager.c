@@ -59,6 +59,9 @@ void start_manager(struct world *world, unsigned number)
     if (!manager->engine)
         abort();
     manager->engine->options = world->options;
+    if (world->options.sls <= 1 && has_trouble(world, DRAINS) &&
+        !pick(world, 4))
+        manager->engine->options.vls = 1 + pick(world, world->vls);
     trace(world, "manager %u starts", number);
 }
 
@@ -430,6 +433,9 @@ static void route_and_reconcile(struct world *world, struct gl_survey *survey)
     manager->is_sweep_due |= !ok;
     if (ok && !manager->is_killed)
         judge_green(world);
+    while (!manager->is_sweep_due && !manager->is_killed &&
+           gl_engine_spread(engine, &wire))
+        continue;
 }
 
 static void mend(struct world *world)
