@@ -106,7 +106,10 @@ static bool update_port(struct gl_installed_port *port,
         facts.peer = old.peer;
         facts.peer_port = old.peer_port;
     }
-    if (is_external && facts.state == GL_STATE_UNKNOWN && old.state) {
+
+    /* The manager may have activated an idle link without an answer. */
+    if (is_external && facts.state == GL_STATE_UNKNOWN && old.state &&
+        (facts.peer || old.state == GL_STATE_DOWN)) {
         port->facts.peer = facts.peer;
         port->facts.peer_port = facts.peer_port;
         port->facts.route = facts.route;

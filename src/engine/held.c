@@ -176,25 +176,6 @@ bool gl_flatten_held(struct gl_present *present, bool stays_near,
     return has_result(*result, err);
 }
 
-bool gl_settle_for(struct gl_present *present, const uint8_t *ports,
-                   const gl_channel_id *tree, struct gl_desired **result,
-                   struct gl_error *err)
-{
-    const struct gl_desired *desired = present->engine->desired;
-
-    *result = NULL;
-    if (!tree)
-        tree = gl_open_tree_of(&present->engine->installed, desired->fabric,
-                               &present->memory);
-    if (!tree)
-        return gl_fail_memory(err, "the update");
-    *result = gl_desired_with(desired, ports, tree, err);
-    if (*result)
-        (*result)->compromise =
-            desired->compromise >= GL_MENDED ? GL_SETTLED : GL_MIXED;
-    return has_result(*result, err);
-}
-
 /* The tree that the last manager used, as far as the SL file knows it. */
 static void recall_tree(const struct gl_engine *engine, gl_channel_id *parents)
 {
@@ -212,6 +193,31 @@ static void recall_tree(const struct gl_engine *engine, gl_channel_id *parents)
                           : gl_channel_at(desired->fabric, sw,
                                           history->multicast_ports[known]);
     }
+}
+
+bool gl_settle_for(struct gl_present *present, const uint8_t *ports,
+                   const gl_channel_id *tree, struct gl_desired **result,
+                   struct gl_error *err)
+{
+    const struct gl_desired *desired = present->engine->desired;
+
+    gl_channel_id *open = gl_open_tree_of(&present->engine->installed,
+                                          desired->fabric, &present->memory);
+
+    *result = NULL;
+    if (!open)
+        return gl_fail_memory(err, "the update");
+    *result = gl_desired_with(desired, ports, tree ? tree : open, err);
+
+    /* After a takeover, no tree is open yet. */
+    if (!*result && !tree && has_result(NULL, err)) {
+        recall_tree(present->engine, open);
+        *result = gl_desired_with(desired, ports, open, err);
+    }
+    if (*result)
+        (*result)->compromise =
+            desired->compromise >= GL_MENDED ? GL_SETTLED : GL_MIXED;
+    return has_result(*result, err);
 }
 
 /* Tables that are whole and safe stay if they are about as good as a layout.
