@@ -140,7 +140,7 @@ struct gl_installed_node *gl_find_node(const struct gl_installed *installed,
 
 /* Visits the numbers of the ports that have a known cable. */
 #define GL_FOR_EACH_CABLE(NUMBER, NODE)                                        \
-    for (unsigned NUMBER = 1; (NUMBER) <= (NODE)->facts.n_ports; (NUMBER)++)   \
+    for (unsigned(NUMBER) = 1; (NUMBER) <= (NODE)->facts.n_ports; (NUMBER)++)  \
         if (!(NODE)->ports[NUMBER].peer) {                                     \
         } else
 

@@ -187,7 +187,7 @@ static size_t merge_nodes(struct gl_installed *installed,
         if (is_missed) {
             miss_node(installed, node);
             old++;
-        } else if (!created[seen]) {
+        } else if (node && !created[seen]) {
             update_node(installed, node, &survey->nodes[seen++]);
             old++;
         } else if (node && node->facts.guid == survey->nodes[seen].guid) {

@@ -240,6 +240,10 @@ bool gl_engine_mend(struct gl_engine *engine, struct gl_survey *survey,
                   attempt->packets.ports + attempt->packets.forwarding +
                       attempt->packets.lanes + attempt->packets.multicast);
 
+    if (attempt->failed)
+        gl_warn(&engine->notes, "%s; the sweep mends the routes instead",
+                attempt->error.message);
+
     /* Nothing but a discovery may follow. */
     attempt->is_interrupted = true;
     attempt->phase = GL_PHASE_BLOCKED;

@@ -214,6 +214,9 @@ bool gl_settle_for(struct gl_present *present, const uint8_t *ports,
         recall_tree(present->engine, open);
         *result = gl_desired_with(desired, ports, open, err);
     }
+    if (!*result && !tree && has_result(NULL, err))
+        *result = gl_desired_with(desired, ports,
+                                  desired->routing->multicast_parent, err);
     if (*result)
         (*result)->compromise =
             desired->compromise >= GL_MENDED ? GL_SETTLED : GL_MIXED;

@@ -488,7 +488,8 @@ bool gl_list_entries(struct gl_step *step, const struct gl_present *present,
         GL_NEW(&scratch, present->fabric->n_switches * n_blocks, uint32_t);
 
     for (size_t i = 0; places && i < 2 * stage->n_entries; i++) {
-        const struct gl_entry *entry = &stage->entries[i % stage->n_entries];
+        const struct gl_entry *entry =
+            &stage->entries[i < stage->n_entries ? i : i - stage->n_entries];
         const struct gl_installed_node *node = present->nodes[entry->sw];
         unsigned lid = present->lid_of_row[entry->row],
                  block = lid / GL_LFT_BLOCK;

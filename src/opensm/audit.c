@@ -7,14 +7,14 @@ enum { GETS_A_SECOND = 100 };
 /* Seconds.  Each new status is a whole file. */
 #define BETWEEN_REPORTS 30.0
 
-/* Returns false, without the mutex, if a sweep is at work. */
+/* Returns false if a sweep is at work. */
 static bool borrow_engine(struct gl_plugin *plugin)
 {
-    if (pthread_mutex_trylock(&plugin->mutex) != 0)
+    if (sem_trywait(&plugin->turn) != 0)
         return false;
     if (plugin->progress == GL_IDLE && plugin->published)
         return true;
-    pthread_mutex_unlock(&plugin->mutex);
+    gl_leave_engine(plugin);
     return false;
 }
 
@@ -50,14 +50,14 @@ bool gl_audit_for_a_second(struct gl_plugin *plugin)
         gl_write_status(plugin, NULL);
     else if (!engine->options.no_audit && plugin->osm->subn.opt.sweep_interval)
         gl_audit_begin(engine, GETS_A_SECOND, &round);
-    pthread_mutex_unlock(&plugin->mutex);
+    gl_leave_engine(plugin);
 
     /* One at a time, so that a sweep never queues behind it. */
     wire.window = 1;
     if (round.version && gl_batch_send(&round.batch, &wire, &ignored) &&
         borrow_engine(plugin)) {
         has_doubts = end_round(plugin, &round);
-        pthread_mutex_unlock(&plugin->mutex);
+        gl_leave_engine(plugin);
     }
     gl_batch_release(&round.batch);
     return has_doubts;

@@ -1,5 +1,5 @@
 /* OpenSM's copies of the tables, which its SA and its dumps read.  They follow
- * the installed state.  Both are locked, and need the plugin's mutex. */
+ * the installed state.  Both are locked, and need the engine. */
 #ifndef GL_OPENSM_COPIES_H
 #define GL_OPENSM_COPIES_H
 

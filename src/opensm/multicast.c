@@ -87,7 +87,7 @@ ib_api_status_t gl_build_multicast_tree(void *context, osm_mgrp_box_t *box)
 
     if (!plugin->published)
         return IB_ERROR;
-    pthread_mutex_lock(&plugin->mutex);
+    gl_take_engine(plugin);
 
     unsigned waiting = review_groups(plugin, box);
     struct gl_members members =
@@ -100,7 +100,7 @@ ib_api_status_t gl_build_multicast_tree(void *context, osm_mgrp_box_t *box)
             "switch '%s' has no room for MLID 0x%x, so some members are cut "
             "off; use fewer multicast groups or replace the switch",
             joining.too_small->p_node->print_desc, box->mlid);
-    pthread_mutex_unlock(&plugin->mutex);
+    gl_leave_engine(plugin);
     if (waiting || memory.failed)
         gl_request_sweep(plugin);
     gl_arena_release(&memory);
@@ -117,7 +117,7 @@ void gl_overhear_block(struct gl_plugin *plugin, osm_madw_t *answer)
     gl_decode_answer(osm_madw_get_smp_ptr(answer), &smp);
     if (smp.outcome != GL_ANSWERED)
         return;
-    pthread_mutex_lock(&plugin->mutex);
+    gl_take_engine(plugin);
     gl_engine_overhear(plugin->engine, &smp);
-    pthread_mutex_unlock(&plugin->mutex);
+    gl_leave_engine(plugin);
 }

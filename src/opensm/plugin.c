@@ -47,14 +47,14 @@ static void before_discovery(struct gl_plugin *plugin)
     cl_plock_excl_acquire(&osm->lock);
     gl_survey_subnet(osm, false, &survey);
     cl_plock_release(&osm->lock);
-    pthread_mutex_lock(&plugin->mutex);
+    gl_take_engine(plugin);
     if (gl_engine_mend(plugin->engine, &survey, lids, count, &wire) &&
         !plugin->engine->attempt.unchanged) {
         cl_plock_excl_acquire(&osm->lock);
         gl_copy_all_tables(plugin);
         cl_plock_release(&osm->lock);
     }
-    pthread_mutex_unlock(&plugin->mutex);
+    gl_leave_engine(plugin);
 }
 
 static void after_discovery(struct gl_plugin *plugin)
@@ -74,7 +74,7 @@ static int build_lid_matrices(void *context)
 
     if (!plugin->has_discovered)
         gl_watch_read_files(plugin);
-    pthread_mutex_lock(&plugin->mutex);
+    gl_take_engine(plugin);
     gl_survey_subnet(plugin->osm,
                      plugin->has_discovered || !engine->installed.n_nodes,
                      &survey);
@@ -85,7 +85,7 @@ static int build_lid_matrices(void *context)
     plugin->progress = GL_ROUTED;
     if (!engine->desired)
         gl_write_status(plugin, NULL); /* No event may follow. */
-    pthread_mutex_unlock(&plugin->mutex);
+    gl_leave_engine(plugin);
     return plugin->published ? 0 : -1;
 }
 
@@ -94,9 +94,9 @@ static int build_forwarding_tables(void *context)
 {
     struct gl_plugin *plugin = context;
 
-    pthread_mutex_lock(&plugin->mutex);
+    gl_take_engine(plugin);
     gl_restrain_opensm(plugin);
-    pthread_mutex_unlock(&plugin->mutex);
+    gl_leave_engine(plugin);
     return 0;
 }
 
@@ -188,7 +188,7 @@ static void after_unicast(struct gl_plugin *plugin)
     const osm_routing_engine_t *used = plugin->osm->routing_engine_used;
     bool is_reconciled = false;
 
-    pthread_mutex_lock(&plugin->mutex);
+    gl_take_engine(plugin);
 
     /* No engine runs on a subnet without switches. */
     if (cl_qmap_count(&plugin->osm->subn.sw_guid_tbl) == 0)
@@ -200,7 +200,7 @@ static void after_unicast(struct gl_plugin *plugin)
         is_reconciled = reconcile(plugin);
     plugin->has_discovered = false;
     plugin->progress = is_reconciled ? GL_RECONCILED : GL_IDLE;
-    pthread_mutex_unlock(&plugin->mutex);
+    gl_leave_engine(plugin);
 }
 
 /* Apart from the watch thread's probe. */
@@ -247,7 +247,7 @@ static void after_sweep(struct gl_plugin *plugin)
     osm_subn_t *subn = &plugin->osm->subn;
 
     gl_date_path_sls(plugin);
-    pthread_mutex_lock(&plugin->mutex);
+    gl_take_engine(plugin);
     plugin->progress = GL_IDLE;
     overhear_activations(plugin);
     gl_engine_review_joins(engine);
@@ -266,7 +266,7 @@ static void after_sweep(struct gl_plugin *plugin)
         subn->force_heavy_sweep = TRUE;
     gl_watch_resume(&plugin->watch, gl_next_flap_review(engine),
                     spread_over_idle_vls(plugin));
-    pthread_mutex_unlock(&plugin->mutex);
+    gl_leave_engine(plugin);
 }
 
 /* A routing without discovery, for the console or for a file that changed.
@@ -375,7 +375,7 @@ static void *create(osm_opensm_t *osm)
     /* Last, because it cannot be undone. */
     if (has_memory && osm_register_external_routing_engine(
                           osm, &module, plugin) == CL_SUCCESS) {
-        pthread_mutex_init(&plugin->mutex, NULL);
+        sem_init(&plugin->turn, 0, 1);
         gl_watch_init(&plugin->watch);
         return plugin;
     }
@@ -398,7 +398,7 @@ static void destroy(void *context)
     /* A standby's memory is older than what the master may have shared. */
     if (plugin->osm->subn.sm_state == IB_SMINFO_STATE_MASTER)
         gl_engine_save(plugin->engine);
-    pthread_mutex_destroy(&plugin->mutex);
+    sem_destroy(&plugin->turn);
     free_plugin(plugin);
 }
 

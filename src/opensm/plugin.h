@@ -3,14 +3,17 @@
  * OpenSM from writing what the engine has not proved.  It decides nothing.
  *
  * The sweeping thread works the engine.  The watch thread and the dispatcher's
- * threads borrow it under 'mutex', and never take OpenSM's lock while they have
- * it.  The SA's threads read 'published' under OpenSM's shared lock.
+ * threads borrow it in turn, and never take OpenSM's lock while they have it.
+ * So the sweeping thread may take the two in either order, as no mutex would
+ * allow.  The SA's threads read 'published' under OpenSM's shared lock.
  *
  * In the headers of this folder, "locked" means that a function needs OpenSM's
  * lock held.  Those that send packets need it free.  The sweeping thread may
  * read OpenSM's objects without it while no packet is on its way. */
 #ifndef GL_OPENSM_PLUGIN_H
 #define GL_OPENSM_PLUGIN_H
+
+#include <semaphore.h>
 
 #include "engine/engine.h"
 #include "state/files.h"
@@ -23,7 +26,7 @@ struct gl_plugin {
     osm_opensm_t *osm;
     struct gl_host host;
     struct gl_engine *engine;
-    pthread_mutex_t mutex;
+    sem_t turn; /* At the engine. */
     const struct gl_desired *published;
     struct gl_files *files;
     struct gl_transport transport;
@@ -48,8 +51,19 @@ struct gl_plugin {
 /* Fills 'host' with OpenSM's clock, log and files. */
 void gl_provide_host(struct gl_plugin *plugin);
 
-/* Needs the mutex.  Writes the engine's verdict if 'verdict' is NULL. */
+/* Needs the engine.  Writes the engine's verdict if 'verdict' is NULL. */
 void gl_write_status(struct gl_plugin *plugin, const char *verdict);
+
+static inline void gl_take_engine(struct gl_plugin *plugin)
+{
+    while (sem_wait(&plugin->turn) != 0)
+        continue;
+}
+
+static inline void gl_leave_engine(struct gl_plugin *plugin)
+{
+    sem_post(&plugin->turn);
+}
 
 /* Makes the sweeping thread run a heavy sweep next. */
 static inline void gl_request_sweep(struct gl_plugin *plugin)

@@ -178,7 +178,8 @@ class ChangingVLs(SimTest):
     def test_advice_on_detours_claims_only_what_is_known(self):
         log = self.start("ring-7", {"max_op_vls": 1} | options("sls=1"))
         self.assert_warns(log, "VLs would remove that with geolash.sls=16.*takes every host link down")
-        self.assert_warns(self.change('Unlink "H6"'), "longer than the shortest.*SLs were kept")
+        self.change('Unlink "S3"[3]')
+        self.assert_warns(self.change('ReLink "S3"[3]'), "longer than the shortest.*SLs were kept")
 
     def test_ports_that_start_with_one_vl(self):
         for qos in (False, True):

@@ -156,7 +156,10 @@ class Memory(Sanitized):
         self.launch({"lmc": 1})
         first = self.assert_safe()
         lids = [first.end(name)["lids"][0] for name in ("S0", "H1")]
+        self.order(verifications_to_fail=100)  # So the trap is spent, and sweeps have the repair left.
         self.sim.command('Unlink "S3"[3]')
+        self.opensm.sweep()
+        self.order(verifications_to_fail=0)
         for count in range(1, 10_000):
             self.order(allocations_until_failure=count)
             log = self.opensm.sweep()
@@ -239,10 +242,11 @@ class Memory(Sanitized):
     def test_failure_is_retried_at_the_next_periodic_sweep(self):
         self.simulate("ring-7")
         self.launch({"sweep_interval": 1})
-        self.order(verifications_to_fail=3)  # A mend, a repair and a layout.
+        self.order(verifications_to_fail=1000)
         start = len(self.opensm.log())
         self.sim.command('Unlink "S3"[3]')
         start += self.opensm.wait_for_log("geolash: error", start).index("geolash: error")
+        self.order(verifications_to_fail=0)
         self.opensm.wait_for_log("geolash: verified", start)
         self.opensm.stop()
 

@@ -192,11 +192,11 @@ static bool discover(struct world *world, struct gl_survey *survey)
     survey->takes_over = !world->manager.has_swept;
     survey->lft_top = world->nodes[world->n_nodes - 1].lid;
     note_node(&discovery, world->manager.host, &(struct gl_directed_route){0});
-    for (size_t i = 0; i < survey->n_nodes; i++)
+    for (size_t i = 0; i < MOST_NODES && discovery.found[i]; i++)
         for (unsigned number = 1; number <= discovery.found[i]->n_ports;
              number++)
             explore(&discovery, discovery.found[i], &survey->nodes[i], number);
-    for (size_t i = 0; i < survey->n_nodes; i++)
+    for (size_t i = 0; i < MOST_NODES && discovery.found[i]; i++)
         settle_links(&discovery, discovery.found[i], &survey->nodes[i]);
     return survey->n_nodes > 1;
 }

@@ -270,10 +270,12 @@ void note_arrivals(struct world *world)
                 arrives(world, &world->nodes[sw], &world->nodes[to]);
 }
 
-/* The routes to a switch that joins are broken ones too.  The log must tell. */
+/* The routes to a switch that joins are broken ones too, and a new manager may
+ * find no multicast tree for the routes as they are.  The log must tell. */
 static bool may_halt(const struct world *world)
 {
-    return world->manager.engine->attempt.n_halted && world->lacked_switch;
+    return world->manager.engine->attempt.n_halted &&
+           (world->lacked_switch || !world->manager.has_swept);
 }
 
 void judge_packet(struct world *world)
