@@ -79,7 +79,8 @@ struct gl_installed_node {
     uint8_t in_port_passes;  /* Such turns that have read as they were set. */
     bool is_seen;            /* By the last discovery. */
     bool may_route_adaptively, distrusts_bulk;
-    bool may_be_spread; /* By an earlier manager. */
+    bool has_unread_seal; /* If it has one. */
+    bool may_be_spread;   /* By an earlier manager. */
     bool is_newcomer; /* No route has been moved since it got its first link. */
     bool needs_witness;    /* A reboot since its tables must be ruled out. */
     bool has_wanted_lanes; /* A cache: its SL2VL and arbitration are right. */

@@ -1,7 +1,7 @@
 /* What the installed state learns from the outcome of an SMP. */
 #include <string.h>
 
-#include "knowledge.h"
+#include "phases.h"
 
 struct gl_installed_arbitration
 gl_summarise_arbitration(const struct gl_vl_weight *entries, size_t count)
@@ -170,6 +170,10 @@ static void learn_sl2vl(struct gl_installed *installed,
     if (!smp->is_set && is_answered && node->sl2vl_known[turn] == GL_CONFIRMED)
         judge_test(installed, node, node->sl2vl[turn] == smp->data.sl2vl);
     installed->fabric_version += !smp->is_set && gl_is_of_mark(smp);
+
+    /* A seal that may have arrived must be broken like one that has. */
+    if (smp->is_set && gl_is_of_mark(smp) && smp->data.sl2vl & GL_SEAL_SLS)
+        node->sl2vl[turn] = smp->data.sl2vl;
     if (is_answered)
         node->sl2vl[turn] = smp->data.sl2vl;
     if (is_answered || smp->is_set)

@@ -77,8 +77,9 @@ void gl_audit_begin(struct gl_engine *engine, size_t most,
                     struct gl_audit_round *round)
 {
     struct gl_audit_state *audit = &engine->audit;
-    struct gl_step step = {engine, &engine->installed, &round->batch,
-                           GL_PHASE_READ_BACK, false};
+    struct gl_step step = {engine,        &engine->installed,
+                           &round->batch, GL_PHASE_READ_BACK,
+                           false,         NULL};
 
     *round = (struct gl_audit_round){.from = audit->next, .to = audit->next};
     if (engine->attempt.phase != GL_PHASE_DONE ||

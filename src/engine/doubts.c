@@ -90,7 +90,11 @@ static void review_tables(struct gl_engine *engine,
         gl_warn(&engine->notes,
                 "a port has fewer VLs than OpenSM set; routes use only those "
                 "that every active link has, so reset or replace that port");
+    if (port->failures & GL_FAILED_MARK && number == 1 &&
+        gl_may_be_sealed(node) && !node->has_wanted_lanes)
+        doubt_table(engine, node, number, tables[GL_ATTR_SL2VL]);
     if (port->failures & GL_FAILED_MARK && node->sl2vl_known &&
+        engine->desired->request->listed_drains.count &&
         node->sl2vl_known[gl_turn_at(node, number, number)] == GL_UNANSWERED)
         gl_warn(&engine->notes,
                 "switch '%s' (0x%016" PRIx64 ") did not take the mark of a "

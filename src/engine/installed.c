@@ -265,7 +265,7 @@ static bool size_node(struct gl_installed *installed,
         if (!node->sl2vl)
             return false;
         node->sl2vl_known = (uint8_t *)(node->sl2vl + gl_count_turns(node));
-        node->may_be_spread = node->first_top;
+        node->has_unread_seal = node->may_be_spread = node->first_top;
     }
     if (!gl_is_switch(node) || (node->n_lft_blocks >= n_lft_blocks &&
                                 node->n_mft_blocks >= n_mft_blocks))

@@ -14,7 +14,7 @@
 
 bool gl_is_mark(gl_sl2vl table)
 {
-    return (table & ~(CABLE | SWITCH | MORE_CABLES)) == SIGNATURE;
+    return (table & ~(CABLE | SWITCH | MORE_CABLES | GL_SEAL_SLS)) == SIGNATURE;
 }
 
 static bool can_mark(const struct gl_installed_node *node)
@@ -33,7 +33,7 @@ static gl_sl2vl mark_at(const struct gl_installed_node *node, unsigned port)
 {
     gl_sl2vl table = node->sl2vl[gl_turn_at(node, port, port)];
 
-    return gl_is_mark(table) ? table & ~SIGNATURE : 0;
+    return gl_is_mark(table) ? table & ~(SIGNATURE | GL_SEAL_SLS) : 0;
 }
 
 bool gl_read_marks(struct gl_step *step)

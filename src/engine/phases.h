@@ -26,6 +26,7 @@ struct gl_step {
     struct gl_batch *batch;
     enum gl_phase phase;
     bool is_blocked; /* No write can be proved safe. */
+    const struct gl_installed_node *unsealing; /* The last in the batch. */
 };
 
 /* Each of these adds SMPs, or changes the engine and returns true, or finds
@@ -40,10 +41,11 @@ gl_phase_work gl_raise_vls, gl_set_lft_tops, gl_hold_unready_links,
 gl_phase_work gl_prepare_new_ports, gl_write_idle_turns, gl_write_all_turns,
     gl_change_routes, gl_finish_routes;
 gl_phase_work gl_prune_groups, gl_write_groups;
-gl_phase_work gl_read_marks, gl_write_marks;
+gl_phase_work gl_read_marks, gl_write_marks, gl_read_seals, gl_write_seals;
 
 /* Adds a Get, or a Set of 'data', unless the node is out of reach or such an
- * SMP has failed in this sweep.  Returns the copy in the batch, or NULL. */
+ * SMP has failed in this sweep.  A turn of a sealed switch has to wait for the
+ * packet that breaks the seal.  Returns the copy in the batch, or NULL. */
 struct gl_smp *gl_want(struct gl_step *step,
                        const struct gl_installed_node *node,
                        enum gl_attribute attribute, unsigned port,
@@ -111,6 +113,12 @@ unsigned gl_count_group_blocks(const struct gl_engine *engine);
 bool gl_read_site(struct gl_engine *engine, struct gl_request *request,
                   struct gl_error *err);
 bool gl_is_mark(gl_sl2vl table);
+
+/* A seal has this share of the tables that hold marks.  While a switch may have
+ * one, none of its turns may be set. */
+#define GL_SEAL_SLS UINT64_C(0x00000000ffffffff)
+bool gl_may_be_sealed(const struct gl_installed_node *node);
+void gl_break_seal(struct gl_step *step, const struct gl_installed_node *node);
 
 /* Once a sweep.  Fails only if memory runs out. */
 bool gl_note_flaps(struct gl_engine *engine, struct gl_error *err);

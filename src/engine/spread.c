@@ -142,8 +142,8 @@ static void learn(struct gl_engine *engine, const struct gl_smp *smp)
 bool gl_engine_spread(struct gl_engine *engine, const struct gl_wire *wire)
 {
     struct gl_batch batch = {0};
-    struct gl_step step = {engine, &engine->installed, &batch, GL_PHASE_SL2VL,
-                           false};
+    struct gl_step step = {
+        engine, &engine->installed, &batch, GL_PHASE_SL2VL, false, NULL};
     struct gl_error ignored;
 
     if (engine->attempt.phase != GL_PHASE_DONE || engine->attempt.failed ||

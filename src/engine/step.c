@@ -21,6 +21,7 @@ static const struct {
     {gl_resolve_unanswered, GL_PHASE_LFT, false},
     {gl_require_knowledge, GL_PHASE_FENCE, false},
     {gl_follow_fabric, GL_PHASE_READ_BACK, false},
+    {gl_read_seals, GL_PHASE_READ_BACK, true},
     {gl_inherit_tables, GL_PHASE_READ_BACK, true},
     {gl_end_adaptive_routing, GL_PHASE_LFT, false},
     {gl_raise_vls, GL_PHASE_PREPARE_PORTS, false},
@@ -37,6 +38,7 @@ static const struct {
     {gl_fill_blank_blocks, GL_PHASE_LFT, false},
     {gl_write_groups, GL_PHASE_MULTICAST, false},
     {gl_write_marks, GL_PHASE_MARK, false},
+    {gl_write_seals, GL_PHASE_MARK, true},
 };
 
 static uint8_t size_of(const struct gl_installed_node *node,
@@ -59,6 +61,13 @@ static uint8_t size_of(const struct gl_installed_node *node,
     }
 }
 
+static bool sets_turn(const struct gl_smp *smp)
+{
+    return smp->is_set &&
+           (smp->attribute == GL_ATTR_BULK_SL2VL ||
+            (smp->attribute == GL_ATTR_SL2VL && !gl_is_of_mark(smp)));
+}
+
 struct gl_smp *gl_want(struct gl_step *step,
                        const struct gl_installed_node *node,
                        enum gl_attribute attribute, unsigned port,
@@ -78,7 +87,12 @@ struct gl_smp *gl_want(struct gl_step *step,
     if (!smp.route || node->is_silent ||
         gl_port_of(node, &smp)->failures & gl_failure_of(&smp))
         return NULL;
-    return gl_batch_add(step->batch, &smp);
+    if (!sets_turn(&smp) || !gl_may_be_sealed(node))
+        return gl_batch_add(step->batch, &smp);
+    if (step->unsealing != node)
+        gl_break_seal(step, node);
+    step->unsealing = node;
+    return NULL;
 }
 
 /* Returns whether the engine has changed, so that it must look again. */
@@ -112,8 +126,8 @@ static bool is_out_of_memory(const struct gl_attempt *attempt)
 enum gl_phase gl_engine_step(struct gl_engine *engine, struct gl_batch *batch)
 {
     struct gl_attempt *attempt = &engine->attempt;
-    struct gl_step step = {engine, &engine->installed, batch, GL_PHASE_BLOCKED,
-                           false};
+    struct gl_step step = {
+        engine, &engine->installed, batch, GL_PHASE_BLOCKED, false, NULL};
     bool goes_on = engine->desired && !attempt->is_interrupted &&
                    !is_out_of_memory(attempt);
 
