@@ -163,7 +163,7 @@ static bool stay(struct chooser *chooser, bool *stays)
 }
 
 /* A switch that has just joined has its final tables, which may stand in the
- * way.  No traffic relies on them yet, and without them it can always be
+ * way.  No host relies on them yet, and without them it can always be
  * reached by a single link. */
 static bool withdraw_newcomers(struct chooser *chooser)
 {
@@ -188,6 +188,7 @@ static bool withdraw_newcomers(struct chooser *chooser)
     }
     for (gl_switch_id sw = 0; sw < n; sw++)
         present->nodes[sw]->is_newcomer = false;
+    chooser->engine->attempt.n_halted += stage.n_entries;
     return gl_list_entries(chooser->step, present, &stage, false, chooser->err);
 }
 

@@ -97,6 +97,8 @@ static void begin_attempt(struct gl_engine *engine)
         next.mended_after = last->mended_after;
     }
     engine->attempt = next;
+    GL_FOR_EACH_SWITCH (node, &engine->installed)
+        node->is_newcomer = false;
 }
 
 void gl_engine_route(struct gl_engine *engine, struct gl_survey *survey)

@@ -187,7 +187,7 @@ void gl_forgive_failures(struct gl_installed *installed)
     GL_FOR_EACH_NODE (node, installed) {
         bool had_any = node->is_silent;
 
-        node->is_silent = node->is_newcomer = node->is_spread = false;
+        node->is_silent = node->is_spread = false;
         for (unsigned number = 0; number <= node->facts.n_ports; number++) {
             struct gl_installed_port *port = &node->ports[number];
 

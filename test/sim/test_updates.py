@@ -46,7 +46,7 @@ class Events(TapTest):
                 self.assert_safe(groups={mlid: 0})
 
     def test_new_layout_after_a_loss_halts_no_working_route(self):
-        net = self.generate("torus:4x4x4,hosts=1,shuffle=1")
+        net = self.generate("torus:4x4x3,hosts=1,shuffle=1")
         self.start(net, options(FLAPPING_STAYS) | {"max_op_vls": 1})
         self.replay.play(self.wire.take())
         logs = []

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/scan.h"
 #include "base/util.h"
 #include "scratch.h"
 #include "state/events.h"
@@ -294,6 +295,7 @@ START_TEST(what_is_replaced_or_moved_is_not_lost)
     ck_assert_uint_eq(count_lost(&roster, two_switches, 4), 1);
     count_lost(&roster, two_switches, 5);
     ck_assert_uint_eq(count_lost(&roster, moved, 2), 3);
+    count_lost(&roster, two_switches, 5);
     ck_assert_uint_eq(count_lost(&roster, replaced, 2), 0);
     gl_roster_release(&roster);
 }
