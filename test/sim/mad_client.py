@@ -167,7 +167,13 @@ def count_missing_paths(port, stop_file, lids):
     return len(answers), answers.count(None)
 
 
+def blank_first_block(port):
+    """Of the nearest switch's forwarding table, behind the subnet manager's back."""
+    body = bytes(8) + b"\xff" * 4 + bytes(28) + b"\xff" * 64 + bytes([0, 1])
+    return bool(port.exchange(DIRECTED_ROUTE, SET, LFT, 0, 1, body))
+
+
 if __name__ == "__main__":
     task = {"fabric": read_fabric, "sls": read_sls, "membership": change_membership,
-            "query": query_until, "missing": count_missing_paths}[sys.argv[1]]
+            "query": query_until, "missing": count_missing_paths, "blank": blank_first_block}[sys.argv[1]]
     print(json.dumps(task(Port(), **json.loads(sys.argv[2]))))
