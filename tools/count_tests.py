@@ -11,11 +11,13 @@ from pathlib import Path
 
 
 def cases_in(log: str) -> tuple[int, int]:
-    """How many ran and how many of them failed, by Check's or unittest's summary."""
+    """How many ran and how many of them failed, by the summary of Check, unittest or the soak."""
     if check := re.search(r"^\d+%: Checks: (\d+), Failures: (\d+), Errors: (\d+)$", log, re.M):
         return int(check[1]), int(check[2]) + int(check[3])
     if unittest := re.search(r"^Ran (\d+) tests? in .*\n\n(.*)", log, re.M):
         return int(unittest[1]), sum(map(int, re.findall(r"=(\d+)", unittest[2])))
+    if soak := re.search(r"^seeds \d+ to \d+: .*, (\d+) failed", log, re.M):
+        return 1, min(int(soak[1]), 1)
     return 0, 0
 
 
