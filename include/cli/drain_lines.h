@@ -6,6 +6,9 @@
 #include "model/site.h"
 #include "state/site_edit.h"
 
+/* Starts the comment of a line that "watch" may take away again. */
+#define WATCH_TAG "# geolash watch:"
+
 struct named_part {
     const char *name;
     bool is_there; /* Only then is 'part' set. */

@@ -1,6 +1,7 @@
 /* geolash drain and undrain: take traffic off a part, and bring it back. */
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/drain_lines.h"
@@ -67,12 +68,19 @@ static bool find_parts(struct change *change, char **names, json_t *report,
     return true;
 }
 
+/* An operator's drain must outlast one that "watch" has made. */
+static bool lists_for_good(void *parts, const char *line)
+{
+    return !strstr(line, WATCH_TAG) && lists_named_part(parts, line);
+}
+
 static bool draft_edit(struct change *change, struct gl_error *err)
 {
     const char *old = change->subject.site.files.texts[GL_DRAIN_FILE].text;
     struct named_parts *parts = &change->parts;
 
-    change->edit = (struct gl_edit){lists_named_part, parts, ""};
+    change->edit = (struct gl_edit){
+        change->drains ? lists_for_good : lists_named_part, parts, ""};
     change->new_text = gl_edit_text(old, &change->edit);
     if (change->new_text && change->drains) {
         free(change->new_text);

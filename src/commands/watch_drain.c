@@ -5,11 +5,11 @@
 
 #include "base/scan.h"
 #include "base/util.h"
+#include "cli/drain_lines.h"
 #include "state/site_edit.h"
 #include "watch.h"
 
 /* Starts the comment of each such line. */
-#define TAG "# geolash watch:"
 
 struct cable {
     gl_channel_id ch;
@@ -32,7 +32,7 @@ static struct gl_part own_part(const char *line)
 
     return gl_scan_evident_guid(&line, &guid) &&
                    gl_scan_decimal(&line, &port) && port <= GL_MAX_PORTS &&
-                   gl_scan_word(&line, TAG)
+                   gl_scan_word(&line, WATCH_TAG)
                ? (struct gl_part){guid, (uint8_t)port}
                : (struct gl_part){0};
 }
@@ -150,10 +150,10 @@ static bool write_line(const struct watch *watch, struct cable cable,
     FILE *file = open_memstream(&line, &size);
 
     if (file) {
-        (void)fprintf(file,
-                      "0x%016" PRIx64 " %u  " TAG " %.0f errors a minute on ",
-                      tables->fabric->switches[channel->from].guid,
-                      channel->from_port, cable.near->latest_errors);
+        (void)fprintf(
+            file, "0x%016" PRIx64 " %u  " WATCH_TAG " %.0f errors a minute on ",
+            tables->fabric->switches[channel->from].guid, channel->from_port,
+            cable.near->latest_errors);
         write_part(file, names);
         (void)fputc('\n', file);
     }

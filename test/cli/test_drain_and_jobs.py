@@ -44,6 +44,14 @@ class Drain(CliTest):
         self.assertEqual(self.file.read_text(), f'{X}  # "X"\n')
         self.assertIn("does not list A", self.refusal("undrain", "fabric", "A", "--drain", self.file))
 
+    def test_a_drain_outlasts_the_line_of_watch(self):
+        own = f"{A} 2  # geolash watch: 90 errors a minute\n"
+        self.file.write_text(own)
+        self.assertTrue(self.change("drain", "A[2]")["changed"])
+        self.assertEqual(self.file.read_text(), f'{own}{A} 2  # "A"[2] - "B"[3]\n')
+        self.change("undrain", "A[2]")
+        self.assertEqual(self.file.read_text(), "")
+
     def test_the_effect_shown_is_that_on_the_routes(self):
         [part] = self.change("drain", "B[2]")["parts"]
         self.assertEqual((part["flows_before"] > 0, part["flows_after"]), (True, 0))
