@@ -126,10 +126,18 @@ static bool settle_at_end(struct chooser *chooser, bool *has_settled)
 {
     struct gl_migration *migration = chooser->journey->leg.migration;
     struct gl_desired *mix = NULL;
-    bool ok = !migration->is_whole ||
-              gl_settle_for(chooser->present, migration->end.ports,
-                            chooser->engine->desired->routing->multicast_parent,
-                            &mix, chooser->err);
+    const struct gl_desired *desired = chooser->engine->desired;
+
+    /* A drain is worth its stages even if multicast has to stay as it is. */
+    bool keeps_tree = !migration->is_whole && !migration->mends &&
+                      migration->n_stages &&
+                      migration->pruned_from >= migration->n_stages &&
+                      desired->options.site->drained.count;
+    bool ok =
+        !(migration->is_whole || keeps_tree) ||
+        gl_settle_for(chooser->present, migration->end.ports,
+                      keeps_tree ? NULL : desired->routing->multicast_parent,
+                      &mix, chooser->err);
 
     *has_settled = mix;
     if (mix) {
