@@ -148,7 +148,7 @@ bool gl_engine_spread(struct gl_engine *engine, const struct gl_wire *wire)
 
     if (engine->attempt.phase != GL_PHASE_DONE || engine->attempt.failed ||
         engine->attempt.is_interrupted ||
-        !gl_takes_samples(&engine->cache->lanes) ||
+        !gl_takes_samples(&engine->cache->lanes) || engine->options.sls > 1 ||
         engine->desired->options.first_vl || engine->desired->options.vls == 1)
         return false;
     GL_FOR_EACH_SWITCH (node, &engine->installed)
