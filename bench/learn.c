@@ -11,7 +11,7 @@
 #include "loop.h"
 #include "model/generate.h"
 
-enum { SAMPLES = 90 };
+enum { N_SAMPLES = 90 };
 
 static const struct scenario {
     const char *name, *pattern;
@@ -49,13 +49,13 @@ static bool play(struct loop *loop, const struct scenario *scenario,
         played_read_jobs(&loop->played, stdin);
     loop->played.background = scenario->background;
     loop->lists_jobs = scenario->lists_jobs;
-    if (!loop_tell(loop, NULL, 0, err) || !loop_run(loop, SAMPLES, err))
+    if (!loop_tell(loop, NULL, 0, err) || !loop_run(loop, N_SAMPLES, err))
         return false;
     if (scenario->n_churns)
         loop->n_changes = 0;
     for (unsigned i = 0; ok && i < scenario->n_churns; i++) {
         played_churn(&loop->played, scenario->step);
-        ok = loop_run(loop, SAMPLES / scenario->n_churns, err);
+        ok = loop_run(loop, N_SAMPLES / scenario->n_churns, err);
     }
     return ok;
 }

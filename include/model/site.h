@@ -33,10 +33,10 @@ enum gl_job_kind {
 
 /* A line of the traffic file.  A job may have several, one for each rail. */
 struct gl_job {
-    enum gl_job_kind kind;
     struct gl_guids ports;
     const float *rates; /* Shares of the fastest link's, or NULL. */
     const char *id;     /* Slurm's, such as "4711" or "4711_2", or NULL. */
+    enum gl_job_kind kind;
     bool is_learned;    /* Flows that geolash watch has inferred. */
     bool is_superseded; /* Its flows do not count. */
 };

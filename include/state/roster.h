@@ -26,13 +26,13 @@ enum gl_change {
  * listed from both ends. */
 struct gl_member {
     uint64_t guid;
-    uint64_t peer; /* The far switch, or the host's port. */
+    uint64_t peer;            /* The far switch, or the host's port. */
+    uint32_t rate, best_rate; /* Mb/s, last and ever; 0 if not known. */
     uint8_t port, peer_port;
     uint8_t kind;
     uint8_t change; /* By the last update. */
     bool is_lost;
-    uint32_t rate, best_rate; /* Mb/s, last and ever; 0 if not known. */
-    char description[65];     /* Of the switch or host, on one line. */
+    char description[65]; /* Of the switch or host, on one line. */
 };
 
 /* Zero-initialise before use. */
