@@ -142,8 +142,9 @@ START_TEST(listed_flows_get_full_rate_on_a_fat_tree)
             hosts.guids[i / JOB_SIZE * JOB_SIZE + (i + 1) % JOB_SIZE];
     }
 
-    const struct gl_job job = {
-        GL_JOB_FLOWS, {*pairs, 2 * hosts.count + 2}, .rates = rates};
+    const struct gl_job job = {.kind = GL_JOB_FLOWS,
+                               .ports = {*pairs, 2 * hosts.count + 2},
+                               .rates = rates};
     const struct gl_site site = {.jobs = &job, .n_jobs = 1};
 
     /* All of these fit on one link. */
