@@ -159,6 +159,7 @@ class Memory(Sanitized):
         self.order(verifications_to_fail=100)  # So the trap is spent, and sweeps have the repair left.
         self.sim.command('Unlink "S3"[3]')
         self.opensm.sweep()
+        self.opensm.sweep()  # A trap may have come after the start of the first.
         self.order(verifications_to_fail=0)
         for count in range(1, 10_000):
             self.order(allocations_until_failure=count)
@@ -169,7 +170,7 @@ class Memory(Sanitized):
             if count % 25 == 1 and count < 60:  # Later ones strike in mid-update.
                 self.assertEqual(Readback(self.sim).tables(), first.tables())
                 self.assert_same(first.sls, first.ask_sls(lids))
-        self.assertGreater(count, 25)
+        self.assertGreater(count, 25, log)
         self.assertTrue(self.orders[0] > 0 or "warning: out of memory" in log,
                         "an allocation failed and nothing was said")
         self.order(allocations_until_failure=0)
@@ -195,7 +196,7 @@ class Memory(Sanitized):
                 lambda start=start: re.search(f"{simulator.NOT_ROUTED}|{simulator.SUBNET_UP}",
                                               self.opensm.log()[start:]), "a sweep")
             log = self.opensm.log()[start:]
-        self.assertGreater(count, 25)
+        self.assertGreater(count, 25, log)
         self.assertEqual(self.assert_safe().sls, first.sls)
         self.assertEqual(list(self.opensm.directory.glob("*.bad-*")), [])
         self.opensm.stop()

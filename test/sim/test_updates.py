@@ -95,6 +95,8 @@ class Events(TapTest):
         packets = self.assert_hitless(self.change('ReLink "S12"'))
         steps = ""
         for packet in sets(packets, SL2VL, LFT, PORT_INFO):
+            if packet.attribute == SL2VL and packet.modifier and packet.modifier >> 8 == packet.modifier & 0xFF:
+                continue  # A seal, in a table that no packet uses.
             if packet.attribute != PORT_INFO:
                 steps += "V" if packet.attribute == SL2VL else "T" if packet.node == guid else "r"
             elif packet.data[32] & 15 == 4 and packet.node == guid:
