@@ -96,6 +96,9 @@ static void lose_switch(struct gl_installed_node *node)
         if (gl_is_switch(host))
             continue;
         cut(&node->ports[number]);
+
+        /* Nobody has seen it go down. */
+        node->ports[number].facts.state = GL_STATE_UNKNOWN;
         host->is_seen &= gl_is_in_service(host);
     }
 }
