@@ -64,6 +64,12 @@ const struct gl_site *gl_site_parse(const struct gl_site_files *files,
                                     struct gl_arena *arena,
                                     struct gl_error *err);
 
+/* For a text whose bad lines have had their warnings already. */
+gl_complaint gl_ignore_complaint;
+
+/* Whether the list has that switch or cable, by that end. */
+bool gl_lists_part(struct gl_parts parts, uint64_t guid, unsigned port);
+
 /* Whether both list the same things in the same order.  NULL says nothing. */
 bool gl_site_equal(const struct gl_site *a, const struct gl_site *b);
 

@@ -9,11 +9,6 @@
 #include "io/text.h"
 #include "state/site_files.h"
 
-static void ignore(void *context, const char *message)
-{
-    (void)context, (void)message;
-}
-
 /* With a GUID of 0 if the line lists no part. */
 static struct gl_part part_in(const char *line)
 {
@@ -22,7 +17,7 @@ static struct gl_part part_in(const char *line)
     struct gl_arena memory = {0};
     struct gl_error err;
     const struct gl_site *site =
-        gl_site_parse(&files, ignore, NULL, &memory, &err);
+        gl_site_parse(&files, gl_ignore_complaint, NULL, &memory, &err);
     struct gl_part part = site && site->drained.count ? site->drained.parts[0]
                                                       : (struct gl_part){0};
 

@@ -100,12 +100,6 @@ static bool draft_edit(struct change *change, struct gl_error *err)
     return true;
 }
 
-/* The old text's bad lines have had their warnings. */
-static void ignore(void *context, const char *message)
-{
-    (void)context, (void)message;
-}
-
 static bool route_both(struct change *change, struct gl_error *err)
 {
     struct subject *subject = &change->subject, *after = &change->after;
@@ -119,7 +113,7 @@ static bool route_both(struct change *change, struct gl_error *err)
     *after = *subject;
     after->tables.routing = NULL;
     after->options.site =
-        gl_site_parse(&files, ignore, NULL, &subject->memory, err);
+        gl_site_parse(&files, gl_ignore_complaint, NULL, &subject->memory, err);
     change->history = gl_history_record(NULL, subject->tables.fabric,
                                         subject->tables.routing, err);
     return after->options.site && change->history &&

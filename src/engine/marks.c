@@ -6,6 +6,7 @@
  */
 #include "base/util.h"
 #include "phases.h"
+#include "state/site_files.h"
 
 #define SIGNATURE UINT64_C(0x0000ff0f00000000)
 #define CABLE UINT64_C(0x00f0000000000000)
@@ -52,14 +53,6 @@ bool gl_read_marks(struct gl_step *step)
     return false;
 }
 
-static bool lists(struct gl_parts parts, uint64_t guid, unsigned port)
-{
-    for (uint32_t i = 0; i < parts.count; i++)
-        if (parts.parts[i].guid == guid && parts.parts[i].port == port)
-            return true;
-    return false;
-}
-
 static bool is_marked(const struct gl_installed_node *node, unsigned port)
 {
     return port ? port <= node->facts.n_ports && mark_at(node, port) & CABLE
@@ -76,7 +69,8 @@ static uint32_t find_foreign_marks(const struct gl_engine *engine,
         if (!can_mark(node) || !mark_at(node, 1))
             continue;
         for (unsigned port = 0; port <= node->facts.n_ports; port++) {
-            if (!is_marked(node, port) || lists(known, node->facts.guid, port))
+            if (!is_marked(node, port) ||
+                gl_lists_part(known, node->facts.guid, port))
                 continue;
             if (found)
                 found[count] =
@@ -111,7 +105,7 @@ static bool keep_own_drains(const struct gl_engine *engine,
         struct gl_part part =
             i < listed.count ? listed.parts[i] : own.parts[i - listed.count];
 
-        if (!lists(kept, part.guid, part.port) &&
+        if (!gl_lists_part(kept, part.guid, part.port) &&
             (i < listed.count || may_be_marked(engine, part)))
             parts[kept.count++] = part;
     }
@@ -130,7 +124,7 @@ static struct gl_parts join_parts(struct gl_parts first, struct gl_parts second,
     for (uint32_t i = 0; parts && i < first.count; i++)
         parts[all.count++] = first.parts[i];
     for (uint32_t i = 0; parts && i < second.count; i++)
-        if (!lists(first, second.parts[i].guid, second.parts[i].port))
+        if (!gl_lists_part(first, second.parts[i].guid, second.parts[i].port))
             parts[all.count++] = second.parts[i];
     return all;
 }
@@ -187,11 +181,11 @@ static void mark_switch(struct gl_step *step,
 {
     size_t count = step->batch->count;
     uint64_t guid = node->facts.guid;
-    gl_sl2vl flags = (lists(drained, guid, 0) ? SWITCH : 0) |
-                     (lists(drained, guid, 1) ? CABLE : 0);
+    gl_sl2vl flags = (gl_lists_part(drained, guid, 0) ? SWITCH : 0) |
+                     (gl_lists_part(drained, guid, 1) ? CABLE : 0);
 
     for (unsigned port = 2; port <= node->facts.n_ports; port++) {
-        bool is_drained = lists(drained, guid, port);
+        bool is_drained = gl_lists_part(drained, guid, port);
 
         if (is_drained || mark_at(node, port))
             write_mark(step, node, port, is_drained ? CABLE : 0);

@@ -12,18 +12,12 @@
 
 enum { NAME_SIZE = 40, LINE_SIZE = 64 };
 
-static void ignore(void *context, const char *message)
-{
-    (void)context;
-    (void)message;
-}
-
 bool gl_parse_drains(const struct gl_site_text *text, struct gl_parts *parts,
                      struct gl_arena *memory, struct gl_error *err)
 {
     struct gl_site_files files = {.texts[GL_DRAIN_FILE] = *text};
     const struct gl_site *site =
-        gl_site_parse(&files, ignore, NULL, memory, err);
+        gl_site_parse(&files, gl_ignore_complaint, NULL, memory, err);
 
     *parts = site ? site->drained : (struct gl_parts){0};
     return site;
@@ -123,21 +117,13 @@ struct gl_parts gl_own_drains(struct gl_drain_record *record)
     return record->own;
 }
 
-static bool lists(struct gl_parts parts, struct gl_part part)
-{
-    for (uint32_t i = 0; i < parts.count; i++)
-        if (parts.parts[i].guid == part.guid &&
-            parts.parts[i].port == part.port)
-            return true;
-    return false;
-}
-
 void gl_keep_own_drains(struct gl_drain_record *record, struct gl_parts parts)
 {
     bool is_same = parts.count == record->own.count;
 
     for (uint32_t i = 0; is_same && i < parts.count; i++)
-        is_same = lists(record->own, parts.parts[i]);
+        is_same = gl_lists_part(record->own, parts.parts[i].guid,
+                                parts.parts[i].port);
     if (is_same)
         return;
     gl_arena_release(&record->memory);
@@ -161,7 +147,7 @@ static struct gl_parts find_unlisted(struct gl_parts parts,
     struct gl_parts unlisted = {found, 0};
 
     for (uint32_t i = 0; found && i < parts.count; i++)
-        if (!lists(listed, parts.parts[i]))
+        if (!gl_lists_part(listed, parts.parts[i].guid, parts.parts[i].port))
             found[unlisted.count++] = parts.parts[i];
     return unlisted;
 }

@@ -54,3 +54,11 @@ bool gl_site_equal(const struct gl_site *a, const struct gl_site *b)
            same_guids(a->roots, b->roots) &&
            same_parts(a->unprofiled, b->unprofiled) && same_jobs(a, b);
 }
+
+bool gl_lists_part(struct gl_parts parts, uint64_t guid, unsigned port)
+{
+    for (uint32_t i = 0; i < parts.count; i++)
+        if (parts.parts[i].guid == guid && parts.parts[i].port == port)
+            return true;
+    return false;
+}

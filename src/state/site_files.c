@@ -87,3 +87,9 @@ void gl_site_files_release(struct gl_site_files *files)
         gl_arena_release(&files->texts[kind].memory);
     *files = (struct gl_site_files){0};
 }
+
+void gl_ignore_complaint(void *context, const char *message)
+{
+    (void)context;
+    (void)message;
+}
