@@ -135,7 +135,8 @@ static void drop_copies(struct gl_ranked_cdg *graph)
     graph->n_maps = kept;
 }
 
-/* Any packet on a link of the tree may go on by any other. */
+/* Any packet on a channel of the tree may go on by any other.  A switch that
+ * takes no block can keep one direction of a cable in it. */
 static void add_multicast(const struct gl_ranked_cdg *graph,
                           const bool *in_tree, const struct gl_lane_map *map,
                           gl_channel_id ch, uint16_t *dependencies)
@@ -145,7 +146,7 @@ static void add_multicast(const struct gl_ranked_cdg *graph,
     unsigned vls = map->first_vls[ch];
 
     GL_FOR_EACH_OUT_CHANNEL (back, fabric, link->from)
-        if (back != ch && in_tree[back])
+        if (back != ch && in_tree[fabric->channels[back].reverse])
             vls |= gl_vl_set(map->vl_of_turn[gl_port_pair(
                 fabric, link->from, fabric->channels[back].from_port,
                 link->from_port)]);

@@ -633,6 +633,43 @@ START_TEST(an_sl_is_left_out_only_if_it_copies_another)
 }
 END_TEST
 
+/* One direction of a cable may be left in the tree.  Packets that come by it go
+ * on in another VL than those that start there. */
+START_TEST(planner_and_verifier_agree_on_any_multicast_channels)
+{
+    struct ring ring = make_ring();
+    const struct gl_fabric *fabric = ring.fabric;
+    struct gl_stage_rules rules = {ring.held->ports, .threads = 1};
+    uint64_t random = 1;
+    unsigned n_loops = 0;
+    struct gl_progress progress;
+    struct gl_error err;
+    bool tree[8];
+
+    test_fold(fabric, ring.held, 0);
+    lay(&ring, ring.held, "012");
+    ring.now.sl2vl = ring.held->folded_sl2vl;
+    ring.now.multicast = tree;
+    ring.now.multicast_sls = 1;
+    for (unsigned round = 0; round < 2000; round++) {
+        for (size_t turn = 0; turn < fabric->n_port_pairs; turn++)
+            ring.held->folded_sl2vl[turn] = gl_random_below(&random, 2);
+        for (size_t ch = 0; ch < GL_COUNT(tree); ch++)
+            tree[ch] = gl_random_below(&random, 4);
+
+        struct gl_update *update = gl_update_create(&ring.now, &rules, &err);
+
+        ck_assert(gl_update_next(update, &progress, &err));
+        ck_assert_int_eq(*objection(&ring.now, (struct gl_stage){0}) != '\0',
+                         progress.has_loop);
+        n_loops += progress.has_loop;
+        gl_update_free(update);
+    }
+    ck_assert(n_loops > 100 && n_loops < 1900);
+    free_ring(&ring);
+}
+END_TEST
+
 static struct gl_progress first_stage(struct ring *ring,
                                       struct gl_stage_rules rules)
 {
@@ -825,6 +862,7 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, an_entry_that_was_final_can_become_unsure);
     tcase_add_loop_test(tests, an_sl_is_left_out_only_if_it_copies_another, 0,
                         3);
+    tcase_add_test(tests, planner_and_verifier_agree_on_any_multicast_channels);
     tcase_add_test(tests, broken_routes_are_mended_first);
     tcase_add_test(tests, a_broken_route_goes_round_a_frozen_switch);
     tcase_add_test(tests, a_loop_that_is_there_is_reported_or_ignored);
