@@ -79,7 +79,8 @@ static void open_tree(const struct gl_journey *journey)
     }
 }
 
-/* The goal's tree is safe at the goal.  Anywhere else, it takes a proof. */
+/* The goal's tree is safe at the goal.  Anywhere else, it takes a proof.  The
+ * old one is given up only for that, or to mend routes. */
 static bool decide_on_tree(struct gl_journey *journey, struct gl_error *err)
 {
     const struct gl_leg *leg = &journey->leg;
@@ -91,9 +92,18 @@ static bool decide_on_tree(struct gl_journey *journey, struct gl_error *err)
     struct gl_snapshot end = leg->migration->end;
 
     end.multicast = leg->tree;
-    return gl_is_safe_stage(&end, &(struct gl_stage){0},
-                            journey->present.engine->desired->options.threads,
-                            &journey->opens_tree, err);
+    if (!gl_is_safe_stage(&end, &(struct gl_stage){0},
+                          journey->present.engine->desired->options.threads,
+                          &journey->opens_tree, err))
+        return false;
+
+    /* Half way, no tree at all may fit the routes. */
+    if (!journey->opens_tree && !leg->migration->mends &&
+        leg->migration->pruned_from < leg->migration->n_stages) {
+        leg->migration->n_stages = leg->migration->pruned_from;
+        leg->migration->n_left++;
+    }
+    return true;
 }
 
 static void announce(struct gl_engine *engine, const struct gl_journey *journey)
