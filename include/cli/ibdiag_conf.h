@@ -11,6 +11,7 @@ struct access {
     int port;
     unsigned timeout_ms; /* 0 for the libraries' own. */
     uint64_t m_key, sa_key;
+    bool asks_for_fdr10; /* Which takes a vendor's attribute. */
 };
 
 /* Reads ibdiag.conf, and then the options, which override it. */

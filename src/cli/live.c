@@ -136,10 +136,11 @@ static bool find_access(struct live *live, const struct arguments *arguments,
 /* With 'max_hops' 0, the whole fabric. */
 static bool discover(struct live *live, unsigned max_hops, struct gl_error *err)
 {
-    struct ibnd_config config = {.flags = max_hops ? 0 : IBND_CONFIG_MLX_EPI,
-                                 .max_hops = max_hops,
-                                 .timeout_ms = live->access.timeout_ms,
-                                 .mkey = live->access.m_key};
+    struct ibnd_config config = {
+        .flags = live->access.asks_for_fdr10 ? IBND_CONFIG_MLX_EPI : 0,
+        .max_hops = max_hops,
+        .timeout_ms = live->access.timeout_ms,
+        .mkey = live->access.m_key};
     int classes[] = {IB_SMI_CLASS, IB_SMI_DIRECT_CLASS};
 
     progress_phase("Discovering the fabric", 0);

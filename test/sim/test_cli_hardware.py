@@ -52,6 +52,14 @@ class BasePort0(Tapped):
 
 
 class Queries(Tapped):
+    def test_a_vendors_attribute_goes_out_only_if_ibdiag_conf_asks_for_it(self):
+        self.start("devid=0xc738\n" + re.sub(r'(\[\d+\]\s*"(\w+)"\[\d+\]).*', r'\1\t# "\2" lid 0 4xFDR10', LINE))
+        for setting, speed in (("", "QDR"), ("MLX_EPI=false", "QDR"), ("MLX_EPI=true", "FDR10")):
+            self.wire.take()
+            self.text("shape", "--live", "--html", "page.html", "-z", self.write("ibdiag.conf", setting + "\n"))
+            self.assertIn(speed, (self.directory / "page.html").read_text())
+            self.assertEqual(any(packet.attribute >= 0xFF00 for packet in self.wire.take()), speed == "FDR10")
+
     def test_several_are_in_flight_but_one_for_each_node(self):
         self.start("torus-5x5")
         self.json("check", "--live")
