@@ -69,25 +69,27 @@ void gl_route_cdg_undo(struct gl_route_cdg *cdg, unsigned mark)
         gl_route_cdg_evict(cdg, cdg->journal[--cdg->n_journal]);
 }
 
-void gl_route_cdg_clear(struct gl_route_cdg *cdg)
+static void start_with(struct gl_route_cdg *cdg, const gl_states *allowed)
 {
-    for (uint32_t i = 0; i < cdg->graph->n_turns; i++)
-        cdg->all[i].allowed = cdg->all[i].refused = 0;
+    struct gl_turn *turns = cdg->all;
+
+    for (uint32_t i = 0, n = cdg->graph->n_turns; i < n; i++) {
+        turns[i].allowed = allowed ? allowed[i] : 0;
+        turns[i].refused = 0;
+    }
     gl_order_forget(cdg);
     cdg->n_journal = 0;
     cdg->is_sealed = false;
 }
 
+void gl_route_cdg_clear(struct gl_route_cdg *cdg)
+{
+    start_with(cdg, NULL);
+}
+
 bool gl_route_cdg_adopt(struct gl_route_cdg *cdg, const gl_states *proposed)
 {
-    gl_route_cdg_clear(cdg);
-    GL_FOR_EACH_TURN (in, out, cdg->graph) {
-        uint32_t number = gl_turn_number(in, out);
-
-        cdg->all[number].allowed = proposed[number];
-        GL_FOR_EACH_BIT (state, proposed[number])
-            gl_order_note(cdg, (struct gl_turn_dependency){in, out, state});
-    }
+    start_with(cdg, proposed);
     if (gl_order_rank(cdg))
         return true;
     gl_route_cdg_clear(cdg);

@@ -128,23 +128,122 @@ unsigned gl_list_dependencies(const struct gl_route_cdg *cdg, gl_vertex_id id,
     return count;
 }
 
+/* The lane on 'out' after a turn in 'state'.  A constant 'fold' leaves the
+ * loops over all turns no more than they need. */
+static inline unsigned lane_after(const struct gl_route_cdg *cdg,
+                                  enum gl_fold fold, uint32_t out,
+                                  struct gl_turn turn, unsigned state)
+{
+    return fold == GL_FOLD_BY_TURN   ? turn.lane
+           : fold == GL_FOLD_BY_AXIS ? cdg->lane_of[cdg->axis[out]][state]
+                                     : state;
+}
+
+/* Sets the hints for the turns at one switch, and counts those into each
+ * vertex. */
+__attribute__((always_inline)) static inline void
+note_switch(const struct gl_route_cdg *cdg, enum gl_fold fold, gl_switch_id sw)
+{
+    const struct gl_graph *graph = cdg->graph;
+    struct gl_order *order = cdg->order;
+    unsigned n_arcs = graph->adjacency[sw].n_arcs, lanes = 1;
+    uint64_t forward[GL_N_SLS][GL_MAX_PORTS];
+
+    for (unsigned state = 0; state < cdg->n_states; state++)
+        memset(forward[state], 0, n_arcs * sizeof(**forward));
+    GL_FOR_EACH_ARC (out, graph, sw) {
+        const struct gl_turn *turns = &cdg->all[out->first_turn];
+        uint64_t exit = UINT64_C(1) << out->exit % HINT_BITS;
+        uint64_t backward[GL_N_SLS] = {0};
+        uint32_t in_degree[GL_N_SLS] = {0};
+        unsigned here = 0;
+
+        for (unsigned entry = 0; entry < n_arcs; entry++) {
+            GL_FOR_EACH_BIT (state, turns[entry].allowed) {
+                unsigned lane =
+                    lane_after(cdg, fold, out->id, turns[entry], state);
+
+                forward[state][entry] |= exit;
+                backward[lane] |= UINT64_C(1) << entry % HINT_BITS;
+                in_degree[lane]++;
+                here |= 1U << lane;
+            }
+        }
+        GL_FOR_EACH_BIT (lane, here) {
+            size_t number = gl_vertex_number(cdg, gl_vertex_of(out, lane));
+
+            order->vertices[number].hints[GL_BACKWARD] = backward[lane];
+            order->in_degree[number] = in_degree[lane];
+        }
+        lanes |= here;
+    }
+    for (unsigned state = 0; state < cdg->n_states; state++) {
+        GL_FOR_EACH_ARC (back, graph, sw) {
+            unsigned lane = gl_lane(cdg, back->reverse, state);
+
+            if (!forward[state][back->exit])
+                continue;
+            gl_vertex(cdg, gl_vertex_of(back->reverse, lane))
+                ->hints[GL_FORWARD] |= forward[state][back->exit];
+            lanes |= 1U << lane;
+        }
+    }
+    while (lanes >> order->n_used_lanes)
+        order->n_used_lanes++;
+}
+
+/* Takes the turns out of a vertex off the counts, and queues the vertices that
+ * are left with none.  Returns the new end of the queue. */
+__attribute__((always_inline)) static inline size_t
+release(const struct gl_route_cdg *cdg, enum gl_fold fold, gl_vertex_id id,
+        size_t tail)
+{
+    const struct gl_link *own = &cdg->graph->links[id.link];
+    const struct gl_adjacency hub = cdg->graph->adjacency[own->to];
+    const struct gl_turn *turns = gl_turn(cdg, own, hub.links);
+    gl_vertex_id *queue = cdg->order->found[GL_FORWARD];
+    uint32_t *in_degree = cdg->order->in_degree, first = hub.links->id;
+    gl_states here = gl_states_on(cdg, own, id.lane);
+    size_t n_links = cdg->graph->n_links;
+
+    for (uint64_t left = gl_vertex(cdg, id)->hints[GL_FORWARD]; left;) {
+        unsigned hint = HINT_BITS - 1 - (unsigned)__builtin_clzll(left);
+
+        left ^= UINT64_C(1) << hint;
+        for (size_t exit = hint; exit < hub.n_arcs; exit += HINT_BITS) {
+            struct gl_turn turn = turns[exit * hub.n_arcs];
+            uint32_t out = first + (uint32_t)exit;
+
+            GL_FOR_EACH_BIT (state, turn.allowed & here) {
+                unsigned lane = lane_after(cdg, fold, out, turn, state);
+                uint32_t *count = &in_degree[lane * n_links + out];
+
+                if (*count && !--*count)
+                    queue[tail++] = gl_vertex_of(hub.links + exit, lane);
+            }
+        }
+    }
+    return tail;
+}
+
 /* Kahn's algorithm.  It walks on through cycles, so that even then first ranks
  * are a good start for admitting the same turns one by one. */
-bool gl_order_rank(struct gl_route_cdg *cdg)
+__attribute__((always_inline)) static inline bool
+rank_all(struct gl_route_cdg *cdg, enum gl_fold fold)
 {
     struct gl_order *order = cdg->order;
-    struct gl_turn_dependency list[GL_MOST_NEIGHBOURS];
     gl_vertex_id *queue = order->found[GL_FORWARD];
     uint32_t *in_degree = order->in_degree;
-    size_t n = count_vertices(cdg), tail = 0, victim = 0;
+    size_t tail = 0, victim = 0;
     bool is_acyclic = true;
 
-    memset(in_degree, 0, n * sizeof(*in_degree));
-    GL_FOR_EACH_TURN (in, out, cdg->graph)
-        GL_FOR_EACH_BIT (state, gl_turn(cdg, in, out)->allowed)
-            in_degree[gl_vertex_number(
-                cdg, gl_vertex_after(
-                         cdg, (struct gl_turn_dependency){in, out, state}))]++;
+    memset(in_degree, 0,
+           sizeof(*in_degree) * cdg->n_lanes * cdg->graph->n_links);
+    for (gl_switch_id sw = 0; sw < cdg->graph->n_switches; sw++)
+        note_switch(cdg, fold, sw);
+
+    size_t n = count_vertices(cdg);
+
     for (size_t i = 0; i < n; i++)
         if (!in_degree[i])
             queue[tail++] = vertex_numbered(cdg->graph, i);
@@ -156,20 +255,19 @@ bool gl_order_rank(struct gl_route_cdg *cdg)
             queue[tail++] = vertex_numbered(cdg->graph, victim);
             is_acyclic = false;
         }
-        for (unsigned i =
-                 gl_list_dependencies(cdg, queue[head], GL_FORWARD, list);
-             i-- > 0;) {
-            gl_vertex_id next = gl_vertex_after(cdg, list[i]);
-            uint32_t *count = &in_degree[gl_vertex_number(cdg, next)];
-
-            if (*count && !--*count)
-                queue[tail++] = next;
-        }
+        tail = release(cdg, fold, queue[head], tail);
     }
     for (size_t i = 0; (is_acyclic || !order->is_ranked) && i < n; i++)
         gl_vertex(cdg, queue[i])->rank = (int64_t)i * RANK_STEP;
     order->is_ranked = true;
     return is_acyclic;
+}
+
+bool gl_order_rank(struct gl_route_cdg *cdg)
+{
+    return cdg->fold == GL_FOLD_NONE      ? rank_all(cdg, GL_FOLD_NONE)
+           : cdg->fold == GL_FOLD_BY_TURN ? rank_all(cdg, GL_FOLD_BY_TURN)
+                                          : rank_all(cdg, GL_FOLD_BY_AXIS);
 }
 
 static int64_t seen_from(enum gl_heading heading, int64_t rank)

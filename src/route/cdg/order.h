@@ -81,7 +81,8 @@ unsigned gl_list_dependencies(const struct gl_route_cdg *cdg, gl_vertex_id id,
                               enum gl_heading heading,
                               struct gl_turn_dependency *list);
 
-/* Ranks all vertices anew, and returns false if the turns hold a cycle. */
+/* After gl_order_forget(): notes all allowed turns and ranks all vertices anew.
+ * Returns false if the turns hold a cycle. */
 bool gl_order_rank(struct gl_route_cdg *cdg);
 
 /* Moves vertices until a turn rises, unless it would close a cycle.  Gives up
