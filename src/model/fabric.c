@@ -17,13 +17,15 @@ static int by_guid(const void *left, const void *right)
     return GL_COMPARE(a->guid, b->guid);
 }
 
+/* Bisection without a branch, which no processor could predict. */
 gl_switch_id gl_find_switch(const struct gl_fabric *fabric, uint64_t guid)
 {
-    const struct gl_switch key = {.guid = guid};
-    const struct gl_switch *found = bsearch(
-        &key, fabric->switches, fabric->n_switches, sizeof(key), by_guid);
+    gl_switch_id sw = 0;
 
-    return found ? (gl_switch_id)(found - fabric->switches) : GL_NONE;
+    for (uint32_t left = fabric->n_switches; left > 1; left -= left / 2)
+        sw += fabric->switches[sw + left / 2].guid <= guid ? left / 2 : 0;
+    return fabric->n_switches && fabric->switches[sw].guid == guid ? sw
+                                                                   : GL_NONE;
 }
 
 static bool place_switches(struct gl_fabric *fabric,
