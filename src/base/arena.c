@@ -1,13 +1,27 @@
 #include "base/arena.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 << 20 };
 
 /* One block per allocation, so that sanitizers see every array's bounds. */
 struct gl_arena_block {
     struct gl_arena_block *next;
     max_align_t data[];
 };
+
+/* First touching small pages takes twenty times as long. */
+static void ask_for_huge_pages(char *memory, size_t size)
+{
+    size_t before = -(uintptr_t)memory % HUGE_PAGE;
+
+    if (size >= before + HUGE_PAGE)
+        (void)madvise(memory + before, (size - before) / HUGE_PAGE * HUGE_PAGE,
+                      MADV_HUGEPAGE);
+}
 
 static void *add_block(struct gl_arena *arena, size_t count, size_t size,
                        bool zeroed)
@@ -22,6 +36,7 @@ static void *add_block(struct gl_arena *arena, size_t count, size_t size,
         arena->failed = true;
         return NULL;
     }
+    ask_for_huge_pages((char *)block, bytes);
     block->next = arena->blocks;
     arena->blocks = block;
     return block->data;
