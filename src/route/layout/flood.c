@@ -1,6 +1,7 @@
 #include "flood.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/invariant.h"
@@ -36,7 +37,7 @@ struct paths {
     bytes admits; /* As for the first arc; 0 while unrouted. */
     bytes merit;  /* Of a way that comes down to it. */
     bytes arc;    /* The number of the first arc, plus 1; 0 at the root. */
-    bytes is_open;
+    bytes is_open, hops;
     uint8_t length; /* Of those that were found last. */
 };
 
@@ -44,10 +45,16 @@ struct flood {
     const struct gl_draft *draft;
     struct arc *arcs;      /* By link. */
     atomic_bool *is_taken; /* By turn. */
+    gl_switch_id *roots;   /* All switches, in the order of the batches. */
     struct worker {
         struct paths *paths, *found;
         gl_switch_id *finders;
     } workers[GL_N_WORKERS];
+};
+
+struct batch {
+    bytes spread;
+    uint8_t *ports[WIDTH];
 };
 
 static bool is_zero(bytes vector)
@@ -117,39 +124,28 @@ static bytes choose_arcs(const struct arc *arcs, unsigned n_arcs,
 /* Routes the switches that are 'length' hops from the roots by now.  Returns
  * whether there were any. */
 static bool advance(const struct flood *flood, const struct worker *worker,
-                    gl_switch_id first, uint8_t length)
+                    const struct batch *batch, uint8_t length)
 {
     const struct gl_graph *graph = flood->draft->graph;
-    const struct gl_tree *trees = gl_base(flood->draft, 0, first);
-    unsigned n_roots = GL_MIN(graph->n_switches - first, WIDTH);
     uint32_t n_found = 0;
-    bytes spread;
 
-    for (unsigned i = 0; i < WIDTH; i++)
-        spread[i] = (uint8_t)((first + i) * STRIDE * STRIDE);
     for (gl_switch_id sw = 0; sw < graph->n_switches; sw++) {
         const struct gl_adjacency *adjacent = &graph->adjacency[sw];
         const struct arc *arcs = flood->arcs + (adjacent->links - graph->links);
         struct paths *found = &worker->found[n_found];
-        bytes hops = {0};
-
-        if (is_zero(worker->paths[sw].is_open))
-            continue;
-        if (n_roots == WIDTH)
-            memcpy(&hops, gl_hops_to(graph->hops, sw) + first, WIDTH);
-
-        bytes chosen = worker->paths[sw].is_open & (bytes)(hops <= length);
+        bytes chosen = worker->paths[sw].is_open &
+                       (bytes)(worker->paths[sw].hops <= length);
 
         if (!is_zero(chosen))
             chosen &= choose_arcs(arcs, adjacent->n_arcs, worker->paths, length,
-                                  spread + (uint8_t)sw);
+                                  batch->spread + (uint8_t)sw);
         if (is_zero(chosen))
             continue;
         *found = worker->paths[sw];
         found->length = length;
         found->arc |= chosen;
         found->is_open &= (bytes)(chosen == 0);
-        for (unsigned i = 0; i < n_roots; i++) {
+        for (unsigned i = 0; i < WIDTH; i++) {
             if (!chosen[i])
                 continue;
 
@@ -160,7 +156,7 @@ static bool advance(const struct flood *flood, const struct worker *worker,
                 atomic_store_explicit(
                     &flood->is_taken[arc->onward + (next - 1) * arc->n_onward],
                     true, memory_order_relaxed);
-            trees[i].ports[sw] = arc->port;
+            batch->ports[i][sw] = arc->port;
             found->admits[i] = arc->admits;
             found->merit[i] = arc->climbs ? DOWN_UP : DOWNWARD;
         }
@@ -171,29 +167,50 @@ static bool advance(const struct flood *flood, const struct worker *worker,
     return n_found > 0;
 }
 
-static void flood_batch(void *context, unsigned number, size_t batch)
+static void flood_batch(void *context, unsigned number, size_t item)
 {
     struct flood *flood = context;
     struct worker *worker = &flood->workers[number];
-    uint32_t n = flood->draft->graph->n_switches;
-    gl_switch_id first = (gl_switch_id)batch * WIDTH;
+    const struct gl_graph *graph = flood->draft->graph;
+    struct paths *paths = worker->paths;
+    size_t n = graph->n_switches, n_roots = GL_MIN(n - item * WIDTH, WIDTH);
     struct paths unrouted = {.length = UINT8_MAX};
+    struct batch batch = {0};
 
-    for (unsigned i = 0; i < WIDTH && first + i < n; i++)
+    for (unsigned i = 0; i < n_roots; i++)
         unrouted.is_open[i] = UINT8_MAX;
     for (gl_switch_id sw = 0; sw < n; sw++)
-        worker->paths[sw] = unrouted;
-    for (unsigned i = 0; i < WIDTH && first + i < n; i++) {
-        struct paths *root = &worker->paths[first + i];
+        paths[sw] = unrouted;
+    for (unsigned i = 0; i < n_roots; i++) {
+        gl_switch_id root = flood->roots[item * WIDTH + i];
+        const uint8_t *hops = gl_hops_to(graph->hops, root);
 
-        root->admits[i] = UINT8_MAX;
-        root->merit[i] = DOWNWARD;
-        root->is_open[i] = root->length = 0;
+        for (gl_switch_id sw = 0; sw < n; sw++)
+            paths[sw].hops[i] = hops[sw];
+        batch.spread[i] = (uint8_t)(root * STRIDE * STRIDE);
+        batch.ports[i] = gl_base(flood->draft, 0, root)->ports;
+        paths[root].admits[i] = UINT8_MAX;
+        paths[root].merit[i] = DOWNWARD;
+        paths[root].is_open[i] = paths[root].length = 0;
     }
     for (uint8_t length = 1;
-         length <= GL_MAX_PATH_HOPS && advance(flood, worker, first, length);
+         length <= GL_MAX_PATH_HOPS && advance(flood, worker, &batch, length);
          length++)
         continue;
+}
+
+/* Roots of one level and pod are equally far from most switches, which then
+ * find all their paths at once. */
+static int by_place(const void *left, const void *right, void *context)
+{
+    const struct gl_graph *graph = context;
+    gl_switch_id a = *(const gl_switch_id *)left;
+    gl_switch_id b = *(const gl_switch_id *)right;
+    int order = GL_COMPARE(graph->shape->level[a], graph->shape->level[b]);
+
+    return order ? order
+                 : GL_COMPARE(graph->adjacency[a].links->to,
+                              graph->adjacency[b].links->to);
 }
 
 static void admit_turns(const struct flood *flood)
@@ -220,7 +237,8 @@ bool gl_flood_bases(struct gl_draft *draft)
     struct gl_arena scratch = {0};
     struct flood flood = {draft,
                           .arcs = GL_NEW(&scratch, graph->n_links, struct arc),
-                          GL_NEW(&scratch, graph->n_turns, atomic_bool)};
+                          GL_NEW(&scratch, graph->n_turns, atomic_bool),
+                          GL_NEW(&scratch, n, gl_switch_id)};
 
     GL_INVARIANT(!draft->cdg->is_sealed && draft->cdg->n_states == 1);
     for (unsigned i = 0; i < threads; i++)
@@ -231,8 +249,9 @@ bool gl_flood_bases(struct gl_draft *draft)
     bool ok = !scratch.failed;
 
     for (gl_switch_id sw = 0; ok && sw < n; sw++)
-        rank_arcs(&flood, sw);
+        rank_arcs(&flood, flood.roots[sw] = sw);
     if (ok) {
+        qsort_r(flood.roots, n, sizeof(*flood.roots), by_place, (void *)graph);
         gl_parallel_for(threads, (n + WIDTH - 1) / WIDTH, flood_batch, &flood);
         admit_turns(&flood);
         gl_sum_loads(draft, &draft->bases);
