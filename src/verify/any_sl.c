@@ -5,7 +5,15 @@
 #include "batch.h"
 #include "colours.h"
 
+/* Some of the channels into or out of one switch, by their ranks. */
+struct choice {
+    unsigned count;
+    uint8_t ranks[GL_MAX_PORTS + 1];
+};
+
 struct worker {
+    struct choice
+        *entrances; /* By switch: those that carry any of the batch. */
     struct gl_batch batch;
     uint16_t *marks; /* As gl_colours_are_acyclic() takes them. */
     uint64_t arrivals;
@@ -46,12 +54,6 @@ static bool list_rows(struct job *job, gl_switch_id sw)
     return true;
 }
 
-/* Some of the channels into or out of one switch, by their ranks. */
-struct choice {
-    uint8_t ranks[GL_MAX_PORTS + 1];
-    unsigned count;
-};
-
 /* Without a branch, since none could be predicted. */
 static inline void choose_if(struct choice *choice, uint32_t rank, bool chosen)
 {
@@ -59,27 +61,31 @@ static inline void choose_if(struct choice *choice, uint32_t rank, bool chosen)
     choice->count += chosen;
 }
 
-/* Marks the turns after 'ch' with the colours of the end ports just before it.
- * Chooses the ways out that are taken, and still lack some colour. */
+/* Marks the turns from 'ch' to 'onwards' with the colours of the end ports just
+ * before it.  Chooses those that are taken, and still lack some colour. */
 static void mark_starts(const struct job *job, const struct worker *worker,
-                        gl_channel_id ch, struct choice *exits)
+                        gl_channel_id ch, const struct choice *onwards,
+                        struct choice *exits)
 {
     const struct gl_fabric *fabric = job->atlas->fabric;
     const struct gl_channel *channel = &fabric->channels[ch];
-    gl_channel_id first = fabric->first_out[channel->to];
-    uint32_t degree = fabric->first_out[channel->to + 1] - first;
     const struct gl_lids carried = worker->batch.carried[ch];
-    const struct gl_lids *onwards = &worker->batch.carried[first];
+    const struct gl_lids *out =
+        &worker->batch.carried[fabric->first_out[channel->to]];
     uint16_t *marks = &worker->marks[job->colours.first_turn[channel->reverse]];
     unsigned starts = job->colours.of_start[ch], used = job->colours.used;
+    unsigned count = 0;
 
-    exits->count = 0;
-    for (uint32_t i = 0; i < degree; i++) {
-        bool taken = gl_lids_meet(&carried, &onwards[i]);
+    for (unsigned i = onwards->count; i-- > 0;) {
+        unsigned rank = onwards->ranks[i];
+        bool taken = gl_lids_meet(&carried, &out[rank]);
+        unsigned marked = marks[rank] | starts * taken;
 
-        marks[i] |= (uint16_t)(starts * taken);
-        choose_if(exits, i, taken & (marks[i] != used));
+        marks[rank] = (uint16_t)marked;
+        exits->ranks[count] = (uint8_t)rank;
+        count += taken & (marked != used);
     }
+    exits->count = count;
 }
 
 /* Adds the colours that packets get from the turns into 'ch'. */
@@ -114,25 +120,39 @@ static void mark_arrivals(const struct job *job, const struct worker *worker,
     }
 }
 
-static void mark_turns_near(const struct job *job, const struct worker *worker,
-                            gl_switch_id sw)
+static void choose_entrances(const struct gl_batch *batch, gl_switch_id sw,
+                             struct choice *entrances)
+{
+    const struct gl_fabric *fabric = batch->fabric;
+
+    entrances->count = 0;
+    GL_FOR_EACH_OUT_CHANNEL (back, fabric, sw)
+        choose_if(entrances, back - fabric->first_out[sw],
+                  gl_lids_any(&batch->carried[fabric->channels[back].reverse]));
+}
+
+static void mark_turns_at(const struct job *job, const struct worker *worker,
+                          gl_switch_id sw)
 {
     const struct gl_fabric *fabric = job->atlas->fabric;
     const struct gl_colours *colours = &job->colours;
     const struct gl_lids *carried = worker->batch.carried;
-    struct choice entrances, exits;
+    struct choice onwards, exits;
 
-    entrances.count = 0;
-    GL_FOR_EACH_OUT_CHANNEL (back, fabric, sw)
-        choose_if(&entrances, back - fabric->first_out[sw],
-                  gl_lids_any(&carried[fabric->channels[back].reverse]));
-    GL_FOR_EACH_OUT_CHANNEL (ch, fabric, sw) {
-        if (!gl_lids_meet(&carried[ch],
-                          &worker->batch.forwarded[fabric->channels[ch].to]))
+    onwards.count = 0;
+    GL_FOR_EACH_OUT_CHANNEL (out, fabric, sw)
+        choose_if(&onwards, out - fabric->first_out[sw],
+                  gl_lids_any(&carried[out]));
+    GL_FOR_EACH_OUT_CHANNEL (back, fabric, sw) {
+        gl_channel_id ch = fabric->channels[back].reverse;
+
+        if (!gl_lids_meet(&carried[ch], &worker->batch.forwarded[sw]))
             continue;
-        mark_starts(job, worker, ch, &exits);
+        mark_starts(job, worker, ch, &onwards, &exits);
         if (exits.count && (colours->of_entry[ch] & ~colours->of_start[ch]))
-            mark_arrivals(job, worker, ch, &entrances, &exits);
+            mark_arrivals(job, worker, ch,
+                          &worker->entrances[fabric->channels[ch].from],
+                          &exits);
     }
 }
 
@@ -142,12 +162,16 @@ static void add_batch(void *context, unsigned number, size_t item)
     struct worker *worker = &job->workers[number];
     uint32_t first = (uint32_t)item * job->batch_size;
     unsigned count = GL_MIN(job->n_rows - first, job->batch_size);
+    uint32_t n_switches = job->atlas->fabric->n_switches;
+    bool is_folded = job->atlas->routing->folded_sl2vl;
 
     gl_batch_load(&worker->batch, &job->rows[first], count);
     worker->arrivals += gl_batch_arrivals(&worker->batch, &job->rows[first],
                                           count, &worker->longest);
-    for (gl_switch_id sw = 0; sw < job->atlas->fabric->n_switches; sw++)
-        mark_turns_near(job, worker, sw);
+    for (gl_switch_id sw = 0; is_folded && sw < n_switches; sw++)
+        choose_entrances(&worker->batch, sw, &worker->entrances[sw]);
+    for (gl_switch_id sw = 0; sw < n_switches; sw++)
+        mark_turns_at(job, worker, sw);
 }
 
 static bool is_in_forest(const struct gl_atlas *atlas, gl_channel_id ch)
@@ -202,6 +226,8 @@ static void follow_unicast(struct job *job, unsigned threads,
     for (unsigned i = 0; i < threads && !memory->failed; i++) {
         gl_batch_init(&job->workers[i].batch, job->atlas->fabric, memory);
         job->workers[i].marks = GL_NEW(memory, job->colours.n_turns, uint16_t);
+        job->workers[i].entrances =
+            GL_NEW(memory, job->atlas->fabric->n_switches, struct choice);
     }
     if (memory->failed)
         return;
