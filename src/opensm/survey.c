@@ -98,6 +98,19 @@ static void read_switch(const osm_switch_t *sw, struct gl_node_facts *facts)
             count_mft_blocks(mcast_top + 1 - GL_FIRST_MLID);
 }
 
+/* They lie all over OpenSM's heap, and most of a survey is waiting for them. */
+static void prefetch_peers(const osm_node_t *node)
+{
+    for (unsigned number = 1; number < node->physp_tbl_size; number++) {
+        const osm_physp_t *peer = node->physp_table[number].p_remote_physp;
+
+        if (peer) {
+            __builtin_prefetch(&peer->port_info.vl_cap);
+            __builtin_prefetch(&peer->p_node);
+        }
+    }
+}
+
 static struct gl_node_facts read_node(osm_opensm_t *osm, osm_node_t *node,
                                       struct gl_arena *memory)
 {
@@ -111,6 +124,7 @@ static struct gl_node_facts read_node(osm_opensm_t *osm, osm_node_t *node,
         .is_aggregator =
             cl_ntoh16(node->node_info.device_id) == GL_AGGREGATOR_DEVICE};
 
+    prefetch_peers(node);
     (void)snprintf(facts.description, sizeof(facts.description), "%s",
                    node->print_desc ? node->print_desc : "");
     if (node->sw)
