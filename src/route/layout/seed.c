@@ -14,6 +14,7 @@ struct weighing {
     float *weights;    /* [state * n_turns + turn] */
     float *flow;       /* [link * n_states + state] */
     gl_states *states; /* By link: those with a flow. */
+    uint8_t outs[GL_MAX_PORTS], ins[GL_MAX_PORTS]; /* Of the switch at hand. */
 };
 
 /* What comes into a switch by one arc, in one state. */
@@ -24,13 +25,13 @@ struct inflow {
 };
 
 /* Spreads the flow that enters 'sw' evenly over its arcs that lead nearer. */
-static void pass_through(const struct weighing *weighing, const uint8_t *hops,
+static void pass_through(struct weighing *weighing, const uint8_t *hops,
                          gl_switch_id sw, float own)
 {
     const struct gl_graph *graph = weighing->draft->graph;
     const struct gl_route_cdg *cdg = weighing->draft->cdg;
     const struct gl_link *arcs = graph->adjacency[sw].links;
-    uint8_t outs[GL_MAX_PORTS] = {0}, ins[GL_MAX_PORTS] = {0};
+    uint8_t *outs = weighing->outs, *ins = weighing->ins;
     struct inflow inflows[GL_MAX_PORTS * GL_N_SLS];
     size_t n_states = weighing->n_states;
     unsigned n_outs = 0, n_ins = 0, n_inflows = 0;
@@ -78,7 +79,7 @@ static void pass_through(const struct weighing *weighing, const uint8_t *hops,
 
 static void weigh_share(void *shares, unsigned worker, size_t share)
 {
-    const struct weighing *weighing = (const struct weighing *)shares + share;
+    struct weighing *weighing = (struct weighing *)shares + share;
     const struct gl_graph *graph = weighing->draft->graph;
     const float *senders = weighing->draft->demand->senders;
 
@@ -108,8 +109,8 @@ static float *weigh_turns(const struct gl_draft *draft, struct gl_arena *memory)
     for (unsigned i = 0; i < N_SHARES; i++)
         shares[i] = (struct weighing){
             draft, (unsigned)n_states,
-            GL_NEW(memory, (size_t)draft->cdg->n_states * graph->n_turns,
-                   float),
+            .weights = GL_NEW(
+                memory, (size_t)draft->cdg->n_states * graph->n_turns, float),
             GL_NEW(memory, n_states * graph->n_links, float),
             GL_NEW(memory, graph->n_links, gl_states)};
     if (memory->failed)
