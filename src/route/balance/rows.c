@@ -90,6 +90,32 @@ double gl_least_peak(const struct gl_draft *draft)
     return peak;
 }
 
+/* The more entries, the less each weighs, and the sooner they are even. */
+static unsigned count_passes(const struct gl_graph *graph, uint32_t n_rows)
+{
+    enum { MOST_PASSES = 8 };
+    uint64_t n_entries = (uint64_t)n_rows * graph->n_switches;
+
+    return (unsigned)GL_MIN(GL_MAX(GL_BALANCED_ENTRIES / n_entries, 1),
+                            MOST_PASSES);
+}
+
+static struct gl_moving moves_of_a_pass(const struct gl_graph *graph)
+{
+    return (struct gl_moving){
+        GL_SHORT_SEARCH, GL_ANY_GAIN,
+        .shift_price = gl_is_grid(graph) ? 0 : GL_SHIFT_PRICE,
+        .pull = graph->shape->kind == GL_SHAPE_IRREGULAR ? GL_PULL : 0};
+}
+
+bool gl_balance_bases(struct gl_draft *draft)
+{
+    const struct gl_moving moving = moves_of_a_pass(draft->graph);
+
+    return count_passes(draft->graph, draft->graph->fabric->n_hosts + 1) > 1 ||
+           gl_balance(draft, &draft->bases, &moving, 1);
+}
+
 static bool spread(struct gl_draft *draft, const struct gl_forest *rows,
                    bool are_last)
 {
@@ -97,14 +123,7 @@ static bool spread(struct gl_draft *draft, const struct gl_forest *rows,
     bool is_grid = gl_is_grid(graph);
     const struct gl_moving relief = {GL_SHORT_SEARCH,
                                      .least_gain = GL_ANY_GAIN};
-    const struct gl_moving moving = {
-        GL_SHORT_SEARCH, GL_ANY_GAIN,
-        .shift_price = is_grid ? 0 : GL_SHIFT_PRICE,
-        .pull = is_grid || gl_is_tree(graph) ? 0 : GL_PULL};
-    unsigned passes =
-        !gl_is_worth_threads(graph, rows)                                   ? 3
-        : (uint64_t)rows->n_trees * graph->n_links < GL_EFFORT_OF_ANY_STAGE ? 2
-                                                                            : 1;
+    const struct gl_moving moving = moves_of_a_pass(graph);
 
     if (!gl_is_tree(graph))
         deal_cables(draft, rows);
@@ -138,7 +157,8 @@ static bool spread(struct gl_draft *draft, const struct gl_forest *rows,
      * counts the loads of all rows. */
     return ((is_grid &&
              (draft->scheme.fold == GL_FOLD_BY_TURN || rows->trees->offset)) ||
-            gl_balance(draft, rows, &moving, passes)) &&
+            gl_balance(draft, rows, &moving,
+                       count_passes(graph, rows->n_trees))) &&
            (!are_last || !draft->cdg->is_sealed ||
             gl_peak_load(&draft->loads) <= goal ||
             gl_fit_forest(draft, &draft->rows)) &&

@@ -20,6 +20,10 @@
  */
 bool gl_fill_rows(struct gl_draft *draft, const struct gl_forest *forest);
 
+/* Where the rows get a single pass, one over the bases does most of what a
+ * second would, for a part of the work.  The loads must be the bases'. */
+bool gl_balance_bases(struct gl_draft *draft);
+
 /* A load over rate that no routes can stay below. */
 double gl_least_peak(const struct gl_draft *draft);
 

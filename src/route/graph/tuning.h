@@ -91,6 +91,10 @@ enum {
      * dragonfly:8x4,hosts=4 lies above, and gains a quarter. */
     GL_THREADED_ENTRIES = 150000,
 
+    /* Entries that all passes of balancing may visit.  random:256x8,hosts=4
+     * needs two passes, and two trees joined by four cables need four. */
+    GL_BALANCED_ENTRIES = 600000,
+
     /* Trees that are enough to weigh turns by.  torus:10x10x10. */
     GL_SAMPLED_TREES = 512,
 

@@ -86,6 +86,9 @@ bool gl_finish(struct gl_layout *layout, bool keeps_layers)
             return false;
     }
     gl_make_room_for_groups(draft);
+    if (draft->graph->shape->kind == GL_SHAPE_IRREGULAR &&
+        draft->n_variants == 1 && !gl_balance_bases(draft))
+        return false;
     gl_loads_clear(&draft->loads);
     return gl_fill_rows(draft, &draft->rows) &&
            (layout->stretch == 1 || is_tree || cool_hot_spots(draft));
