@@ -16,6 +16,11 @@ struct worker {
         *entrances; /* By switch: those that carry any of the batch. */
     struct gl_batch batch;
     uint16_t *marks; /* As gl_colours_are_acyclic() takes them. */
+
+    /* By way back, a bit set of ways out: turns that can get no more marks.  In
+     * a tree, most batches then have next to none to look at. */
+    uint64_t *full;
+
     uint64_t arrivals;
     unsigned longest;
 };
@@ -25,6 +30,7 @@ struct job {
     struct gl_colours colours;
     struct gl_row *rows; /* Without those that repeat another. */
     uint32_t n_rows, batch_size;
+    unsigned n_words;  /* Of a bit set of a switch's channels. */
     uint64_t n_routes; /* That should arrive. */
     struct worker *workers;
 };
@@ -64,7 +70,7 @@ static inline void choose_if(struct choice *choice, uint32_t rank, bool chosen)
 /* Marks the turns from 'ch' to 'onwards' with the colours of the end ports just
  * before it.  Chooses those that are taken, and still lack some colour. */
 static void mark_starts(const struct job *job, const struct worker *worker,
-                        gl_channel_id ch, const struct choice *onwards,
+                        gl_channel_id ch, const uint64_t *onwards,
                         struct choice *exits)
 {
     const struct gl_fabric *fabric = job->atlas->fabric;
@@ -73,17 +79,24 @@ static void mark_starts(const struct job *job, const struct worker *worker,
     const struct gl_lids *out =
         &worker->batch.carried[fabric->first_out[channel->to]];
     uint16_t *marks = &worker->marks[job->colours.first_turn[channel->reverse]];
-    unsigned starts = job->colours.of_start[ch], used = job->colours.used;
-    unsigned count = 0;
+    uint64_t *full = &worker->full[(size_t)channel->reverse * job->n_words];
+    unsigned starts = job->colours.of_start[ch];
+    unsigned all = starts | job->colours.of_entry[ch], count = 0;
 
-    for (unsigned i = onwards->count; i-- > 0;) {
-        unsigned rank = onwards->ranks[i];
-        bool taken = gl_lids_meet(&carried, &out[rank]);
-        unsigned marked = marks[rank] | starts * taken;
+    for (unsigned word = 0; word < job->n_words; word++) {
+        uint64_t filled = full[word];
 
-        marks[rank] = (uint16_t)marked;
-        exits->ranks[count] = (uint8_t)rank;
-        count += taken & (marked != used);
+        for (uint64_t left = onwards[word] & ~filled; left; left &= left - 1) {
+            unsigned rank = 64 * word + (unsigned)__builtin_ctzll(left);
+            bool taken = gl_lids_meet(&carried, &out[rank]);
+            unsigned marked = marks[rank] | starts * taken;
+
+            marks[rank] = (uint16_t)marked;
+            filled |= (uint64_t)(marked == all) << rank % 64;
+            exits->ranks[count] = (uint8_t)rank;
+            count += taken & (marked != all);
+        }
+        full[word] = filled;
     }
     exits->count = count;
 }
@@ -137,18 +150,20 @@ static void mark_turns_at(const struct job *job, const struct worker *worker,
     const struct gl_fabric *fabric = job->atlas->fabric;
     const struct gl_colours *colours = &job->colours;
     const struct gl_lids *carried = worker->batch.carried;
-    struct choice onwards, exits;
+    uint64_t onwards[GL_MAX_PORTS / 64 + 1] = {0};
+    struct choice exits;
 
-    onwards.count = 0;
-    GL_FOR_EACH_OUT_CHANNEL (out, fabric, sw)
-        choose_if(&onwards, out - fabric->first_out[sw],
-                  gl_lids_any(&carried[out]));
+    GL_FOR_EACH_OUT_CHANNEL (out, fabric, sw) {
+        uint32_t rank = out - fabric->first_out[sw];
+
+        onwards[rank / 64] |= (uint64_t)gl_lids_any(&carried[out]) << rank % 64;
+    }
     GL_FOR_EACH_OUT_CHANNEL (back, fabric, sw) {
         gl_channel_id ch = fabric->channels[back].reverse;
 
         if (!gl_lids_meet(&carried[ch], &worker->batch.forwarded[sw]))
             continue;
-        mark_starts(job, worker, ch, &onwards, &exits);
+        mark_starts(job, worker, ch, onwards, &exits);
         if (exits.count && (colours->of_entry[ch] & ~colours->of_start[ch]))
             mark_arrivals(job, worker, ch,
                           &worker->entrances[fabric->channels[ch].from],
@@ -226,6 +241,9 @@ static void follow_unicast(struct job *job, unsigned threads,
     for (unsigned i = 0; i < threads && !memory->failed; i++) {
         gl_batch_init(&job->workers[i].batch, job->atlas->fabric, memory);
         job->workers[i].marks = GL_NEW(memory, job->colours.n_turns, uint16_t);
+        job->workers[i].full = GL_NEW(
+            memory, (size_t)job->n_words * job->atlas->fabric->n_channels,
+            uint64_t);
         job->workers[i].entrances =
             GL_NEW(memory, job->atlas->fabric->n_switches, struct choice);
     }
@@ -249,9 +267,13 @@ static bool prove(struct job *job, unsigned sls, unsigned threads,
     gl_colours_init(&job->colours, fabric, routing, sls, threads, memory);
     if (memory->failed || job->colours.may_drop)
         return false;
-    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++)
+    for (gl_switch_id sw = 0; sw < fabric->n_switches; sw++) {
+        uint32_t degree = fabric->first_out[sw + 1] - fabric->first_out[sw];
+
+        job->n_words = GL_MAX(job->n_words, (degree + 63) / 64);
         if (!list_rows(job, sw))
             return false;
+    }
     follow_unicast(job, threads, memory);
     if (memory->failed || job->workers->arrivals != job->n_routes)
         return false;

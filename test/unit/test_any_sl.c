@@ -130,6 +130,48 @@ START_TEST(each_row_of_each_batch_counts_on_any_thread)
 }
 END_TEST
 
+/* Moves each entry to one of a few cables of its trunk. */
+static void narrow_trunks(struct test_scramble *tables, unsigned n_cables)
+{
+    const struct gl_fabric *fabric = tables->fabric;
+    uint32_t n = fabric->n_switches, first = test_below(tables, 100);
+
+    for (size_t at = 0; at < (size_t)n * fabric->n_rows; at++) {
+        uint8_t *entry = &tables->routing->ports[at];
+        gl_channel_id was =
+            gl_channel_at(fabric, (gl_switch_id)(at % n), *entry);
+        uint32_t left = first + test_below(tables, n_cables);
+
+        GL_FOR_EACH_OUT_CHANNEL (ch, fabric, at % n)
+            if (was != GL_NONE &&
+                fabric->channels[ch].to == fabric->channels[was].to && !left--)
+                *entry = fabric->channels[ch].from_port;
+    }
+}
+
+START_TEST(switches_with_hundreds_of_cables_get_the_oracles_verdict)
+{
+    unsigned n_safe = 0, longest;
+
+    for (unsigned seed = 0; seed < 40; seed++) {
+        struct gl_fabric *fabric = test_generate(1, "torus:5,trunk=110");
+        struct test_scramble tables = {
+            fabric, test_shortest_routing(fabric, seed), seed};
+
+        narrow_trunks(&tables, 1 + seed % 10);
+        fold_at_random(&tables, 1 + seed / 20, 1);
+
+        bool safe = !test_oracle_objection(fabric, tables.routing);
+
+        ck_assert_msg((prove(&tables, 1, &longest) == GL_PROVED) == safe,
+                      "seed %u", seed);
+        n_safe += safe;
+        test_scramble_free(&tables);
+    }
+    ck_assert(n_safe >= 5 && n_safe <= 35);
+}
+END_TEST
+
 static const struct {
     const char *fabric;
     struct gl_route_options options;
@@ -188,6 +230,8 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, copies_of_one_fold_get_the_oracles_verdict);
     tcase_add_test(
         tests, tables_that_fold_one_sl_differently_are_never_proved_wrongly);
+    tcase_add_test(tests,
+                   switches_with_hundreds_of_cables_get_the_oracles_verdict);
     tcase_add_loop_test(tests, each_row_of_each_batch_counts_on_any_thread, 0,
                         2);
     tcase_add_loop_test(tests, the_routers_default_needs_no_slower_proof, 0,
