@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "cli/progress.h"
 #include "cli/ratings.h"
+#include "mend/mend.h"
 
 enum {
     FIGURES = GL_FIGURES_LOAD | GL_FIGURES_BISECTION,
@@ -40,13 +41,36 @@ static void count_cut_off(void *context, unsigned worker, size_t item)
             take_parts(&study->remains[worker], fault->parts, 1);
 }
 
-static bool route_without(const struct study *study, struct fault *fault,
-                          struct subject *after, struct gl_error *err)
+/* The plugin's way: a mend, and a repair only where that fails. */
+static bool route_again(const struct study *study, struct subject *after,
+                        struct gl_error *err)
 {
     const struct subject *before = &study->subject;
     const struct gl_previous previous = {study->history, before->tables.fabric,
                                          before->tables.routing,
                                          before->options.site};
+    struct gl_error flaw;
+    struct gl_mend mend;
+    struct gl_mend_state *state = gl_mend_state_create(
+        previous.fabric, before->tables.routing, previous.site, &flaw);
+
+    if (state && gl_mend(state, after->tables.fabric, previous.site, false,
+                         &mend, &flaw)) {
+        gl_arena_release(&mend.memory);
+        after->tables.routing = mend.routing;
+        after->verdict = before->verdict;
+        after->verdict.longest_path = gl_mended_longest_path(state);
+    }
+    gl_mend_state_free(state);
+    return after->tables.routing ||
+           (flaw.status == GL_NO_MEMORY ? gl_fail_memory(err, "a repair")
+                                        : subject_route(after, &previous, err));
+}
+
+static bool route_without(const struct study *study, struct fault *fault,
+                          struct subject *after, struct gl_error *err)
+{
+    const struct subject *before = &study->subject;
     struct gl_arena scratch = {0};
     bool *switches = GL_NEW(&scratch, before->tables.fabric->n_switches, bool);
     bool *channels = GL_NEW(&scratch, before->tables.fabric->n_channels, bool);
@@ -66,8 +90,7 @@ static bool route_without(const struct study *study, struct fault *fault,
     }
     gl_arena_release(&scratch);
     return after->tables.fabric && subject_survey(after, err) &&
-           subject_route(after, &previous, err) &&
-           subject_fits_the_sa(after, err) &&
+           route_again(study, after, err) && subject_fits_the_sa(after, err) &&
            gl_measure(after->tables.fabric, after->tables.routing, FIGURES,
                       after->options.threads, &fault->quality, NULL, err);
 }
