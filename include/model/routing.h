@@ -117,6 +117,16 @@ static inline unsigned gl_vl_of(gl_sl2vl table, unsigned sl)
     return (unsigned)(table >> (4 * sl)) & 0xf;
 }
 
+/* The table with each VL moved up by that many, round a ring of 'vls'. */
+gl_sl2vl gl_rotate_vls(gl_sl2vl table, unsigned by, unsigned vls);
+
+/* What routes that are safe on one VL make of a table, to use the idle ones. */
+static inline gl_sl2vl gl_spread_by_in_port(gl_sl2vl table, unsigned in,
+                                            unsigned vls)
+{
+    return gl_rotate_vls(table, in + vls - 1, vls);
+}
+
 static inline gl_sl2vl gl_sl2vl_at(const struct gl_fabric *fabric,
                                    const struct gl_routing *routing,
                                    gl_switch_id sw, unsigned in, unsigned out)

@@ -7,6 +7,7 @@
 #include "cli/ratings.h"
 #include "cli/report.h"
 #include "commands.h"
+#include "engine/desired.h"
 #include "measure/simulate.h"
 
 enum { USUAL_SLOTS = 6000, HOSTS_PER_HOT_SENDER = 8 };
@@ -126,6 +127,32 @@ static void assume_adapters_tables(struct gl_routing *routing)
         routing->sl2vl |= (gl_sl2vl)(sl % routing->n_vls) << 4 * sl;
 }
 
+/* As the plugin does once the subnet is up.  False if memory runs out. */
+static bool spread_over_idle_vls(const struct subject *subject)
+{
+    const struct gl_route_options *options = &subject->options;
+    const struct gl_fabric *fabric = subject->tables.fabric;
+    struct gl_routing *routing = subject->tables.routing;
+
+    if (subject->was_read || !gl_is_one_layer(routing) ||
+        routing->n_classes > 1 || options->may_fold || options->first_vl ||
+        options->max_sls > 1)
+        return true;
+
+    gl_sl2vl *tables = routing->folded_sl2vl =
+        GL_NEW(&routing->memory, fabric->n_port_pairs, gl_sl2vl);
+
+    for (gl_switch_id sw = 0; tables && sw < fabric->n_switches; sw++)
+        for (unsigned in = 0; in <= fabric->switches[sw].n_ports; in++) {
+            gl_sl2vl table =
+                gl_spread_by_in_port(routing->sl2vl, in, routing->n_vls);
+
+            for (unsigned out = 0; out <= fabric->switches[sw].n_ports; out++)
+                tables[gl_port_pair(fabric, sw, in, out)] = table;
+        }
+    return tables;
+}
+
 static void put_outcome(json_t *report, const struct gl_tables *tables,
                         bool was_read, const struct gl_outcome *outcome)
 {
@@ -180,7 +207,7 @@ static bool simulate(struct subject *subject, const struct arguments *arguments,
         .seed = number_or(arguments, OPT_SEED, 1),
         .slot_done = progress_step};
 
-    if (!experiment.end_rates)
+    if (!experiment.end_rates || !spread_over_idle_vls(subject))
         return gl_fail_memory(err, "the simulation");
     if (!choose_traffic(&experiment, subject, arguments, report,
                         &subject->memory, err))

@@ -154,15 +154,6 @@ gl_sl2vl gl_wanted_sl2vl(const struct gl_port_lanes *at, unsigned in)
     return fitted;
 }
 
-gl_sl2vl gl_rotate_vls(gl_sl2vl table, unsigned by, unsigned vls)
-{
-    gl_sl2vl rotated = 0;
-
-    for (unsigned sl = 0; by % vls && sl < GL_N_SLS; sl++)
-        rotated |= (gl_sl2vl)((gl_vl_of(table, sl) + by) % vls) << 4 * sl;
-    return by % vls ? rotated : table;
-}
-
 static enum gl_priority priority_of(unsigned block)
 {
     return block < 2 ? GL_LOW : GL_HIGH;

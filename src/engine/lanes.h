@@ -34,9 +34,6 @@ gl_sl2vl gl_wanted_sl2vl(const struct gl_port_lanes *at, unsigned in);
 void gl_wanted_arbitration(const struct gl_port_lanes *at, unsigned block,
                            struct gl_vl_weight *entries);
 
-/* The table with each VL moved up by that many, round a ring of 'vls'. */
-gl_sl2vl gl_rotate_vls(gl_sl2vl table, unsigned by, unsigned vls);
-
 /* Without "qos TRUE", routes that are safe under any tables ask only that none
  * discards an SL in use.  One table of each port is then taken for all. */
 static inline bool gl_takes_samples(const struct gl_lanes *lanes)

@@ -19,7 +19,7 @@ static gl_sl2vl spread_table(const struct gl_engine *engine,
 
     if (!node->ports[out].peer)
         at.vls = engine->desired->options.vls;
-    return gl_rotate_vls(gl_wanted_sl2vl(&at, in), in + at.vls - 1, at.vls);
+    return gl_spread_by_in_port(gl_wanted_sl2vl(&at, in), in, at.vls);
 }
 
 static bool is_spread(const struct gl_engine *engine,

@@ -79,3 +79,12 @@ void gl_routing_free(struct gl_routing *routing)
         routing = origin;
     }
 }
+
+gl_sl2vl gl_rotate_vls(gl_sl2vl table, unsigned by, unsigned vls)
+{
+    gl_sl2vl rotated = 0;
+
+    for (unsigned sl = 0; by % vls && sl < GL_N_SLS; sl++)
+        rotated |= (gl_sl2vl)((gl_vl_of(table, sl) + by) % vls) << 4 * sl;
+    return by % vls ? rotated : table;
+}

@@ -64,6 +64,12 @@ class Simulate(CliTest):
         self.assertRegex(self.text(*tree, "--pattern=hotspot"), r'Bystanders +0\.\d+ .* 27 hosts send to "H')
         self.assertIn("5 hosts", self.refusal("simulate", self.generate("mesh:2"), "--pattern=hotspot"))
 
+    def test_idle_vls_spare_the_bystanders_where_the_plugin_would_use_them(self):
+        tree = ("simulate", self.generate("fattree:6x3,hosts=6"), "--pattern=hotspot")
+        on_one_vl = self.json(*tree, "--vls=1")["bystander_throughput"]
+        self.assertGreater(self.json(*tree)["bystander_throughput"], 1.5 * on_one_vl)
+        self.assertEqual(self.json(*tree, "--qos")["bystander_throughput"], on_one_vl)
+
     def test_the_sustained_load_is_what_the_narrowest_cable_allows(self):
         fabric = self.generate("mesh:2,hosts=4")
         for pattern, load in (("ring", 1), ("shift", 1 / 4), ("uniform", 7 / 16)):
