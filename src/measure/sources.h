@@ -25,8 +25,8 @@ static inline bool gl_is_source(const struct gl_sources *sources, gl_end_id end)
     return sources->first_seat[end] < sources->first_seat[end + 1];
 }
 
-/* For an end that is a source.  It is that end only if a job lists it twice.
- */
+/* For an end that is a source.  It is that end if it sends nothing this time,
+ * or a job lists it twice. */
 gl_end_id gl_draw_receiver(const struct gl_sources *sources, gl_end_id end,
                            uint64_t *random);
 

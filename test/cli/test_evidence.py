@@ -42,6 +42,8 @@ class Simulate(CliTest):
         for options, senders, throughput in (
             (["--pattern=ring"], 8, 1), (["--pattern=shift"], 8, 1 / 4), ([], 8, 7 / 16),
             (["--load=20"], 8, 0.2), (["--traffic", jobs], 4, 1 / 2),
+            (["--traffic", self.write("flows", "flows 0x100001 0x100009 0.1 0x100001 0x100003 0.2\n"), "--slots=40000"],
+             1, 0.3),
         ):
             report = self.json("simulate", fabric, *options)
             self.assertEqual(report["senders"], senders)
