@@ -46,7 +46,13 @@ static void note_sl(void *sls, const char *kind, const char *name, unsigned sl)
     *(uint16_t *)sls |= (uint16_t)(1U << sl % GL_N_SLS);
 }
 
-void gl_read_site_qos(osm_subn_t *subn, struct gl_site_qos *qos)
+void gl_read_qos_policy(osm_subn_t *subn)
+{
+    if (subn->opt.qos)
+        osm_qos_parse_policy_file(subn);
+}
+
+void gl_read_site_qos(const osm_subn_t *subn, struct gl_site_qos *qos)
 {
     const osm_subn_opt_t *opt = &subn->opt;
     const struct gl_qos_lists all = lists_of(&opt->qos_options);
@@ -60,8 +66,5 @@ void gl_read_site_qos(osm_subn_t *subn, struct gl_site_qos *qos)
         gl_parse_port_qos(lists_of(&opt->qos_ca_options), all);
     qos->ports[GL_ROUTER_PORT] =
         gl_parse_port_qos(lists_of(&opt->qos_rtr_options), all);
-
-    /* OpenSM itself reads the policy only after routing. */
-    osm_qos_parse_policy_file(subn);
     gl_visit_named_sls(subn, note_sl, &qos->named_sls);
 }

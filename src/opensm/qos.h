@@ -9,9 +9,13 @@
 typedef void gl_sl_visitor(void *context, const char *kind, const char *name,
                            unsigned sl);
 
-/* These two need OpenSM's lock, the first exclusively. */
-void gl_read_site_qos(osm_subn_t *subn, struct gl_site_qos *qos);
+/* Locked. */
+void gl_read_site_qos(const osm_subn_t *subn, struct gl_site_qos *qos);
 void gl_visit_named_sls(const osm_subn_t *subn, gl_sl_visitor *visit,
                         void *context);
+
+/* Needs the exclusive lock.  OpenSM reads that file in each heavy sweep, but
+ * only after routing. */
+void gl_read_qos_policy(osm_subn_t *subn);
 
 #endif
