@@ -8,6 +8,7 @@
 struct rotation {
     const struct gl_graph *graph;
     const struct gl_link **paths;
+    struct gl_tree *rows;
     uint32_t clock;
     uint32_t *n_uses; /* By link: the LIDs whose path it is on. */
     uint32_t *last_used, *plane_last_used; /* By switch. */
@@ -121,19 +122,13 @@ static void choose_paths_of_role(struct rotation *rotation,
                                  const struct gl_draft *draft,
                                  enum gl_role role)
 {
-    const struct gl_fabric *fabric = draft->graph->fabric;
-
     memset(rotation->n_uses, 0, draft->graph->n_links * sizeof(uint32_t));
     for (int is_base = 1; is_base >= 0; is_base--) {
-        for (uint32_t i = 0; i < fabric->n_ends; i++) {
-            gl_end_id id = draft->demand->in_order[i];
-            const struct gl_end *end = &fabric->ends[id];
-            uint32_t stop = end->first_row + (is_base ? 1 : end->n_lids);
+        const struct gl_forest rows =
+            gl_list_rows(draft, role, is_base, rotation->rows);
 
-            for (uint32_t row = end->first_row + !is_base;
-                 draft->demand->receivers[id].role == role && row < stop; row++)
-                choose_path(rotation, &draft->rows.trees[row], row);
-        }
+        GL_FOR_EACH_TREE (tree, &rows)
+            choose_path(rotation, tree, gl_row_of(draft, tree));
     }
 }
 
@@ -146,6 +141,7 @@ const struct gl_link **gl_dmodk_paths(const struct gl_draft *draft,
         .paths = GL_NEW(memory,
                         (size_t)graph->fabric->n_rows * graph->shape->n_levels,
                         const struct gl_link *),
+        .rows = GL_NEW(memory, graph->fabric->n_rows, struct gl_tree),
         .n_uses = GL_NEW(memory, graph->n_links, uint32_t),
         .last_used = GL_NEW(memory, graph->n_switches, uint32_t),
         .plane_last_used = GL_NEW(memory, graph->n_switches, uint32_t),

@@ -170,21 +170,13 @@ static bool fill_role(struct gl_draft *draft, const bool *is_wanted,
                       uint32_t *n_wanted, enum gl_role role,
                       struct gl_tree *room)
 {
-    const struct gl_fabric *fabric = draft->graph->fabric;
-
     for (int is_base = 1; is_base >= 0; is_base--) {
+        const struct gl_forest all = gl_list_rows(draft, role, is_base, room);
         struct gl_forest part = {room, 0};
 
-        for (uint32_t i = 0; i < fabric->n_ends; i++) {
-            gl_end_id id = draft->demand->in_order[i];
-            const struct gl_end *end = &fabric->ends[id];
-            uint32_t stop = end->first_row + (is_base ? 1 : end->n_lids);
-
-            for (uint32_t row = end->first_row + !is_base;
-                 draft->demand->receivers[id].role == role && row < stop; row++)
-                if (is_wanted[row])
-                    room[part.n_trees++] = draft->rows.trees[row];
-        }
+        GL_FOR_EACH_TREE (row, &all)
+            if (is_wanted[gl_row_of(draft, row)])
+                room[part.n_trees++] = *row;
         *n_wanted -= part.n_trees;
         if (part.n_trees && !spread(draft, &part, !*n_wanted))
             return false;
@@ -196,7 +188,8 @@ bool gl_fill_rows(struct gl_draft *draft, const struct gl_forest *forest)
 {
     const struct gl_graph *graph = draft->graph;
     struct gl_arena scratch = {0};
-    struct gl_tree *room = GL_NEW(&scratch, forest->n_trees, struct gl_tree);
+    struct gl_tree *room =
+        GL_NEW(&scratch, graph->fabric->n_rows, struct gl_tree);
     bool *is_wanted = GL_NEW(&scratch, graph->fabric->n_rows, bool);
     uint32_t n_wanted = 0;
     bool ok = !scratch.failed;
@@ -205,8 +198,7 @@ bool gl_fill_rows(struct gl_draft *draft, const struct gl_forest *forest)
         copy_base(draft, row);
         n_wanted += row->weight > 0;
         if (ok && row->weight > 0)
-            is_wanted[(size_t)(row->ports - draft->routing->ports) /
-                      graph->n_switches] = true;
+            is_wanted[gl_row_of(draft, row)] = true;
     }
     ok = ok && fill_role(draft, is_wanted, &n_wanted, GL_ROLE_STORAGE, room) &&
          fill_role(draft, is_wanted, &n_wanted, GL_ROLE_COMPUTE, room);

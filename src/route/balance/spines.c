@@ -338,7 +338,7 @@ bool gl_spread_over_spines(struct gl_draft *draft,
     }
     survey(&work);
     GL_FOR_EACH_TREE (tree, forest) {
-        size_t row = (size_t)(tree->ports - draft->routing->ports) / n;
+        size_t row = gl_row_of(draft, tree);
         bool is_new_root = !work.tree || work.tree->root != tree->root;
 
         work.tree = tree;

@@ -203,6 +203,24 @@ void gl_add_variants(struct gl_draft *draft, unsigned n_variants)
     }
 }
 
+struct gl_forest gl_list_rows(const struct gl_draft *draft, enum gl_role role,
+                              bool of_base_lids, struct gl_tree *room)
+{
+    const struct gl_fabric *fabric = draft->graph->fabric;
+    struct gl_forest rows = {room, 0};
+
+    for (uint32_t i = 0; i < fabric->n_ends; i++) {
+        gl_end_id id = draft->demand->in_order[i];
+        const struct gl_end *end = &fabric->ends[id];
+        uint32_t stop = end->first_row + (of_base_lids ? 1 : end->n_lids);
+
+        for (uint32_t row = end->first_row + !of_base_lids;
+             draft->demand->receivers[id].role == role && row < stop; row++)
+            room[rows.n_trees++] = draft->rows.trees[row];
+    }
+    return rows;
+}
+
 unsigned gl_count_layers(const struct gl_draft *draft)
 {
     size_t n_pairs = draft->pairs.stride * draft->graph->n_switches;

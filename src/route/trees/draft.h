@@ -85,6 +85,19 @@ struct gl_draft *gl_draft_if(struct gl_draft *draft, bool ok);
  * 'n_variants'. */
 void gl_add_variants(struct gl_draft *draft, unsigned n_variants);
 
+/* The rows of a role's base LIDs, or of its further ones, in the order of shift
+ * traffic.  'room' takes the trees. */
+struct gl_forest gl_list_rows(const struct gl_draft *draft, enum gl_role role,
+                              bool of_base_lids, struct gl_tree *room);
+
+/* For a tree that lives in the tables. */
+static inline uint32_t gl_row_of(const struct gl_draft *draft,
+                                 const struct gl_tree *tree)
+{
+    return (uint32_t)((size_t)(tree->ports - draft->routing->ports) /
+                      draft->graph->n_switches);
+}
+
 /* Steps that one stage of the work may take: in proportion to the tables, so
  * that no fabric can stall the subnet manager. */
 int64_t gl_effort_of_stage(const struct gl_graph *graph);
