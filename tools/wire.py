@@ -33,6 +33,10 @@ class Packet(NamedTuple):
     data: bytes
 
 
+def sets(packets: list[Packet], *attributes: int) -> list[Packet]:
+    return [packet for packet in packets if packet.kind == "set" and packet.attribute in attributes]
+
+
 class Wire:
     """For every OpenSM or client that runs in `directory` with `variables`."""
 

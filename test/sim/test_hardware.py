@@ -6,15 +6,12 @@ import random
 from readback import Readback
 from simtest import PER_PAIR, TapTest, main, options, status_of, stock
 from wire import (IGNORES_IN_PORT, LFT, LOST, PORT_INFO, REFUSED, SETS_MANY_TURNS, SL2VL, SWITCH_INFO,
-                  TAKEN_BUT_REFUSED, VL_ARBITRATION)
+                  TAKEN_BUT_REFUSED, VL_ARBITRATION, sets)
 
 ALL_OUT_PORTS, ALL_IN_PORTS = 1 << 16, 1 << 17
 
 
 class Hardware(TapTest):
-    def sets(self, attribute):
-        return [packet for packet in self.wire.take() if (packet.kind, packet.attribute) == ("set", attribute)]
-
     def offer_bulk(self, how):
         self.wire.patch(SWITCH_INFO, 11, 1, 1)
         self.wire.play_sl2vl(how)
@@ -80,7 +77,7 @@ class Hardware(TapTest):
             self.simulate("torus-5x5")
             self.offer_bulk(SETS_MANY_TURNS)
             self.opensm = self.sim.start_opensm(settings | {"max_op_vls": 2})
-            sent = self.sets(SL2VL)
+            sent = sets(self.wire.take(), SL2VL)
             counts.append((len(sent), any(packet.modifier & ALL_IN_PORTS for packet in sent)))
             self.assert_safe_on_any_sl()
         self.assertEqual([has_bulk for _, has_bulk in counts], [True, False])
@@ -107,7 +104,7 @@ class Hardware(TapTest):
         self.wire.patch(SWITCH_INFO, 16, 8, 8, node=0x20000C)
         self.wire.patch(PORT_INFO, 43, 0xF0, 0x10, modifier=0, node=0x20000C)
         self.opensm = self.sim.start_opensm(PER_PAIR)
-        covered = {packet.node for packet in self.sets(SL2VL) if packet.modifier & ALL_OUT_PORTS}
+        covered = {packet.node for packet in sets(self.wire.take(), SL2VL) if packet.modifier & ALL_OUT_PORTS}
         self.assertEqual((len(covered), 0x20000C in covered), (24, False))
         self.assert_safe()
 
@@ -125,7 +122,7 @@ class Hardware(TapTest):
             self.start("ring-7", stock("minhop") | {"qos": True, "max_op_vls": 3, "qos_vlarb_low": weights})
             self.wire.take()
             self.restart({"max_op_vls": 3})
-            self.assertEqual(bool(self.sets(VL_ARBITRATION)), is_written)
+            self.assertEqual(bool(sets(self.wire.take(), VL_ARBITRATION)), is_written)
             self.assert_safe_on_any_sl()
 
     def test_takeover_writes_every_switch_a_block_to_end_adaptive_routing(self):
@@ -133,7 +130,7 @@ class Hardware(TapTest):
         before = Readback(self.sim).tables()
         self.wire.take()
         self.restart()
-        self.assertEqual(len(self.sets(LFT)), 1)
+        self.assertEqual(len(sets(self.wire.take(), LFT)), 1)
         self.assertEqual(Readback(self.sim).tables(), before)
 
 

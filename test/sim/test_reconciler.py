@@ -5,11 +5,7 @@ import sys
 
 from readback import CLIENT, Readback
 from simtest import GEOLASH, TapTest, main, options, status_of
-from wire import LFT, NODE_INFO, SL2VL
-
-
-def sets(packets, attribute):
-    return [packet for packet in packets if (packet.kind, packet.attribute) == ("set", attribute)]
+from wire import LFT, NODE_INFO, SL2VL, sets
 
 
 def host_hops(fabric):

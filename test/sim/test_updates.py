@@ -9,13 +9,9 @@ import signal
 from simtest import PER_PAIR, TapTest, main, options, status_of, stock
 from readback import Readback, ask
 from replay import CIRCLE, CREDIT_LOOP, CUT_OFF, Replay
-from wire import KILLS, LFT, PORT_INFO, SL2VL
+from wire import KILLS, LFT, PORT_INFO, SL2VL, sets
 
 FLAPPING_STAYS = "keep_flapping=1"
-
-
-def sets(packets, *attributes):
-    return [packet for packet in packets if packet.kind == "set" and packet.attribute in attributes]
 
 
 def storm(fabric, seed, length):
