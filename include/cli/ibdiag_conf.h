@@ -11,7 +11,7 @@ struct access {
     int port;
     unsigned timeout_ms; /* 0 for the libraries' own. */
     uint64_t m_key, sa_key;
-    bool asks_for_fdr10; /* Which takes a vendor's attribute. */
+    bool skips_fdr10; /* Only a vendor's attribute tells it from QDR. */
 };
 
 /* Reads ibdiag.conf, and then the options, which override it. */

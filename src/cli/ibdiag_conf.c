@@ -44,7 +44,7 @@ static bool read_setting(void *context, const struct gl_line *line,
     if (value)
         (void)snprintf(access->adapter, sizeof(access->adapter), "%s", value);
     if ((value = value_of(line->text, "MLX_EPI")))
-        access->asks_for_fdr10 = gl_scan_word(&value, "true");
+        access->skips_fdr10 = !gl_scan_word(&value, "true");
     for (size_t i = 0; numbers[i].name; i++)
         if ((value = value_of(line->text, numbers[i].name)) &&
             !parse_number(value, numbers[i].value))

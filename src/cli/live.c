@@ -137,7 +137,7 @@ static bool find_access(struct live *live, const struct arguments *arguments,
 static bool discover(struct live *live, unsigned max_hops, struct gl_error *err)
 {
     struct ibnd_config config = {
-        .flags = live->access.asks_for_fdr10 ? IBND_CONFIG_MLX_EPI : 0,
+        .flags = live->access.skips_fdr10 ? 0 : IBND_CONFIG_MLX_EPI,
         .max_hops = max_hops,
         .timeout_ms = live->access.timeout_ms,
         .mkey = live->access.m_key};

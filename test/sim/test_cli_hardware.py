@@ -52,9 +52,9 @@ class BasePort0(Tapped):
 
 
 class Queries(Tapped):
-    def test_a_vendors_attribute_goes_out_only_if_ibdiag_conf_asks_for_it(self):
-        self.start("devid=0xc738\n" + re.sub(r'(\[\d+\]\s*"(\w+)"\[\d+\]).*', r'\1\t# "\2" lid 0 4xFDR10', LINE))
-        for setting, speed in (("", "QDR"), ("MLX_EPI=false", "QDR"), ("MLX_EPI=true", "FDR10")):
+    def test_a_vendors_attribute_goes_only_to_what_may_be_fdr10(self):
+        for cabled, setting, speed in (("HDR", "", "HDR"), ("FDR10", "", "FDR10"), ("FDR10", "MLX_EPI=false", "QDR")):
+            self.start("devid=0xc738\n" + re.sub(r'(\[\d+\]\s*"(\w+)"\[\d+\]).*', rf'\1\t# "\2" lid 0 4x{cabled}', LINE))
             self.wire.take()
             self.text("shape", "--live", "--html", "page.html", "-z", self.write("ibdiag.conf", setting + "\n"))
             self.assertIn(speed, (self.directory / "page.html").read_text())
