@@ -280,8 +280,10 @@ static bool may_halt(const struct world *world)
 
 void judge_packet(struct world *world)
 {
-    if (!world->is_tainted && has_credit_loop(world))
+    if (!world->is_tainted && !world->failure && has_credit_loop(world)) {
+        trace_misbeliefs(world);
         fail(world, "a packet has closed a credit loop");
+    }
     if (world->was_whole && !world->has_changed && !world->is_tainted &&
         drop_stopped_routes(world) && !may_halt(world))
         fail(world, "a working route has stopped, though none was broken");

@@ -147,6 +147,9 @@ static inline unsigned mlid_offset(unsigned group)
     for (struct node * (NODE) = (WORLD)->nodes;                                \
          (NODE) < (WORLD)->nodes + (WORLD)->COUNT; (NODE)++)
 
+/* Tells where the engine is wrong about the switches, to explain a failure. */
+void trace_misbeliefs(const struct world *world);
+
 void trace(const struct world *world, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
