@@ -56,12 +56,13 @@ static void read_turn(const struct pass *pass, unsigned in, unsigned out)
     gl_want(pass->step, pass->node, GL_ATTR_SL2VL, out, in, NULL);
 }
 
-/* Returns whether any turn onto that port is still to be tested. */
+/* Returns whether any turn onto that port is still to be tested.  Some switches
+ * leave out those from port 0, and a few of them may be right by chance. */
 static bool test_bulk_at(const struct pass *pass, unsigned out)
 {
     const struct gl_installed_node *node = pass->node;
     bool has_own = node->sl2vl_known[gl_turn_at(node, 0, out)] == GL_ASSUMED;
-    unsigned in = node->facts.n_ports;
+    unsigned in = node->ports[out].tests_bulk ? node->facts.n_ports : 0;
 
     while (in && (in == out ||
                   node->sl2vl_known[gl_turn_at(node, in, out)] != GL_ASSUMED))
@@ -82,7 +83,7 @@ static void test_bulk(const struct pass *pass)
     if (!memchr(node->sl2vl_known, GL_ASSUMED, gl_count_turns(node)))
         return;
     GL_FOR_EACH_CABLE (out, node)
-        is_open |= node->ports[out].tests_bulk && test_bulk_at(pass, out);
+        is_open |= test_bulk_at(pass, out);
     for (size_t turn = 0; !is_open && turn < gl_count_turns(node); turn++)
         if (node->sl2vl_known[turn] == GL_ASSUMED)
             node->sl2vl_known[turn] = GL_CONFIRMED;
