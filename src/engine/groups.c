@@ -111,8 +111,9 @@ static unsigned find_closed_links(const struct gl_installed_node *node,
         unsigned number = position * GL_MFT_PORTS + bit;
 
         if (number && number <= node->facts.n_ports &&
-            gl_joins_switches(node, number) &&
-            !gl_is_open_to_groups(node, number))
+            (gl_joins_switches(node, number)
+                 ? !gl_is_open_to_groups(node, number)
+                 : gl_is_left_out(&node->ports[number])))
             closed |= 1U << bit;
     }
     return closed;

@@ -46,11 +46,34 @@ bool gl_resolve_unanswered(struct gl_step *step)
     return false;
 }
 
-/* A port that will not even tell its state cannot be taken down either. */
 static bool hides_traffic(const struct gl_installed_port *port)
 {
-    return gl_is_unexplained(port) && (port->facts.state != GL_STATE_UNKNOWN ||
-                                       port->n_missed < GL_MISSES_TO_GIVE_UP);
+    return gl_is_unexplained(port) && !gl_never_tells(port);
+}
+
+/* Returns whether any entry of the switch leads out of a port that is left out,
+ * and lists the blocks without those.  Then no credit loop can pass through it.
+ */
+static bool clear_ways_out(struct gl_step *step,
+                           const struct gl_installed_node *node)
+{
+    bool is_left_out[UINT8_MAX + 1] = {0}, has_any = false, leads_out = false;
+
+    for (unsigned number = 1; number <= node->facts.n_ports; number++)
+        has_any |= is_left_out[number] = gl_is_left_out(&node->ports[number]);
+    for (size_t block = 0; has_any && block < node->n_lft_blocks; block++) {
+        const uint8_t *held = node->lft + block * GL_LFT_BLOCK;
+        uint8_t ports[GL_LFT_BLOCK];
+
+        for (unsigned i = 0; i < GL_LFT_BLOCK; i++)
+            ports[i] = is_left_out[held[i]] ? GL_NO_PORT : held[i];
+        if (memcmp(ports, held, GL_LFT_BLOCK) == 0)
+            continue;
+        leads_out = true;
+        if (node->lft_known[block] == GL_CONFIRMED)
+            gl_want(step, node, GL_ATTR_LFT, 0, (unsigned)block, ports);
+    }
+    return leads_out;
 }
 
 /* Another discovery will show what is hidden, or give it up. */
@@ -59,7 +82,11 @@ bool gl_require_knowledge(struct gl_step *step)
     bool is_hidden = false;
 
     GL_FOR_EACH_SWITCH (node, step->installed) {
-        node->blocks_proof |= has_unknown_tables(node);
+        size_t count = step->batch->count;
+
+        node->blocks_proof |=
+            has_unknown_tables(node) ||
+            (clear_ways_out(step, node) && step->batch->count == count);
         node->blocks_proof &= gl_has_live_link(node);
         is_hidden |= node->blocks_proof;
         for (unsigned number = 1; number <= node->facts.n_ports; number++)
