@@ -83,6 +83,7 @@ struct gl_installed_node {
     bool may_be_spread;   /* By an earlier manager. */
     bool is_newcomer; /* No route has been moved since it got its first link. */
     bool needs_witness;    /* A reboot since its tables must be ruled out. */
+    bool was_read;         /* Some table, since that was last done. */
     bool has_wanted_lanes; /* A cache: its SL2VL and arbitration are right. */
     bool has_compared_lft; /* Another: its LFT is as in the routing that the
                               engine compared last. */

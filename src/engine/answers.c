@@ -198,6 +198,9 @@ bool gl_learn_from(struct gl_installed *installed, const struct gl_smp *smp)
 
     installed->version++;
     node->is_silent |= smp->outcome == GL_LOST;
+    if (!smp->is_set && is_answered)
+        node->was_read =
+            smp->attribute != GL_ATTR_PORT && smp->attribute != GL_ATTR_LFT_TOP;
     if (!is_answered)
         gl_port_of(node, smp)->failures |= gl_failure_of(smp);
     if (smp->attribute == GL_ATTR_PORT)

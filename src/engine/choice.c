@@ -13,6 +13,7 @@ struct chooser {
     struct gl_present *present;
     bool has_desired_lanes; /* The desired routes are safe on the live turns. */
     bool lacks_turns;       /* A proof needs some that are unknown. */
+    bool lacks_witness;     /* The batch has the Gets. */
     struct gl_error *err;
 };
 
@@ -37,7 +38,7 @@ static bool applies(const struct gl_desired *goal, enum gl_proof proof)
 }
 
 /* For the most traffic under which the present tables are safe.  Returns false
- * after a failure, or if turns are lacking. */
+ * after a failure, or if something must be read first. */
 static bool plan_leg(struct chooser *chooser, struct gl_leg *leg)
 {
     struct gl_present *present = chooser->present;
@@ -66,6 +67,11 @@ static bool plan_leg(struct chooser *chooser, struct gl_leg *leg)
         if (!leg->migration || !leg->migration->has_loop)
             return leg->migration;
         gl_migration_free(leg->migration);
+        leg->migration = NULL;
+        chooser->lacks_witness = leg->proof >= gl_proof_of(goal->routing) &&
+                                 !gl_rule_out_reboots(chooser->step);
+        if (chooser->lacks_witness)
+            return false;
     }
 }
 
@@ -83,6 +89,8 @@ static bool is_whole(const struct gl_leg *leg)
 
 static enum gl_choice fail(const struct chooser *chooser)
 {
+    if (chooser->lacks_witness)
+        return GL_CHOSE_PACKETS;
     if (!chooser->lacks_turns)
         return GL_CHOICE_FAILED;
     return gl_require_turns(chooser->step) ? GL_CHOSE_NOTHING
@@ -319,6 +327,8 @@ static bool restore_turns(struct chooser *chooser,
 
     if (!gl_present_proves(present, proof, NULL, &was_safe, chooser->err))
         return false;
+    if (!was_safe && !gl_rule_out_reboots(chooser->step))
+        return true;
     GL_FOR_EACH_CABLE (out, node) {
         struct gl_port_lanes at =
             gl_lanes_at(&chooser->engine->cache->lanes, node, out);

@@ -168,12 +168,29 @@ static inline bool gl_has_live_link(const struct gl_installed_node *node)
     return false;
 }
 
+/* What is read from a switch that has just rebooted looks like a credit loop,
+ * though its links are down.  Returns false if it has listed Gets to tell. */
+bool gl_rule_out_reboots(struct gl_step *step);
+
 /* Data may pass it, and nobody knows what lies beyond. */
 static inline bool gl_is_unexplained(const struct gl_installed_port *port)
 {
     return !port->peer && port->n_missed &&
            (port->facts.state >= GL_STATE_ARMED ||
             port->facts.state == GL_STATE_UNKNOWN);
+}
+
+/* A port that will not even tell its state cannot be taken down either. */
+static inline bool gl_never_tells(const struct gl_installed_port *port)
+{
+    return gl_is_unexplained(port) && port->facts.state == GL_STATE_UNKNOWN &&
+           port->n_missed >= GL_MISSES_TO_GIVE_UP;
+}
+
+/* It may lead to a switch, so no table may lead to it. */
+static inline bool gl_is_left_out(const struct gl_installed_port *port)
+{
+    return gl_never_tells(port) && !port->host.n_lids;
 }
 
 #endif

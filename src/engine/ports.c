@@ -221,6 +221,14 @@ static void call_witness(struct gl_step *step,
     gl_want(step, node, GL_ATTR_LFT_TOP, 0, 0, NULL);
 }
 
+bool gl_rule_out_reboots(struct gl_step *step)
+{
+    GL_FOR_EACH_SWITCH (node, step->installed)
+        if (node->was_read && gl_has_live_link(node))
+            call_witness(step, node);
+    return !step->batch->count && !step->batch->has_failed;
+}
+
 /* Returns whether there is any new link. */
 static bool raise_states(struct gl_step *step, enum gl_port_state state)
 {
