@@ -14,8 +14,8 @@ void gl_read_site_qos(const osm_subn_t *subn, struct gl_site_qos *qos);
 void gl_visit_named_sls(const osm_subn_t *subn, gl_sl_visitor *visit,
                         void *context);
 
-/* Needs the exclusive lock.  OpenSM reads that file in each heavy sweep, but
- * only after routing. */
+/* Needs the exclusive lock.  OpenSM reads that file too, but only after
+ * routing. */
 void gl_read_qos_policy(osm_subn_t *subn);
 
 #endif

@@ -207,8 +207,6 @@ void gl_survey_subnet(osm_opensm_t *osm, bool has_discovered,
     *survey = (struct gl_survey){0};
     survey->settings.start_vl = opt->lash_start_vl;
     survey->settings.keeps_port0_sl2vl = opt->qos && opt->qos_sw0_options.sl2vl;
-    if (has_discovered)
-        gl_read_qos_policy(&osm->subn);
     gl_read_site_qos(&osm->subn, &survey->settings.qos);
     read_groups(&osm->subn, survey);
     if (has_discovered)

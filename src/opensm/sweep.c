@@ -4,6 +4,7 @@
 #include "hop_matrices.h"
 #include "multicast.h"
 #include "path_sl.h"
+#include "qos.h"
 #include "quirks.h"
 #include "site.h"
 #include "survey.h"
@@ -71,6 +72,7 @@ int gl_build_lid_matrices(void *context)
 
     if (!plugin->has_discovered)
         gl_watch_read_files(plugin);
+    gl_read_qos_policy(&plugin->osm->subn);
     gl_take_engine(plugin);
     gl_survey_subnet(plugin->osm,
                      plugin->has_discovered || !engine->installed.n_nodes,
