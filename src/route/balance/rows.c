@@ -90,14 +90,15 @@ double gl_least_peak(const struct gl_draft *draft)
     return peak;
 }
 
-/* The more entries, the less each weighs, and the sooner they are even. */
+/* The more entries, the less each weighs, and the sooner they are even.  A pass
+ * over a grid's bases is no match for a second: torus:20x20 sls=16 vls=2. */
 static unsigned count_passes(const struct gl_graph *graph, uint32_t n_rows)
 {
     enum { MOST_PASSES = 8 };
-    uint64_t n_entries = (uint64_t)n_rows * graph->n_switches;
+    uint64_t count =
+        GL_BALANCED_ENTRIES / ((uint64_t)n_rows * graph->n_switches);
 
-    return (unsigned)GL_MIN(GL_MAX(GL_BALANCED_ENTRIES / n_entries, 1),
-                            MOST_PASSES);
+    return (unsigned)GL_MIN(GL_MAX(count, 1U + gl_is_grid(graph)), MOST_PASSES);
 }
 
 static struct gl_moving moves_of_a_pass(const struct gl_graph *graph)
