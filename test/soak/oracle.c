@@ -261,21 +261,22 @@ void note_arrivals(struct world *world)
 {
     world->was_whole =
         !world->is_tainted && !has_idle_switch(world) && is_whole(world, false);
-    world->lacked_switch = false;
+    world->lacked_routes = world->was_whole && !is_whole(world, true);
     FOR_EACH_NODE (node, world, n_switches)
-        world->lacked_switch |= !node->top && !node->is_off;
+        world->lacked_routes |= !node->top && !node->is_off;
     for (unsigned sw = 0; world->was_whole && sw < world->n_switches; sw++)
         for (unsigned to = 0; to < world->n_nodes; to++)
             world->arrives[sw][to] =
                 arrives(world, &world->nodes[sw], &world->nodes[to]);
 }
 
-/* The routes to a switch that joins are broken ones too, and a new manager may
- * find no multicast tree for the routes as they are.  The log must tell. */
+/* The routes to a switch that joins are broken ones too, as are those of a
+ * group that is cut in two.  A new manager may find no multicast tree for the
+ * routes as they are.  The log must tell. */
 static bool may_halt(const struct world *world)
 {
     return world->manager.engine->attempt.n_halted &&
-           (world->lacked_switch || !world->manager.has_swept);
+           (world->lacked_routes || !world->manager.has_swept);
 }
 
 void judge_packet(struct world *world)

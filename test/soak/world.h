@@ -103,7 +103,7 @@ struct world {
     bool is_tainted;    /* So there may be loops, until the status is green. */
     bool has_changed;   /* The fabric, since the last discovery began. */
     bool was_whole;     /* Then, and no packet has failed since. */
-    bool lacked_switch; /* Then: one was waiting to join. */
+    bool lacked_routes; /* Then: to a switch that was to join, or in a group. */
     bool arrives[MOST_SWITCHES][MOST_NODES];
 
     const char *failure;
