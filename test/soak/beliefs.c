@@ -1,12 +1,13 @@
-/* The engine's installed state beside the fabric.  No verdict rests on this. */
+/* The engine's installed state beside the fabric. */
 #include <inttypes.h>
 
 #include "world.h"
 
-static void compare_port(const struct world *world, const struct node *real,
-                         const struct gl_installed_node *node, unsigned out)
+static unsigned compare_port(const struct world *world, const struct node *real,
+                             const struct gl_installed_node *node, unsigned out)
 {
     const struct gl_installed_port *port = &node->ports[out];
+    unsigned n_wrong = 0;
 
     if (carries(&real->ports[out]) != gl_may_carry(port))
         trace(world, "  %" PRIx64 " port %u is in state %u, not %u (missed %u)",
@@ -15,16 +16,21 @@ static void compare_port(const struct world *world, const struct node *real,
     for (unsigned in = 0; node->sl2vl && in <= real->n_ports; in++) {
         size_t turn = gl_turn_at(node, in, out);
 
-        if (node->sl2vl_known[turn] == GL_CONFIRMED &&
-            node->sl2vl[turn] != real->sl2vl[in][out])
-            trace(world, "  %" PRIx64 " has another SL2VL table from %u to %u",
-                  real->guid, in, out);
+        if (node->sl2vl_known[turn] != GL_CONFIRMED || in == out ||
+            node->sl2vl[turn] == real->sl2vl[in][out] ||
+            !carries(&real->ports[out]))
+            continue;
+        trace(world, "  %" PRIx64 " has another SL2VL table from %u to %u",
+              real->guid, in, out);
+        n_wrong++;
     }
+    return n_wrong;
 }
 
-void trace_misbeliefs(const struct world *world)
+unsigned trace_misbeliefs(const struct world *world)
 {
     const struct gl_engine *engine = world->manager.engine;
+    unsigned n_wrong = 0;
 
     for (unsigned sw = 0; engine && sw < world->n_switches; sw++) {
         const struct node *real = &world->nodes[sw];
@@ -36,11 +42,12 @@ void trace_misbeliefs(const struct world *world)
             continue;
         }
         for (unsigned out = 1; out <= real->n_ports; out++)
-            compare_port(world, real, node, out);
+            n_wrong += compare_port(world, real, node, out);
         for (unsigned lid = 1;
              lid <= real->top && lid < node->n_lft_blocks * GL_LFT_BLOCK; lid++)
             if (node->lft[lid] != real->lft[lid])
                 trace(world, "  %" PRIx64 " has port %u for LID %u, not %u",
                       real->guid, real->lft[lid], lid, node->lft[lid]);
     }
+    return n_wrong;
 }

@@ -31,6 +31,19 @@ static void toggle_cable(struct world *world, struct node *node,
     retrain(world, node, number);
 }
 
+static void toggle_muteness(struct world *world, struct node *node,
+                            unsigned number)
+{
+    struct port *port = &node->ports[number];
+
+    if (!port->peer || !flip(world, &port->is_mute))
+        return;
+    if (!port->is_mute || pick(world, 2))
+        far_end(port)->is_mute = port->is_mute;
+    trace(world, "%lx port %u: mute %d", (unsigned long)node->guid, number,
+          port->is_mute);
+}
+
 static void restart(struct world *world, struct node *node)
 {
     trace(world, "%lx restarts: off %d", (unsigned long)node->guid,
@@ -112,6 +125,9 @@ static bool strike(struct world *world, enum trouble trouble)
         trace(world, "%lx: silent %d", (unsigned long)node->guid,
               node->is_silent);
         return true;
+    case MUTE_PORTS:
+        toggle_muteness(world, node, 1 + pick(world, node->n_ports));
+        return true;
     case REFUSALS:
         node->refused =
             node->refused || pick(world, 2)
@@ -174,9 +190,11 @@ void end_troubles(struct world *world)
         node->refused = 0;
         if (node->is_off && flip(world, &node->is_off))
             restart(world, node);
-        for (unsigned number = 1; number <= node->n_ports; number++)
+        for (unsigned number = 1; number <= node->n_ports; number++) {
+            node->ports[number].is_mute = false;
             if (node->ports[number].is_unplugged)
                 toggle_cable(world, node, number);
+        }
     }
     world->manager.is_sweep_due = true;
 }

@@ -138,7 +138,8 @@ static void explore(struct discovery *discovery, struct node *node,
 
     seen->vls = seen->planned_vls = 1;
     seen->rate = LINK_RATE;
-    if (!is_answered(world, &route))
+    world->was_whole &= !port->is_mute;
+    if (port->is_mute || !is_answered(world, &route))
         return;
     seen->state = port->state;
     seen->vls = seen->planned_vls = port->vls;

@@ -299,6 +299,8 @@ void judge_green(struct world *world)
         fail(world, "the status is green over a credit loop");
     if (!is_whole(world, true))
         fail(world, "the status is green over broken routes");
+    if (trace_misbeliefs(world))
+        fail(world, "the status is green over tables that it is wrong about");
 }
 
 void judge_rest(struct world *world)

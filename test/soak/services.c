@@ -22,6 +22,8 @@ static void log_line(void *context, enum gl_level level, const char *line)
     trace(world, "log: %s", line);
     if (level == GL_ERROR && !strstr(line, "memory"))
         fail(world, "the engine has logged an error");
+    if (strstr(line, "cannot exclude a credit loop") && !world->is_tainted)
+        fail(world, "safe tables are updated without a proof");
 }
 
 /* Clients hold on to an SL.  One that changes under them is no fault of the

@@ -20,6 +20,7 @@ struct port {
     struct node *peer; /* Where its cable leads, even while it is unplugged. */
     uint8_t peer_port, state, vls;
     bool is_unplugged;
+    bool is_mute; /* No discovery learns its state. */
     struct gl_vl_weight arbitration[GL_N_PRIORITIES][N_ARBITRATION_ENTRIES];
 };
 
@@ -66,6 +67,7 @@ enum trouble {
     POWER,
     REBOOTS,
     SILENCE,
+    MUTE_PORTS,
     REFUSALS,
     LOSSES,
     TRAPS,
@@ -147,8 +149,9 @@ static inline unsigned mlid_offset(unsigned group)
     for (struct node * (NODE) = (WORLD)->nodes;                                \
          (NODE) < (WORLD)->nodes + (WORLD)->COUNT; (NODE)++)
 
-/* Tells where the engine is wrong about the switches, to explain a failure. */
-void trace_misbeliefs(const struct world *world);
+/* Traces where the engine is wrong about the switches.  Returns how many SL2VL
+ * tables of live links it wrongly takes as confirmed. */
+unsigned trace_misbeliefs(const struct world *world);
 
 void trace(const struct world *world, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
