@@ -99,7 +99,8 @@ struct gl_installed_node {
     bool is_silent, blocks_proof;
     bool is_spread; /* As far as it will let itself be. */
 
-    uint16_t *wanted_mft; /* Scratch, like 'mft'. */
+    uint16_t *wanted_mft;                    /* Scratch, like 'mft'. */
+    uint16_t joined_ports[GL_MFT_POSITIONS]; /* Scratch, for one group. */
 
     /* Its place in the multicast tree being pruned.  Zero between groups. */
     struct gl_branch {

@@ -37,6 +37,18 @@ static bool applies(const struct gl_desired *goal, enum gl_proof proof)
                : proof != GL_PROOF_ANY_SL || goal->routing->safe_on_any_sl;
 }
 
+/* LIDs that have left count as sent on every SL, so on our own per-pair layers
+ * they look like a credit loop until their entries are gone. */
+static bool awaits_clearing(const struct chooser *chooser, enum gl_proof proof)
+{
+    const struct gl_present *present = chooser->present;
+    const struct gl_desired *before = chooser->engine->before;
+
+    return proof == GL_PROOF_SAS_SLS && present->is_hampered &&
+           present->now.n_rows > present->fabric->n_rows && before &&
+           !before->routing->safe_on_any_sl;
+}
+
 /* For the most traffic under which the present tables are safe.  Returns false
  * after a failure, or if something must be read first. */
 static bool plan_leg(struct chooser *chooser, struct gl_leg *leg)
@@ -64,7 +76,8 @@ static bool plan_leg(struct chooser *chooser, struct gl_leg *leg)
         leg->migration = is_known ? gl_migration_create(&present->now, &rules,
                                                         leg->tree, chooser->err)
                                   : NULL;
-        if (!leg->migration || !leg->migration->has_loop)
+        if (!leg->migration || !leg->migration->has_loop ||
+            awaits_clearing(chooser, leg->proof))
             return leg->migration;
         gl_migration_free(leg->migration);
         leg->migration = NULL;

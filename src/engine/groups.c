@@ -135,8 +135,16 @@ static void prune_block(struct gl_step *step,
         gl_want(step, node, GL_ATTR_MFT, position, block, masks);
 }
 
-/* Also on a switch that has just been reset: groups may have reached it since.
- */
+static bool is_joining(const struct gl_installed_node *node)
+{
+    GL_FOR_EACH_CABLE (number, node)
+        if (gl_is_new_link(node, number))
+            return true;
+    return false;
+}
+
+/* Also on a switch that has just been reset: groups may have reached it since,
+ * so a block that was never confirmed there may hold anything. */
 static void clear_new_switch(struct gl_step *step,
                              const struct gl_installed_node *node,
                              unsigned n_in_use)
@@ -150,7 +158,8 @@ static void clear_new_switch(struct gl_step *step,
                 node->mft_known[gl_mft_block_at(node, block, position)];
 
             if ((known == GL_UNKNOWN && !gl_is_in_service(node)) ||
-                (known == GL_ASSUMED && block < n_in_use))
+                (known == GL_ASSUMED && block < n_in_use) ||
+                (known == GL_UNANSWERED && is_joining(node)))
                 gl_want(step, node, GL_ATTR_MFT, position, block, none);
         }
 }
@@ -252,7 +261,6 @@ bool gl_write_groups(struct gl_step *step)
 }
 
 struct joining {
-    const struct gl_members *group;
     gl_port_visitor *visit;
     void *context;
 };
@@ -261,19 +269,29 @@ static void join_port(void *context, struct gl_installed_node *node,
                       unsigned port)
 {
     const struct joining *joining = context;
-    uint16_t bit = (uint16_t)(1U << port % GL_MFT_PORTS);
 
     joining->visit(joining->context, node->facts.guid, port);
-    node->multicast_ports[port / GL_MFT_PORTS] |= bit;
-    if (block_of(joining->group) >= node->n_mft_blocks)
+    node->joined_ports[port / GL_MFT_PORTS] |=
+        (uint16_t)(1U << port % GL_MFT_PORTS);
+}
+
+/* The manager sends the group's new ports, and may never hear an answer. */
+static void await_group(struct gl_installed_node *node,
+                        const struct gl_members *group, unsigned position)
+{
+    uint16_t joined = node->joined_ports[position];
+
+    node->joined_ports[position] = 0;
+    node->multicast_ports[position] |= joined;
+    if (block_of(group) >= node->n_mft_blocks)
         return;
 
-    size_t at = mask_at(node, joining->group, port);
+    size_t at = mask_at(node, group, position * GL_MFT_PORTS);
 
-    if (!(node->mft[at] & bit) &&
+    if (node->mft[at] != joined &&
         node->mft_known[at / GL_MFT_BLOCK] != GL_UNKNOWN)
         node->mft_known[at / GL_MFT_BLOCK] = GL_UNANSWERED;
-    node->mft[at] |= bit;
+    node->mft[at] |= joined;
 }
 
 void gl_engine_join(struct gl_engine *engine, const struct gl_members *group,
@@ -286,7 +304,10 @@ void gl_engine_join(struct gl_engine *engine, const struct gl_members *group,
         gl_size_tables(&engine->installed, block_of(group) + 1, &ignored);
     engine->installed.version++;
     visit_ports(&engine->installed, group, join_port,
-                &(struct joining){group, visit, context});
+                &(struct joining){visit, context});
+    GL_FOR_EACH_SWITCH (node, &engine->installed)
+        for (unsigned at = 0; at < gl_mft_positions(node); at++)
+            await_group(node, group, at);
 }
 
 bool gl_engine_review_joins(struct gl_engine *engine)

@@ -187,6 +187,8 @@ static bool execute(struct world *world, struct node *node,
 
         ok = !sets || set_port(world, node, smp->port, smp->data.port);
         sets &= carries(port);
+        if (sets)
+            judge_activation(world);
         answer->port = (struct gl_port_setting){port->state, port->vls};
     } else if (smp->attribute == GL_ATTR_BULK_SL2VL) {
         set_bulk(node, smp);

@@ -290,6 +290,12 @@ void judge_packet(struct world *world)
         fail(world, "a working route has stopped, though none was broken");
 }
 
+void judge_activation(struct world *world)
+{
+    if (!world->is_tainted && has_unproved_groups(world))
+        fail(world, "a group crosses a link that no proof has");
+}
+
 void judge_green(struct world *world)
 {
     if (world->has_changed || world->is_tampered)

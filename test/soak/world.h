@@ -149,9 +149,12 @@ static inline unsigned mlid_offset(unsigned group)
     for (struct node * (NODE) = (WORLD)->nodes;                                \
          (NODE) < (WORLD)->nodes + (WORLD)->COUNT; (NODE)++)
 
-/* Traces where the engine is wrong about the switches.  Returns how many SL2VL
- * tables of live links it wrongly takes as confirmed. */
+/* Traces where the engine is wrong about the switches.  Returns how many
+ * multicast and SL2VL tables it wrongly takes as confirmed. */
 unsigned trace_misbeliefs(const struct world *world);
+
+/* Whether a group crosses a link that the engine takes it to keep off. */
+bool has_unproved_groups(const struct world *world);
 
 void trace(const struct world *world, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
@@ -189,6 +192,7 @@ bool is_lost(struct world *world);
 
 /* oracle.c: each sets the world's 'failure', unless it has one. */
 void judge_packet(struct world *world);
+void judge_activation(struct world *world);
 void judge_green(struct world *world);
 void judge_rest(struct world *world);
 void note_arrivals(struct world *world);
