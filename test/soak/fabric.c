@@ -58,7 +58,8 @@ void build_fabric(struct world *world, const char *spec)
         wipe(world, node);
 }
 
-/* A reset need not clear the LFT, since its top is 0. */
+/* A reset need not clear the LFT, since its top is 0.  The manager may put the
+ * groups back before it hears of the reset. */
 void wipe(struct world *world, struct node *node)
 {
     gl_sl2vl plain = 0;
@@ -69,7 +70,8 @@ void wipe(struct world *world, struct node *node)
     memset(node->lft,
            pick(world, 2) ? GL_NO_PORT : 1 + (int)pick(world, node->n_ports),
            sizeof(node->lft));
-    memset(node->mft, 0, sizeof(node->mft));
+    if (pick(world, 2))
+        memset(node->mft, 0, sizeof(node->mft));
     for (unsigned out = 0; out <= node->n_ports; out++) {
         struct port *port = &node->ports[out];
 
