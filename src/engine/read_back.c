@@ -76,6 +76,32 @@ static bool clear_ways_out(struct gl_step *step,
     return leads_out;
 }
 
+/* Returns whether packets that come in by such a port may take other VLs than
+ * the switch's own, which every proof has.  Lists the tables that end that. */
+static bool align_ways_in(struct gl_step *step,
+                          const struct gl_installed_node *node)
+{
+    bool differs = false;
+
+    for (unsigned in = 1; in <= node->facts.n_ports; in++) {
+        if (!gl_never_tells(&node->ports[in]) || !gl_maps_sls(node, 0))
+            continue;
+        GL_FOR_EACH_CABLE (out, node) {
+            size_t own = gl_turn_at(node, 0, out);
+            size_t turn = gl_turn_at(node, in, out);
+
+            if (!gl_joins_switches(node, out) ||
+                node->sl2vl_known[own] != GL_CONFIRMED ||
+                (node->sl2vl_known[turn] == GL_CONFIRMED &&
+                 node->sl2vl[turn] == node->sl2vl[own]))
+                continue;
+            differs = true;
+            gl_want(step, node, GL_ATTR_SL2VL, out, in, &node->sl2vl[own]);
+        }
+    }
+    return differs;
+}
+
 /* Another discovery will show what is hidden, or give it up. */
 bool gl_require_knowledge(struct gl_step *step)
 {
@@ -86,7 +112,8 @@ bool gl_require_knowledge(struct gl_step *step)
 
         node->blocks_proof |=
             has_unknown_tables(node) ||
-            (clear_ways_out(step, node) && step->batch->count == count);
+            ((clear_ways_out(step, node) || align_ways_in(step, node)) &&
+             step->batch->count == count);
         node->blocks_proof &= gl_has_live_link(node);
         is_hidden |= node->blocks_proof;
         for (unsigned number = 1; number <= node->facts.n_ports; number++)
