@@ -232,16 +232,18 @@ static bool size_lft(struct gl_installed_node *node, uint32_t n_blocks)
     return true;
 }
 
-/* Only a reset leaves LinearFDBTop at 0, and it empties the MFT. */
+/* Only a reset leaves LinearFDBTop at 0, and it empties the MFT.  The manager
+ * may have put groups back since, which matters once a link is up. */
 static bool size_mft(struct gl_installed_node *node, uint32_t n_blocks)
 {
     size_t had = gl_mft_block_at(node, node->n_mft_blocks, 0);
     size_t count = gl_mft_block_at(node, n_blocks, 0);
     size_t size = GL_MFT_BLOCK * sizeof(*node->mft);
+    bool may_hold_groups = node->first_top || (!had && gl_is_in_service(node));
 
     if (!grow(&node->mft, had * size, count * size, 0) ||
         !grow(&node->mft_known, had, count,
-              node->first_top ? GL_UNKNOWN : GL_ASSUMED))
+              may_hold_groups ? GL_UNKNOWN : GL_ASSUMED))
         return false;
     node->n_mft_blocks = n_blocks;
     return true;
