@@ -18,8 +18,8 @@ from wire import SL2VL, Wire
 SITES = {"site:racks": "clos:12x4,hosts=16,trunk=2,uneven=11",
          "site:storage": "clos:12x6,hosts=12,servers=12",
          "site:islands": "clos:5x6x6,hosts=6"}
-FABRICS = ["torus:6x6x6", "torus:6x6x6,cut=6", "torus:10x10,trunk=2,hosts=4",
-           "fattree:8x3,hosts=8", "dragonfly:8x3", "random:256x8"]
+FABRICS = ["fattree:8x3,hosts=8,cut=10", "site:storage", "fattree:8x3,hosts=8", "torus:6x6x6",
+           "dragonfly:8x3", "random:256x8"]
 
 # What each needs in opensm.conf to be at its best on ibsim's 8 VLs, or to run on 2.
 DEFAULT, TWO_VLS, PER_PAIR = "geolash", "geolash, 2 VLs", "geolash, per-pair"

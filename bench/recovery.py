@@ -7,6 +7,7 @@ again, then the SMPs and OpenSM's CPU time until all is quiet, and how long the 
 import argparse
 import collections
 import functools
+import itertools
 import os
 import random
 import re
@@ -22,7 +23,7 @@ from engines import applies, net_of, torus_conf, torus_sizes
 from simulator import NOT_ROUTED, STANDBY, SUBNET_UP, OpenSM, Settings, Simulator
 from wire import LFT, NODE_INFO, PORT_INFO, Packet, Wire
 
-FABRICS = ["fattree:6x3,hosts=6", "fattree:18x3,hosts=18", "torus:5x5x5", "torus:10x10x10",
+FABRICS = ["fattree:18x3,hosts=18", "fattree:6x3,hosts=6", "torus:5x5x5", "torus:10x10x10",
            "dragonfly:4x2", "dragonfly:10x5,hosts=5", "random:64x6", "random:512x8"]
 ENGINES: dict[str, Settings] = {
     "geolash": {"event_plugin_options": "geolash.drain=drain geolash.traffic=traffic"},
@@ -30,11 +31,13 @@ ENGINES: dict[str, Settings] = {
     "ftree": {"event_plugin_name": None},
     "minhop": {"event_plugin_name": None},
 }
+FIGURES = ["SMPs until routes work", "Routes work, ms", "SMPs in all", "CPU, ms", "SA waits, ms"]
 SWITCH, ACTIVE, NO_PORT = 2, 4, 255
 QUIET = 0.25  # Seconds without a packet that end an event.
 JOB_SIZE = 128  # Enough for its flows to meet.
 
 Port = tuple[int, int]  # A node and its port.
+Results = dict[str, dict[str, list[str]]]  # The figures, by event and engine.
 
 
 class Fabric:
@@ -206,7 +209,7 @@ class Run:
             return ["refuses"]
         outage = ([f"{sum(moment <= mended for moment in times):,}",
                    figure(1000 * (mended - self.start))]
-                  if mended > self.start else ["never broken", ""])
+                  if mended > self.start else ["0", "0"])
         return [*outage, f"{len(times):,}", figure(1000 * cpu), figure(1000 * sa_wait(log))]
 
     def command(self, line: str) -> None:
@@ -275,24 +278,44 @@ def measure(fabric: str, net: str, engine: str, limit: float) -> Iterator[tuple[
             yield event, run.conclude()
 
 
-def add_rows(table: Table, fabric: str, options: argparse.Namespace) -> None:
+def add_rows(table: Table, fabric: str, options: argparse.Namespace) -> Results:
     net = net_of(fabric)
-    rows = collections.defaultdict(list)
+    results: Results = collections.defaultdict(dict)
     for engine in ENGINES:
         if applies(engine, fabric) and options.only.search(f"{fabric} {engine}"):
             for event, figures in measure(fabric, net, engine, options.limit):
-                rows[event].append([engine, *figures])
-    for event, results in rows.items():
-        for result in results:
-            table.add(fabric, event, *result)
+                results[event][engine] = figures
+    for event, by_engine in results.items():
+        for engine, figures in by_engine.items():
+            table.add(fabric, event, engine, *figures)
+    return results
+
+
+def outages(by_engine: dict[str, list[str]]) -> list[str]:
+    """In SMPs: geolash's, and the shortest of a stock engine."""
+    counts = [(int(figures[0].replace(",", "")), engine) for engine, figures in by_engine.items()
+              if engine != "geolash" and figures[0][0].isdigit()]
+    return [by_engine["geolash"][0], "{:,} {}".format(*min(counts)) if counts else ""]
+
+
+def summarise(fabrics: dict[str, Results]) -> None:
+    table = Table(["Fabric"], ["Lost cable: geolash", "Best stock engine",
+                               "Lost switch: geolash", "Best stock engine"])
+    for fabric, results in fabrics.items():
+        table.add(fabric, *outages(results["lost cable"]),
+                  *outages(results.get("lost spine") or results["lost switch"]))
+    table = Table(["Event"], FIGURES)
+    for event, by_engine in next(iter(fabrics.values())).items():
+        ours, theirs = by_engine["geolash"], by_engine.get("minhop", [])
+        table.add(event, *(f"{own} ({other})" if other else own
+                           for own, other in itertools.zip_longest(ours, theirs)))
 
 
 def compare(options: argparse.Namespace) -> None:
-    table = Table(["Fabric", "Event", "Engine"],
-                  ["SMPs until routes work", "Routes work, ms", "SMPs in all", "CPU, ms",
-                   "SA waits, ms"])
-    for fabric in options.fabrics:
-        add_rows(table, fabric, options)
+    table = Table(["Fabric", "Event", "Engine"], FIGURES)
+    fabrics = {fabric: add_rows(table, fabric, options) for fabric in options.fabrics}
+    if all("geolash" in results["lost cable"] for results in fabrics.values()):
+        summarise(fabrics)
 
 
 if __name__ == "__main__":

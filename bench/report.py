@@ -8,13 +8,7 @@ import time
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent
-# With their arguments.  All together should take under five minutes on two cores.
-BENCHMARKS: dict[str, list[str]] = {
-    "engines": [],
-    "jobs": [],
-    "recovery": ["torus:5x5x5", "fattree:6x3,hosts=6"],
-    "scale": [],
-}
+BENCHMARKS = ["engines", "jobs", "recovery", "scale"]
 PAGES = ["README.md", "doc/benchmarks.md"]
 TABLE = re.compile(r"^(\|.*\n)(?:\|.*\n)+", re.MULTILINE)
 MACHINE = re.compile(r"\d+ cores of .*")
@@ -23,7 +17,7 @@ MACHINE = re.compile(r"\d+ cores of .*")
 def run(name: str) -> str | None:
     """Passes on what the benchmark prints, and returns it unless the benchmark failed."""
     start, lines = time.monotonic(), []
-    with subprocess.Popen([sys.executable, "-B", SOURCE / f"bench/{name}.py", *BENCHMARKS[name]],
+    with subprocess.Popen([sys.executable, "-B", SOURCE / f"bench/{name}.py"],
                           stdout=subprocess.PIPE, encoding="utf-8") as process:
         for line in process.stdout or ():
             print(line, end="", flush=True)

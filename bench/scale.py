@@ -13,12 +13,12 @@ from common import (BUILD, GEOLASH, NoResult, Table, figure, floor_seconds, outp
                     print_machine)
 
 GROWTH = [
-    *(f"torus:{size}x{size}x{size},hosts=8" for size in (8, 13)),
-    *(f"dragonfly:{size},hosts=8" for size in ("8x3", "12x7")),
     *(f"fattree:{arity}x3,hosts={arity}" for arity in (12, 22)),
+    *(f"dragonfly:{size},hosts=8" for size in ("8x3", "12x7")),
+    *(f"torus:{size}x{size}x{size},hosts=8" for size in (8, 13)),
     *(f"random:{switches}x8" for switches in (256, 1024)),
 ]
-REPAIRS = ["torus:10x10x10,hosts=8", "dragonfly:10x5,hosts=8", "fattree:18x3,hosts=18",
+REPAIRS = ["fattree:18x3,hosts=18", "dragonfly:10x5,hosts=8", "torus:10x10x10,hosts=8",
            "random:256x8"]
 
 CABLES = 11

@@ -20,7 +20,7 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-enum { ANY = -1, MOST_NODES = 1 << 14, MOST_IN_FLIGHT = 1 << 16 };
+enum { ANY = -1, MOST_NODES = 1 << 20, MOST_IN_FLIGHT = 1 << 16 };
 enum {
     NODE_GUID_OFFSET = 12,
     LOCAL_PORT_OFFSET = 36,

@@ -51,7 +51,8 @@ class Benchmarks(ScriptTest):
                          for page in ("README.md", "doc/benchmarks.md")).splitlines()
         # make bench finds the manual's tables by their headings.
         self.assertEqual([line for line in lines
-                          if line.startswith("| Fabric") and line not in manual], [])
+                          if line.startswith(("| Fabric", "| Event")) and line not in manual
+                          and not line.startswith("| Fabric | Event | Engine |")], [])
         return [[cell.strip() for cell in line.split("|")[1:-1]]
                 for line in lines if re.match(r"\| \w+:", line)]
 
@@ -78,9 +79,11 @@ class Benchmarks(ScriptTest):
         self.assertEqual(rows[1][1:4], ["torus-2QoS", "refuses", ""])
 
     def test_recovery_shows_who_breaks_routes_when_a_cable_returns(self):
-        rows = {(row[1], row[2]): row[3:] for row in
-                self.rows("bench/recovery.py", "torus:4x4", "--only", "geolash|minhop")}
-        self.assertEqual(rows["cable returns", "geolash"][0], "never broken")
+        *details, summary = self.rows("bench/recovery.py", "torus:4x4", "--only", "geolash|minhop")
+        rows = {(row[1], row[2]): row[3:] for row in details}
+        self.assertEqual(summary[1:3], [rows["lost cable", "geolash"][0],
+                                        f"{rows['lost cable', 'minhop'][0]} minhop"])
+        self.assertEqual(rows["cable returns", "geolash"][0], "0")
         self.assertGreater(float(rows["cable returns", "minhop"][0].replace(",", "")), 0)
         self.assertGreater(int(rows["lost cable", "geolash"][0].replace(",", "")), 0)
 
