@@ -94,6 +94,21 @@ static void toggle_drain(struct world *world, const struct node *node)
     world->manager.is_reroute_due = true;
 }
 
+/* On per-pair layers that gives new SLs, so no client may be running. */
+static void ask_for_layout(struct world *world)
+{
+    trace(world, "a fresh layout is asked for");
+    world->manager.disk->has_fresh_marker = world->options.sls <= 1;
+    world->manager.is_reroute_due = true;
+}
+
+static void toggle_class(struct world *world)
+{
+    world->named_sls ^= (uint16_t)(world->has_qos << (pick(world, 2) ? 1 : 9));
+    trace(world, "the partitions name SLs %#x", world->named_sls);
+    world->manager.is_reroute_due = true;
+}
+
 static void send_false_trap(struct manager *manager, const struct node *node)
 {
     manager->is_sweep_due = true;
@@ -141,6 +156,12 @@ static bool strike(struct world *world, enum trouble trouble)
         return true;
     case DRAINS:
         toggle_drain(world, node);
+        return true;
+    case NEW_LAYOUTS:
+        ask_for_layout(world);
+        return true;
+    case NEW_CLASSES:
+        toggle_class(world);
         return true;
     case TAMPERING:
         tamper(world, node);

@@ -59,7 +59,7 @@ static void create(struct world *world)
     char spec[SPEC_SIZE];
 
     world->vls = 1U << pick(world, 4);
-    world->has_qos = !pick(world, 4);
+    world->has_qos = !pick(world, 3);
     world->takes_bulk = pick(world, 2);
     world->options.threads = 1;
     world->options.sls = pick(world, 3) ? 0 : GL_N_SLS;

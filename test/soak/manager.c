@@ -218,7 +218,9 @@ static struct gl_members list_members(struct world *world, unsigned group,
 static struct gl_survey survey_groups(struct world *world)
 {
     struct gl_survey survey = {
-        .settings = {.qos.is_on = world->has_qos, .multicast_sls = 1},
+        .settings = {.qos = {.is_on = world->has_qos,
+                             .named_sls = world->named_sls},
+                     .multicast_sls = 1},
         .n_groups = N_GROUPS};
 
     survey.groups = GL_NEW(&survey.group_memory, N_GROUPS, struct gl_members);

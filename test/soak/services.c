@@ -112,8 +112,11 @@ static void name_sl_file(void *context, char *path, size_t size)
 
 static bool take_fresh_request(void *context)
 {
-    (void)context;
-    return false;
+    struct disk *disk = disk_of(context);
+    bool is_asked = disk->has_fresh_marker;
+
+    disk->has_fresh_marker = false;
+    return is_asked;
 }
 
 static struct gl_parts own_drains(void *context)

@@ -46,6 +46,7 @@ struct drains {
 struct disk {
     struct gl_sl_state sls;
     struct drains listed, own;
+    bool has_fresh_marker;
 };
 
 struct manager {
@@ -73,6 +74,8 @@ enum trouble {
     TRAPS,
     JOINS,
     DRAINS,
+    NEW_LAYOUTS,
+    NEW_CLASSES,
     TAMPERING,
     SKIPPED_EVENTS,
     NO_MEMORY,
@@ -96,7 +99,8 @@ struct world {
     struct gl_options options;
     unsigned vls;
     bool has_qos, takes_bulk;
-    uint32_t troubles; /* A bit for each; 0 once they have stopped. */
+    uint16_t named_sls; /* By the partitions; with QoS each is a class. */
+    uint32_t troubles;  /* A bit for each; 0 once they have stopped. */
     unsigned packets_a_fault, loss_percent;
 
     /* What the oracle goes by. */
