@@ -4,7 +4,7 @@ import collections
 import json
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +20,11 @@ CABLE = re.compile(r"^SW +\d+ +(\d+) .* - (SW|CA) +(\d+) +\d+ \w+ \( '(.*)' - '(
 class Watch(Daemon):
     """With a round each second, on the subnet manager's host."""
 
-    def __init__(self, opensm: OpenSM, command: Path, *options: str) -> None:
+    def __init__(self, opensm: OpenSM, command: Path, *options: str,
+                 variables: Mapping[str, str] | None = None) -> None:
         sim = opensm.simulator
         super().__init__([command, "watch", "-F", "opensm.conf", "--interval", "1", "--json", *options],
-                         {**sim.client_variables(), "OSM_CACHE_DIR": str(opensm.directory)},
+                         {**sim.client_variables(), "OSM_CACHE_DIR": str(opensm.directory), **(variables or {})},
                          opensm.directory, sim.timeout)
 
     def events(self, kind: str | None = None) -> list[Event]:

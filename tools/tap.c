@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -29,6 +30,9 @@ enum {
 };
 
 enum { NODE_TYPE_OFFSET = 2, N_PORTS_OFFSET = 3, SWITCH = 2 };
+
+/* Marks the attributes of counters, which go by port and not by node. */
+enum { PERFORMANCE = 1 << 16, PORT_SELECT_OFFSET = 1 };
 enum { ALL_OUT_PORTS = 1 << 16, ALL_IN_PORTS = 1 << 17 };
 
 /* KILLS ends the process before the packet is sent. */
@@ -158,17 +162,18 @@ static void see_request(struct umad_smp *smp)
         smp->method = UMAD_METHOD_GET; /* So that it has no effect. */
 }
 
-static void patch_answer(struct umad_smp *smp)
+static void patch_answer(struct umad_smp *smp, unsigned attribute,
+                         unsigned modifier, uint64_t guid)
 {
+    uint8_t *data = (uint8_t *)smp + offsetof(struct umad_smp, data);
+
     for (unsigned i = 0; orders && i < MOST_PATCHES; i++) {
         struct patch patch = orders->patches[i];
 
-        if (patch.mask && fits(patch.attribute, be16toh(smp->attr_id)) &&
-            fits(patch.modifier, be32toh(smp->attr_mod) & 0xffff) &&
-            fits(patch.node, node_at(smp, smp->hop_cnt)->guid))
-            smp->data[patch.offset] =
-                (uint8_t)((smp->data[patch.offset] & ~patch.mask) |
-                          patch.value);
+        if (patch.mask && fits(patch.attribute, attribute) &&
+            fits(patch.modifier, modifier) && fits(patch.node, guid))
+            data[patch.offset] =
+                (uint8_t)((data[patch.offset] & ~patch.mask) | patch.value);
     }
 }
 
@@ -211,7 +216,9 @@ static void see_answer(struct ib_user_mad *umad, struct umad_smp *smp)
         }
     }
     if (is_good)
-        patch_answer(smp);
+        patch_answer(smp, be16toh(smp->attr_id),
+                     be32toh(smp->attr_mod) & 0xffff,
+                     node_at(smp, smp->hop_cnt)->guid);
     record(smp, is_good ? "answer" : "failure");
 }
 
@@ -223,6 +230,9 @@ static void see(void *umad, bool is_sent)
         smp->method == UMAD_METHOD_GET || smp->method == UMAD_METHOD_SET;
 
     pthread_once(&once, open_files);
+    if (!is_sent && smp->mgmt_class == UMAD_CLASS_PERF_MGMT)
+        patch_answer(smp, PERFORMANCE | be16toh(smp->attr_id),
+                     smp->data[PORT_SELECT_OFFSET], 0);
     if (!log_file || smp->mgmt_class != UMAD_CLASS_SUBN_DIRECTED_ROUTE ||
         smp->hop_cnt >= sizeof(smp->initial_path))
         return;

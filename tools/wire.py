@@ -11,6 +11,7 @@ from simulator import GrowingFile, find_umad2sim
 
 NODE_INFO, SWITCH_INFO, PORT_INFO, SL2VL, VL_ARBITRATION, LFT, MFT = (
     0x11, 0x12, 0x15, 0x17, 0x18, 0x19, 0x1B)
+COUNTERS_CLASS_INFO, COUNTERS, WIDE_COUNTERS = 0x10001, 0x10012, 0x1001D
 METHODS = {"get": 1, "set": 2, None: -1}
 ANY = -1
 ORDERS = struct.Struct("7q")

@@ -4,18 +4,20 @@
 import os
 import pty
 import subprocess
+from pathlib import Path
 
 from simtest import GEOLASH, SimTest, main, options, stock
 from played import Rings, Watch
 from simulator import command_line
+from wire import COUNTERS, COUNTERS_CLASS_INFO, WIDE_COUNTERS, Wire
 
 TREE = "clos:8x4,hosts=4"
 FILES = options("drain=drain", "traffic=traffic")
 
 
 class WatchTest(SimTest):
-    def watch(self, *arguments):
-        watch = Watch(self.opensm, GEOLASH, *arguments)
+    def watch(self, *arguments, variables=None):
+        watch = Watch(self.opensm, GEOLASH, *arguments, variables=variables)
         self.addCleanup(watch.end)
         watch.next_round()
         return watch
@@ -62,6 +64,31 @@ class Watching(WatchTest):
         self.assertEqual(watch.process.wait(), 0)
         self.assertEqual(watch.events()[-1]["event"], "stop")
 
+    def sick_ports(self, watch):
+        return {(event["cable"]["from"]["name"], event["cable"]["from"]["port"], *event["cable"]["ailments"])
+                for event in watch.events("sick")}
+
+    def test_reads_64_bit_error_counters_in_one_query(self):
+        self.start(self.generate("clos:2x1,hosts=2"))
+        wire = Wire(self.opensm.directory, Path())
+        wire.patch(COUNTERS_CLASS_INFO, 7, 0x40, 0x40)  # IsAdditionalPortCountersExtendedSupported
+        wire.patch(WIDE_COUNTERS, 75, 0xFF, 1)  # SymbolErrorCounter is past 32 bits on all ports.
+        watch = self.watch(variables=wire.variables)
+        self.assertEqual(watch.next_round()["queries"], 3 + 8)
+        self.assertEqual(self.sick_ports(watch), set())
+        wire.patch(WIDE_COUNTERS, 78, 0xFF, 1, modifier=3)
+        watch.next_round()
+        watch.next_round()
+        self.assertEqual(self.sick_ports(watch), {("S0", 3, "errors"), ("S1", 3, "errors")})
+
+    def test_names_ports_that_give_no_counters(self):
+        self.start(self.generate("clos:2x1,hosts=2"))
+        wire = Wire(self.opensm.directory, Path())
+        watch = self.watch(variables=wire.variables)
+        wire.patch(COUNTERS, -59, 0xFF, 0x1C, modifier=3)  # The packet's status.
+        watch.wait_until(lambda: len(watch.events("sick")) == 2, "two silent ports")
+        self.assertEqual(self.sick_ports(watch), {("S0", 3, "silent"), ("S1", 3, "silent")})
+
     def test_shows_a_slow_link_in_a_pipe_and_on_a_terminal(self):
         self.start(self.generate(TREE + ",slow=1"))
         self.assertRegex(self.run_once().stdout, r'sick: "S\d+"\[\d+\] - "S\d+"\[\d+\]: runs at 2 of 8 Gb/s')
@@ -99,6 +126,20 @@ class Acting(WatchTest):
         self.count('"S1"[5]', "LinkDownedCounter", 1)
         watch.wait_until(lambda: watch.events("undrain"), "another chance")
         self.assertEqual(self.read("drain"), own)
+
+    def test_takes_up_its_drains_after_being_killed(self):
+        self.start(self.generate(TREE), FILES, {"drain": "", "traffic": ""})
+        watch = self.watch("--auto-drain")
+        for second in range(1, 6):
+            self.count('"S1"[5]', "SymbolErrorCounter", 200 * second)
+            watch.next_round()
+        watch.process.kill()
+        watch.process.wait()
+        watch = self.watch("--auto-drain")
+        self.assertRegex(self.read("drain"), "^0x0+200001 5  # geolash watch: .*\n$")
+        self.count('"S1"[5]', "LinkDownedCounter", 1)
+        watch.wait_until(lambda: watch.events("undrain"), "another chance")
+        self.assertEqual(self.read("drain"), "")
 
     def test_learns_rings_and_keeps_other_lines(self):
         own = "ring 0x1 0x2  # job 7\n"
