@@ -13,10 +13,17 @@
  * for a cycle incrementally (Marchetti-Spaccamela, Nanni and Rohnert,
  * "Maintaining a Topological Order under Edge Insertions", 1996).
  *
+ * Nearly all routes stay as they are.  The planner and the verifier each follow
+ * those once, and at every stage only the routes that pass an entry which
+ * differs from the goal.  Even a lost cable seldom takes just one stage: its
+ * switch mostly has to send to a neighbour whose old entry points back.
+ *
  * Rarely, no entry can take its new port.  Then search.c looks for a schedule:
  * single moves by way of other ports, at prices that rise where moves are
  * refused, much as in McMurchie and Ebeling's PathFinder (FPGA 1995).  It has a
  * search budget.  The last resort is to halt the routes that are in the way.
+ *
+ * bench/trial rehearses an update with mend=0 stage=1.
  *
  * Nothing here is trusted: verify/stages.h checks a stage on its own. */
 #ifndef GL_UPDATE_STAGE_H

@@ -7,9 +7,12 @@
  * between its neighbours on paths that avoid it (geometry.c).  OpenSM's mesh
  * analysis starts from the same matrix.
  *
- * For a grid, well-cabled switches read the axes off their geometry (frame.c),
- * coordinates spread from one of them (grow.c), and the best fit is numbered by
- * GUID (grid.c, canonical.c).  For a tree, the hosts show the leaves
+ * For a grid, well-cabled switches read the axes off their geometry and vote on
+ * their number (frame.c).  Coordinates spread from one of them: a switch is
+ * placed when its neighbours and their squares leave it one point, and an axis
+ * is a ring if its two fronts meet (grow.c).  An imperfect fit is tried again
+ * from other switches, and the best is numbered by GUID (grid.c,
+ * canonical.c).  For a tree, the hosts show the leaves
  * (leaves.c), and levels count up from those (tree.c).  Either shape is then
  * compared with its own pattern, for missing cables (missing.c, trunks.c).
  * doc/shapes.md has the limits. */
