@@ -42,7 +42,8 @@ static bool read_setting(void *context, const struct gl_line *line,
     const char *value = value_of(line->text, "CA");
 
     if (value)
-        (void)snprintf(access->adapter, sizeof(access->adapter), "%s", value);
+        (void)snprintf(access->adapter, sizeof(access->adapter), "%.*s",
+                       (int)strcspn(value, " \t#"), value);
     if ((value = value_of(line->text, "MLX_EPI")))
         access->skips_fdr10 = !gl_scan_word(&value, "true");
     for (size_t i = 0; numbers[i].name; i++)

@@ -163,6 +163,7 @@ class Live(SimTest, CliTest):
         self.start("ring-7")
         conf = self.write("ibdiag.conf", "# CA=ibsim0\nCA=ibsim9\nm_key=0x1234\n")
         self.assertIn("check -C", self.refusal("shape", "--live", "-z", conf))
+        self.geolash("shape", "--live", "-z", self.write("noted.conf", "CA=ibsim0  # The first.\n"))
         self.assertIn("not a number", self.refusal("shape", "--live", "-y", "-"))
         self.sim.command("Verbose 9")
         self.geolash("paths", "--live", "S0", "S2", "-z", conf, "-C", "ibsim0")
