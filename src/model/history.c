@@ -267,7 +267,11 @@ struct gl_history *gl_history_record(const struct gl_history *old,
             copy_switch(history, fabric, routing, merger.of_today, sw);
         history->fold = routing->fold;
         history->n_classes = routing->n_classes;
-        history->safe_on_any_sl = routing->safe_on_any_sl;
+
+        /* What an island allows says nothing of the clients on the rest. */
+        history->safe_on_any_sl =
+            routing->safe_on_any_sl &&
+            (2 * fabric->n_switches >= n_old || old->safe_on_any_sl);
     }
     gl_arena_release(&scratch);
     return history;

@@ -127,9 +127,10 @@ static struct gl_task on_one_sl(const struct gl_task *task, bool may_fold)
 static bool must_stay_on_one_sl(const struct gl_task *task,
                                 const struct gl_past *past)
 {
-    return task->pool.n_sls > 1 && past->history->safe_on_any_sl &&
+    return task->pool.n_sls > 1 &&
            (task->options.keep_any_sl ||
-            2 * past->n_known >= task->graph->n_switches);
+            (past->history->safe_on_any_sl &&
+             2 * past->n_known >= task->graph->n_switches));
 }
 
 /* 'past' and 'recall' may be NULL. */

@@ -124,6 +124,21 @@ class SavedSLs(SimTest):
         self.change('ReLink "S0"')
         self.assertEqual(self.assert_safe().sls, held)
 
+    def test_layers_return_after_the_manager_was_cut_off(self):
+        self.start("torus-5x5")
+        first = self.assert_safe()
+        self.assertIn("; safe on any SL", self.change('Unlink "S0"'))
+        self.assertNotIn("; safe on any SL", self.change('ReLink "S0"'))
+        after = self.assert_safe()
+        self.assertEqual((after.sls, after.tables()), (first.sls, first.tables()))
+
+    def test_sl_that_was_granted_while_the_manager_was_cut_off_stays_safe(self):
+        self.start("torus-5x5", {"qos": True})
+        self.change(*(f'Unlink "S0"[{port}]' for port in range(2, 6)))
+        self.assertEqual(set(Readback(self.sim).ask_sls(sl=3).values()), {3})
+        self.assertIn("; safe on any SL", self.change('ReLink "S0"'))
+        self.assert_safe_on_any_sl()
+
     def test_start_on_a_new_switch_that_is_cabled_in_later(self):
         self.simulate("torus-5x5")
         self.sim.command('Unlink "S12"')
