@@ -69,6 +69,10 @@ struct gl_routing {
     uint32_t n_idle_links;
     double shortcut_peak;
 
+    /* The fewest hosts since a layout was last weighed.  Repairs have fitted in
+     * the others. */
+    uint32_t n_settled_hosts;
+
     /* By channel, or NULL: the router did without it, for a drain or as a stray
      * cable. */
     bool *is_left_out;

@@ -153,6 +153,11 @@ static void conclude(struct gl_draft *draft, const struct gl_past *past,
             GL_MIN(routing->laid_out_stretch, last->laid_out_stretch);
     }
 
+    routing->n_settled_hosts = draft->graph->fabric->n_hosts;
+    if (recall && outcome->report.patched &&
+        (!recall->has_grown || draft->task->options.only_mends))
+        routing->n_settled_hosts = recall->n_settled_hosts;
+
     bool ok = gl_route_jobs(draft, recall ? &recall->demand : NULL);
 
     routing->n_idle_links = gl_count_idle_links(draft);

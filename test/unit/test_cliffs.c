@@ -130,6 +130,41 @@ START_TEST(two_hosts_on_spines_do_no_harm)
 }
 END_TEST
 
+/* As when a cluster is powered on, with the subnet manager first. */
+START_TEST(hosts_that_boot_bit_by_bit_do_no_harm)
+{
+    enum { MOST_ENDS = 2048, BATCHES = 12 };
+    char spec[SPEC_SIZE];
+    struct subnet running = {.options = {.vls = 8}}, fresh = running;
+    unsigned batch_of[MOST_ENDS];
+    uint64_t random = (uint64_t)_i;
+
+    draw_site(_i, spec);
+    subnet_sweep(&fresh, test_generate(0, "%s", spec));
+
+    const struct gl_fabric *whole = fresh.fabric;
+
+    ck_assert_uint_le(whole->n_ends, MOST_ENDS);
+    for (gl_end_id id = 0; id < whole->n_ends; id++)
+        batch_of[id] = whole->ends[id].port ? between(&random, 1, BATCHES) : 0;
+    for (unsigned batch = 0; batch <= BATCHES; batch++) {
+        bool is_off[MOST_ENDS];
+
+        for (gl_end_id id = 0; id < whole->n_ends; id++)
+            is_off[id] = batch_of[id] > batch;
+        subnet_sweep_without(&running, whole,
+                             &(struct gl_outage){.ends = is_off});
+    }
+
+    struct gl_quality at_once = subnet_quality(&fresh);
+
+    assert_no_worse(&running, at_once, for_capacity, spec, "booted");
+    ck_assert_double_ge(subnet_quality(&running).shift, 0.93 * at_once.shift);
+    subnet_free(&running);
+    subnet_free(&fresh);
+}
+END_TEST
+
 START_TEST(a_cable_between_leaves_does_no_harm)
 {
     char spec[SPEC_SIZE];
@@ -225,6 +260,8 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, a_shortcut_that_helps_is_used);
     tcase_add_loop_test(tests, more_vls_do_no_harm, 0, N_SITES);
     tcase_add_loop_test(tests, two_hosts_on_spines_do_no_harm, 0, N_SITES);
+    tcase_add_loop_test(tests, hosts_that_boot_bit_by_bit_do_no_harm, 0,
+                        N_SITES);
     tcase_add_loop_test(tests, a_cable_between_leaves_does_no_harm, 0, N_SITES);
     tcase_add_loop_test(tests, a_cable_to_the_wrong_spine_does_no_harm, 0,
                         N_SITES);

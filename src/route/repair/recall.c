@@ -8,7 +8,11 @@
 #include "route/graph/drain.h"
 #include "route/trees/escape.h"
 
-enum { FEW_HOSTS = 8, CHUNK = 64 };
+/* Hosts that are fitted in one by one lack a layout's rotation: for a twelfth
+ * of them, fattree:5x3,hosts=5 loses an eighth of its shift bandwidth. */
+enum { GROWTH_STEPS = 32, FEW_HOSTS = 4 };
+
+enum { CHUNK = 64 };
 
 /* A route to one LID of a switch suits any other, so rows follow switch ports:
  * a replaced adapter or a new LID changes nothing. */
@@ -89,9 +93,11 @@ static void compare_demand(struct gl_recall *recall, const struct gl_task *task)
     const struct gl_fabric *today = task->graph->fabric;
     const struct gl_demand *before = &recall->demand;
 
-    recall->has_grown = today->n_ends > recall->fabric->n_ends +
-                                            recall->fabric->n_ends / 4 +
-                                            FEW_HOSTS;
+    recall->n_settled_hosts =
+        GL_MIN(recall->routing->n_settled_hosts, recall->fabric->n_hosts);
+    recall->has_grown = today->n_hosts > recall->n_settled_hosts +
+                                             today->n_hosts / GROWTH_STEPS +
+                                             FEW_HOSTS;
     for (gl_end_id id = 0; id < today->n_ends; id++)
         recall->has_new_roles |=
             before->in_order[id] != task->demand.in_order[id] ||

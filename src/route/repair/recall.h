@@ -18,8 +18,9 @@ struct gl_recall {
     uint32_t n_gained;
     bool has_lost; /* Cables or speed. */
     bool has_new_switches;
-    bool has_grown;     /* By many hosts. */
-    bool has_new_roles; /* Or a new order of hosts, or new roots. */
+    uint32_t n_settled_hosts; /* As in gl_routing. */
+    bool has_grown;           /* By many hosts, at once or bit by bit. */
+    bool has_new_roles;       /* Or a new order of hosts, or new roots. */
 };
 
 /* Returns false if 'memory' runs out.  The previous site is not NULL. */

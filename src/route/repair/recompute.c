@@ -147,12 +147,27 @@ static bool is_poor(const struct gl_draft *draft,
            peak > GL_OVERLOAD * last->peak_load;
 }
 
-/* Only a fresh layout gives a tree its rotation back, and it moves no more than
- * the faults did. */
 static bool is_whole_tree(const struct gl_graph *graph)
 {
     return gl_is_tree(graph) && !graph->shape->n_missing_links &&
            !graph->shape->n_thin_trunks;
+}
+
+/* Only a fresh layout gives a tree its rotation, for new hosts or once it is
+ * whole again.  Then it moves no more than the faults did. */
+static bool lacks_rotation(const struct gl_graph *graph,
+                           const struct gl_recall *recall)
+{
+    return (recall->has_grown && gl_is_tree(graph)) ||
+           (recall->n_gained && is_whole_tree(graph));
+}
+
+/* Routes on one lane are safe on the turns' old lanes too. */
+static bool needs_no_lanes(const struct gl_draft *fresh,
+                           const struct gl_past *past)
+{
+    return past->scheme.fold == GL_FOLD_BY_TURN &&
+           fresh->scheme.fold == GL_FOLD_NONE && gl_count_layers(fresh) == 1;
 }
 
 /* Idle cables that draw traffic count as cables that have returned.  Returns
@@ -189,9 +204,9 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
                const struct gl_recall *recall, struct gl_route_report *report)
 {
     struct gl_route_report advice = {0};
-    bool starts_over = !recall || recall->has_new_roles ||
-                       (recall->n_gained && !task->options.only_mends &&
-                        is_whole_tree(task->graph));
+    bool starts_over =
+        !recall || recall->has_new_roles ||
+        (!task->options.only_mends && lacks_rotation(task->graph, recall));
     struct gl_draft *fresh = starts_over ? gl_lay_out(unbound, &advice) : NULL;
     struct comparison comparison = {.task = task, .past = past};
     bool has_grown = past->n_known < task->graph->n_switches ||
@@ -200,7 +215,8 @@ gl_route_again(const struct gl_task *task, const struct gl_task *unbound,
     bool breaks_routes =
         recall && (recall->has_lost || recall->has_new_switches);
 
-    if (starts_over && (!fresh || gl_agrees_with_past(fresh, past))) {
+    if (starts_over && (!fresh || gl_agrees_with_past(fresh, past) ||
+                        (recall && needs_no_lanes(fresh, past)))) {
         *report = advice;
         report->exceeds_mending = breaks_routes;
         return fresh;
