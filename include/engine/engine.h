@@ -46,6 +46,7 @@ enum gl_phase {
 /* One routing, and the update that follows it. */
 struct gl_attempt {
     bool failed, unchanged, laid_out_afresh;
+    double wanted_peak;   /* Of the routing before any compromise. */
     bool is_interrupted;  /* The fabric has changed under it. */
     bool wants_sweep;     /* At once, since that is bound to help. */
     bool is_before_sweep; /* It has only traps to go by. */

@@ -2,7 +2,8 @@
  *
  * Each is worked out on paper first, and the first that halts no working route
  * is taken.  If there is none, the desired state gives in to what can be
- * reached.  Routes halt only if others are broken, or the tables are unsafe. */
+ * reached.  Routes halt only if others are broken, the tables are unsafe, or
+ * the site has asked for a fresh layout. */
 #include "held.h"
 #include "journey.h"
 
@@ -149,11 +150,13 @@ static bool settle_at_end(struct chooser *chooser, bool *has_settled)
     struct gl_desired *mix = NULL;
     const struct gl_desired *desired = chooser->engine->desired;
 
-    /* A drain is worth its stages even if multicast has to stay as it is. */
+    /* Part of the way is worth its stages, even if multicast has to stay. */
     bool keeps_tree = !migration->is_whole && !migration->mends &&
-                      migration->n_stages &&
-                      migration->pruned_from >= migration->n_stages &&
-                      desired->options.site->drained.count;
+                      migration->n_stages && migration->pruned_from;
+
+    if (keeps_tree)
+        gl_migration_keep_tree(migration, &chooser->present->now);
+
     bool ok =
         !(migration->is_whole || keeps_tree) ||
         gl_settle_for(chooser->present, migration->end.ports,
@@ -262,6 +265,8 @@ static enum gl_choice head_for_desired(struct chooser *chooser)
         return fail(chooser);
     if (is_done || gl_leg_arrives(leg))
         return GL_CHOSE_LEG;
+    if (chooser->engine->attempt.laid_out_afresh)
+        return halt(chooser, false);
     if (!settle_at_end(chooser, &is_done))
         return fail(chooser);
     if (is_done)
@@ -413,6 +418,9 @@ enum gl_choice gl_choose_leg(struct gl_step *step, struct gl_journey *journey,
         engine->desired->one_layer
             ? 0
             : gl_find_wrong_turns(engine, &engine->cache->lanes, &first);
+
+    if (!engine->desired->compromise)
+        engine->attempt.wanted_peak = engine->desired->routing->peak_load;
 
     /* No search knows of entries that cannot change. */
     journey->is_last =

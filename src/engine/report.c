@@ -6,7 +6,9 @@
 #include "phases.h"
 #include "state/store.h"
 
-/* The share of bandwidth from which a fresh layout is worth a quiet hour. */
+/* From this peak load, or this share of bandwidth, a fresh layout is worth a
+ * quiet hour. */
+#define NOTABLE_EXCESS 1.25
 #define NOTABLE_COST 0.05
 
 #define MORE_VLS "a change of max_op_vls takes every host link down"
@@ -137,6 +139,7 @@ static void advise_on_sls(struct gl_engine *engine)
     const struct gl_desired *desired = engine->desired;
     const struct gl_route_report *report = &desired->report;
     char sl_file[PATH_MAX];
+    double wanted_peak = engine->attempt.wanted_peak;
 
     engine->host->name_sl_file(engine->host->context, sl_file, sizeof(sl_file));
     if (!desired->verdict.safe_on_sl0)
@@ -157,6 +160,14 @@ static void advise_on_sls(struct gl_engine *engine)
                 "afresh while no job runs, create %s" GL_FRESH_SUFFIX
                 " and send OpenSM SIGHUP",
                 100 * report->kept_sl_cost, sl_file);
+    if (desired->compromise && wanted_peak > 0 &&
+        desired->routing->peak_load > NOTABLE_EXCESS * wanted_peak)
+        gl_warn(&engine->notes,
+                "the busiest link carries %.1f times as much as it need, since "
+                "no way to better routes keeps all working; to take them while "
+                "no job runs, create %s" GL_FRESH_SUFFIX
+                " and send OpenSM SIGHUP",
+                desired->routing->peak_load / wanted_peak, sl_file);
     if (engine->after_other_engine && engine->options.sls > 1)
         gl_warn(&engine->notes,
                 "clients hold SLs from another engine, so routes stay safe on "

@@ -52,6 +52,19 @@ class Events(TapTest):
                 self.assert_hitless(logs[-1])
         self.assertIn("plan: escape", "".join(logs[::2]))
 
+    def test_tree_with_no_safe_way_back_says_so_and_goes_back_when_asked(self):
+        self.start(self.generate("clos:3x4x4x3,hosts=4,cut=2"), options(FLAPPING_STAYS))
+        first = Readback(self.sim).tables()
+        self.replay.play(self.wire.take())
+        half = (13, 14, 16, 18, 19, 20, 22, 25, 26, 27, 29, 32)
+        self.assert_hitless(self.change(*(f'Unlink "S{number}"' for number in half)), may_halt=True)
+        log = self.change(*(f'ReLink "S{number}"' for number in half))
+        self.assert_hitless(log)
+        advice = self.assert_warns(log, "the busiest link carries")
+        (self.opensm.directory / re.search(r"create (\S+)", advice)[1]).touch()
+        self.assert_hitless(self.opensm.sweep(), may_halt=True)
+        self.assertEqual(self.assert_safe().tables(), first)
+
     def test_switches_of_tight_layers_leave_and_return_with_no_route_halted(self):
         net = self.generate("random:48x4,hosts=1,shuffle=1,seed=2")
         self.start(net, options(FLAPPING_STAYS, "sls=16"))

@@ -272,11 +272,15 @@ void note_arrivals(struct world *world)
 
 /* The routes to a switch that joins are broken ones too, as are those of a
  * group that is cut in two.  A new manager may find no multicast tree for the
- * routes as they are.  The log must tell. */
+ * routes as they are, and a fresh layout is the site's consent.  The log must
+ * tell. */
 static bool may_halt(const struct world *world)
 {
-    return world->manager.engine->attempt.n_halted &&
-           (world->lacked_routes || !world->manager.has_swept);
+    const struct gl_attempt *attempt = &world->manager.engine->attempt;
+
+    return attempt->n_halted &&
+           (world->lacked_routes || !world->manager.has_swept ||
+            attempt->laid_out_afresh);
 }
 
 void judge_packet(struct world *world)
