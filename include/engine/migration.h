@@ -45,13 +45,7 @@ void gl_migration_free(struct gl_migration *migration);
 bool gl_migration_search(struct gl_migration *migration, enum gl_need need,
                          bool may_halt, struct gl_error *err);
 
-/* Ends one that is stuck before it prunes the multicast tree.  It can then only
- * be sent. */
-void gl_migration_keep_tree(struct gl_migration *migration,
-                            const struct gl_snapshot *from);
-
-/* On the same terms as the search: halts all that may be in the way, and so
- * arrives. */
+/* On the same terms: halts all that may be in the way, and so arrives. */
 bool gl_migration_force(struct gl_migration *migration, struct gl_error *err);
 
 /* Sets 'is_safe' if the verifier passes the stage, or with an empty one the

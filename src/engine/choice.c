@@ -4,6 +4,7 @@
  * is taken.  If there is none, the desired state gives in to what can be
  * reached.  Routes halt only if others are broken, the tables are unsafe, or
  * the site has asked for a fresh layout. */
+#include "base/util.h"
 #include "held.h"
 #include "journey.h"
 
@@ -143,6 +144,20 @@ static bool mend_first(struct chooser *chooser, bool may_halt, bool *is_taken)
     return ok;
 }
 
+/* Of the journey's leg.  NULL if memory runs out. */
+static const uint8_t *ports_after(const struct chooser *chooser,
+                                  size_t n_stages)
+{
+    struct gl_snapshot then = chooser->present->now;
+
+    then.ports =
+        GL_COPY(&chooser->present->memory,
+                (size_t)then.n_rows * then.fabric->n_switches, then.ports);
+    for (size_t i = 0; then.ports && i < n_stages; i++)
+        gl_apply_stage(&then, &chooser->journey->leg.migration->stages[i]);
+    return then.ports;
+}
+
 /* The journey's leg ends short of the desired routes, but with whole ones. */
 static bool settle_at_end(struct chooser *chooser, bool *has_settled)
 {
@@ -154,18 +169,26 @@ static bool settle_at_end(struct chooser *chooser, bool *has_settled)
     bool keeps_tree = !migration->is_whole && !migration->mends &&
                       migration->n_stages && migration->pruned_from;
 
-    if (keeps_tree)
-        gl_migration_keep_tree(migration, &chooser->present->now);
+    size_t n_stages = keeps_tree
+                          ? GL_MIN(migration->pruned_from, migration->n_stages)
+                          : migration->n_stages;
+    const uint8_t *ports = n_stages < migration->n_stages
+                               ? ports_after(chooser, n_stages)
+                               : migration->end.ports;
+
+    if (!ports)
+        return gl_fail_memory(chooser->err, "the update");
 
     bool ok =
         !(migration->is_whole || keeps_tree) ||
-        gl_settle_for(chooser->present, migration->end.ports,
+        gl_settle_for(chooser->present, ports,
                       keeps_tree ? NULL : desired->routing->multicast_parent,
                       &mix, chooser->err);
 
     *has_settled = mix;
     if (mix) {
         gl_adopt(chooser->engine, mix);
+        migration->n_stages = n_stages;
         migration->n_left = 0;
     }
     return ok;

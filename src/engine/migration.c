@@ -224,18 +224,6 @@ bool gl_migration_search(struct gl_migration *migration, enum gl_need need,
     return true;
 }
 
-void gl_migration_keep_tree(struct gl_migration *migration,
-                            const struct gl_snapshot *from)
-{
-    if (migration->pruned_from >= migration->n_stages)
-        return;
-    migration->n_stages = migration->pruned_from;
-    memcpy(migration->end.ports, from->ports,
-           (size_t)from->n_rows * from->fabric->n_switches);
-    for (size_t i = 0; i < migration->n_stages; i++)
-        gl_apply_stage(&migration->end, &migration->stages[i]);
-}
-
 bool gl_migration_force(struct gl_migration *migration, struct gl_error *err)
 {
     struct work *work = (struct work *)migration;
