@@ -267,29 +267,46 @@ static bool call_witnesses(struct gl_step *step)
     return holds;
 }
 
-bool gl_activate_links(struct gl_step *step)
+/* Such a link counts as carrying data as soon as its other end is armed. */
+static bool has_half_active_link(const struct gl_installed *installed)
+{
+    GL_FOR_EACH_SWITCH (node, installed)
+        GL_FOR_EACH_CABLE (number, node) {
+            const struct gl_installed_port *port = &node->ports[number];
+
+            if (gl_is_new_link(node, number) && !gl_may_carry(port) &&
+                (port->facts.state == GL_STATE_ACTIVE || port->may_be_active))
+                return true;
+        }
+    return false;
+}
+
+static bool make_new_links_safe(struct gl_step *step)
 {
     struct gl_engine *engine = step->engine;
     struct gl_present present;
-
-    if (!raise_states(step, GL_STATE_ARMED) || step->batch->count)
-        return false;
-    if (call_witnesses(step) || step->batch->count)
-        return true;
-    GL_FOR_EACH_SWITCH (node, step->installed)
-        node->is_newcomer = !gl_has_live_link(node);
-
-    if (gl_may_activate_for_mend(engine)) {
-        raise_states(step, GL_STATE_ACTIVE);
-        return false;
-    }
-
     bool ok = gl_present_open(&present, engine, GL_LINKS_ONCE_ACTIVE,
                               &engine->attempt.error) &&
               clear_unsafe_entries(step, &present, &engine->attempt.error);
 
     gl_present_close(&present);
-    if (!ok)
+    return ok;
+}
+
+bool gl_activate_links(struct gl_step *step)
+{
+    struct gl_engine *engine = step->engine;
+
+    if (has_half_active_link(step->installed) && !make_new_links_safe(step))
+        return gl_give_up(engine);
+    if (step->batch->count || !raise_states(step, GL_STATE_ARMED) ||
+        step->batch->count)
+        return false;
+    if (call_witnesses(step) || step->batch->count)
+        return true;
+    GL_FOR_EACH_SWITCH (node, step->installed)
+        node->is_newcomer = !gl_has_live_link(node);
+    if (!gl_may_activate_for_mend(engine) && !make_new_links_safe(step))
         return gl_give_up(engine);
     if (!step->batch->count)
         raise_states(step, GL_STATE_ACTIVE);
