@@ -214,8 +214,12 @@ static bool go_on(struct gl_step *step, struct gl_journey *journey)
     if (journey->opens_tree)
         open_tree(journey);
 
-    bool are_desired =
-        !leg->waypoint && gl_leg_arrives(leg) && journey->opens_tree;
+    /* What may differ from the goal is safe only on the VLs of its proof. */
+    bool needs_old_vls = journey->present.is_hampered &&
+                         step->engine->desired->one_layer &&
+                         leg->proof != GL_PROOF_ONE_VL;
+    bool are_desired = !leg->waypoint && gl_leg_arrives(leg) &&
+                       journey->opens_tree && !needs_old_vls;
 
     if (are_desired || (journey->is_last &&
                         !(journey->heads_for_one_vl && gl_leg_arrives(leg) &&

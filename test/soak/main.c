@@ -162,6 +162,10 @@ static void run(struct world *world)
         gl_history_free(world->disks[i].sls.history);
 }
 
+/* They end the default run: a half-active link, a stuck update beside a port
+ * that tells no state, and a refused block under a change of classes. */
+static const uint64_t rare_seeds[] = {92000134, 92001669, 92011840};
+
 static char crash_note[SPEC_SIZE];
 
 static void tell_seed(int number)
@@ -176,7 +180,7 @@ int main(int argc, char **argv)
     static struct world world;
     double start = gl_seconds(),
            seconds = argc > 1 ? strtod(argv[1], NULL) : -1;
-    uint64_t first = argc > 2 ? strtoull(argv[2], NULL, 10) : 1, seed = first;
+    uint64_t first = argc > 2 ? strtoull(argv[2], NULL, 10) : 1, next = first;
     uint64_t n_events = 0, n_packets = 0;
     unsigned n_failures = 0;
 
@@ -184,6 +188,10 @@ int main(int argc, char **argv)
     (void)signal(SIGABRT, tell_seed);
     (void)signal(SIGALRM, tell_seed);
     do {
+        uint64_t seed = seconds < 0 && next > SEEDS_BY_DEFAULT
+                            ? rare_seeds[next - SEEDS_BY_DEFAULT - 1]
+                            : next;
+
         (void)snprintf(crash_note, sizeof(crash_note),
                        "a crash or a hang; replay with: soak 0 %" PRIu64 "\n",
                        seed);
@@ -198,13 +206,13 @@ int main(int argc, char **argv)
             printf("%s; replay with: %s 0 %" PRIu64 "\n", world.failure,
                    argv[0], seed);
         (void)fflush(stdout);
-        seed++;
+        next++;
     } while (n_failures < MOST_FAILURES &&
-             (seconds < 0 ? seed <= SEEDS_BY_DEFAULT
+             (seconds < 0 ? next <= SEEDS_BY_DEFAULT + GL_COUNT(rare_seeds)
                           : gl_seconds() < start + seconds));
     printf("seeds %" PRIu64 " to %" PRIu64 ": %" PRIu64 " events, %" PRIu64
            " packets, %u failed, %.0f s\n",
-           first, seed - 1, n_events, n_packets, n_failures,
+           first, next - 1, n_events, n_packets, n_failures,
            gl_seconds() - start);
     return n_failures != 0;
 }
