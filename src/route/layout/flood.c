@@ -55,6 +55,7 @@ struct flood {
 struct batch {
     bytes spread;
     uint8_t *ports[WIDTH];
+    size_t n_roots;
 };
 
 static bool is_zero(bytes vector)
@@ -145,7 +146,7 @@ static bool advance(const struct flood *flood, const struct worker *worker,
         found->length = length;
         found->arc |= chosen;
         found->is_open &= (bytes)(chosen == 0);
-        for (unsigned i = 0; i < WIDTH; i++) {
+        for (unsigned i = 0; i < batch->n_roots; i++) {
             if (!chosen[i])
                 continue;
 
@@ -175,7 +176,7 @@ static void flood_batch(void *context, unsigned number, size_t item)
     struct paths *paths = worker->paths;
     size_t n = graph->n_switches, n_roots = GL_MIN(n - item * WIDTH, WIDTH);
     struct paths unrouted = {.length = UINT8_MAX};
-    struct batch batch = {0};
+    struct batch batch = {.n_roots = n_roots};
 
     for (unsigned i = 0; i < n_roots; i++)
         unrouted.is_open[i] = UINT8_MAX;
